@@ -1,0 +1,1 @@
+"""Read a table, infer its column kinds, and check it."""

@@ -1,0 +1,63 @@
+"""What evaltrack tells its user: errors that stop a command, and warnings that do not."""
+
+import difflib
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+_SECRETS = (
+    re.compile(r"(?<=://)[^/\s]*(?=@)|(?<=://)[^/\s:@]*:[^\s]*(?=@)"),
+    re.compile(r"(?:(?<=password=)|(?<=pwd=)|(?<=token=)|(?<=secret=))[^&;\s]+", re.IGNORECASE),
+)
+
+
+class EvaltrackError(Exception):
+    """The base of evaltrack's errors. The message is written for the user."""
+
+    def __init__(self, message: str) -> None:
+        super().__init__(redact(message))
+
+
+class InputError(EvaltrackError, ValueError):
+    """Bad data or options. Nothing was logged."""
+
+
+class RunError(EvaltrackError, RuntimeError):
+    """The tracker, a worker or the disk failed. What had finished is kept."""
+
+
+@dataclass(frozen=True)
+class Notice:
+    """A warning about a result, with a stable code that scripts can test for."""
+
+    code: str
+    message: str
+
+
+def redact(text: str) -> str:
+    """Hide the credentials of any URI in `text`."""
+    for secret in _SECRETS:
+        text = secret.sub("***", text)
+    return text
+
+
+def examples(values: Iterable[object], most: int = 5) -> str:
+    """The first few values, quoted so that odd spaces and control characters show."""
+    items = list(values)
+    shown = ", ".join(_quoted(item) for item in items[:most])
+    return shown if len(items) <= most else f"{shown} and {len(items) - most:,} more"
+
+
+def suggest(given: str, allowed: Iterable[str]) -> str:
+    """The end of an error message: the likeliest intended name, or else the choices."""
+    by_folded = {name.casefold(): name for name in allowed}
+    close = difflib.get_close_matches(given.casefold(), by_folded, n=1)
+    if close:
+        return f"Did you mean {by_folded[close[0]]!r}?"
+    return f"Choose from {examples(by_folded.values(), most=25)}."
+
+
+def _quoted(value: object) -> str:
+    if not isinstance(value, str):
+        return str(value)
+    return repr(value[:57] + "…" if len(value) > 60 else str(value))

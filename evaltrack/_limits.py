@@ -1,0 +1,8 @@
+"""Limits on input, set above what users bring. docs/data.md states them."""
+
+CLASSES = 1_000
+COLUMNS = 20_000
+UNPACKED_BYTES = 2 * 1024**3
+SPEC_CHARACTERS = 10_000
+SPEC_NESTING = 10
+FITS = 100_000

@@ -1,0 +1,84 @@
+"""How an option is declared, and how a set of them is built from a user's values."""
+
+import dataclasses
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+from evaltrack._errors import InputError, examples, suggest
+from evaltrack._options import values
+
+Options = TypeVar("Options")
+
+
+@dataclass(frozen=True)
+class Declaration:
+    convert: values.Converter
+    group: str
+    metavar: str
+    help: str
+    repeatable: bool
+    names_file: bool
+
+    @property
+    def is_switch(self) -> bool:
+        return self.convert is values.switch
+
+
+def option(
+    group: str,
+    metavar: str,
+    help: str,
+    convert: values.Converter = values.text,
+    default: Any = None,
+    *,
+    names_file: bool = False,
+) -> Any:
+    """A dataclass field. A default of `()` makes the option repeatable."""
+    declaration = Declaration(convert, group, metavar, help, default == (), names_file)
+    return dataclasses.field(default=default, metadata={"option": declaration})
+
+
+def switch(group: str, help: str) -> Any:
+    return option(group, "", help, values.switch, False)
+
+
+def declarations(options_class: Any) -> dict[str, Declaration]:
+    return {field.name: field.metadata["option"] for field in dataclasses.fields(options_class)}
+
+
+def flag(name: str) -> str:
+    return "--" + name.replace("_", "-")
+
+
+def build(options_class: type[Options], given: Mapping[str, Any]) -> Options:
+    """Check and convert `given`. A value of None leaves the option at its default."""
+    declared = declarations(options_class)
+    converted = {}
+    for key, value in given.items():
+        name = key.replace("-", "_")
+        if name not in declared:
+            raise InputError(f"There is no option {key!r}. {suggest(name, declared)}")
+        if value is not None:
+            converted[name] = _convert(name, declared[name], value)
+    return options_class(**converted)
+
+
+def _convert(name: str, declaration: Declaration, value: Any) -> Any:
+    def one(item: Any) -> Any:
+        try:
+            return declaration.convert(item)
+        except ValueError as error:
+            reason = str(error).rstrip(".")
+            ending = "" if reason.endswith("?") else "."
+            raise InputError(
+                f"{flag(name)} cannot be {examples([item])}: {reason[0].lower()}{reason[1:]}{ending}"
+            ) from None
+
+    if not declaration.repeatable:
+        return one(value)
+    if isinstance(value, Mapping):
+        value = [f"{key}={item}" for key, item in value.items()]
+    elif isinstance(value, str) or not hasattr(value, "__iter__"):
+        value = [value]
+    return tuple(one(item) for item in value)

@@ -1,0 +1,55 @@
+"""The options that say how a file is read, and which of its columns play which role."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from evaltrack._options import values
+from evaltrack._options.declare import option, switch
+
+FILES = "Reading files"
+DATA = "Data"
+
+
+@dataclass(frozen=True, kw_only=True)
+class ReadOptions:
+    no_header: bool = switch(FILES, "The file has no header: columns are named 1, 2, 3…")
+    sheet: str | None = option(FILES, "NAME", "The sheet of a workbook (default: the first).")
+
+
+@dataclass(frozen=True, kw_only=True)
+class DataOptions(ReadOptions):
+    target: str | None = option(DATA, "COL", "The column to predict.")
+    feature: tuple[str, ...] = option(
+        DATA, "COL", "Use only these columns (default: all others).", default=()
+    )
+    drop: tuple[str, ...] = option(DATA, "COL", "Leave these columns out.", default=())
+    text: tuple[str, ...] = option(DATA, "COL", "Read these columns as free text.", default=())
+    task: str | None = option(
+        DATA,
+        "TASK",
+        "classification or regression (default: inferred).",
+        values.one_of("classification", "regression"),
+    )
+    id: Any = option(DATA, "COL", "A stable key for each row.", values.text_or_object)
+    group: Any = option(
+        DATA, "COL", "Rows of one group never straddle a split.", values.text_or_object
+    )
+    time: Any = option(
+        DATA, "COL", "Train on the past and test on the future.", values.text_or_object
+    )
+    baseline_by: Any = option(
+        DATA,
+        "COL",
+        "Add the baseline per-key: what is commonest for this column's value.",
+        values.text_or_object,
+    )
+    test_data: Any = option(
+        DATA,
+        "FILE",
+        "An independent sample as the held-out set.",
+        values.text_or_object,
+        names_file=True,
+    )
+    merge_labels: bool = switch(
+        DATA, "Merge labels that differ only in case or trailing punctuation."
+    )

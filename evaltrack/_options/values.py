@@ -1,0 +1,99 @@
+"""Converters from an option as typed, or as TOML or Python gives it, to its value.
+
+Each raises ValueError with what it expected.
+"""
+
+import math
+import numbers
+import os
+from collections.abc import Callable
+from typing import Any
+
+from evaltrack._errors import suggest
+
+Converter = Callable[[Any], Any]
+
+
+def text(value: Any) -> str:
+    if isinstance(value, os.PathLike):
+        return str(os.fspath(value))
+    if isinstance(value, str | numbers.Real) and str(value):
+        return str(value)
+    raise ValueError("expected one name")
+
+
+def text_or_object(value: Any) -> Any:
+    """A name or path, or what Python callers may give in its place: a table, array or model."""
+    return text(value) if isinstance(value, str | numbers.Real | os.PathLike) else value
+
+
+def switch(value: Any) -> bool:
+    if str(value).lower() not in ("true", "false"):
+        raise ValueError("expected true or false")
+    return str(value).lower() == "true"
+
+
+def _number(value: Any, expected: str, accepts: Callable[[float], bool]) -> float:
+    try:
+        number = math.nan if isinstance(value, bool) else float(value)
+    except (TypeError, ValueError, OverflowError):
+        number = math.nan
+    if not (math.isfinite(number) and accepts(number)):
+        raise ValueError(f"expected {expected}")
+    return number
+
+
+def whole(least: int, most: int = 2**31 - 1) -> Converter:
+    expected = f"a whole number from {least} to {most:,}"
+    return lambda value: int(
+        _number(value, expected, lambda x: x.is_integer() and least <= x <= most)
+    )
+
+
+def non_negative(value: Any) -> float:
+    return _number(value, "a number, 0 or more", lambda x: x >= 0)
+
+
+def positive(value: Any) -> float:
+    return _number(value, "a number above 0", lambda x: x > 0)
+
+
+def test_level(value: Any) -> float:
+    return _number(value, "a number between 0 and 0.5, such as 0.05", lambda x: 0 < x < 0.5)
+
+
+def share_or_count(value: Any) -> float:
+    expected = "a share below 1, such as 0.2, or a whole number of rows"
+    if isinstance(value, str) and value.endswith("%"):
+        return _number(value[:-1], expected, lambda x: 0 <= x < 100) / 100
+    return _number(value, expected, lambda x: 0 <= x < 1 or (x >= 2 and x.is_integer()))
+
+
+def folds(value: Any) -> Any:
+    if not isinstance(value, str) and hasattr(value, "split"):
+        return value
+    if str(value).lower() == "loo":
+        return "loo"
+    expected = "2 or more, `loo`, or 0 for a plain holdout"
+    return int(_number(value, expected, lambda x: x.is_integer() and (x == 0 or x >= 2)))
+
+
+def jobs(value: Any) -> int | None:
+    """-1 means all cores, as in scikit-learn."""
+    return None if str(value) == "-1" else int(whole(1, 1024)(value))
+
+
+def one_of(*choices: str) -> Converter:
+    def convert(value: Any) -> str:
+        if str(value).lower() not in choices:
+            raise ValueError(suggest(str(value), choices))
+        return str(value).lower()
+
+    return convert
+
+
+def key_value(value: Any) -> tuple[str, str]:
+    key, separator, rest = text(value).partition("=")
+    if not (separator and key.strip()):
+        raise ValueError("expected KEY=VALUE")
+    return key.strip(), rest
