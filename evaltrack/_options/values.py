@@ -54,8 +54,13 @@ def non_negative(value: Any) -> float:
     return _number(value, "a number, 0 or more", lambda x: x >= 0)
 
 
-def positive(value: Any) -> float:
-    return _number(value, "a number above 0", lambda x: x > 0)
+def ratio(value: Any) -> float:
+    above, _, below = str(value).partition("/")
+    numerator, denominator = (
+        _number(part, "a ratio above 0, such as 0.25 or 1/9", lambda x: x > 0)
+        for part in (above, below or 1)
+    )
+    return numerator / denominator
 
 
 def test_level(value: Any) -> float:

@@ -1,0 +1,61 @@
+"""A metric's value with its interval, and the formulas for intervals."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import special
+
+from evaltrack._metrics.table import Metric
+
+_Z = 1.959963984540054
+
+
+@dataclass(frozen=True, eq=False)
+class Estimate:
+    """NaN stands for what is undefined, and `reason` says why."""
+
+    value: float
+    low: float = math.nan
+    high: float = math.nan
+    folds: np.ndarray | None = None
+    replicates: np.ndarray | None = None
+    reason: str | None = None
+
+    @property
+    def defined(self) -> bool:
+        return math.isfinite(self.value)
+
+
+def mean_of_defined(values: np.ndarray) -> float:
+    defined = values[np.isfinite(values)]
+    return float(defined.mean()) if len(defined) else math.nan
+
+
+def spread(values: np.ndarray, magnitude: float = 0.0) -> float:
+    """The sample standard deviation: exactly 0 where the values differ only by rounding."""
+    deviation = float(np.std(values, ddof=1))
+    return deviation if deviation > 1e-12 * max(magnitude, float(np.abs(values).max())) else 0.0
+
+
+def corrected_error(deviation: float, folds: int, test_ratio: float) -> float:
+    """The standard error of a mean over folds whose training sets overlap (Nadeau and Bengio)."""
+    return deviation * math.sqrt(1 / folds + test_ratio)
+
+
+def t_quantile(df: float, probability: float) -> float:
+    return float(special.stdtrit(df, probability))
+
+
+def wilson(successes: float, trials: float) -> tuple[float, float]:
+    centre = (successes + _Z**2 / 2) / (trials + _Z**2)
+    variance = successes * (trials - successes) / trials if trials else 0.0
+    half = _Z * math.sqrt(variance + _Z**2 / 4) / (trials + _Z**2)
+    return centre - half, centre + half
+
+
+def within_range(metric: Metric, value: float, low: float, high: float) -> tuple[float, float]:
+    """The interval, cut to what the metric can be and stretched to hold its own value."""
+    if math.isnan(low + high):
+        return math.nan, math.nan
+    return float(min(max(low, metric.low), value)), float(max(min(high, metric.high), value))

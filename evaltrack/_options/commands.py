@@ -1,0 +1,249 @@
+"""The options of each command."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from evaltrack import _limits
+from evaltrack._options import values
+from evaltrack._options.declare import option, switch
+from evaltrack._options.reading import DataOptions, ReadOptions
+
+TRACKING = "Tracking"
+MODELS = "Models"
+SCORING = "Scoring"
+SPLITS = "Splits"
+EXTRAS = "Curves and bootstrap"
+FINAL = "The final model"
+WORK = "Where the fits run"
+CHOICE = "Which runs"
+VERDICT = "The verdict"
+OUTPUT = "Output"
+
+DEFAULT_HELD_OUT = 0.2
+DEFAULT_FOLDS = 10
+DEFAULT_CURVE_POINTS = 5
+
+
+def _tags(help: str, group: str = TRACKING) -> Any:
+    return option(group, "KEY=VALUE", help, values.key_value, ())
+
+
+def _output(help: str) -> Any:
+    return option(OUTPUT, "FILE", help, names_file=True)
+
+
+@dataclass(frozen=True, kw_only=True)
+class StoreOptions:
+    tracking_uri: str | None = option(
+        TRACKING, "URI", "The MLflow store (default: MLFLOW_TRACKING_URI, else ./mlflow.db)."
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class TrackerOptions(StoreOptions):
+    experiment: str | None = option(
+        TRACKING,
+        "NAME",
+        "The experiment (default: MLFLOW_EXPERIMENT_NAME; else `run` names it after the data, "
+        "and other commands take the newest study's).",
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class ScoringOptions:
+    metric: str | None = option(
+        SCORING, "M", "The metric that ranks, tunes and is tested (default: error_rate or rmse)."
+    )
+    positive: str | None = option(
+        SCORING, "LABEL", "The class that precision, recall and f1 are about (default: the rarer)."
+    )
+    costs: Any = option(
+        SCORING,
+        "FILE",
+        "A cost matrix, rows actual and columns predicted. Adds the metric `cost`.",
+        values.text_or_object,
+        names_file=True,
+    )
+    decide: str | None = option(
+        SCORING,
+        "RULE",
+        "min-cost: predict the class of least expected cost.",
+        values.one_of("min-cost"),
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class VerdictOptions:
+    alpha: float = option(VERDICT, "A", "The test level (default: 0.05).", values.test_level, 0.05)
+    rope: float | None = option(
+        VERDICT, "X", "The largest difference that does not matter.", values.non_negative
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class SplitOptions:
+    held_out: float | None = option(
+        SPLITS,
+        "X",
+        f"A share, a row count, or 0 for none (default: {DEFAULT_HELD_OUT}).",
+        values.share_or_count,
+    )
+    folds: Any = option(
+        SPLITS,
+        "K",
+        f"A number, `loo`, or 0 for a plain holdout (default: {DEFAULT_FOLDS}).",
+        values.folds,
+    )
+    validation: float | None = option(
+        SPLITS,
+        "X",
+        "One validation split in place of the folds: a share of all rows, or a row count.",
+        values.share_or_count,
+    )
+    repeats: int = option(SPLITS, "R", "Repeat the folds R times.", values.whole(1, 1000), 1)
+    no_stratify: bool = switch(SPLITS, "Deal the folds with no regard to class.")
+    seed: int = option(SPLITS, "N", "Seeds splits and models (default: 0).", values.whole(0), 0)
+    splits_from: str | None = option(SPLITS, "RUN", "Use exactly the splits of that run.")
+
+
+@dataclass(frozen=True, kw_only=True)
+class WorkOptions:
+    jobs: int | None = option(WORK, "N", "Worker processes (default: all cores).", values.jobs)
+    dask: str | None = option(WORK, "ADDRESS", "Run the fits on this Dask scheduler.")
+
+
+@dataclass(frozen=True, kw_only=True)
+class RunOptions(
+    WorkOptions, TrackerOptions, VerdictOptions, ScoringOptions, SplitOptions, DataOptions
+):
+    model: tuple[str, ...] = option(
+        MODELS,
+        "[NAME=]SPEC",
+        "A preset (logistic, linear-svm, naive-bayes, tree, random-forest, boosting, knn, ridge), "
+        "a class (sklearn.svm:SVC) or file.py:function, with optional arguments: "
+        "'tree(max_depth=tune(2, 4, 8))'. `none` records only the splits and baselines. "
+        "Default: a few good presets for the data.",
+        default=(),
+    )
+    curve_points: int | None = option(
+        EXTRAS,
+        "N",
+        f"Learning-curve sizes, geometric; 0 for no curve (default: {DEFAULT_CURVE_POINTS}).",
+        values.whole(0, 1000),
+    )
+    curve_step: int | None = option(EXTRAS, "N", "Learning-curve sizes N, 2N, 3N…", values.whole(1))
+    active_learning: bool = switch(EXTRAS, "Add a curve on which the model chooses its rows.")
+    bootstrap: int = option(
+        EXTRAS,
+        "B",
+        "Refit on B resamples of the training rows; score each on the held-out set.",
+        values.whole(0),
+        0,
+    )
+    sealed: bool = switch(FINAL, "Do not touch the held-out set until `finalize`.")
+    save: str = option(
+        FINAL,
+        "WHICH",
+        "The final models to log: best (default), all or none.",
+        values.one_of("best", "all", "none"),
+        "best",
+    )
+    final: str = option(
+        FINAL,
+        "FORM",
+        "The form to save: refit (default), or ensemble, the vote of the fold models.",
+        values.one_of("refit", "ensemble"),
+        "refit",
+    )
+    tag: tuple[tuple[str, str], ...] = _tags("Tag the runs.")
+    report: str | None = _output("Also write the HTML report here.")
+    resume: bool = switch(WORK, "Continue the same study's unfinished runs.")
+    max_fits: int = option(
+        WORK,
+        "N",
+        f"Refuse a study of more fits than this (default: {_limits.FITS:,}).",
+        values.whole(1),
+        _limits.FITS,
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class PairingOptions(VerdictOptions, ScoringOptions):
+    against: str | None = option(CHOICE, "RUN", "Compare with this run only.")
+    same_rows: bool = switch(CHOICE, "Pair runs whose data differs: the rows are the same ones.")
+
+
+@dataclass(frozen=True, kw_only=True)
+class CompareOptions(ReadOptions, StoreOptions, PairingOptions):
+    experiment: tuple[str, ...] = option(
+        CHOICE, "NAME", "Runs of this experiment (default: the newest study's).", default=()
+    )
+    user: tuple[str, ...] = option(CHOICE, "NAME", "Runs of this user.", default=())
+    tag: tuple[tuple[str, str], ...] = _tags("Runs with this tag.", CHOICE)
+    datasets: bool = switch(CHOICE, "Rank models of the same name over several data sets.")
+    foreign: bool = switch(
+        CHOICE, "The RUNs were not made by evaltrack: pair their child runs by fold."
+    )
+    scores: Any = option(
+        CHOICE,
+        "FILE",
+        "Compare a table of scores, with no tracker: optional columns `dataset` and `split`, "
+        "then a column per model.",
+        values.text_or_object,
+        names_file=True,
+    )
+    test_ratio: float | None = option(
+        VERDICT, "X", "Test rows ÷ training rows, for --scores and --foreign.", values.ratio
+    )
+    lower_is_better: bool = switch(VERDICT, "For --scores and --foreign: the scores are losses.")
+    report: str | None = _output("Also write the HTML report here.")
+    no_log: bool = switch(OUTPUT, "Do not record the comparison as a run.")
+
+
+@dataclass(frozen=True, kw_only=True)
+class GateOptions(TrackerOptions, PairingOptions):
+    margin: float = option(
+        VERDICT, "X", "Pass if RUN is surely no more than X worse.", values.non_negative, 0.0
+    )
+    summary: str | None = _output("Write a Markdown summary here.")
+
+
+@dataclass(frozen=True, kw_only=True)
+class FinalizeOptions(WorkOptions, TrackerOptions):
+    data: Any = option(
+        "Data",
+        "DATA",
+        "Where the data is now (default: where it was).",
+        values.text_or_object,
+        names_file=True,
+    )
+    test_data: Any = option(
+        "Data", "FILE", "Where the test data is now.", values.text_or_object, names_file=True
+    )
+    model: Any = option(MODELS, "SPEC", "Where the model's code is now.", values.text_or_object)
+
+
+@dataclass(frozen=True, kw_only=True)
+class PredictOptions(ReadOptions, TrackerOptions):
+    output: str | None = _output("Write the rows and their labels here: .csv or .xlsx.")
+
+
+@dataclass(frozen=True, kw_only=True)
+class ExportOptions(TrackerOptions):
+    output: str | None = _output("Write the splits here, as CSV.")
+
+
+@dataclass(frozen=True, kw_only=True)
+class ImportOptions(ReadOptions, TrackerOptions):
+    like: str | None = option(MODELS, "RUN", "The run on whose splits the predictions were made.")
+    name: str | None = option(MODELS, "NAME", "The model's name.")
+    param: tuple[tuple[str, str], ...] = _tags("A parameter of the model.", MODELS)
+    tag: tuple[tuple[str, str], ...] = _tags("Tag the runs.")
+
+
+@dataclass(frozen=True, kw_only=True)
+class UiOptions(TrackerOptions):
+    port: int | None = option(
+        "Server", "N", "The port (default: 5000, or a free one).", values.whole(1, 65535)
+    )
+    no_browser: bool = switch("Server", "Only print the link.")

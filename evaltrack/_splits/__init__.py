@@ -1,0 +1,1 @@
+"""A design in, a table of which row is tested where out."""
