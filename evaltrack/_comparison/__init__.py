@@ -1,0 +1,1 @@
+"""Pairing, tests and verdicts: arrays in, small result objects out."""

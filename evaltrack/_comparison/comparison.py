@@ -1,0 +1,114 @@
+"""The outcome of a comparison: all that the terminal, the report and the JSON are made from."""
+
+import math
+from dataclasses import dataclass, field
+
+import pandas as pd
+
+from evaltrack._comparison.verdict import Pair
+from evaltrack._errors import Notice
+from evaltrack._metrics.estimate import Estimate
+from evaltrack._metrics.table import Metric
+from evaltrack._record.assessment import Assessment, Part
+from evaltrack._splits.table import Splits
+
+
+@dataclass(frozen=True, eq=False)
+class Contestant:
+    """One line of the leaderboard. It has predictions, or bare scores, or it failed."""
+
+    name: str  # unique in its comparison
+    run_id: str | None = None
+    baseline: bool = False
+    assessment: Assessment | None = None
+    scores: Estimate | None = None  # from --scores, --foreign, or several data sets
+    failure: str | None = None  # one line
+
+    def estimate(self, part: Part, metric: Metric) -> Estimate | None:
+        if self.assessment is not None:
+            return self.assessment.estimate(part, metric)
+        return self.scores if part == "cv" else None
+
+    @property
+    def expected_error(self) -> float | None:
+        """For the baseline `chance`: the error rate that it has in the long run."""
+        if not (self.baseline and self.assessment and self.assessment.record.name == "chance"):
+            return None
+        return 1 - 1 / len(self.assessment.scoring.labels)
+
+
+@dataclass(frozen=True, eq=False)
+class DatasetRanks:
+    """Demšar's (2006) comparison over several data sets."""
+
+    scores: pd.DataFrame  # data sets by models
+    mean_ranks: dict[str, float]  # 1 is best
+    chi2: float  # Friedman's, with its p; NaN for two models
+    p: float
+    critical_difference: float
+    pairs_by_dataset: dict[str, list[Pair]] = field(default_factory=dict)  # where splits are known
+
+
+@dataclass(frozen=True, eq=False)
+class Disagreement:
+    """Where the two best models differ, on out-of-fold rows (else on held-out rows)."""
+
+    a: str
+    b: str
+    rows: pd.DataFrame  # `row`, `id` if there is one, `actual`, `predicted_a`, `predicted_b`
+    # `label`, `rows`, `only_a_right`, `only_b_right`, by a's lead. For regression it is None, and
+    # `rows` holds the 100 on which the predictions lie furthest apart.
+    classes: pd.DataFrame | None
+
+
+@dataclass(frozen=True)
+class Provenance:
+    """Where the comparison is recorded, and how to make it again."""
+
+    experiment: str | None = None
+    run_id: str | None = None
+    command: str | None = None  # reproduces it
+    ui_url: str | None = None  # a tracking server's address, free of credentials
+    experiment_id: str | None = None
+    report_file: str | None = None  # where report.html can be opened on this machine
+    store_flags: str = ""  # what later commands need to reach the same store: " --tracking-uri …"
+    saved_models: tuple[str, ...] = ()  # the names of the contestants whose model is saved
+    held_out_looks: int | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Comparison:
+    title: str  # the data's name
+    metric: Metric
+    alpha: float
+    contestants: tuple[Contestant, ...]  # best first; failed ones last
+    pairs: tuple[Pair, ...]  # models' pairs, then those with baselines
+    notices: tuple[Notice, ...] = ()
+    splits: Splits | None = None  # None without predictions
+    test_ratio: float = math.nan  # for bare scores
+    datasets: DatasetRanks | None = None
+    disagreement: Disagreement | None = None
+    provenance: Provenance = field(default_factory=Provenance)
+
+    @property
+    def ranked_on(self) -> Part:
+        """Cross-validation alone ranks. The held-out set does only where nobody has folds."""
+        folded = any(c.estimate("cv", self.metric) for c in self.models or self.contestants)
+        return "cv" if folded else "held_out"
+
+    @property
+    def models(self) -> list[Contestant]:
+        """The finished contestants that are not baselines, best first."""
+        return [c for c in self.contestants if not c.baseline and not c.failure]
+
+    @property
+    def baselines(self) -> list[Contestant]:
+        """Strongest first."""
+        return [c for c in self.contestants if c.baseline and not c.failure]
+
+    def contestant(self, name: str) -> Contestant:
+        return next(c for c in self.contestants if c.name == name)
+
+    def pair(self, one: Contestant, other: Contestant) -> Pair | None:
+        """Their pair, in whichever order it was tested."""
+        return next((p for p in self.pairs if {p.a, p.b} == {one.name, other.name}), None)

@@ -1,0 +1,107 @@
+"""Several data sets: Friedman, Nemenyi, and Wilcoxon with Holm (Demšar 2006)."""
+
+import dataclasses
+import itertools
+import math
+
+import numpy as np
+import pandas as pd
+from scipy import stats
+
+from evaltrack._comparison.comparison import Comparison, Contestant, DatasetRanks
+from evaltrack._comparison.evidence import Findings
+from evaltrack._comparison.significance import Evidence
+from evaltrack._comparison.verdict import Pair, judge_family
+from evaltrack._errors import InputError, Notice, examples
+from evaltrack._metrics.estimate import Estimate
+from evaltrack._metrics.table import Metric
+from evaltrack._options.commands import VerdictOptions
+
+_DIGITS = 12  # so that rounding in means and differences does not break ties
+
+
+def compare_datasets(
+    scores: pd.DataFrame,
+    metric: Metric,
+    options: VerdictOptions,
+    against: str | None = None,
+    pairs_by_dataset: dict[str, list[Pair]] | None = None,
+) -> Comparison:
+    """`scores` has a line for each data set and a column for each model."""
+    gaps = scores.index[scores.isna().any(axis=1)]
+    scores = scores.dropna()
+    if min(scores.shape) < 2:
+        raise InputError(
+            "Ranking needs two models or more, each scored on the same two data sets or more."
+            + (f" Some model is missing on {examples(gaps)}." if len(gaps) else "")
+        )
+    count, models = scores.shape
+    scores = scores.map(lambda value: float(f"{value:.{_DIGITS + 1}g}"))
+    ranks = (-metric.sign * scores).rank(axis=1).mean().sort_values(kind="stable")
+    chi2, p = (0.0, 1.0) if models > 2 else (math.nan, math.nan)
+    if models > 2 and (scores.nunique(axis=1) > 1).any():
+        chi2, p = stats.friedmanchisquare(*scores.to_numpy().T)
+    q = stats.studentized_range.ppf(1 - options.alpha, models, np.inf) / math.sqrt(2)
+    critical = float(q * math.sqrt(models * (models + 1) / (6 * count)))
+
+    matches = list(itertools.combinations(ranks.index, 2))
+    if against is not None:
+        matches = [(name, against) for name in ranks.index if name != against]
+    tested = [_wilcoxon(scores[a].to_numpy(), scores[b].to_numpy()) for a, b in matches]
+    family = [(a, b, found) for (a, b), (found, _) in zip(matches, tested, strict=True)]
+    judged = judge_family(family, metric, options.alpha, options.rope, None)
+    pairs = [
+        _by_ranks(pair, metric.sign * lead) for pair, (_, lead) in zip(judged, tested, strict=True)
+    ]
+    return Comparison(
+        f"{count} data sets",
+        metric,
+        options.alpha,
+        tuple(
+            Contestant(name, scores=Estimate(float(scores[name].mean()))) for name in ranks.index
+        ),
+        tuple(pairs),
+        tuple(_notices(list(gaps), count, len(pairs), options.alpha)),
+        datasets=DatasetRanks(
+            scores[ranks.index],
+            ranks.to_dict(),
+            float(chi2),
+            float(p),
+            critical,
+            pairs_by_dataset or {},
+        ),
+    )
+
+
+def _wilcoxon(a: np.ndarray, b: np.ndarray) -> tuple[Findings, float]:
+    """The test, and the sum of the signed ranks."""
+    magnitude = math.ceil(math.log10(max(np.abs(a).max(), np.abs(b).max()) or 1))
+    differences = np.round(a - b, _DIGITS - 1 - magnitude)
+    nonzero = differences[differences != 0]
+    p = float(stats.wilcoxon(differences).pvalue) if len(nonzero) else 1.0
+    lead = float(np.sign(nonzero) @ stats.rankdata(np.abs(nonzero)))
+    return Findings(Evidence("wilcoxon", float((a - b).mean()), p=p), "data sets"), lead
+
+
+def _by_ranks(pair: Pair, lead: float) -> Pair:
+    """The ranks name the winner: one outlying data set can turn the mean difference round."""
+    if pair.verdict == "undecided":
+        return pair
+    return dataclasses.replace(pair, verdict="a_better" if lead > 0 else "b_better")
+
+
+def _notices(gaps: list[str], count: int, pairs: int, alpha: float) -> list[Notice]:
+    notices = []
+    if gaps:
+        message = (
+            f"{len(gaps)} data sets lack some model's score and are left out: {examples(gaps)}."
+        )
+        notices.append(Notice("incomplete-datasets", message))
+    needed = math.floor(math.log2(2 * pairs / alpha)) + 1
+    if count < needed:
+        message = (
+            f"With {count} data sets, even a model that wins on all of them cannot be declared "
+            f"better. That takes at least {needed}."
+        )
+        notices.append(Notice("few-datasets", message))
+    return notices

@@ -1,0 +1,125 @@
+"""A comparison as the JSON document that every command prints. Its keys are a promise."""
+
+import dataclasses
+import math
+from typing import Any
+
+import numpy as np
+
+from evaltrack._comparison.comparison import Comparison, Contestant, DatasetRanks, Disagreement
+from evaltrack._comparison.significance import Evidence
+from evaltrack._comparison.verdict import Pair
+from evaltrack._metrics.estimate import Estimate
+from evaltrack._metrics.table import Metric
+from evaltrack._record.assessment import PARTS, Part
+
+_LISTED_ROWS = 1000
+
+
+def document(comparison: Comparison) -> dict[str, Any]:
+    splits, provenance = comparison.splits, comparison.provenance
+    return dict(
+        _strict(
+            {
+                "experiment": provenance.experiment,
+                "run_id": provenance.run_id,
+                "task": splits and splits.target.task,
+                "metric": comparison.metric.name,
+                "rows": splits and {"used": len(splits.rows), "held_out": len(splits.held_out)},
+                "held_out_looks": provenance.held_out_looks,
+                "models": [_model(c, comparison.metric) for c in comparison.contestants],
+                "pairs": [_pair(pair) for pair in comparison.pairs],
+                "datasets": comparison.datasets and _datasets(comparison.datasets),
+                "disagreement": comparison.disagreement and _disagreement(comparison.disagreement),
+                "warnings": [dataclasses.asdict(notice) for notice in comparison.notices],
+            }
+        )
+    )
+
+
+def _strict(value: Any) -> Any:
+    """Plain Python values, with None for an undefined number."""
+    if isinstance(value, np.ndarray | np.generic):
+        return _strict(value.tolist())
+    if isinstance(value, dict):
+        return {key: _strict(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_strict(item) for item in value]
+    return None if isinstance(value, float) and not math.isfinite(value) else value
+
+
+def _model(contestant: Contestant, ranking: Metric) -> dict[str, Any]:
+    assessment = contestant.assessment
+    metrics = list(assessment.scoring.metrics.values()) if assessment else [ranking]
+
+    def part(name: Part) -> dict[str, Any] | None:
+        estimates = {metric.name: contestant.estimate(name, metric) for metric in metrics}
+        return {key: _estimate(e, name) for key, e in estimates.items() if e is not None} or None
+
+    tuning = assessment.record.tuning if assessment else None
+    return {
+        "name": contestant.name,
+        "run_id": contestant.run_id,
+        "baseline": contestant.baseline,
+        "status": "failed" if contestant.failure else "finished",
+        "error": contestant.failure,
+        **{name: part(name) for name in PARTS},
+        "tuning": tuning and tuning.candidates.to_dict("records"),
+    }
+
+
+def _estimate(estimate: Estimate, part: Part) -> dict[str, Any]:
+    entry: dict[str, Any] = {"value": estimate.value, "low": estimate.low, "high": estimate.high}
+    if part == "cv":
+        entry["folds"] = estimate.folds
+    if part == "bootstrap":
+        entry["replicates"] = estimate.replicates
+    if estimate.reason:
+        entry["reason"] = estimate.reason
+    return entry
+
+
+def _evidence(evidence: Evidence | None) -> dict[str, Any]:
+    return {key: getattr(evidence, key, None) for key in ("difference", "low", "high", "test", "p")}
+
+
+def _pair(pair: Pair) -> dict[str, Any]:
+    findings = pair.findings
+    return {
+        "a": pair.a,
+        "b": pair.b,
+        **_evidence(findings.decisive),
+        "tested_on": findings.on,
+        "paired_t": findings.paired_t and dataclasses.asdict(findings.paired_t),
+        "corrected_t": findings.corrected_t and dataclasses.asdict(findings.corrected_t),
+        "p_holm": pair.p_holm,
+        "negligible": pair.negligible,
+        "region": pair.region,
+        "rope": pair.rope,
+        "verdict": pair.verdict,
+        "detectable": pair.detectable,
+        "rows_needed": pair.rows_needed,
+        "held_out": findings.held_out and _evidence(findings.held_out),
+        "bootstrap": findings.refits and dataclasses.asdict(findings.refits),
+    }
+
+
+def _datasets(ranks: DatasetRanks) -> dict[str, Any]:
+    by_dataset = {name: [_pair(p) for p in pairs] for name, pairs in ranks.pairs_by_dataset.items()}
+    return {
+        "mean_ranks": ranks.mean_ranks,
+        "friedman": None if math.isnan(ranks.chi2) else {"chi2": ranks.chi2, "p": ranks.p},
+        "critical_difference": ranks.critical_difference,
+        "scores": ranks.scores.to_dict("index"),
+        "pairs": by_dataset or None,
+    }
+
+
+def _disagreement(found: Disagreement) -> dict[str, Any]:
+    return {
+        "a": found.a,
+        "b": found.b,
+        "count": len(found.rows),
+        "rows": found.rows.head(_LISTED_ROWS).to_dict("records"),
+        "classes": None if found.classes is None else found.classes.to_dict("records"),
+    }

@@ -1,0 +1,134 @@
+"""Which test a pair of models gets, and what it finds."""
+
+import dataclasses
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from evaltrack._comparison import significance
+from evaltrack._comparison.significance import Evidence, TStatistic
+from evaltrack._metrics.estimate import corrected_error, mean_of_defined, spread
+from evaltrack._metrics.folds import CrossValidation
+from evaltrack._metrics.sample import Refits, Sample
+from evaltrack._metrics.table import Metric
+from evaltrack._record.assessment import Assessment
+
+
+@dataclass(frozen=True)
+class RefitDifference:
+    """The refit bootstrap of a − b. Its interval resamples the held-out rows too."""
+
+    difference: float
+    low: float
+    high: float
+    a_wins: float  # the share of replicates, which is no p-value
+
+
+@dataclass(frozen=True)
+class Findings:
+    """`decisive` gives the verdict; it is None where the two have no score in common."""
+
+    decisive: Evidence | None = None
+    on: str | None = None  # "folds", "out-of-fold rows", "held-out rows" or "data sets"
+    best_value: float = math.nan
+    paired_t: TStatistic | None = None
+    corrected_t: TStatistic | None = None
+    held_out: Evidence | None = None
+    refits: RefitDifference | None = None
+
+
+def _best(metric: Metric, *values: float) -> float:
+    return metric.sign * max(metric.sign * value for value in values)
+
+
+def weigh_predictions(a: Assessment, b: Assessment, metric: Metric, alpha: float) -> Findings:
+    """On the folds if both have them, else on the held-out rows."""
+    findings = Findings()
+    if a.cv is not None and b.cv is not None:
+        findings = weigh_folds(a.cv, b.cv, metric, alpha)
+    if a.held_out is not None and b.held_out is not None:
+        values = a.held_out.value(metric), b.held_out.value(metric)
+        held_out = row_test(a.held_out, b.held_out, values[0] - values[1], metric, alpha)
+        if a.cv is None or b.cv is None:
+            findings = Findings(held_out, held_out and "held-out rows", _best(metric, *values))
+        findings = dataclasses.replace(findings, held_out=held_out)
+    if a.bootstrap is not None and b.bootstrap is not None:
+        refits = refit_difference(a.bootstrap, b.bootstrap, metric, alpha)
+        findings = dataclasses.replace(findings, refits=refits)
+    return findings
+
+
+def weigh_folds(a: CrossValidation, b: CrossValidation, metric: Metric, alpha: float) -> Findings:
+    values = a.value(metric), b.value(metric)
+    if math.isnan(sum(values)):
+        return Findings()
+    splits, best = a.splits, _best(metric, *values)
+    differences = a.evidence(metric) - b.evidence(metric)
+    difference = values[0] - values[1]
+    if metric.form != "pooled" and splits.has_fold_spread:
+        difference = mean_of_defined(differences)  # over the folds that both have
+    error, df = a.fold_error(differences, metric, max(map(abs, values)))
+    decisive, on = row_test(a.rows, b.rows, difference, metric, alpha) if not error else None, None
+    if error:
+        decisive, on = significance.student("fold", difference, error, df, alpha), "folds"
+    elif decisive:
+        on = "out-of-fold rows"
+    folds = a.fold_values(metric), b.fold_values(metric)
+    paired, corrected = (significance.t_test(*folds, ratio) for ratio in (0, splits.test_ratio))
+    return Findings(decisive, on, best, paired, corrected)
+
+
+def row_test(
+    a: Sample, b: Sample, difference: float, metric: Metric, alpha: float
+) -> Evidence | None:
+    """Compares the fitted models on the rows that they scored; it ignores training variation."""
+    if math.isnan(difference):
+        return None
+    unseen = a.unseen_effect(metric, a.value(metric))
+    if metric.name in ("error_rate", "accuracy") and a.groups is None:
+        counts_a, counts_b = (
+            (sample.predicted.values == sample.actual) == metric.higher_is_better
+            for sample in (a, b)
+        )
+        only_a, only_b = int((counts_a & ~counts_b).sum()), int((counts_b & ~counts_a).sum())
+        if not only_a + only_b:
+            return significance.no_variation("mcnemar", 0.0, len(a), unseen)
+        return significance.mcnemar(only_a, only_b, len(a), alpha)
+    replicates = a.replicates(metric) - b.replicates(metric)
+    return significance.paired_bootstrap(difference, replicates, a.resampling.count, unseen, alpha)
+
+
+def refit_difference(a: Refits, b: Refits, metric: Metric, alpha: float) -> RefitDifference | None:
+    shared = min(len(a.samples), len(b.samples))
+    a, b = (
+        side if len(side.samples) == shared else Refits(side.samples[:shared]) for side in (a, b)
+    )
+    differences = a.replicates(metric) - b.replicates(metric)
+    resampled = a.resampled(metric) - b.resampled(metric)
+    if not np.isfinite(differences).any():
+        return None
+    mean, first = mean_of_defined(differences), a.samples[0]
+    low, high = np.nanquantile(resampled, [alpha / 2, 1 - alpha / 2])
+    if low == high:
+        unseen = first.unseen_effect(metric, first.value(metric)) or math.nan
+        low, high = low - unseen, high + unseen
+    a_wins = float(np.mean(metric.sign * differences > 0))
+    return RefitDifference(mean, float(low), float(high), a_wins)
+
+
+def weigh_scores(
+    a: np.ndarray, b: np.ndarray, metric: Metric, test_ratio: float, alpha: float
+) -> Findings:
+    """Per-fold scores with no rows behind them: the corrected t-test decides."""
+    both = np.isfinite(a) & np.isfinite(b)
+    if not both.any():
+        return Findings()
+    a, b = a[both], b[both]
+    difference = float((a - b).mean())
+    paired, corrected = (significance.t_test(a, b, ratio) for ratio in (0, test_ratio))
+    decisive = Evidence("corrected_t", difference, p=corrected.p if corrected else math.nan)
+    if corrected and (deviation := spread(a - b, float(np.abs(a).max()))):
+        error = corrected_error(deviation, len(a), test_ratio)
+        decisive = significance.student("corrected_t", difference, error, corrected.df, alpha)
+    return Findings(decisive, "folds", _best(metric, a.mean(), b.mean()), paired, corrected)

@@ -1,0 +1,155 @@
+"""Compare models from their recorded predictions. `run` and `compare` both end here."""
+
+import collections
+import itertools
+import math
+from collections.abc import Callable, Sequence
+
+import numpy as np
+import pandas as pd
+
+from evaltrack._comparison.cautions import cautions
+from evaltrack._comparison.comparison import Comparison, Contestant, Disagreement
+from evaltrack._comparison.evidence import Findings, weigh_predictions
+from evaltrack._comparison.verdict import Pair, judge_family
+from evaltrack._metrics.table import Metric
+from evaltrack._options.commands import VerdictOptions
+from evaltrack._record.assessment import Assessment
+from evaltrack._record.record import Record
+
+_FURTHEST_ROWS = 100
+
+
+def compare_records(
+    assessments: Sequence[Assessment], options: VerdictOptions, against: Record | None = None
+) -> Comparison:
+    """The records must be pairable, and judged by one scoring."""
+    first = assessments[0]
+    metric, splits = first.scoring.metric, first.record.splits
+    names = distinct_names([assessment.record for assessment in assessments])
+    contestants = ranked(
+        [_contestant(*named) for named in zip(names, assessments, strict=True)], metric
+    )
+    reference = next(
+        (c for c in contestants if c.assessment and c.assessment.record is against), None
+    )
+
+    def weigh(a: Contestant, b: Contestant) -> Findings:
+        assert a.assessment and b.assessment
+        return weigh_predictions(a.assessment, b.assessment, metric, options.alpha)
+
+    pairs = judge_all(contestants, reference, weigh, metric, options, len(splits.rows))
+    models = [c for c in contestants if c.assessment and not c.baseline]
+    notices = [notice for assessment in assessments for notice in assessment.record.notices]
+    return Comparison(
+        first.record.data.name,
+        metric,
+        options.alpha,
+        contestants,
+        pairs,
+        tuple(dict.fromkeys([*cautions(contestants, pairs, first.scoring, splits), *notices])),
+        splits,
+        disagreement=_disagreement(*models[:2]) if len(models) > 1 else None,
+    )
+
+
+def _contestant(name: str, assessment: Assessment) -> Contestant:
+    record = assessment.record
+    run_id = record.origin.run_id if record.origin else None
+    if record.failure:
+        return Contestant(name, run_id, record.baseline, failure=record.failure.splitlines()[0])
+    return Contestant(name, run_id, record.baseline, assessment)
+
+
+def distinct_names(records: Sequence[Record]) -> list[str]:
+    """Runs of one name are told apart by their users, or else by their ids."""
+    same_name = collections.Counter(record.name for record in records)
+    same_user = collections.Counter((r.name, r.origin.user) for r in records if r.origin)
+
+    def name(record: Record) -> str:
+        origin = record.origin
+        if same_name[record.name] == 1 or origin is None:
+            return record.name
+        alone = same_user[record.name, origin.user] == 1
+        return f"{record.name} ({origin.user if alone else origin.run_id[:8]})"
+
+    return [name(record) for record in records]
+
+
+def ranked(contestants: Sequence[Contestant], metric: Metric) -> tuple[Contestant, ...]:
+    """Best first. Held-out scores order only those without folds, and never break a tie."""
+    on_folds = any(c.estimate("cv", metric) for c in contestants if not c.baseline)
+    on_folds = on_folds or all(c.baseline for c in contestants)
+
+    def place(contestant: Contestant) -> tuple[int, float, bool]:
+        estimate = contestant.estimate("cv", metric) if on_folds else None
+        tier = 0 if estimate else 1
+        estimate = estimate or contestant.estimate("held_out", metric)
+        if estimate is None or not estimate.defined:
+            return 3 if contestant.failure else 2, math.inf, contestant.baseline
+        return tier, float(f"{-metric.sign * estimate.value:.12g}"), contestant.baseline
+
+    return tuple(sorted(contestants, key=place))
+
+
+def judge_all(
+    contestants: Sequence[Contestant],
+    against: Contestant | None,
+    weigh: Callable[[Contestant, Contestant], Findings],
+    metric: Metric,
+    options: VerdictOptions,
+    rows: int | None = None,
+) -> tuple[Pair, ...]:
+    """The models' pairs are one family for Holm, and the tests against baselines another."""
+    finished = [c for c in contestants if not c.failure]
+    models = [c for c in finished if not c.baseline]
+    baselines = [c for c in finished if c.baseline]
+    families = [list(itertools.combinations(models, 2)), list(itertools.product(models, baselines))]
+    if against is not None:
+        families = [
+            [(c, against) for c in side if c is not against] for side in (models, baselines)
+        ]
+    return tuple(
+        pair
+        for family in families
+        for pair in judge_family(
+            [(a.name, b.name, weigh(a, b)) for a, b in family],
+            metric,
+            options.alpha,
+            options.rope,
+            rows,
+        )
+    )
+
+
+def _disagreement(first: Contestant, second: Contestant) -> Disagreement | None:
+    assert first.assessment and second.assessment
+    one, other, splits = first.assessment, second.assessment, first.assessment.record.splits
+    if one.cv is not None and other.cv is not None:
+        a, b, positions = one.cv.rows, other.cv.rows, splits.tested[splits.first_tests]
+    elif one.held_out is not None and other.held_out is not None:
+        a, b, positions = one.held_out, other.held_out, splits.held_out
+    else:
+        return None
+    actual, said_a, said_b = a.actual, a.predicted.values, b.predicted.values
+    labels = np.array(splits.target.labels, object)
+    chosen, classes = np.flatnonzero(said_a != said_b), None
+    if len(labels):
+        rows, only_a, only_b = (
+            np.bincount(codes, minlength=len(labels))
+            for codes in (
+                actual,
+                *(actual[chosen][(s == actual)[chosen]] for s in (said_a, said_b)),
+            )
+        )
+        classes = pd.DataFrame(
+            {"label": labels, "rows": rows, "only_a_right": only_a, "only_b_right": only_b}
+        ).iloc[np.argsort(only_b - only_a, kind="stable")]
+    else:
+        chosen = chosen[np.argsort(-np.abs(said_a - said_b)[chosen])[:_FURTHEST_ROWS]]
+    table = {"row": splits.rows[positions[chosen]]}
+    if splits.ids is not None:
+        table["id"] = splits.ids[positions[chosen]]
+    for name, values in (("actual", actual), ("predicted_a", said_a), ("predicted_b", said_b)):
+        table[name] = labels[values[chosen]] if len(labels) else values[chosen]
+    return Disagreement(first.name, second.name, pd.DataFrame(table), classes)

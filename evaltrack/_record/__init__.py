@@ -1,0 +1,1 @@
+"""A model's record: its predictions, and the files that hold them."""

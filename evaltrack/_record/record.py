@@ -1,0 +1,82 @@
+"""Everything that is kept about one model on one set of splits."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import pandas as pd
+
+from evaltrack._data.dataset import Dataset, Kind
+from evaltrack._errors import Notice
+from evaltrack._metrics.predictions import Predictions
+from evaltrack._metrics.scoring import Scoring
+from evaltrack._splits.table import Splits
+
+FORMAT = 1
+
+
+@dataclass(frozen=True)
+class DataFacts:
+    """What is known of the data without having it."""
+
+    name: str
+    source: str | None  # None where it was given in memory
+    fingerprint: str
+    column_hashes: dict[str, str]
+    kinds: dict[str, Kind]
+    roles: dict[str, str]
+
+    @classmethod
+    def of(cls, dataset: Dataset, source: str | None) -> "DataFacts":
+        return cls(
+            dataset.name,
+            source,
+            dataset.fingerprint,
+            dataset.column_hashes,
+            dataset.kinds,
+            dataset.roles,
+        )
+
+
+@dataclass(frozen=True)
+class Origin:
+    """The run that holds a record."""
+
+    run_id: str
+    user: str
+    started: int  # milliseconds since 1970
+    experiment_id: str
+    study_id: str | None
+
+
+@dataclass(frozen=True)
+class Tuning:
+    """`candidates` has a line for each: `values` as text, `score`, `times_chosen`, `final`."""
+
+    candidates: pd.DataFrame
+    final: int
+    choices: pd.DataFrame  # `repeat`, `fold`, `values`, `inner_score`, `score`, `chosen`
+
+
+@dataclass(frozen=True, eq=False)
+class Record:
+    name: str
+    spec: str | None  # None for a Python object, and for imported predictions
+    config: str
+    baseline: bool
+    splits: Splits
+    scoring: Scoring
+    data: DataFacts
+    options: dict[str, Any]  # those of the study that differ from the defaults
+    params: dict[str, str] = field(default_factory=dict)
+    notices: tuple[Notice, ...] = ()
+    cv: Predictions | None = None  # follows `splits.tested`
+    held_out: Predictions | None = None  # these three follow `splits.held_out`
+    held_out_ensemble: Predictions | None = None
+    bootstrap: tuple[Predictions, ...] = ()
+    train: pd.DataFrame | None = None  # each metric on the fitted rows, a line for each fold
+    curve: pd.DataFrame | None = None  # `repeat`, `fold`, `size`, `train`, `seen`, `test`
+    active_curve: pd.DataFrame | None = None  # the same, where the model chose the rows
+    tuning: Tuning | None = None
+    sealed: bool = False
+    failure: str | None = None  # the traceback, if the model failed
+    origin: Origin | None = None
