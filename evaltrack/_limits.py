@@ -1,7 +1,10 @@
 """Limits on input, set above what users bring. docs/data.md states them."""
 
 CLASSES = 1_000
-COLUMNS = 20_000
+COLUMNS = 60_000
+ROWS = 20_000_000
+CELLS = 200_000_000
+WORKBOOK_CELLS = 30_000_000
 UNPACKED_BYTES = 2 * 1024**3
 SPEC_CHARACTERS = 10_000
 SPEC_NESTING = 10

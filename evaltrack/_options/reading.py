@@ -13,7 +13,22 @@ DATA = "Data"
 @dataclass(frozen=True, kw_only=True)
 class ReadOptions:
     no_header: bool = switch(FILES, "The file has no header: columns are named 1, 2, 3…")
+    header_row: int | None = option(
+        FILES, "N", "The row that names the columns, from 1 (default: found).", values.whole(1, 100)
+    )
     sheet: str | None = option(FILES, "NAME", "The sheet of a workbook (default: the first).")
+    decimal: str | None = option(
+        FILES,
+        "MARK",
+        "point or comma: the decimal mark, where 1,234 could be either.",
+        values.one_of("point", "comma"),
+    )
+    date_order: str | None = option(
+        FILES,
+        "ORDER",
+        "dmy or mdy: day or month first, where 03/04/2020 could be either.",
+        values.one_of("dmy", "mdy"),
+    )
 
 
 @dataclass(frozen=True, kw_only=True)

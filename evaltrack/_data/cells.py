@@ -1,0 +1,121 @@
+"""A table before its column kinds are inferred: what every format is read into."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from datetime import date, datetime
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from evaltrack import _limits
+from evaltrack._data.dataset import Kind
+from evaltrack._data.names import distinct_names
+from evaltrack._errors import InputError
+
+
+@dataclass
+class Cells:
+    source: str  # what messages call it
+    columns: dict[str, pa.ChunkedArray]  # text as written, or the format's own numbers and dates
+    notes: list[str] = field(default_factory=list)
+    declared: dict[str, Kind] = field(default_factory=dict)  # kinds that the format states
+    delimiter: str | None = None
+    default_target: str | None = None
+    not_features: tuple[str, ...] = ()
+
+    def __len__(self) -> int:
+        return len(next(iter(self.columns.values()), ()))
+
+
+def check_size(source: str, rows: int, columns: int) -> None:
+    for count, limit, what in (
+        (columns, _limits.COLUMNS, "columns"),
+        (rows, _limits.ROWS, "rows"),
+        (rows * columns, _limits.CELLS, "cells"),
+    ):
+        if count > limit:
+            raise InputError(f"{source} has more than {limit:,} {what}, which is the limit.")
+
+
+def check_unpacked(source: str, size: int) -> None:
+    if size > _limits.UNPACKED_BYTES:
+        limit = f"{_limits.UNPACKED_BYTES / 1024**3:g} GiB"
+        raise InputError(f"{source} is larger than {limit} unpacked, which is the limit.")
+
+
+def from_frame(frame: pd.DataFrame, source: str) -> Cells:
+    check_size(source, 0, frame.shape[1])
+    cells = Cells(source, {})
+    for name, (_, series) in zip(distinct_names(frame.columns), frame.items(), strict=True):
+        cells.columns[name] = to_column(series)
+        if isinstance(series.dtype, pd.CategoricalDtype):
+            cells.declared[name] = "category"
+    return cells
+
+
+def to_column(values: Sequence[Any] | np.ndarray | pd.Series) -> pa.ChunkedArray:
+    """Python values as a column. A mixture of types becomes text."""
+    is_objects = getattr(values, "dtype", object) == np.dtype(object)
+    # Arrow would read True among numbers as 1, and cut times off after a plain date.
+    if not is_objects or pd.api.types.infer_dtype(values) not in ("mixed", "mixed-integer", "date"):
+        try:
+            return plain_column(pa.array(values, from_pandas=True))
+        except (pa.ArrowException, OverflowError, TypeError, UnicodeError):
+            pass
+    return _spelled(values)
+
+
+def plain_column(array: pa.Array | pa.ChunkedArray) -> pa.ChunkedArray:
+    """Any Arrow column as text, whole numbers, float64, truth values or times."""
+    column = array if isinstance(array, pa.ChunkedArray) else pa.chunked_array([array])
+    kind, types = column.type, pa.types
+    if types.is_dictionary(kind):
+        return plain_column(column.cast(kind.value_type))
+    if types.is_integer(kind) or types.is_boolean(kind):
+        return column
+    if types.is_floating(kind):
+        column = column.cast(pa.float64())
+        return pc.if_else(pc.is_nan(column), None, column)
+    if types.is_timestamp(kind) or types.is_date(kind):
+        return column.cast(pa.timestamp("us"), safe=False)
+    if types.is_duration(kind):
+        microseconds = column.cast(pa.duration("us"), safe=False).cast(pa.int64())
+        return pc.divide(microseconds.cast(pa.float64(), safe=False), 1e6)
+    if types.is_string(kind) or types.is_large_string(kind):
+        return column
+    if types.is_null(kind) or types.is_decimal(kind):
+        return column.cast(pa.string())
+    if isinstance(kind, pa.BaseExtensionType):
+        return _spelled(column.to_pandas())
+    return _spelled(column.to_pylist())
+
+
+def is_text(column: pa.ChunkedArray) -> bool:
+    return bool(pa.types.is_string(column.type) or pa.types.is_large_string(column.type))
+
+
+def spell(value: Any) -> str | None:
+    """One value as a text file would hold it."""
+    if isinstance(value, str):
+        return value.encode(errors="replace").decode()
+    if isinstance(value, list | dict):
+        return json.dumps(value, default=str)
+    if pd.api.types.is_scalar(value) and pd.isna(value):
+        return None
+    if isinstance(value, float | np.floating):
+        return repr(float(value) + 0.0).removesuffix(".0")
+    if isinstance(value, datetime):
+        return value.isoformat(" ").removesuffix(" 00:00:00")
+    if isinstance(value, date):
+        return value.isoformat()
+    if isinstance(value, bytes):
+        return value.decode(errors="backslashreplace")
+    return str(value)
+
+
+def _spelled(values: Any) -> pa.ChunkedArray:
+    return pa.chunked_array([pa.array([spell(value) for value in values], pa.large_string())])

@@ -1,0 +1,219 @@
+"""Infer a column's kind from its cells, or read it as a kind that is already known."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from evaltrack._data import dates, numbers, texts
+from evaltrack._data.cells import Cells, is_text
+from evaltrack._data.dataset import Kind
+from evaltrack._data.numbers import Ambiguous
+from evaltrack._errors import InputError
+from evaltrack._options.reading import ReadOptions
+
+_EXACT_IN_FLOAT = 2.0**53
+_FEW_VALUES = 10
+
+
+@dataclass(frozen=True)
+class Column:
+    kind: Kind
+    values: Any  # numpy for numbers and dates, Arrow for category and text
+    note: str | None = None
+    doubt: str | None = None  # why the cells were left as text, when they may not be meant so
+    could_be: Kind | None = None  # what they would be without that doubt
+
+    def missing(self) -> np.ndarray:
+        if isinstance(self.values, np.ndarray):
+            return np.asarray(pd.isna(self.values))
+        return np.asarray(self.values.is_null().to_numpy())
+
+    def arrow(self) -> pa.ChunkedArray:
+        if isinstance(self.values, np.ndarray):
+            return pa.chunked_array([pa.array(self.values, from_pandas=True)])
+        return self.values
+
+    def take(self, rows: np.ndarray) -> "Column":
+        """The rows at these ascending positions."""
+        if len(rows) == len(self.values):
+            return self
+        values = self.values.take(rows)
+        return replace(self, values=narrowed(values) if self.kind == "number" else values)
+
+    def followed_by(self, other: "Column") -> "Column":
+        if isinstance(self.values, np.ndarray):
+            return replace(self, values=np.concatenate([self.values, other.values]))
+        return replace(self, values=pa.chunked_array(self.values.chunks + other.values.chunks))
+
+
+def to_frame(columns: dict[str, Column]) -> pd.DataFrame:
+    def pandas_values(values: Any) -> Any:
+        if isinstance(values, np.ndarray):
+            return values if values.flags.writeable else values.copy()
+        series = values.to_pandas()
+        return series.where(series.notna(), np.nan) if series.dtype == object else series
+
+    return pd.DataFrame(
+        {name: pandas_values(column.values) for name, column in columns.items()}, copy=False
+    )
+
+
+def narrowed(values: np.ndarray) -> np.ndarray:
+    """Whole numbers without gaps as int64."""
+    is_whole = values.dtype.kind == "f" and np.all(
+        (values == np.floor(values)) & (np.abs(values) < _EXACT_IN_FLOAT)
+    )
+    return values.astype(np.int64) if is_whole else values
+
+
+class ColumnReader:
+    """Reads the columns of one table, which share a way of writing numbers."""
+
+    def __init__(self, cells: Cells, options: ReadOptions) -> None:
+        self.cells = cells
+        self.options = options
+
+    def infer(self, name: str) -> Column:
+        if name in self.cells.declared:
+            return self.read_as(name, self.cells.declared[name])
+        column = self.cells.columns[name]
+        if not is_text(column):
+            return _already_typed(column) or self.read_as(name, "category")
+        cells = texts.trimmed(column)
+        could_be: Kind = "number"
+        try:
+            found = self._numbers(name, cells, known=False)
+            could_be = "date"
+            found = found or self._dates(cells, known=False)
+        except Ambiguous as reason:
+            doubt = f"{self._about(name)} {reason}"
+            return replace(self.read_as(name, "category"), doubt=doubt, could_be=could_be)
+        return found or self._words(name, cells)
+
+    def read_as(self, name: str, kind: Kind) -> Column:
+        column = self.cells.columns[name]
+        if kind in ("category", "text"):
+            words = texts.canonical_text(column)
+            return Column(kind, texts.canonical_category(words) if kind == "category" else words)
+        found = None if is_text(column) else _already_typed(column)
+        if found and found.kind == kind:
+            return found
+        cells = texts.trimmed(column)
+        try:
+            if kind == "number":
+                found = self._numbers(name, cells, known=True)
+            else:
+                found = self._dates(cells, known=True)
+        except Ambiguous as reason:
+            raise InputError(f"{self._about(name)} {reason}") from None
+        if found is None:
+            stray = _stray(numbers.without_missing(cells), kind)
+            raise InputError(f"{self._about(name)} should hold {kind}s, but {stray}.")
+        return found
+
+    def _numbers(self, name: str, cells: pa.ChunkedArray, known: bool) -> Column | None:
+        note = None
+        values = numbers.parse_numbers(cells, self._usual_mark)
+        if values is None and (split := numbers.split_unit(cells)):
+            unit, bare = split
+            if unit.isalpha() and not known and len(pc.unique(bare)) <= _FEW_VALUES:
+                return None
+            values = numbers.parse_numbers(bare, self._usual_mark)
+            if values is not None and unit == "%":
+                values = np.array([float(f"{value / 100:.15g}") for value in values])
+            note = f"Column {name!r}: " + (
+                "percentages were read as shares." if unit == "%" else f"{unit!r} is a unit."
+            )
+        if values is None:
+            return None
+        finite = values[np.isfinite(values)]
+        if np.any(finite != np.floor(finite)):
+            return Column("number", values, note)
+        if not known and not len(finite) and cells.null_count < len(cells):
+            return None
+        if not known and _has_leading_zeros(cells):
+            return None
+        if np.any(np.abs(finite) >= _EXACT_IN_FLOAT) and texts.all_match(cells, r"-?\d+"):
+            # Long codes would lose their last digits as floats.
+            if not cells.null_count and np.abs(finite).max() < 2.0**63:
+                return Column("number", cells.cast(pa.int64()).to_numpy())
+            return Column("number", values) if known else None
+        return Column("number", narrowed(values), note)
+
+    def _dates(self, cells: pa.ChunkedArray, known: bool) -> Column | None:
+        values = dates.parse_dates(cells, self.options.date_order)
+        if values is None or (not known and np.isnat(values).all()):
+            return None
+        return Column("date", values)
+
+    def _words(self, name: str, cells: pa.ChunkedArray) -> Column:
+        column = self.read_as(name, texts.text_kind(cells))
+        filled = numbers.without_missing(cells)
+        if not texts.any_match(filled[: texts.SAMPLE], r"^\W?\d|\d{4}$"):
+            return column
+        kind: Kind
+        for kind in ("number", "date"):
+            fitting = filled.filter(_fits(filled, kind))
+            total = len(filled) - filled.null_count
+            strays = total - len(fitting)
+            if strays >= total / 2 or (kind == "number" and _are_codes(fitting)):
+                continue
+            distinct = len(pc.unique(fitting))
+            about = f"{self._about(name)} holds {kind}s, but {_stray(filled, kind)}"
+            if (distinct > _FEW_VALUES and strays <= total / 10) or (distinct > 2 and strays <= 1):
+                doubt = f"{about}. Correct that in the data."
+                return replace(column, doubt=doubt, could_be=kind)
+            return replace(column, note=f"{about}, so it is read as {column.kind}.")
+        return column
+
+    def _usual_mark(self, seen: str) -> str | None:
+        if self.options.decimal:
+            return self.options.decimal
+        # Semicolons are the separator of countries that group thousands with a point.
+        if seen == "." and self.cells.delimiter != ";" and "comma" not in self._marks:
+            return "point"
+        return next(iter(self._marks)) if len(self._marks) == 1 else None
+
+    @cached_property
+    def _marks(self) -> set[str]:
+        return numbers.marks_in(self.cells.columns.values())
+
+    def _about(self, name: str) -> str:
+        return f"Column {name!r} of {self.cells.source}"
+
+
+def _already_typed(column: pa.ChunkedArray) -> Column | None:
+    if pa.types.is_timestamp(column.type):
+        return Column("date", column.to_numpy())
+    if pa.types.is_floating(column.type):
+        return Column("number", narrowed(column.to_numpy()))
+    if not pa.types.is_integer(column.type):
+        return None
+    largest = max(abs(bound or 0) for bound in pc.min_max(column).as_py().values())
+    if largest >= (_EXACT_IN_FLOAT if column.null_count else 2**63):
+        return None
+    return Column("number", column.cast(pa.int64()).to_numpy())
+
+
+def _has_leading_zeros(cells: pa.ChunkedArray) -> bool:
+    return texts.any_match(cells.filter(pc.starts_with(cells, "0")), r"^0\d+$")
+
+
+def _are_codes(cells: pa.ChunkedArray) -> bool:
+    return _has_leading_zeros(cells) or texts.any_match(cells, r"^\d{16,}$")
+
+
+def _fits(cells: pa.ChunkedArray, kind: Kind) -> pa.ChunkedArray:
+    return numbers.number_cells(cells) if kind == "number" else dates.date_cells(cells)
+
+
+def _stray(cells: pa.ChunkedArray, kind: Kind) -> str:
+    strays = pc.invert(_fits(cells, kind))
+    if pc.any(strays).as_py():
+        return f"has {texts.first_cell(cells, strays)}"
+    return "mixes decimal points and commas" if kind == "number" else "mixes ways of writing them"

@@ -1,0 +1,120 @@
+"""Dates as people write them, with or without a time of day."""
+
+import re
+from datetime import datetime, timedelta
+from functools import cache
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from evaltrack._data.numbers import Ambiguous, without_missing
+from evaltrack._data.texts import SAMPLE, all_match, encode, first_cell
+
+_DAY = (
+    r"\d{4}[-/.]\d\d?[-/.]\d\d?|\d{4}-\d\d"
+    r"|\d\d?[-/.]\d\d?[-/.]\d{4}|\d\d?/\d\d?/\d\d|\d\d\.\d\d\.\d\d"
+    r"|\d\d?[-/. ]*[A-Za-z]{3,9}[-/., ]*(?:\d{4}|\d\d)"
+    r"|[A-Za-z]{3,9}\.? (?:\d\d?,? )?\d{4}"
+)
+_CLOCK = (
+    r"\d\d?:\d\d(?::\d\d(?:[.,]\d+)?)?(?: ?[AaPp][Mm])?(?: ?(?:Z|UTC|GMT|[+-]\d\d(?::?\d\d)?))?"
+)
+_DATE = rf"(?P<day>{_DAY})(?:(?:T|,? +)(?P<clock>{_CLOCK}))?"
+
+_CERTAIN = ("%Y %m %d", "%Y %m", "%d %b %Y", "%d %b %y", "%b %d %Y", "%b %Y")
+_CERTAIN += tuple(form.replace("%b", "%B") for form in _CERTAIN if "%b" in form)
+_BY_ORDER = {"dmy": ("%d %m %Y", "%d %m %y"), "mdy": ("%m %d %Y", "%m %d %y")}
+
+
+def parse_dates(texts: pa.ChunkedArray, order: str | None) -> np.ndarray | None:
+    """Trimmed texts as datetime64, in UTC where they name a zone, or None if they are not dates."""
+    if not all_match(without_missing(texts[:SAMPLE]), _DATE):
+        return None
+    texts = without_missing(texts)
+    for zone in (None, "UTC"):
+        try:
+            texts[:SAMPLE].cast(pa.timestamp("us", zone))
+            return np.asarray(texts.cast(pa.timestamp("us", zone)).to_numpy())
+        except pa.ArrowInvalid:
+            pass
+    if not all_match(texts, _DATE):
+        return None
+    parts = pc.extract_regex(texts, f"^{_DATE}$")
+    day_codes, days = encode(pc.struct_field(parts, "day"))
+    clock_codes, clocks = encode(pc.struct_field(parts, "clock"))
+    dates = _days(days.to_pylist(), order, texts)
+    offsets = [_since_midnight(clock) for clock in clocks.to_pylist()]
+    if dates is None or None in offsets:
+        return None
+    # The code of a missing cell is −1, which picks the entry added at the end.
+    return (
+        np.array([*dates, None], "datetime64[us]")[day_codes]
+        + np.array([*offsets, timedelta()], "timedelta64[us]")[clock_codes]
+    )
+
+
+def date_cells(texts: pa.ChunkedArray) -> pa.ChunkedArray:
+    """Which cells are dates, each taken alone."""
+    days = pc.struct_field(pc.extract_regex(texts, f"^{_DATE}$"), "day")
+    real = [
+        day
+        for day in pc.unique(days).drop_null().to_pylist()
+        if _day(day, "dmy") or _day(day, "mdy")
+    ]
+    return pc.if_else(pc.is_null(texts), None, pc.is_in(days, pa.array(real, days.type)))
+
+
+def _days(days: list[str], order: str | None, texts: pa.ChunkedArray) -> list[datetime] | None:
+    readings = {}
+    for candidate in _BY_ORDER:
+        reading = []
+        for day in days:
+            if (parsed := _day(day, candidate)) is None:
+                break
+            reading.append(parsed)
+        else:
+            readings[candidate] = reading
+    if len(readings) < 2 or readings["dmy"] == readings["mdy"]:
+        return next(iter(readings.values()), None)
+    if order:
+        return readings[order]
+    if all("." in day for day in days):  # nobody writes the month first with dots
+        return readings["dmy"]
+    unclear = next(day for day in days if _day(day, "dmy") != _day(day, "mdy"))
+    raise Ambiguous(
+        f"has {first_cell(texts, pc.starts_with(texts, unclear))}, which could be day first or "
+        "month first. Say which with --date-order dmy or --date-order mdy."
+    )
+
+
+def _day(text: str, order: str) -> datetime | None:
+    words = " ".join(re.findall(r"\d+|[a-z]+", text.lower())).replace("sept ", "sep ")
+    for form in _forms(re.sub(r"[a-z]+", "a", re.sub(r"\d", "0", words)), order):
+        try:
+            return datetime.strptime(words, form)
+        except ValueError:
+            pass
+    return None
+
+
+@cache
+def _forms(shape: str, order: str) -> list[str]:
+    """Only the formats that could fit: strptime is slow when it is given many in turn."""
+    fields = {"%Y": "0000", "%y": "00", "%m": "00?", "%d": "00?", "%b": "a", "%B": "a"}
+    return [
+        form
+        for form in (*_CERTAIN, *_BY_ORDER[order])
+        if re.fullmatch(" ".join(fields[field] for field in form.split()), shape)
+    ]
+
+
+def _since_midnight(clock: str) -> timedelta | None:
+    from dateutil import parser
+
+    midnight = datetime(2000, 1, 1)
+    try:
+        moment = parser.parse(clock, default=midnight) if clock else midnight
+        return moment.replace(tzinfo=None) - midnight - (moment.utcoffset() or timedelta())
+    except ValueError:
+        return None

@@ -1,0 +1,48 @@
+"""The lines with which a run begins: what was read."""
+
+from collections.abc import Sequence
+from typing import get_args
+
+import numpy as np
+
+from evaltrack._data.dataset import Dataset, Kind
+
+_MOST_NAMES = 20
+_MOST_CLASSES = 30
+
+
+def describe(dataset: Dataset) -> list[str]:
+    width = dataset.table.shape[1]
+    rows = f"{len(dataset) - dataset.test_rows:,} rows"
+    if dataset.test_rows:
+        rows += f" and {dataset.test_rows:,} test rows"
+    features = f"{width:,} feature{'' if width == 1 else 's'}"
+    sparse = "" if dataset.kinds else " in a sparse matrix"
+    lines = [f"Read {_shown(dataset.name)}: {rows}, {features}{sparse}."]
+    for kind in get_args(Kind):
+        if names := [_shown(name) for name, its in dataset.kinds.items() if its == kind]:
+            lines.append(f"  {kind} ({len(names):,}): {_listed(names, _MOST_NAMES)}")
+    lines += [f"  {role.replace('_', ' ')}: {_shown(name)}" for role, name in dataset.roles.items()]
+    return [*lines, _target_line(dataset), *dataset.notes]
+
+
+def _target_line(dataset: Dataset) -> str:
+    target = dataset.target
+    start = f"Target {_shown(target.name)}: {target.task}"
+    if not target.labels:
+        low, high, mean = target.values.min(), target.values.max(), target.values.mean()
+        return f"{start}, from {low:,.6g} to {high:,.6g}, mean {mean:,.6g}."
+    counts = np.bincount(target.values, minlength=len(target.labels))
+    classes = [f"{_shown(label)} ({n:,})" for label, n in zip(target.labels, counts, strict=True)]
+    return f"{start}, {len(classes):,} classes: {_listed(classes, _MOST_CLASSES)}."
+
+
+def _listed(items: Sequence[str], most: int) -> str:
+    more = f" and {len(items) - most:,} more" if len(items) > most else ""
+    return ", ".join(items[:most]) + more
+
+
+def _shown(text: str) -> str:
+    """Short, and with no control characters to upset a terminal."""
+    text = text if len(text) <= 40 else text[:39] + "…"
+    return text if text.isprintable() else repr(text)

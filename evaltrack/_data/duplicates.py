@@ -1,0 +1,105 @@
+"""Find test rows that have a copy among the training rows."""
+
+from collections.abc import Collection, Iterable
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from evaltrack._data.dataset import Dataset
+from evaltrack._errors import Notice
+
+_LEAST_SHARE = 0.01
+_FEWEST_COPIES = 3
+# Columns that depend on one another match more often than independent ones would.
+_TIMES_CHANCE = 10
+_SENTENCE_WORDS = 4
+
+
+def duplicate_rows(
+    dataset: Dataset,
+    test_sets: Iterable[tuple[np.ndarray, np.ndarray]],
+    identifiers: Collection[str],
+) -> list[Notice]:
+    candidates = [(what, codes) for what, codes in _codings(dataset, identifiers)]
+    if not candidates:
+        return []
+    tested = np.zeros(len(dataset), bool)
+    copied = np.zeros((len(candidates), len(dataset)), bool)
+    sizes = [np.bincount(codes) for _, codes in candidates]
+    for train, test in test_sets:
+        tested[test] = True
+        for (_, codes), size, marks in zip(candidates, sizes, copied, strict=True):
+            shared = test[size[codes[test]] > 1]
+            if len(shared):
+                marks[shared[np.isin(codes[shared], codes[train], kind="table")]] = True
+    for (what, _), count in zip(candidates, copied.sum(axis=1), strict=True):
+        if count >= max(_FEWEST_COPIES, _LEAST_SHARE * tested.sum()):
+            message = (
+                f"{count:,} of the {tested.sum():,} tested rows have the same {what} as a row that "
+                "the model was trained on, which flatters models that memorise. Remove the copies, "
+                "or keep them together with --group."
+            )
+            return [Notice("duplicate-rows", message)]
+    return []
+
+
+def _codings(dataset: Dataset, identifiers: Collection[str]) -> Iterable[tuple[str, np.ndarray]]:
+    """Ways in which rows are copies beyond chance, each with a code that equal rows share."""
+    if not dataset.kinds:
+        codes, chance = _sparse_codes(dataset.table)
+    else:
+        names = [name for name in dataset.kinds if name not in identifiers]
+        codes, chance = _row_codes(dataset, names)
+    if _beyond_chance(codes, chance):
+        yield "features", codes
+    for name, kind in dataset.kinds.items():
+        if kind == "text" and len(dataset.kinds) > 1:
+            codes, chance = _row_codes(dataset, [name])
+            if _beyond_chance(codes, chance):
+                yield f"text in {name!r}", codes
+
+
+def _beyond_chance(codes: np.ndarray, chance: float) -> bool:
+    """`chance` is how likely two unrelated rows are to be equal."""
+    rows = len(codes)
+    repeated = np.mean(np.bincount(codes)[codes] > 1)
+    return bool(repeated >= _LEAST_SHARE / 2 and repeated > _TIMES_CHANCE * chance * rows)
+
+
+def _row_codes(dataset: Dataset, names: list[str]) -> tuple[np.ndarray, float]:
+    rows = len(dataset)
+    codes, chance = np.zeros(rows, np.int64), 1.0
+    blank = np.ones(rows, bool)
+    coded = []
+    for name in names:
+        column = dataset.table[name]
+        own, distinct = pd.factorize(column, use_na_sentinel=False)
+        codes, combinations = pd.factorize(codes * len(distinct) + own)
+        if len(combinations) == rows:
+            return codes, 0.0
+        blank &= column.isna().to_numpy()
+        if dataset.kinds[name] == "text" and _are_documents(column, len(distinct)):
+            chance = 0.0
+        coded.append(own.astype(np.int32))
+    codes = np.where(blank, rows + np.arange(rows), codes)  # empty rows are no copies
+    # Judged on one row of each kind, so that the copies do not explain themselves.
+    _, first = np.unique(codes, return_index=True)
+    for own in coded:
+        chance *= float(np.sum((np.bincount(own[first]) / len(first)) ** 2))
+    return codes, chance
+
+
+def _are_documents(column: pd.Series, distinct: int) -> bool:
+    """People do not write the same sentence by chance, unless they pick it from a list."""
+    words = column.dropna().iloc[:1000].str.split().str.len().mean()
+    return bool(words >= _SENTENCE_WORDS and distinct > min(50, column.count() / 3))
+
+
+def _sparse_codes(matrix: Any) -> tuple[np.ndarray, float]:
+    rows, width = matrix.shape
+    projected = matrix @ np.random.default_rng(0).random(width)
+    codes = pd.factorize(np.asarray(projected).ravel(), use_na_sentinel=False)[0]
+    codes = np.where(projected == 0, rows + np.arange(rows), codes)
+    filled = np.asarray((matrix != 0).sum(axis=0)).ravel() / rows
+    return codes, float(np.prod(filled**2 + (1 - filled) ** 2))

@@ -1,0 +1,94 @@
+"""Open a file, and hand it to the reader of its format."""
+
+import gzip
+import io
+import re
+import zlib
+from pathlib import Path
+
+from evaltrack import _limits
+from evaltrack._data.cells import Cells, check_unpacked
+from evaltrack._data.decode import decode
+from evaltrack._errors import InputError, suggest
+from evaltrack._options.reading import ReadOptions
+
+_BLOCK = 16 * 1024**2
+_WORKBOOK = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+_ARFF = re.compile(r"(?:\s*%[^\r\n]*+)*+\s*@relation\s", re.IGNORECASE)
+_JSON = re.compile(r'\s*(?:\[\s*)?\{\s*"')
+_CONTROL = re.compile(r"[\x00-\x08\x0e-\x1a]")
+
+
+def read_file(path: Path, options: ReadOptions, labelled: bool = True) -> Cells:
+    """The format is told from the content: names are often missing or wrong."""
+    try:
+        if path.is_dir():
+            from evaltrack._data.formats.folder import read_folder
+
+            return read_folder(path, labelled)
+        return _read(path, options)
+    except FileNotFoundError:
+        raise InputError(f"There is no file {str(path)!r}.{_nearest(path)}") from None
+    except (gzip.BadGzipFile, EOFError, zlib.error):
+        raise InputError(f"{path.name} is a damaged or incomplete gzip file.") from None
+    except OSError as error:
+        raise InputError(f"{error.filename or path} cannot be read: {error.strerror}.") from None
+
+
+def _read(path: Path, options: ReadOptions) -> Cells:
+    source = path.name
+    data = _unpacked(path)
+    if data.startswith(_WORKBOOK):
+        from evaltrack._data.formats.workbook import read_workbook
+
+        return read_workbook(data, source, options)
+    if data.startswith(b"PAR1") and b"\0" in data:
+        from evaltrack._data.formats.parquet import read_parquet
+
+        return read_parquet(data, source)
+    text = decode(data)
+    del data  # a large file is never held more than twice
+    if len(_CONTROL.findall(text[:4096])) > max(3, len(text[:4096]) / 25):
+        raise InputError(
+            f"{source} is not a table that evaltrack reads: delimited text (UTF-8, Windows-1252, "
+            "or UTF-16 with a byte-order mark), Excel, Parquet, JSON Lines or ARFF."
+        )
+    suffixes = {suffix.lower() for suffix in path.suffixes[-2:]} - {".gz"}
+    if suffixes == {".arff"} or _ARFF.match(text):
+        from evaltrack._data.formats.weka import read_arff
+
+        return read_arff(text, source)
+    if suffixes in ({".jsonl"}, {".ndjson"}, {".json"}) or _JSON.match(text):
+        from evaltrack._data.formats.json_lines import read_json_lines
+
+        return read_json_lines(text, source)
+    from evaltrack._data.formats.delimited import read_delimited
+
+    data = text.encode()
+    del text
+    return read_delimited(data, source, options)
+
+
+def _unpacked(path: Path) -> bytes:
+    check_unpacked(path.name, path.stat().st_size)
+    with path.open("rb") as file:
+        # A pipe has no size to check beforehand.
+        data = file.read() if path.is_file() else file.read(_limits.UNPACKED_BYTES + 1)
+    check_unpacked(path.name, len(data))
+    if not data.startswith(b"\x1f\x8b"):
+        return data
+    # Measure first and keep nothing, so that a refusal costs no memory.
+    with gzip.open(io.BytesIO(data)) as stream:
+        while stream.read(_BLOCK):
+            check_unpacked(path.name, stream.tell())
+        size = stream.tell()
+        stream.seek(0)
+        return stream.read(size)
+
+
+def _nearest(path: Path) -> str:
+    try:
+        hint = suggest(path.name, (neighbour.name for neighbour in path.parent.iterdir()))
+    except OSError:
+        return ""
+    return f" {hint}" if hint.startswith("Did") else ""

@@ -1,0 +1,108 @@
+"""Excel workbooks."""
+
+import io
+import re
+import zipfile
+from collections.abc import Iterator
+
+from python_calamine import CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
+
+from evaltrack import _limits
+from evaltrack._data.cells import Cells, check_unpacked, spell, to_column
+from evaltrack._data.formats import grid
+from evaltrack._data.names import fold_name
+from evaltrack._errors import InputError, examples, suggest
+from evaltrack._options.reading import ReadOptions
+
+_BLOCK = 4 * 1024**2
+# Cells that close themselves hold only formatting.
+_FILLED_CELL = re.compile(rb'<(?:\w+:)?c [^<>]*?\br="([A-Z]{1,7})(\d{1,10})"[^<>]*(?<!/)>')
+_SHARED_STRING = re.compile(rb"<(?:\w+:)?si[ >/]")
+_STRING_USE = re.compile(rb't="s"[^<>]*>\s*<(?:\w+:)?v>(\d{1,10})<')
+
+
+def read_workbook(data: bytes, source: str, options: ReadOptions) -> Cells:
+    try:
+        if data.startswith(b"PK"):
+            _check_expansion(zipfile.ZipFile(io.BytesIO(data)), source)
+        workbook = CalamineWorkbook.from_filelike(io.BytesIO(data))
+        sheet, notes = _choose_sheet(workbook, source, options.sheet)
+        rows = workbook.get_sheet_by_name(sheet).to_python(skip_empty_area=False)
+    except InputError:
+        raise
+    except Exception as error:  # zipfile, zlib and calamine each fail in many ways
+        raise InputError(
+            f"{source} cannot be read as an Excel workbook ({error}). "
+            "If it is a zip archive, unpack it; if it has a password, save it without."
+        ) from None
+    margin = min((_blanks_before(row) for row in rows[: grid.HEAD_ROWS]), default=0)
+    if margin and all(_blanks_before(row) >= margin for row in rows):
+        rows = [row[margin:] for row in rows]
+    head = [[(spell(cell) or "").strip() for cell in row] for row in rows[: grid.HEAD_ROWS]]
+    where = f"{source} (sheet {sheet!r})" if notes else source
+    start, skipped = grid.find_start(head, where, options)
+    body = rows[start + (not options.no_header) :]
+    columns = [
+        to_column([None if cell == "" else cell for cell in column])
+        for column in zip(*body, strict=True)
+    ]
+    header = None if options.no_header else head[start]
+    return grid.to_cells(where, header, columns, notes + skipped)
+
+
+def _blanks_before(row: list) -> int:
+    return next((position for position, cell in enumerate(row) if cell != ""), len(row))
+
+
+def _choose_sheet(
+    workbook: CalamineWorkbook, source: str, wanted: str | None
+) -> tuple[str, list[str]]:
+    sheets = [sheet for sheet in workbook.sheets_metadata if sheet.typ == SheetTypeEnum.WorkSheet]
+    names = [sheet.name for sheet in sheets]
+    if wanted is None:
+        visible = [sheet.name for sheet in sheets if sheet.visible == SheetVisibleEnum.Visible]
+        filled = (name for name in visible[:-1] if workbook.get_sheet_by_name(name).height)
+        chosen = next(filled, (visible or names)[-1])
+    elif matches := [name for name in names if fold_name(name) == fold_name(wanted)]:
+        chosen = wanted if wanted in matches else matches[0]
+    else:
+        raise InputError(f"{source} has no sheet {wanted!r}. {suggest(wanted, names)}")
+    others = [name for name in names if name != chosen]
+    note = f"Read sheet {chosen!r} of {source}; --sheet chooses another: {examples(others)}."
+    return chosen, [note] if others else []
+
+
+def _check_expansion(archive: zipfile.ZipFile, source: str) -> None:
+    """Calamine fills the whole rectangle of a sheet, and copies a shared string for each use."""
+    size = sum(member.file_size for member in archive.infolist())
+    check_unpacked(source, size)
+    lengths = [
+        len(entry)
+        for name in archive.namelist()
+        if name.lower().endswith("sharedstrings.xml")
+        for entry in _SHARED_STRING.split(archive.read(name))[1:]
+    ]
+    for member in archive.infolist():
+        last_row = last_column = 0
+        for block in _blocks(archive, member):
+            places = _FILLED_CELL.findall(block)
+            last_row = max([last_row, *(int(row) for row in {row for _, row in places})])
+            last_column = max([last_column, *map(_column_number, {name for name, _ in places})])
+            uses = map(int, _STRING_USE.findall(block))
+            size += sum(lengths[index] for index in uses if index < len(lengths))
+            check_unpacked(source, size)
+            if last_row * last_column > _limits.WORKBOOK_CELLS:
+                raise InputError(
+                    f"A sheet of {source} spans more than {_limits.WORKBOOK_CELLS:,} cells, which "
+                    "is the limit. Delete stray cells far from the table, or save it as CSV."
+                )
+
+
+def _blocks(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> Iterator[bytes]:
+    with archive.open(member) as stream:
+        while block := stream.read(_BLOCK):
+            yield block + stream.peek(512)[:512]
+
+
+def _column_number(letters: bytes) -> int:
+    return sum((letter - 64) * 26**power for power, letter in enumerate(reversed(letters)))

@@ -1,0 +1,65 @@
+"""The columns that steer a study without being learnt from: ids, groups, times and keys."""
+
+import numpy as np
+import pyarrow.compute as pc
+
+from evaltrack._data.columns import Column, ColumnReader
+from evaltrack._data.numbers import number_cells, without_missing
+from evaltrack._data.texts import encode, trimmed
+from evaltrack._errors import InputError, examples
+
+ROLES = ("id", "group", "time", "baseline_by")
+
+
+def read_times(reader: ColumnReader, name: str) -> Column:
+    column = reader.infer(name)
+    if column.kind in ("number", "date"):
+        return column
+    if column.doubt:
+        raise InputError(column.doubt)
+    words = without_missing(column.values)
+    are_numbers = pc.all(number_cells(words)).as_py()
+    return reader.read_as(name, "number" if are_numbers else "date")
+
+
+def read_codes(reader: ColumnReader, name: str) -> Column:
+    """Ids and groups. The codes 1.1 and 1.10 are two, though one number."""
+    column = reader.infer(name)
+    if column.kind != "number" or column.values.dtype.kind == "i":
+        return column
+    spellings = without_missing(reader.read_as(name, "category").values)
+    are_more = pc.count_distinct(spellings).as_py() > pc.count_distinct(column.arrow()).as_py()
+    return Column("category", spellings) if are_more else column
+
+
+def require_filled(role: str, name: str, column: Column, rows: np.ndarray) -> None:
+    empty = rows[column.missing()]
+    if len(empty):
+        raise InputError(
+            f"The --{role} column {name!r} is empty in {len(empty):,} of the rows, first in data "
+            f"row {empty[0] + 1:,}. Every row with a target needs its {role}."
+        )
+
+
+def unique_ids(name: str, column: Column) -> np.ndarray:
+    texts = trimmed(column.arrow())
+    codes, distinct = encode(texts)
+    if len(distinct) < len(codes):
+        repeated = distinct.filter(np.bincount(codes) > 1).to_pylist()
+        raise InputError(
+            f"The --id column {name!r} repeats {examples(repeated)}. Each row needs an id of its "
+            "own; for rows that belong together, use --group."
+        )
+    return np.asarray(texts.to_numpy(), dtype=object)
+
+
+def appearance_codes(column: Column) -> np.ndarray:
+    """Codes 0, 1, 2… in order of first appearance. Empty cells share one."""
+    codes, _ = encode(column.arrow())
+    if column.missing().any():
+        codes, _ = encode(Column("number", codes).arrow())
+    return codes.astype(np.int64)
+
+
+def time_ranks(column: Column) -> np.ndarray:
+    return np.unique(column.values, return_inverse=True)[1].astype(np.int64)

@@ -1,0 +1,121 @@
+"""The data and its test data, read as one table."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from evaltrack._data.cells import Cells, to_column
+from evaltrack._data.columns import Column, ColumnReader
+from evaltrack._data.names import find_column, fold_name, pair_columns
+from evaltrack._data.sources import is_sparse, read_source
+from evaltrack._errors import InputError, examples
+from evaltrack._options.reading import DataOptions
+
+
+class Samples:
+    """The data decides each column's kind, and the test data follows."""
+
+    def __init__(self, data: Any, y: Any, options: DataOptions) -> None:
+        self.cells = read_source(data, options)
+        self.reader = ColumnReader(self.cells, options)
+        self.names = list(self.cells.columns)
+        self.train_rows = data.shape[0] if is_sparse(data) else len(self.cells)
+        self.target = self._find_target(y, options)
+        self.test_rows = 0
+        self.test_data = options.test_data
+        self.test: ColumnReader | None = None
+        self.extra: dict[str, ColumnReader] = {}
+        self.notes = self.cells.notes
+        if options.test_data is not None:
+            self._add_test_data(data, options)
+
+    def find(self, given: Any) -> str:
+        return find_column(given, self.cells.columns)
+
+    def add_array(self, role: str, values: Any) -> str:
+        """A column that a Python caller gave apart from the data."""
+        name = f"({role})"
+        column = _array_column(values, role, self.train_rows + self.test_rows)
+        self.extra[name] = ColumnReader(Cells("the data", {name: column}), self.reader.options)
+        return name
+
+    def with_test_rows(self, name: str, column: Column, needed: bool) -> Column:
+        if self.test is None:
+            return column
+        test_cells = self.test.cells
+        if name not in test_cells.columns:
+            if needed:
+                raise InputError(
+                    f"There is no column {name!r} in {test_cells.source}. "
+                    "The test data needs every column that the study uses."
+                )
+            test_cells.columns[name] = pa.chunked_array([pa.nulls(self.test_rows, pa.string())])
+        try:
+            return column.followed_by(self.test.read_as(name, column.kind))
+        except InputError:
+            if needed and not column.missing().all():
+                raise
+        words = self.reader.read_as(name, "category")
+        return words.followed_by(self.test.read_as(name, "category"))
+
+    def _find_target(self, y: Any, options: DataOptions) -> str:
+        if y is not None and options.target is not None:
+            raise InputError("Give the target as y or by its column's name, not both.")
+        if y is None or isinstance(y, str):
+            given = y or options.target or self.cells.default_target
+            if not self.names:
+                raise InputError("A sparse matrix has no named columns: give the target as y.")
+            if given is None:
+                raise InputError(
+                    f"Name the column to predict with --target: one of {examples(self.names, 25)}."
+                )
+            return self.find(given)
+        own = getattr(y, "name", None)
+        taken = {fold_name(name) for name in self.names}
+        choices = (own.strip() if isinstance(own, str) else "", "target", "(target)")
+        name = next(name for name in choices if name and fold_name(name) not in taken)
+        self.cells.columns[name] = _array_column(y, "y", self.train_rows)
+        if isinstance(getattr(y, "dtype", None), pd.CategoricalDtype):
+            self.cells.declared[name] = "category"
+        return name
+
+    def _add_test_data(self, data: Any, options: DataOptions) -> None:
+        y = None
+        if isinstance(self.test_data, tuple) and len(self.test_data) == 2:
+            self.test_data, y = self.test_data
+        test = self.test_data
+        cells = read_source(test, options, "the test data")
+        if is_sparse(data) != is_sparse(test) or (
+            is_sparse(data) and data.shape[1] != test.shape[1]
+        ):
+            raise InputError("The data and the test data must be sparse matrices of equal width.")
+        self.test_rows = test.shape[0] if is_sparse(test) else len(cells)
+        by_position = all(map(str.isdigit, cells.columns)) and all(map(str.isdigit, self.names))
+        if by_position and len(cells.columns) != len(self.names):
+            raise InputError(
+                f"{self.cells.source} has {len(self.names)} columns and {cells.source} has "
+                f"{len(cells.columns)}. Without names they must be the same, in the same order."
+            )
+        paired = pair_columns(list(self.cells.columns), list(cells.columns))
+        self.notes = self.notes + cells.notes
+        if unknown := sorted(set(cells.columns) - set(paired.values())):
+            self.notes.append(f"Not used, being only in {cells.source}: {examples(unknown)}.")
+        cells.columns = {name: cells.columns[there] for name, there in paired.items()}
+        if y is not None:
+            cells.columns[self.target] = _array_column(y, "The test data's y", self.test_rows)
+        self.test = ColumnReader(cells, options)
+
+
+def _array_column(values: Any, called: str, rows: int) -> pa.ChunkedArray:
+    if not isinstance(values, pd.Series):
+        values = np.asarray(values, dtype=object if isinstance(values, list | tuple) else None)
+        if values.ndim == 2 and values.shape[1] == 1:
+            values = values[:, 0]
+    if values.shape != (rows,):
+        raise InputError(
+            f"{called} needs one value for each of the {rows:,} rows, "
+            f"but its shape is {values.shape}."
+        )
+    return to_column(values)

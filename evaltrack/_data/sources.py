@@ -1,0 +1,103 @@
+"""Whatever can stand for DATA: a path, `sklearn:NAME`, `file.py:function`, or a Python object."""
+
+import os
+import re
+import sys
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from evaltrack._data.cells import Cells, from_frame, to_column
+from evaltrack._data.files import read_file
+from evaltrack._errors import EvaltrackError, InputError, suggest
+from evaltrack._options.reading import ReadOptions
+from evaltrack._user_code import is_function_spec, load_function
+
+_BUNDLED = ("iris", "wine", "breast_cancer", "digits", "diabetes")
+
+
+def is_named(data: Any) -> bool:
+    return isinstance(data, str | os.PathLike)
+
+
+def is_sparse(data: Any) -> bool:
+    return "scipy.sparse" in sys.modules and sys.modules["scipy.sparse"].issparse(data)
+
+
+def source_name(data: Any) -> str:
+    if not is_named(data):
+        return "data"
+    text = os.fspath(data)
+    if text.startswith("sklearn:") or is_function_spec(text):
+        return str(text.rpartition(":")[2])
+    path = Path(os.path.abspath(text))  # noqa: PTH100 - a link keeps its own name
+    return path.name if path.is_dir() else Path(re.sub(r"(?i)\.gz$", "", path.name)).stem
+
+
+def read_source(
+    data: Any, options: ReadOptions, called: str = "the data", labelled: bool = True
+) -> Cells:
+    if is_sparse(data):
+        return Cells(called, {})
+    cells = _named(os.fspath(data), options, labelled) if is_named(data) else _object(data, called)
+    if not len(cells):
+        raise InputError(f"There are no rows of data in {cells.source}.")
+    return cells
+
+
+def _named(text: str, options: ReadOptions, labelled: bool) -> Cells:
+    if text.startswith("sklearn:"):
+        return _bundled(text.removeprefix("sklearn:"))
+    if is_function_spec(text):
+        return from_frame(_call(text), text)
+    if re.match(r"\w\w+://", text):
+        raise InputError(f"{text} is an address. Download the file, and give its path.")
+    return read_file(Path(os.path.expanduser(text)), options, labelled)  # noqa: PTH111
+
+
+def _bundled(name: str) -> Cells:
+    key = name.lower().replace("-", "_")
+    if key not in _BUNDLED:
+        raise InputError(f"scikit-learn has no bundled set {name!r}. {suggest(name, _BUNDLED)}")
+    import sklearn.datasets
+
+    bunch = getattr(sklearn.datasets, f"load_{key}")(as_frame=True)
+    frame = bunch.frame
+    if "target_names" in bunch:
+        frame["target"] = np.asarray(bunch.target_names)[frame["target"]]
+    cells = from_frame(frame, f"sklearn:{key}")
+    cells.default_target = "target"
+    return cells
+
+
+def _call(spec: str) -> pd.DataFrame:
+    function = load_function(spec)
+    try:
+        frame = function()
+    except EvaltrackError:
+        raise
+    except Exception as error:
+        raise InputError(f"{spec} failed: {type(error).__name__}: {error}") from error
+    if not isinstance(frame, pd.DataFrame):
+        raise InputError(f"{spec} must return a DataFrame, not {type(frame).__name__}.")
+    return frame
+
+
+def _object(data: Any, called: str) -> Cells:
+    if isinstance(data, pd.DataFrame):
+        return from_frame(data, called)
+    expected = "a DataFrame, a 2-D array, a sparse matrix or a list of texts"
+    if not (isinstance(data, list | tuple) or hasattr(data, "__array__")):
+        raise InputError(f"Expected {expected} as {called}, not {type(data).__name__}.")
+    array = np.asarray(data, dtype=object if isinstance(data, list | tuple) else None)
+    if array.ndim == 2:
+        names = range(1, array.shape[1] + 1)
+        return from_frame(pd.DataFrame(array, columns=names, copy=False), called)
+    if array.ndim == 1 and all(isinstance(item, str) for item in array[~pd.isna(array)]):
+        return Cells(called, {"text": to_column(array)}, declared={"text": "text"})
+    raise InputError(
+        f"Expected {expected} as {called}, but its shape is {array.shape}. "
+        "For a single feature, use reshape(-1, 1)."
+    )

@@ -1,0 +1,155 @@
+"""Turn the target column into classes or numbers."""
+
+from collections import defaultdict
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from evaltrack import _limits
+from evaltrack._data import texts
+from evaltrack._data.cells import spell
+from evaltrack._data.columns import Column, ColumnReader
+from evaltrack._data.dataset import Target
+from evaltrack._data.labels import label_number, label_stem, ordered_labels
+from evaltrack._data.roles import read_codes
+from evaltrack._errors import InputError, Notice, examples
+
+MOST_INFERRED_CLASSES = 50
+
+
+def read_target(reader: ColumnReader, name: str, task: str | None) -> Column:
+    if task == "regression":
+        return reader.read_as(name, "number")
+    column = reader.infer(name)
+    if column.doubt and column.could_be == "number" and task is None:
+        raise InputError(f"{column.doubt} If these are classes, give --task classification.")
+    if column.kind != "number" or (column.note and task):
+        return reader.read_as(name, "category")
+    return read_codes(reader, name) if task else column
+
+
+def infer_task(name: str, column: Column, declared_number: bool, has_text: bool) -> str:
+    """`column` holds only the labelled rows."""
+    if column.kind != "number":
+        return "classification"
+    if declared_number or np.any(column.values != np.floor(column.values)):
+        return "regression"
+    rows, distinct = len(column.values), np.unique(column.values)
+    if len(distinct) <= MOST_INFERRED_CLASSES:
+        return "classification"
+    if len(distinct) == rows and distinct[-1] - distinct[0] == rows - 1:
+        raise InputError(
+            f"The target {name!r} looks like an identifier: it numbers the {rows:,} rows. "
+            "Choose another --target, or give --task regression."
+        )
+    if has_text or rows >= 5 * len(distinct):
+        raise InputError(
+            f"The target {name!r} has {len(distinct):,} different whole numbers, which could be "
+            "codes or amounts. Give --task classification or --task regression."
+        )
+    return "regression"
+
+
+def number_target(name: str, column: Column) -> Target:
+    values = column.values.astype(np.float64)
+    if values.min() == values.max():
+        raise InputError(f"The target {name!r} is {spell(values[0])} in every row.")
+    return Target(name, (), values)
+
+
+def class_target(
+    name: str, column: Column, test_rows: int, merge: bool
+) -> tuple[Target, list[str], list[Notice]]:
+    """The classes, notes on what was merged, and warnings."""
+    refuse_identifier(name, column)
+    codes, distinct = texts.encode(column.arrow())
+    spellings = [str(spell(value)) for value in distinct.to_pylist()]
+    train_rows = len(codes) - test_rows
+    in_train = np.bincount(codes[:train_rows], minlength=len(spellings))
+    in_test = np.bincount(codes[train_rows:], minlength=len(spellings))
+
+    by_stem = defaultdict(list)
+    for code in sorted(range(len(spellings)), key=lambda code: (-in_train[code], spellings[code])):
+        by_stem[label_stem(spellings[code])].append(code)
+    alike = [group for group in by_stem.values() if len(group) > 1]
+    listed = "; ".join(examples(spellings[code] for code in group) for group in alike[:5])
+    notes, notices = [], []
+    if alike and merge:
+        notes.append(f"Merged labels, each into the first: {listed}.")
+        for first, *others in alike:
+            for code in others:
+                spellings[code] = spellings[first]
+    elif any(in_test[group].any() and not (in_test * in_train)[group].any() for group in alike):
+        raise InputError(
+            "The test data's labels differ from the data's in letter case or trailing punctuation, "
+            f"such as a full stop: {listed}. Give --merge-labels to treat them as the same."
+        )
+    elif alike:
+        message = (
+            f"Some labels differ only in case or trailing punctuation, and count as separate "
+            f"classes: {listed}. If they are the same, give --merge-labels."
+        )
+        notices.append(Notice("similar-labels", message))
+
+    labels = ordered_labels(set(spellings))
+    values = pd.Index(labels).get_indexer(spellings).astype(np.int32)[codes]
+    target = Target(name, tuple(labels), values)
+    return target, notes, notices + _check_classes(target, train_rows)
+
+
+def native_labels(target: Target, cells: pa.ChunkedArray, as_text: bool) -> np.ndarray:
+    """The labels as the data has them. `as_text` is for a caller who gave strings."""
+    labels = target.labels
+    if pa.types.is_boolean(cells.type) and set(labels) <= {"True", "False"}:
+        return np.array([label == "True" for label in labels])
+    if as_text or set(labels) == {"True", "False"}:
+        written = pc.unique(cells).drop_null()
+        canonical = texts.canonical_category(texts.canonical_text(pa.chunked_array([written])))
+        first = dict(zip(canonical.to_pylist()[::-1], written.to_pylist()[::-1], strict=True))
+        return np.array([first.get(label, label) for label in labels], dtype=object)
+    values = [label_number(label) for label in labels]
+    whole = [int(n) for n in values if n is not None and abs(n) < 2**63 and n == int(n)]
+    # Fractions stay text, because scikit-learn's classifiers refuse them.
+    return np.array(whole) if len(set(whole)) == len(labels) else np.array(labels, dtype=object)
+
+
+def refuse_identifier(name: str, column: Column) -> None:
+    classes, rows = pc.count_distinct(column.arrow()).as_py(), len(column.values)
+    are_numbers = column.kind == "number"
+    fix = "Choose another --target" + (", or give --task regression." if are_numbers else ".")
+    if classes == rows > 2 or classes > max(MOST_INFERRED_CLASSES, 0.9 * rows):
+        raise InputError(
+            f"The target {name!r} has {classes:,} different values in {rows:,} rows, so it looks "
+            f"like an identifier, not classes. {fix}"
+        )
+    if classes > _limits.CLASSES:
+        raise InputError(
+            f"The target {name!r} has {classes:,} classes; the limit is {_limits.CLASSES:,}. {fix}"
+        )
+
+
+def _check_classes(target: Target, train_rows: int) -> list[Notice]:
+    trained = np.unique(target.values[:train_rows])
+    known = [target.labels[code] for code in trained]
+    tested = target.values[train_rows:]
+    unseen = tested[~np.isin(tested, trained)]
+    new = examples(target.labels[code] for code in np.unique(unseen))
+    if len(trained) < 2:
+        raise InputError(
+            f"The target {target.name!r} has only one class, {examples(known)}: "
+            "there is nothing to tell apart."
+        )
+    if not len(unseen):
+        return []
+    if len(unseen) == len(tested):
+        raise InputError(
+            f"The test data's labels ({new}) are none of the data's ({examples(known)}). "
+            "Label both alike."
+        )
+    message = (
+        f"{len(unseen):,} of the test rows have a label that the data lacks ({new}), so every "
+        "model gets them wrong. Check the spelling."
+    )
+    return [Notice("unseen-labels", message)]
