@@ -90,8 +90,9 @@ def _own_modules() -> list[ModuleType]:
     ]
 
 
-def pickle_with_code(value: object, *also: ModuleType) -> bytes:
-    """Pickle `value` together with the user's code, and that of the modules in `also`."""
+@contextlib.contextmanager
+def carrying_code(*also: ModuleType) -> Iterator[None]:
+    """Inside, cloudpickle includes the user's code, and that of the modules in `also`."""
     import cloudpickle
 
     already = cloudpickle.list_registry_pickle_by_value()
@@ -99,7 +100,14 @@ def pickle_with_code(value: object, *also: ModuleType) -> bytes:
     for module in modules:
         cloudpickle.register_pickle_by_value(module)
     try:
-        return bytes(cloudpickle.dumps(value))
+        yield
     finally:
         for module in modules:
             cloudpickle.unregister_pickle_by_value(module)
+
+
+def pickle_with_code(value: object, *also: ModuleType) -> bytes:
+    import cloudpickle
+
+    with carrying_code(*also):
+        return bytes(cloudpickle.dumps(value))

@@ -8,6 +8,7 @@ import numpy as np
 
 from evaltrack._data.dataset import Target
 from evaltrack._errors import InputError, Notice, suggest
+from evaltrack._metrics.predictions import Predictions
 from evaltrack._metrics.table import METRICS, Metric, find_metric
 from evaltrack._options.commands import ScoringOptions
 from evaltrack._options.reading import ReadOptions
@@ -46,6 +47,12 @@ class Scoring:
         if metric.needs == "costs" and self.costs is None:
             return "needs a cost matrix: give --costs"
         return None
+
+    def decided(self, predicted: Predictions) -> Predictions:
+        """A model's predictions under the decision rule."""
+        if self.min_cost and self.costs is not None:
+            return predicted.at_least_cost(self.costs)
+        return predicted
 
     def notices(self) -> list[Notice]:
         if self.metric_name not in ("precision", "recall"):

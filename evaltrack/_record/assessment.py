@@ -77,6 +77,4 @@ class Assessment:
         return Sample(actual, self._decided(predicted), self.scoring, groups)
 
     def _decided(self, predicted: Predictions) -> Predictions:
-        if self.scoring.min_cost and self.scoring.costs is not None and not self.record.baseline:
-            return predicted.at_least_cost(self.scoring.costs)
-        return predicted
+        return predicted if self.record.baseline else self.scoring.decided(predicted)

@@ -1,0 +1,1 @@
+"""Model specs, presets and baselines."""

@@ -1,0 +1,144 @@
+"""The presets' fitted step: scales, categories and vocabulary, learnt from training rows only.
+
+Saved models carry this module with them.
+"""
+
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.decomposition import TruncatedSVD
+from sklearn.feature_extraction.text import TfidfTransformer
+from sklearn.preprocessing import OneHotEncoder, StandardScaler
+
+from evaltrack._models.encoding import Encoded
+
+_FEW_DOCUMENTS = 200
+_TOPICS = 100
+_DENSE_CATEGORIES = 100
+_BINS = 10
+
+
+class Features(TransformerMixin, BaseEstimator):
+    """Builds the matrix that an estimator sees.
+
+    `style` is "any" (sparse where there is text), "dense" (text becomes 100 topics, never a dense
+    table of terms) or "counts" (nothing negative: numbers are binned).
+    """
+
+    def __init__(self, style: str = "any") -> None:
+        self.style = style
+
+    def fit(self, X: Encoded, y: Any = None) -> "Features":
+        self.vocabularies_ = [_Vocabulary(counts) for counts in X.texts]
+        self.sparse_ = self.style == "counts" or (
+            self.style == "any" and (bool(X.texts) or X.given is not None)
+        )
+        if X.numbers.shape[1]:
+            self.numbers_ = (_Bins if self.style == "counts" else _Scales)(X.numbers)
+        if X.categories.shape[1]:
+            self.categories_ = OneHotEncoder(
+                handle_unknown="ignore",
+                sparse_output=self.sparse_,
+                max_categories=None if self.sparse_ else self._most_categories(X),
+            ).fit(X.categories)
+        self.topics_ = None
+        if not self.sparse_ and (wide := self._wide(X)):
+            terms = sparse.hstack(wide, format="csr")
+            if terms.shape[1] > _TOPICS:
+                count = min(_TOPICS, terms.shape[0])
+                self.topics_ = TruncatedSVD(count, random_state=0).fit(terms)
+        return self
+
+    def transform(self, X: Encoded) -> Any:
+        blocks = []
+        if X.numbers.shape[1]:
+            blocks.append(self.numbers_.transform(X.numbers))
+        if X.categories.shape[1]:
+            blocks.append(self.categories_.transform(X.categories))
+        wide = self._wide(X)
+        if self.sparse_:
+            return sparse.hstack([sparse.csr_matrix(b) for b in blocks + wide], format="csr")
+        if wide:
+            terms = sparse.hstack(wide, format="csr")
+            blocks.append(
+                terms.toarray() if self.topics_ is None else self.topics_.transform(terms)
+            )
+        return blocks[0] if len(blocks) == 1 else np.hstack(blocks)
+
+    def _wide(self, X: Encoded) -> list[Any]:
+        weighted = [v.transform(text) for v, text in zip(self.vocabularies_, X.texts, strict=True)]
+        return weighted if X.given is None else [X.given]
+
+    @staticmethod
+    def _most_categories(X: Encoded) -> int:
+        """As many per column as fit in 20 million cells, and at least 100; the rest share one."""
+        return max(_DENSE_CATEGORIES, min(2000, 20_000_000 // X.categories.size))
+
+
+class _Scales:
+    """Standardised numbers. A missing one becomes the mean, and is flagged in a column."""
+
+    def __init__(self, numbers: np.ndarray) -> None:
+        missing = np.isnan(numbers)
+        self.flagged = missing.any(axis=0)
+        with np.errstate(invalid="ignore", divide="ignore"):
+            self.scaler = StandardScaler().fit(numbers)
+
+    def transform(self, numbers: np.ndarray) -> np.ndarray:
+        scaled = self.scaler.transform(numbers)
+        scaled[np.isnan(scaled)] = 0
+        if not self.flagged.any():
+            return np.asarray(scaled)
+        return np.hstack([scaled, np.isnan(numbers[:, self.flagged])])
+
+
+class _Bins:
+    """Each number as one of up to ten equally full bins, or as missing."""
+
+    def __init__(self, numbers: np.ndarray) -> None:
+        count = int(np.clip(np.sqrt(len(numbers)) / 2, 2, _BINS))
+        shares = np.arange(1, count) / count
+        self.edges = [
+            np.unique(np.quantile(known, shares)) if len(known) else known
+            for known in (column[~np.isnan(column)] for column in numbers.T)
+        ]
+        # An edge at the maximum would put a two-valued column in one bin.
+        self.edges = [
+            np.where(
+                edges == np.max(column, initial=-np.inf, where=~np.isnan(column)),
+                np.nextafter(edges, -np.inf),
+                edges,
+            )
+            for edges, column in zip(self.edges, numbers.T, strict=True)
+        ]
+
+    def transform(self, numbers: np.ndarray) -> Any:
+        rows, width = numbers.shape
+        bins = np.column_stack(
+            [np.searchsorted(e, column) for e, column in zip(self.edges, numbers.T, strict=True)]
+        )
+        columns = np.where(np.isnan(numbers), _BINS, bins) + np.arange(width) * (_BINS + 1)
+        cells = (np.ones(columns.size), columns.ravel(), np.arange(rows + 1) * width)
+        return sparse.csr_matrix(cells, shape=(rows, width * (_BINS + 1)))
+
+
+class _Vocabulary:
+    """Sublinear TF-IDF over the terms of the training rows; with many rows, those seen twice."""
+
+    def __init__(self, counts: Any) -> None:
+        terms, documents = np.unique(counts.indices, return_counts=True)
+        common = terms[documents >= (2 if counts.shape[0] > _FEW_DOCUMENTS else 1)]
+        self.terms = common if len(common) else np.append(terms, counts.shape[1] - 1)
+        self.weights = TfidfTransformer(sublinear_tf=True).fit(self._known(counts))
+
+    def transform(self, counts: Any) -> Any:
+        return self.weights.transform(self._known(counts), copy=False)
+
+    def _known(self, counts: Any) -> Any:
+        columns = np.searchsorted(self.terms, counts.indices).clip(max=len(self.terms) - 1)
+        known = self.terms[columns] == counts.indices
+        starts = np.concatenate([[0], np.cumsum(known)])[counts.indptr]
+        cells = (counts.data[known], columns[known], starts)
+        return sparse.csr_matrix(cells, shape=(counts.shape[0], len(self.terms)))

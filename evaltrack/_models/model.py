@@ -1,0 +1,223 @@
+"""The models of a study, built from specs or from Python objects."""
+
+import copy
+import importlib
+import itertools
+import math
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from sklearn.base import clone, is_classifier, is_regressor
+from sklearn.pipeline import Pipeline
+
+from evaltrack._data.dataset import Dataset
+from evaltrack._data.names import fold_name
+from evaltrack._digest import digest
+from evaltrack._errors import InputError, examples
+from evaltrack._metrics.scoring import Scoring
+from evaltrack._models import presets
+from evaltrack._models.definition import Definition
+from evaltrack._models.spec import BASELINES, NO_MODEL, Spec, parse_spec, tune
+from evaltrack._user_code import load_function
+
+_MOST_CANDIDATES = 10_000
+
+
+@dataclass(frozen=True)
+class Candidate:
+    """One setting of a model's tuned values."""
+
+    values: str
+    estimator: Any
+    step_keys: tuple[str, ...]  # equal where two pipelines agree up to and including that step
+
+
+@dataclass(frozen=True)
+class Model:
+    name: str
+    spec: str | None
+    config: str
+    candidates: tuple[Candidate, ...] = ()  # none for a baseline
+    encoded: bool = False  # it takes evaltrack's features, not the user's own columns
+    params: dict[str, str] = field(default_factory=dict)
+    packages: frozenset[str] = frozenset()
+    final_choice: int | None = None  # the candidate, where an earlier run has settled it
+
+    @property
+    def baseline(self) -> bool:
+        return not self.candidates
+
+    @property
+    def tuned(self) -> bool:
+        return len(self.candidates) > 1
+
+    def offers(self, method: str) -> bool:
+        return all(hasattr(candidate.estimator, method) for candidate in self.candidates)
+
+
+def build_models(given: Any, dataset: Dataset, scoring: Scoring, seed: int) -> list[Model]:
+    """`given` holds specs or estimators: one, a list, or a dict by name."""
+    if isinstance(given, Mapping):
+        named = [(str(name), model) for name, model in given.items()]
+    else:
+        listed = given if isinstance(given, list | tuple) else [given]
+        named = [("", model) for model in listed or presets.default_presets(dataset, scoring)]
+    models = []
+    for name, model in named:
+        spec = parse_spec(model) if isinstance(model, str) else None
+        if spec is None:
+            name = name or type(model[-1] if isinstance(model, Pipeline) else model).__name__
+        elif spec.head in (NO_MODEL, *BASELINES):
+            continue
+        models.append(
+            _model(name or (spec.name if spec else ""), spec, model, dataset, scoring, seed)
+        )
+    _check_names([model.name for model in models])
+    return models
+
+
+def _check_names(names: Sequence[str]) -> None:
+    for name in names:
+        if name in BASELINES:
+            raise InputError(f"The name {name!r} belongs to a baseline. Choose another.")
+        if names.count(name) > 1:
+            raise InputError(f"Two models are named {name!r}. Name them, as in --model NAME=SPEC.")
+
+
+def _model(
+    name: str, spec: Spec | None, given: Any, dataset: Dataset, scoring: Scoring, seed: int
+) -> Model:
+    if spec is None:
+        settings = [({}, given)]
+    else:
+        build = _builder(spec, dataset)
+        settings = [
+            (values, build(spec.arguments | values)) for values in _grid(spec.arguments, name)
+        ]
+    estimators = []
+    for values, estimator in settings:
+        _check_estimator(name, estimator, dataset)
+        for more in _grid(_parameters(estimator), name):
+            fresh = fresh_copy(estimator)
+            estimators.append((values | more, fresh.set_params(**more) if more else fresh))
+    encoded = spec is not None and spec.kind != "function"
+    definition = Definition([estimator for _, estimator in estimators])
+    # A preset's defaults follow the data, but as the data grows it stays one configuration.
+    what = (
+        Definition([spec.head, sorted(spec.arguments.items())]) if spec and encoded else definition
+    )
+    config = digest(
+        what.fingerprint,
+        sorted((fold_name(column), kind) for column, kind in dataset.kinds.items()),
+        scoring.metric_name if len(estimators) > 1 else None,
+        scoring.costs if scoring.min_cost else None,
+    )
+    candidates = tuple(_candidate(values, estimator, seed) for values, estimator in estimators)
+    return Model(
+        name,
+        spec and _absolute(spec),
+        config,
+        candidates,
+        encoded,
+        _shown_parameters(estimators[0][1], estimators[0][0]),
+        frozenset(definition.packages),
+    )
+
+
+def _absolute(spec: Spec) -> str:
+    if spec.kind != "function":
+        return spec.text
+    file, _, function = spec.head.rpartition(":")
+    return f"{Path(file).expanduser().resolve()}:{function}{spec.call}"
+
+
+def _builder(spec: Spec, dataset: Dataset) -> Callable[[dict[str, Any]], Any]:
+    if spec.kind == "preset":
+        return lambda arguments: presets.build_preset(spec.head, arguments, dataset)
+    if spec.kind == "function":
+        function = load_function(spec.head)
+        return lambda arguments: function(**arguments)
+    module, _, name = spec.head.partition(":")
+    try:
+        found = getattr(importlib.import_module(module), name)
+    except (Exception, SystemExit) as error:
+        raise InputError(f"Cannot import the model {spec.head}: {error}.") from error
+    if not (isinstance(found, type) and hasattr(found, "fit") and hasattr(found, "predict")):
+        raise InputError(f"{spec.head} is not an estimator class: it needs `fit` and `predict`.")
+    return lambda arguments: presets.with_features(spec.head, found, arguments)
+
+
+def _grid(arguments: Mapping[str, Any], name: str) -> list[dict[str, Any]]:
+    """Every combination of the tuned values; one empty combination where there are none."""
+    tuned = {key: value._values for key, value in arguments.items() if isinstance(value, tune)}
+    count = math.prod(map(len, tuned.values()))
+    if count > _MOST_CANDIDATES:
+        raise InputError(
+            f"The model {examples([name])} has {count:,} combinations to tune, and the limit is "
+            f"{_MOST_CANDIDATES:,}, whatever --max-fits is. List fewer values."
+        )
+    return [dict(zip(tuned, values, strict=True)) for values in itertools.product(*tuned.values())]
+
+
+def _parameters(estimator: Any) -> dict[str, Any]:
+    return dict(estimator.get_params()) if hasattr(estimator, "get_params") else {}
+
+
+def fresh_copy(estimator: Any) -> Any:
+    """An unfitted copy: a warm start must not carry one fold's rows into the next."""
+    return clone(estimator) if hasattr(estimator, "get_params") else copy.deepcopy(estimator)
+
+
+def _check_estimator(name: str, estimator: Any, dataset: Dataset) -> None:
+    if isinstance(estimator, type):
+        raise InputError(f"The model {name!r} is a class. Give {estimator.__name__}() instead.")
+    if not (hasattr(estimator, "fit") and hasattr(estimator, "predict")):
+        raise InputError(
+            f"The model {name!r} is no estimator: a {type(estimator).__name__} lacks `fit` or "
+            "`predict`."
+        )
+    try:
+        fresh_copy(estimator)
+    except Exception as error:
+        raise InputError(f"The model {name!r} cannot be copied for each fold: {error}") from error
+    last = estimator[-1] if isinstance(estimator, Pipeline) else estimator
+    is_other_kind = is_regressor if dataset.target.labels else is_classifier
+    if hasattr(last, "__sklearn_tags__") and is_other_kind(last):
+        raise InputError(
+            f"The model {name!r} is not made for {dataset.target.task}. Choose another model, "
+            "or set --task."
+        )
+
+
+def steps_of(estimator: Any) -> list[Any]:
+    """A plain pipeline's steps. A subclass may resample rows, so it stays whole."""
+    if type(estimator) is not Pipeline:
+        return [estimator]
+    return [step for _, step in estimator.steps if step is not None and not isinstance(step, str)]
+
+
+def _candidate(values: dict[str, Any], estimator: Any, seed: int) -> Candidate:
+    unseeded = {
+        key: seed
+        for key, value in _parameters(estimator).items()
+        if key.rpartition("__")[2] == "random_state" and value is None
+    }
+    if unseeded:
+        estimator = fresh_copy(estimator).set_params(**unseeded)
+    fingerprints = [Definition(step).fingerprint for step in steps_of(estimator)[:-1]]
+    keys = tuple(digest(fingerprints[: end + 1]) for end in range(len(fingerprints)))
+    return Candidate(", ".join(f"{k}={v!r}" for k, v in values.items()), estimator, keys)
+
+
+def _shown_parameters(estimator: Any, tuned: Mapping[str, Any]) -> dict[str, str]:
+    last = steps_of(estimator)[-1]
+    varied = {key.rpartition("__")[2] for key in tuned}
+    plain = {
+        key: "tuned" if key in varied else str(value)
+        for key, value in _parameters(last).items()
+        if "__" not in key and (key in varied or (np.isscalar(value) and value != "deprecated"))
+    }
+    return {"estimator": type(last).__name__, **plain}

@@ -1,0 +1,1 @@
+"""The fits of a study: computation only. Nothing here imports mlflow."""

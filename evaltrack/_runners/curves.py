@@ -1,0 +1,49 @@
+"""Points of a learning curve, on rows taken at random or chosen by the model."""
+
+import math
+
+import numpy as np
+
+from evaltrack._metrics.predictions import Predictions
+from evaltrack._models.model import Model
+from evaltrack._runners.study import Outcome
+from evaltrack._runners.training import TrainingSet
+from evaltrack._runners.tuning import score_on
+
+Point = tuple[int, float, float, float]
+
+
+def curve_point(
+    seen: TrainingSet, model: Model, choice: int, number: int
+) -> tuple[Point, Predictions | None]:
+    """The point, and the predictions for all the fold's training rows."""
+    study = seen.study
+    fold = study.curve_folds[number]
+    train = study.splits.train(fold)
+    try:
+        predict = seen.fit(model, choice).predict
+        on_train, on_test = predict(train), predict(fold.test)
+    except Exception:  # a size too small for the model leaves a gap
+        return (len(seen.rows), math.nan, math.nan, math.nan), None
+    on_seen = on_train[np.searchsorted(train, seen.rows)]
+    on_all, on_own, on_new = (
+        score_on(said, study.splits.target.values[rows], study.scoring)
+        for said, rows in ((on_train, train), (on_seen, seen.rows), (on_test, fold.test))
+    )
+    return (len(seen.rows), on_all, on_own, on_new), on_train
+
+
+def active_curve(whole: TrainingSet, model: Model, choice: int, number: int) -> Outcome:
+    """Grow by the training rows with the smallest margin between their two best classes."""
+    study, points = whole.study, []
+    queue = study.curve_order(number)
+    taken = queue[:0]
+    for size in study.curve_sizes(number):
+        count = size - len(taken)
+        taken, queue = np.concatenate([taken, queue[:count]]), queue[count:]
+        point, on_train = curve_point(TrainingSet(study, np.sort(taken)), model, choice, number)
+        points.append(point)
+        if on_train is not None and on_train.scores is not None:
+            best_two = np.sort(on_train.scores[np.searchsorted(whole.rows, queue)], axis=1)[:, -2:]
+            queue = queue[np.argsort(best_two[:, 1] - best_two[:, 0], kind="stable")]
+    return Outcome(points=tuple(points))

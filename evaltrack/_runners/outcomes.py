@@ -1,0 +1,161 @@
+"""Read a model's finished fits back from the journal, as the parts of its record."""
+
+import pickle
+from collections.abc import Iterable
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from evaltrack._errors import Notice, examples
+from evaltrack._metrics.predictions import Predictions, joined
+from evaltrack._models.answers import vote
+from evaltrack._record.record import Tuning
+from evaltrack._runners import tuning
+from evaltrack._runners.journal import Journal
+from evaltrack._runners.study import Fit, Outcome, Purpose, Search, Study
+
+
+class Outcomes:
+    """Outcomes are read one at a time, so memory does not grow with the folds."""
+
+    def __init__(self, study: Study, journal: Journal, model: int) -> None:
+        self.study = study
+        self.journal = journal
+        self.number = model
+        self.model = study.models[model]
+
+    def of(self, purpose: Purpose, number: int = 0, size: int = 0) -> Outcome:
+        outcome: Outcome = pickle.loads(
+            self.journal.get(Fit(self.number, purpose, number, size).key)
+        )
+        return outcome
+
+    def choice_for(self, fit: Fit) -> int:
+        """Curves keep their fold's choice; the refit and the bootstrap take the final one."""
+        if not self.model.tuned:
+            return 0
+        if fit.purpose in ("curve", "active"):
+            return self._search(self.study.curve_base, fit.number).chosen
+        return self._final_choice
+
+    def curve(self, folds: Iterable[int], active: bool = False) -> pd.DataFrame | None:
+        study, lines = self.study, []
+        for number in folds:
+            fold, whole = study.curve_folds[number], self.of(study.curve_base, number)
+            if active:
+                points = list(self.of("active", number).points)
+            else:
+                points = [self.of("curve", number, n).points[0] for n in study.curve_sizes(number)]
+            assert whole.train is not None
+            train = whole.train[study.scoring.metric_name]
+            actual = study.splits.target.values[fold.test]
+            test = tuning.score_on(whole.test or whole.held_out, actual, study.scoring)
+            points.append((study.splits.train_size(fold), train, train, test))
+            lines += [(fold.repeat, fold.index, *point) for point in points]
+        columns = ["repeat", "fold", "size", "train", "seen", "test"]
+        return pd.DataFrame(lines, columns=columns) if lines else None
+
+    def record_fields(self) -> dict[str, Any]:
+        study, folds = self.study, range(len(self.study.splits.folds))
+        tests, trains, unconverged = [], [], 0
+        for outcome in [self.of("final")] if not folds else (self.of("cv", n) for n in folds):
+            tests += [outcome.test] if outcome.test else []
+            trains.append(outcome.train)
+            unconverged += not outcome.converged
+        curve_folds = range(len(study.curve_folds))
+        is_active = study.active_learning and not self.model.baseline
+        tuned = self._tuning() if self.model.tuned else None
+        fields = {
+            "cv": joined(tests) if tests else None,
+            "train": pd.DataFrame(trains),
+            "curve": self.curve(curve_folds),
+            "active_curve": self.curve(curve_folds, active=True) if is_active else None,
+            "tuning": tuned,
+            "notices": tuple(self._notices(unconverged, len(trains), tuned)),
+        }
+        if study.scores_held_out:
+            fields["held_out"] = self.of("final").held_out
+            fields["held_out_ensemble"] = self._ensemble() if len(folds) > 1 else None
+            replicates = (self.of("bootstrap", number) for number in range(study.bootstrap))
+            fields["bootstrap"] = tuple(outcome.held_out for outcome in replicates)
+        return fields
+
+    def fitted_models(self) -> list[bytes]:
+        purpose = self.study.keeps
+        assert purpose is not None
+        count = len(self.study.splits.folds) if purpose == "cv" else 1
+        return [self.journal.get(Fit(self.number, purpose, n).model_key) for n in range(count)]
+
+    def _ensemble(self) -> Predictions:
+        scoring = self.study.scoring
+        members = (self.of("cv", number).held_out for number in range(len(self.study.splits.folds)))
+        said = vote((member for member in members if member), len(scoring.labels))
+        return said if self.model.baseline else scoring.decided(said)
+
+    def _search(self, purpose: Purpose, number: int = 0) -> Search:
+        search = self.of(purpose, number).search
+        assert search is not None
+        return search
+
+    @cached_property
+    def _searches(self) -> list[Search]:
+        folds = range(len(self.study.splits.folds))
+        return [self._search("cv", number) for number in folds] or [self._search("final")]
+
+    @cached_property
+    def _candidate_scores(self) -> list[float]:
+        if not self.study.splits.folds:
+            return self._searches[0].inner_scores
+        by_fold = [search.on_test for search in self._searches]
+        return tuning.candidate_scores(self.study.splits, by_fold, self.study.scoring)
+
+    @cached_property
+    def _final_choice(self) -> int:
+        if self.model.final_choice is not None:
+            return self.model.final_choice
+        return tuning.best_of(self._candidate_scores, self.study.scoring)
+
+    def _tuning(self) -> Tuning | None:
+        if self.model.final_choice is not None:
+            return None  # the earlier run's record has it
+        splits, values = self.study.splits, [c.values for c in self.model.candidates]
+        lines = []
+        for number, search in enumerate(self._searches):
+            fold = splits.folds[number] if splits.folds else None
+            for choice, text in enumerate(values):
+                score = np.nan
+                if fold is not None:
+                    actual = splits.target.values[fold.test]
+                    score = tuning.score_on(search.on_test[choice], actual, self.study.scoring)
+                place = (fold.repeat, fold.index) if fold else (0, 0)
+                lines.append(
+                    (*place, text, search.inner_scores[choice], score, choice == search.chosen)
+                )
+        chosen = [search.chosen for search in self._searches]
+        candidates = {
+            "values": values,
+            "score": self._candidate_scores,
+            "times_chosen": np.bincount(chosen, minlength=len(values)),
+            "final": np.arange(len(values)) == self._final_choice,
+        }
+        columns = ["repeat", "fold", "values", "inner_score", "score", "chosen"]
+        return Tuning(
+            pd.DataFrame(candidates), self._final_choice, pd.DataFrame(lines, columns=columns)
+        )
+
+    def _notices(self, unconverged: int, fits: int, tuned: Tuning | None) -> Iterable[Notice]:
+        name = self.model.name
+        if unconverged:
+            yield Notice(
+                "not-converged",
+                f"{name!r} stopped before converging in {unconverged} of {fits} fits, so it may "
+                "be better than it looks. Raise its max_iter, or scale its features.",
+            )
+        if tuned is not None and (lost := tuned.candidates["score"].isna()).any():
+            yield Notice(
+                "failed-candidates",
+                f"{lost.sum()} candidates of {name!r} failed on some fold and have no score: "
+                f"{examples(tuned.candidates['values'][lost], 3)}. Run one alone to see why.",
+            )

@@ -1,0 +1,73 @@
+"""Which fits a study needs, and how they are bundled into tasks."""
+
+from collections.abc import Iterable, Iterator
+
+from evaltrack._models.model import Model
+from evaltrack._runners.study import INNER_FOLDS, Fit, Study
+from evaltrack._runners.task import Task
+
+
+def fits_of(study: Study, number: int) -> Iterator[Fit]:
+    model = study.models[number]
+    if (
+        study.scores_held_out
+        or (study.keeps == "final" and not model.baseline)
+        or not study.splits.folds
+    ):
+        yield Fit(number, "final")
+    yield from (Fit(number, "cv", fold) for fold in range(len(study.splits.folds)))
+    for fold in range(len(study.curve_folds)):
+        if study.curve_base == "whole":
+            yield Fit(number, "whole", fold)
+        yield from (Fit(number, "curve", fold, size) for size in study.curve_sizes(fold))
+        if study.active_learning and not model.baseline:
+            yield Fit(number, "active", fold)
+    if study.scores_held_out:
+        yield from (Fit(number, "bootstrap", replicate) for replicate in range(study.bootstrap))
+
+
+def searches(study: Study, fit: Fit) -> bool:
+    """Whether the fit chooses tuned values itself. A tuned model's other fits wait for that."""
+    model = study.models[fit.model]
+    alone = fit.purpose == "final" and not study.splits.folds and model.final_choice is None
+    return model.tuned and (fit.purpose in ("cv", "whole") or alone)
+
+
+def weight(study: Study, fit: Fit) -> int:
+    """How many times an estimator is fitted for it."""
+    model = study.models[fit.model]
+    if model.baseline:
+        return 0
+    if fit.purpose == "active":
+        return len(study.curve_sizes(fit.number))
+    return 1 + searches(study, fit) * _search_fits(study, model)
+
+
+def _search_fits(study: Study, model: Model) -> int:
+    return len(model.candidates) * (1 + INNER_FOLDS * (study.splits.design != "validation"))
+
+
+def count_fits(study: Study) -> int:
+    """An upper estimate, by arithmetic, since a study may be too large to list."""
+    curve_folds = range(len(study.curve_folds))
+    points = sum(len(study.curve_sizes(fold)) for fold in curve_folds)
+    bases = max(1, len(study.splits.folds)) + len(curve_folds) * (study.curve_base == "whole")
+    each = 1 + bases + points * (1 + study.active_learning) + study.bootstrap
+    models = [model for model in study.models if not model.baseline]
+    tuning = sum(bases * _search_fits(study, model) for model in models if model.tuned)
+    return each * max(1, len(models)) + tuning
+
+
+def bundle(study: Study, fits: Iterable[tuple[Fit, int | None]]) -> list[Task]:
+    """The refit first, as the longest; then fold by fold, so that folds can be logged early."""
+    tasks: dict[tuple[object, ...], list[tuple[Fit, int | None]]] = {}
+    for fit, choice in fits:
+        model = study.models[fit.model]
+        if model.baseline:
+            shared = "baselines"
+        else:
+            shared = next(iter(model.candidates[choice or 0].step_keys), str(fit.model))
+        stage = {"final": 0, "bootstrap": 2}.get(fit.purpose, 1)
+        place = (stage, fit.number, fit.purpose == "curve", fit.purpose, -fit.size, shared)
+        tasks.setdefault(place, []).append((fit, choice))
+    return [tuple(tasks[place]) for place in sorted(tasks)]

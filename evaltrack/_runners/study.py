@@ -1,0 +1,130 @@
+"""A study as the workers get it, and the name of each of its fits."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+
+from evaltrack._data.dataset import Dataset
+from evaltrack._metrics.predictions import Predictions
+from evaltrack._metrics.scoring import Scoring
+from evaltrack._models.encoding import encode
+from evaltrack._models.model import Model
+from evaltrack._splits import by_class
+from evaltrack._splits.structure import Structure, random_stream
+from evaltrack._splits.table import Fold, Splits
+
+INNER_FOLDS = 5
+_CURVE_FOLDS = 10  # under leave-one-out
+
+# "whole" is the last point of a curve whose folds are not the study's own.
+Purpose = Literal["cv", "final", "whole", "curve", "active", "bootstrap"]
+
+
+class Fit(NamedTuple):
+    model: int
+    purpose: Purpose
+    number: int = 0  # the fold, or the replicate
+    size: int = 0
+
+    @property
+    def key(self) -> str:
+        return "-".join(map(str, self))
+
+    @property
+    def model_key(self) -> str:
+        """Where the fitted model is kept, if it may be saved."""
+        return self.key + ".model"
+
+
+@dataclass(frozen=True)
+class Search:
+    """One training set's choice among a model's candidates."""
+
+    chosen: int
+    inner_scores: list[float]
+    on_test: list[Predictions | None]  # each candidate's; None where it failed
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """What a fit leaves behind."""
+
+    test: Predictions | None = None
+    held_out: Predictions | None = None
+    train: dict[str, float] | None = None
+    points: tuple[tuple[int, float, float, float], ...] = ()  # size, train, seen, test
+    search: Search | None = None
+    converged: bool = True
+
+
+@dataclass(frozen=True, eq=False)
+class Study:
+    dataset: Dataset
+    splits: Splits
+    scoring: Scoring
+    models: tuple[Model, ...]
+    seed: int = 0
+    curve_points: int = 0
+    curve_step: int | None = None
+    active_learning: bool = False
+    bootstrap: int = 0
+    sealed: bool = False
+    keeps: Purpose | None = None  # the fits whose models may be saved
+
+    @property
+    def scores_held_out(self) -> bool:
+        return bool(len(self.splits.held_out)) and not self.sealed
+
+    @cached_property
+    def structure(self) -> Structure:
+        own = Structure.of(self.dataset, self.splits.stratified)
+        return Structure(own.classes, self.splits.groups, own.eras)
+
+    @cached_property
+    def encoded(self) -> Any:
+        return encode(self.dataset.table, self.dataset.kinds)
+
+    @property
+    def curve_base(self) -> Purpose:
+        """The fit that is a learning curve's last point."""
+        if self.splits.design == "loo":
+            return "whole"
+        return "cv" if self.splits.folds else "final"
+
+    @cached_property
+    def curve_folds(self) -> tuple[Fold, ...]:
+        splits = self.splits
+        if not (self.curve_points or self.curve_step):
+            return ()
+        if self.curve_base == "whole":
+            count = min(_CURVE_FOLDS, self.structure.most_folds(splits.training))
+            rng = random_stream(self.seed, "curve")
+            return tuple(self.structure.folds(splits.training, count, rng))
+        if self.curve_base == "final" and self.scores_held_out:
+            return (Fold(0, 0, splits.held_out, splits.training),)
+        return splits.folds
+
+    def curve_sizes(self, number: int) -> Any:
+        """The sizes short of the whole training set. They are the same for every fold."""
+        if self.curve_step:
+            whole = self.splits.train_size(self.curve_folds[number])
+            return range(self.curve_step, whole, self.curve_step)
+        return self._geometric_sizes
+
+    @cached_property
+    def _geometric_sizes(self) -> list[int]:
+        whole = min(map(self.splits.train_size, self.curve_folds))
+        # Steps of three keep all the smaller fits together at half the cost of the last.
+        least = max(10, 2 * len(self.scoring.labels), whole / 3.0 ** min(self.curve_points - 1, 20))
+        sizes = np.geomspace(min(least, whole / 2), whole, self.curve_points).round().astype(int)
+        return sorted({size for size in sizes[:-1].tolist() if 0 < size < whole})
+
+    def curve_order(self, number: int) -> np.ndarray:
+        """A curve fold's training rows, in the order in which they are added."""
+        train = self.splits.train(self.curve_folds[number])
+        classes = Structure.of(self.dataset).classes[train]
+        return train[
+            by_class.balanced_order(classes, random_stream(self.seed, "curve", number + 1))
+        ]

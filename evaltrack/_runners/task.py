@@ -1,0 +1,108 @@
+"""A task: the fits that share one training set and their first step. This runs in a worker."""
+
+import pickle
+import traceback
+import warnings
+from collections.abc import Callable
+
+import numpy as np
+from sklearn.exceptions import ConvergenceWarning
+
+from evaltrack._metrics.sample import Sample
+from evaltrack._models import encoding, features
+from evaltrack._runners import curves, tuning
+from evaltrack._runners.study import Fit, Outcome, Study
+from evaltrack._runners.training import Fitted, TrainingSet
+from evaltrack._splits.structure import random_stream
+from evaltrack._user_code import pickle_with_code
+
+Task = tuple[tuple[Fit, int | None], ...]  # each fit with its candidate; None: search for it
+Report = list[tuple[Fit, str | None]]  # each fit with its failure, if any
+Keep = Callable[[str, bytes], None]
+
+
+def run_task(study: Study, task: Task, keep: Keep) -> Report:
+    """Each outcome goes to `keep` as soon as it exists."""
+    training = TrainingSet(study, _training_rows(study, task[0][0]))
+    report: Report = []
+    for fit, choice in task:
+        try:
+            outcome, fitted = _run_fit(training, fit, choice)
+        except (Exception, SystemExit) as error:
+            headline = f"{type(error).__name__}: {' '.join(str(error).split())[:300]}"
+            report.append((fit, f"{headline}\n\n{traceback.format_exc()}"))
+            continue
+        if fitted is not None and fitted.steps and fit.purpose == study.keeps:
+            keep(fit.model_key, _pickled(fitted))
+        keep(fit.key, pickle.dumps(outcome))
+        report.append((fit, None))
+    return report
+
+
+def _pickled(fitted: Fitted) -> bytes:
+    """Empty if the model cannot be pickled, which costs it only its saving."""
+    try:
+        return pickle_with_code(fitted.steps, encoding, features)
+    except Exception:
+        return b""
+
+
+def _training_rows(study: Study, fit: Fit) -> np.ndarray:
+    splits = study.splits
+    if fit.purpose == "cv":
+        return splits.train(splits.folds[fit.number])
+    if fit.purpose == "final":
+        return splits.training
+    if fit.purpose == "bootstrap":
+        rng = random_stream(study.seed, "bootstrap", fit.number)
+        return study.structure.resample(splits.training, rng)
+    if fit.purpose == "curve":
+        return np.sort(study.curve_order(fit.number)[: fit.size])
+    return splits.train(study.curve_folds[fit.number])
+
+
+def _run_fit(training: TrainingSet, fit: Fit, choice: int | None) -> tuple[Outcome, Fitted | None]:
+    model = training.study.models[fit.model]
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("ignore")
+        if fit.purpose == "curve":
+            point, _ = curves.curve_point(training, model, choice or 0, fit.number)
+            return Outcome(points=(point,)), None
+        if fit.purpose == "active":
+            return curves.active_curve(training, model, choice or 0, fit.number), None
+        test = _test_rows(training.study, fit)
+        search = None
+        if choice is None:
+            search = tuning.search(
+                training, model, fit.number, test if fit.purpose == "cv" else None
+            )
+        warnings.simplefilter("always", ConvergenceWarning)
+        fitted = training.fit_or_constant(model, search.chosen if search else choice or 0)
+        return _scored(training, fit, fitted, test, search, converged=not caught), fitted
+
+
+def _test_rows(study: Study, fit: Fit) -> np.ndarray | None:
+    if fit.purpose in ("final", "bootstrap"):
+        return None
+    return (study.splits.folds if fit.purpose == "cv" else study.curve_folds)[fit.number].test
+
+
+def _scored(
+    training: TrainingSet,
+    fit: Fit,
+    fitted: Fitted,
+    test: np.ndarray | None,
+    search: tuning.Search | None,
+    converged: bool,
+) -> Outcome:
+    study, splits = training.study, training.study.splits
+    on_test = None if test is None else fitted.predict(test)
+    votes = fit.purpose == "cv" and len(splits.folds) > 1
+    on_held_out = None
+    if study.scores_held_out and (votes or test is None):
+        on_held_out = fitted.predict(splits.held_out)
+    train = None
+    if test is not None or (fit.purpose == "final" and not splits.folds):
+        actual = splits.target.values[training.rows]
+        train = Sample(actual, fitted.predict(training.rows), study.scoring).values()
+    return Outcome(on_test, on_held_out, train, search=search, converged=converged)

@@ -1,0 +1,47 @@
+"""What a worker process does besides its tasks. Importing this module is quick."""
+
+import functools
+import importlib
+import os
+import pickle
+import signal
+import threading
+import time
+from pathlib import Path
+from typing import Any
+
+ONE_THREAD = dict.fromkeys(
+    ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"), "1"
+)
+STUDY_FILE = "study.pickle"
+
+
+def start(driver: int) -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # the driver decides what Ctrl-C means
+    os.dup2(2, 1)  # what a model prints must not end up among the results
+    os.environ.pop("MLFLOW_RUN_ID", None)
+    threading.Thread(target=_die_with, args=(driver,), daemon=True).start()
+
+
+def _die_with(driver: int) -> None:
+    while os.getppid() == driver:
+        time.sleep(0.2)
+    os._exit(1)
+
+
+def warm_up() -> None:
+    importlib.import_module("evaltrack._runners.task")
+
+
+@functools.lru_cache(maxsize=1)
+def _study_in(folder: Path) -> Any:
+    with (folder / STUDY_FILE).open("rb") as file:
+        return pickle.load(file)
+
+
+def work(folder: Path, task: Any) -> Any:
+    """Run a task of the study in a journal's folder, which is read only once."""
+    from evaltrack._runners.journal import Journal
+    from evaltrack._runners.task import run_task
+
+    return run_task(_study_in(folder), task, Journal(folder).put)
