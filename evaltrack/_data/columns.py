@@ -47,8 +47,10 @@ class Column:
 
     def followed_by(self, other: "Column") -> "Column":
         if isinstance(self.values, np.ndarray):
-            return replace(self, values=np.concatenate([self.values, other.values]))
-        return replace(self, values=pa.chunked_array(self.values.chunks + other.values.chunks))
+            values = np.concatenate([self.values, other.values])
+        else:
+            values = pa.chunked_array(self.values.chunks + other.values.chunks)
+        return replace(self, values=values, note=self.note or other.note)
 
 
 def to_frame(columns: dict[str, Column]) -> pd.DataFrame:
@@ -58,9 +60,9 @@ def to_frame(columns: dict[str, Column]) -> pd.DataFrame:
         series = values.to_pandas()
         return series.where(series.notna(), np.nan) if series.dtype == object else series
 
-    return pd.DataFrame(
-        {name: pandas_values(column.values) for name, column in columns.items()}, copy=False
-    )
+    values = {name: pandas_values(column.values) for name, column in columns.items()}
+    # Copying joins the columns into blocks, without which pandas is slow on a wide table.
+    return pd.DataFrame(values, copy=len(values) > 50)
 
 
 def narrowed(values: np.ndarray) -> np.ndarray:
@@ -117,20 +119,21 @@ class ColumnReader:
         return found
 
     def _numbers(self, name: str, cells: pa.ChunkedArray, known: bool) -> Column | None:
-        note = None
-        values = numbers.parse_numbers(cells, self._usual_mark)
+        unit = None
+        values, mark = numbers.parse_numbers(cells, self._usual_mark)
         if values is None and (split := numbers.split_unit(cells)):
             unit, bare = split
             if unit.isalpha() and not known and len(pc.unique(bare)) <= _FEW_VALUES:
                 return None
-            values = numbers.parse_numbers(bare, self._usual_mark)
-            if values is not None and unit == "%":
-                values = np.array([float(f"{value / 100:.15g}") for value in values])
-            note = f"Column {name!r}: " + (
-                "percentages were read as shares." if unit == "%" else f"{unit!r} is a unit."
-            )
+            values, mark = numbers.parse_numbers(bare, self._usual_mark)
         if values is None:
             return None
+        note = f"Numbers in {self.cells.source} have a decimal comma." if mark == "comma" else None
+        if unit == "%":
+            values = np.array([float(f"{value / 100:.15g}") for value in values])
+            note = f"The percentages in {name!r} were read as shares."
+        elif unit:
+            note = f"The unit {unit!r} was taken off the numbers in {name!r}."
         finite = values[np.isfinite(values)]
         if np.any(finite != np.floor(finite)):
             return Column("number", values, note)
@@ -175,8 +178,8 @@ class ColumnReader:
         if self.options.decimal:
             return self.options.decimal
         # Semicolons are the separator of countries that group thousands with a point.
-        if seen == "." and self.cells.delimiter != ";" and "comma" not in self._marks:
-            return "point"
+        if seen == "." and self.cells.delimiter != ";":
+            return None if self._marks == {"comma"} else "point"
         return next(iter(self._marks)) if len(self._marks) == 1 else None
 
     @cached_property

@@ -10,8 +10,9 @@ import pandas as pd
 from evaltrack._data.cells import Cells, from_frame, spell
 from evaltrack._data.columns import ColumnReader
 from evaltrack._data.labels import label_stem, match_label
+from evaltrack._data.names import distinct_names
 from evaltrack._data.sources import is_named, read_source
-from evaltrack._data.texts import trimmed
+from evaltrack._data.texts import canonical_text
 from evaltrack._errors import InputError, examples
 from evaltrack._options.reading import ReadOptions
 
@@ -37,7 +38,7 @@ def read_costs(source: Any, labels: Sequence[str], options: ReadOptions) -> np.n
 def _from_file(path: Any) -> tuple[list[Any], list[Any], Cells]:
     # Labels may be numbers, which look like data; and the data's own layout does not apply here.
     cells = read_source(path, ReadOptions(no_header=True))
-    side, *body = (trimmed(column) for column in cells.columns.values())
+    side, *body = (canonical_text(column) for column in cells.columns.values())
     filled = np.sum([column.is_valid().to_numpy() for column in body], axis=0)
     if not body or len(side) < 2:
         raise InputError(
@@ -46,7 +47,7 @@ def _from_file(path: Any) -> tuple[list[Any], list[Any], Cells]:
         )
     top = int(np.argmax(filled))  # a title, or the word "predicted", may stand above
     predicted = [column[top].as_py() for column in body]
-    names = from_frame(pd.DataFrame(columns=[name or "" for name in predicted]), "").columns
+    names = distinct_names(name or "" for name in predicted)
     columns = {name: column[top + 1 :] for name, column in zip(names, body, strict=True)}
     return side[top + 1 :].to_pylist(), predicted, replace(cells, columns=columns, declared={})
 

@@ -22,7 +22,7 @@ _CLOCK = (
 )
 _DATE = rf"(?P<day>{_DAY})(?:(?:T|,? +)(?P<clock>{_CLOCK}))?"
 
-_CERTAIN = ("%Y %m %d", "%Y %m", "%d %b %Y", "%d %b %y", "%b %d %Y", "%b %Y")
+_CERTAIN: tuple[str, ...] = ("%Y %m %d", "%Y %m", "%d %b %Y", "%d %b %y", "%b %d %Y", "%b %Y")
 _CERTAIN += tuple(form.replace("%b", "%B") for form in _CERTAIN if "%b" in form)
 _BY_ORDER = {"dmy": ("%d %m %Y", "%d %m %y"), "mdy": ("%m %d %Y", "%m %d %y")}
 

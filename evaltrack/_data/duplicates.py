@@ -1,5 +1,6 @@
 """Find test rows that have a copy among the training rows."""
 
+import math
 from collections.abc import Collection, Iterable
 from typing import Any
 
@@ -10,9 +11,9 @@ from evaltrack._data.dataset import Dataset
 from evaltrack._errors import Notice
 
 _LEAST_SHARE = 0.01
-_FEWEST_COPIES = 3
-# Columns that depend on one another match more often than independent ones would.
+_FEWEST_COPIES = 10
 _TIMES_CHANCE = 10
+_FEW_VALUES = 12
 _SENTENCE_WORDS = 4
 
 
@@ -21,7 +22,7 @@ def duplicate_rows(
     test_sets: Iterable[tuple[np.ndarray, np.ndarray]],
     identifiers: Collection[str],
 ) -> list[Notice]:
-    candidates = [(what, codes) for what, codes in _codings(dataset, identifiers)]
+    candidates = list(_codings(dataset, identifiers))
     if not candidates:
         return []
     tested = np.zeros(len(dataset), bool)
@@ -34,7 +35,7 @@ def duplicate_rows(
             if len(shared):
                 marks[shared[np.isin(codes[shared], codes[train], kind="table")]] = True
     for (what, _), count in zip(candidates, copied.sum(axis=1), strict=True):
-        if count >= max(_FEWEST_COPIES, _LEAST_SHARE * tested.sum()):
+        if count >= max(2, min(_FEWEST_COPIES, tested.sum() / 10), _LEAST_SHARE * tested.sum()):
             message = (
                 f"{count:,} of the {tested.sum():,} tested rows have the same {what} as a row that "
                 "the model was trained on, which flatters models that memorise. Remove the copies, "
@@ -68,26 +69,45 @@ def _beyond_chance(codes: np.ndarray, chance: float) -> bool:
 
 
 def _row_codes(dataset: Dataset, names: list[str]) -> tuple[np.ndarray, float]:
+    """A code that equal rows share, and how likely two unrelated rows are to share one."""
     rows = len(dataset)
-    codes, chance = np.zeros(rows, np.int64), 1.0
-    blank = np.ones(rows, bool)
-    coded = []
+    codes, blank = np.zeros(rows, np.int64), np.ones(rows, bool)
+    coded, has_documents = [], False
     for name in names:
         column = dataset.table[name]
         own, distinct = pd.factorize(column, use_na_sentinel=False)
         codes, combinations = pd.factorize(codes * len(distinct) + own)
-        if len(combinations) == rows:
-            return codes, 0.0
+        if len(combinations) > rows * (1 - _LEAST_SHARE / 4):
+            return np.arange(rows), 0.0
         blank &= column.isna().to_numpy()
-        if dataset.kinds[name] == "text" and _are_documents(column, len(distinct)):
-            chance = 0.0
+        has_documents |= dataset.kinds[name] == "text" and _are_documents(column, len(distinct))
         coded.append(own.astype(np.int32))
     codes = np.where(blank, rows + np.arange(rows), codes)  # empty rows are no copies
+    if has_documents:
+        return codes, 0.0
     # Judged on one row of each kind, so that the copies do not explain themselves.
     _, first = np.unique(codes, return_index=True)
-    for own in coded:
-        chance *= float(np.sum((np.bincount(own[first]) / len(first)) ** 2))
-    return codes, chance
+    coded = [own[first] for own in coded]
+    if _near_copies(coded, enough=rows - len(first)):
+        return codes, 1.0
+    return codes, math.prod(float(np.sum((np.bincount(own) / len(own)) ** 2)) for own in coded)
+
+
+def _near_copies(coded: list[np.ndarray], enough: int) -> bool:
+    """Whether as many rows differ from another in just one answer as are equal to one.
+
+    Answers that go together, like a party's votes, match far more often than independent ones
+    would. But then they nearly match more often still, which true copies do not.
+    """
+    weights = np.random.default_rng(0).integers(2**62, size=len(coded))
+    hashes = sum(weight * own for weight, own in zip(weights, coded, strict=True))
+    near = 0
+    for weight, own in zip(weights, coded, strict=True):
+        if 0 < own.max(initial=0) < _FEW_VALUES:
+            near += len(own) - len(pd.unique(hashes - weight * own))
+            if near > enough:
+                return True
+    return False
 
 
 def _are_documents(column: pd.Series, distinct: int) -> bool:

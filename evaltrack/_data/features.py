@@ -39,15 +39,15 @@ def choose_features(
     return [name for name in names if name in chosen]
 
 
-def vet_features(columns: dict[str, Column]) -> tuple[dict[str, Column], list[Notice]]:
-    """Stop at numbers that could not be read, and warn of what is merely lost."""
+def vet_features(columns: dict[str, Column], stop: bool) -> tuple[dict[str, Column], list[Notice]]:
+    """Warn of what could not be read; for numbers, `stop` makes that an error."""
     notices = []
     for name, column in columns.items():
-        if column.doubt and column.could_be == "number":
-            raise InputError(f"{column.doubt} Or give --drop or --text {name!r}.")
+        if column.doubt and column.could_be == "number" and stop:
+            raise InputError(f"{column.doubt} Or give {name!r} to --drop or --text.")
         if column.doubt:
             message = f"{column.doubt} Until then it is read as {column.kind}."
-            notices.append(Notice("unread-dates", message))
+            notices.append(Notice("unread-column", message))
     finite = {name: without_infinities(column) for name, column in columns.items()}
     if changed := [name for name in columns if finite[name] is not columns[name]]:
         count = sum(int(np.isinf(columns[name].values).sum()) for name in changed)

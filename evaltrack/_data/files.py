@@ -7,7 +7,7 @@ import zlib
 from pathlib import Path
 
 from evaltrack import _limits
-from evaltrack._data.cells import Cells, check_unpacked
+from evaltrack._data.cells import Cells, check_size, check_unpacked
 from evaltrack._data.decode import decode
 from evaltrack._errors import InputError, suggest
 from evaltrack._options.reading import ReadOptions
@@ -48,6 +48,8 @@ def _read(path: Path, options: ReadOptions) -> Cells:
         return read_parquet(data, source)
     text = decode(data)
     del data  # a large file is never held more than twice
+    if not text or text.isspace():
+        raise InputError(f"{source} is empty.")
     if len(_CONTROL.findall(text[:4096])) > max(3, len(text[:4096]) / 25):
         raise InputError(
             f"{source} is not a table that evaltrack reads: delimited text (UTF-8, Windows-1252, "
@@ -79,7 +81,10 @@ def _unpacked(path: Path) -> bytes:
         return data
     # Measure first and keep nothing, so that a refusal costs no memory.
     with gzip.open(io.BytesIO(data)) as stream:
-        while stream.read(_BLOCK):
+        lines = 0
+        while block := stream.read(_BLOCK):
+            lines += block.count(b"\n")
+            check_size(path.name, lines - 1, 1)
             check_unpacked(path.name, stream.tell())
         size = stream.tell()
         stream.seek(0)

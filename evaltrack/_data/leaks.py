@@ -10,7 +10,10 @@ _FEWEST_ROWS = 20
 _MOST_ROWS = 20_000
 _MOST_CELLS = 4_000_000
 # The share of a constant's mistakes, or of its squared error, that one column must remove.
-_GIVES_AWAY = 0.98
+# In a small sample a merely good column, like an iris's petal width, can get close by luck.
+_GIVES_AWAY = 0.99
+_GIVES_AWAY_AT_SCALE = 0.95
+_MANY_MISTAKES = 120
 
 
 def target_leaks(dataset: Dataset, rows: np.ndarray) -> list[Notice]:
@@ -22,58 +25,50 @@ def target_leaks(dataset: Dataset, rows: np.ndarray) -> list[Notice]:
     rows = np.random.default_rng(0).permutation(rows)[:most]
     target = dataset.target.values[rows]
     is_classes = bool(dataset.target.labels)
-    sample = dataset.table.iloc[rows]
-    strength = _classes_explained if is_classes else _variance_explained
+    mistakes = len(target) - np.bincount(target).max() if is_classes else 0
+    if (is_classes and mistakes < 5) or target.min() == target.max():
+        return []
+    if not is_classes:  # ranks, so that one far-out value neither hides a leak nor makes one
+        target = pd.Series(target).rank().to_numpy()
     found = {}
-    for name, kind in dataset.kinds.items():
-        codes = pd.factorize(sample[name], sort=True, use_na_sentinel=False)[0]
-        explained = strength(codes, target, kind in ("number", "date"))
-        if explained >= _GIVES_AWAY:
+    for name, column in dataset.table.iloc[rows].items():
+        ordered = dataset.kinds[name] in ("number", "date")
+        codes = pd.factorize(column, sort=ordered, use_na_sentinel=False)[0]
+        if not ordered:  # values seen once say only that they are rare
+            codes = np.where(np.bincount(codes)[codes] > 1, codes, -1)
+        guesses = target[_neighbours(codes)]
+        if is_classes:
+            # A row with the wrong label misleads its neighbour too, and so counts twice.
+            explained = 1 - _wrong(guesses, target, codes) / 2 / mistakes
+        else:
+            explained = 1 - np.mean((guesses - target) ** 2) / 2 / target.var()
+        if explained >= (_GIVES_AWAY_AT_SCALE if mistakes >= _MANY_MISTAKES else _GIVES_AWAY):
             found[name] = explained
     if not found:
         return []
-    measure = "of the mistakes of guessing" if is_classes else "of its variance"
-    verb = "avoids" if is_classes else "explains"
+    share = f"{min(found.values()):.1%}"
+    effect = f"avoids {share} of a constant's mistakes" if is_classes else f"explains {share} of it"
     message = (
-        f"{examples(found)} all but gives the target away: alone, on {len(rows):,} training rows, "
-        f"it {verb} {min(found.values()):.1%} {measure}. If it is not known until the target is, "
-        "or the rows are sorted by the target, leave it out with --drop."
+        f"The target is all but given away by {examples(found)}: on {len(rows):,} training rows, "
+        f"one column alone {effect}. If it is known only once the target is, or only reflects "
+        "the order of the rows, leave it out with --drop."
     )
     return [Notice("target-leak", message)]
 
 
-def _neighbours(codes: np.ndarray, ordered: bool) -> tuple[np.ndarray, np.ndarray]:
-    """For each row, another with the same value or else the next one; and whether it has any."""
+def _neighbours(codes: np.ndarray) -> np.ndarray:
+    """For each row, another with the same value, or else the one with the next lower value."""
     order = np.argsort(codes, kind="stable")
-    same = codes[order][1:] == codes[order][:-1]
-    like_previous, like_next = np.append(False, same), np.append(same, False)
-    step = np.where(like_next & ~like_previous, 1, -1)
+    same = np.diff(codes[order]) == 0
+    step = np.where(np.append(same, False) & ~np.append(False, same), 1, -1)
     step[0] = 1
-    neighbour, has_one = np.empty_like(order), np.empty(len(order), bool)
-    neighbour[order] = order[np.arange(len(order)) + step]
-    has_one[order] = like_previous | like_next | ordered
-    return neighbour, has_one
+    neighbours = np.empty_like(order)
+    neighbours[order] = order[np.arange(len(order)) + step]
+    return neighbours
 
 
-def _classes_explained(codes: np.ndarray, target: np.ndarray, ordered: bool) -> float:
-    counts = np.bincount(target)
-    guessing_wrong = len(target) - counts.max()
-    if guessing_wrong < 5:
-        return 0.0
-    neighbour, has_one = _neighbours(codes, ordered)
-    predicted = np.where(has_one, target[neighbour], counts.argmax())
-    wrong = float(np.sum(predicted != target))
-    if ordered:  # the first row of each class's range has its neighbour in the range before
-        wrong -= min(wrong, np.count_nonzero(counts) - 1) * (codes.max() + 1 > len(codes) / 2)
-    # A row with the wrong label misleads its neighbour too.
-    return float(1 - wrong / 2 / guessing_wrong)
-
-
-def _variance_explained(codes: np.ndarray, target: np.ndarray, ordered: bool) -> float:
-    # Ranks, so that one far-out value neither hides a leak nor makes one.
-    ranks = pd.Series(target).rank().to_numpy()
-    if ranks.var() == 0:
-        return 0.0
-    neighbour, has_one = _neighbours(codes, ordered)
-    errors = np.where(has_one, (ranks - ranks[neighbour]) ** 2 / 2, (ranks - ranks.mean()) ** 2)
-    return float(1 - errors.mean() / ranks.var())
+def _wrong(guesses: np.ndarray, target: np.ndarray, codes: np.ndarray) -> int:
+    # Where each class has a range of its own, the first row of a range is always guessed wrong.
+    is_continuous = codes.max() >= len(codes) / 2
+    borders = min(len(np.unique(target)) - 1, len(target) // 10) if is_continuous else 0
+    return max(0, int(np.sum(guesses != target)) - borders)

@@ -15,7 +15,7 @@ from evaltrack._data.dataset import Dataset
 from evaltrack._data.features import callers_features, choose_features, vet_features
 from evaltrack._data.fingerprints import column_hash, sparse_hash
 from evaltrack._data.names import column_keys
-from evaltrack._data.samples import Samples
+from evaltrack._data.samples import PREDICT_HINT, Samples
 from evaltrack._data.sources import is_named, is_sparse, source_name
 from evaltrack._data.texts import trimmed
 from evaltrack._digest import digest
@@ -46,9 +46,13 @@ def _load(data: Any, y: Any, options: DataOptions) -> Dataset:
         targets.refuse_identifier(name, labelled)
 
     columns = {name: whole_target} | _read_columns(samples, chosen, roles, options)
-    features, feature_notices = vet_features({name: columns[name].take(rows) for name in chosen})
-    notices += feature_notices
+    # A caller's own estimator may know what to do with cells that evaltrack cannot read.
+    own = _is_callers_own(data, samples.test_data)
+    features, doubts = vet_features({each: columns[each].take(rows) for each in chosen}, not own)
+    notices += doubts
     notes = samples.notes + [note for used in (name, *chosen) if (note := columns[used].note)]
+    if empty := [each for each, column in features.items() if column.missing().all()]:
+        notes.append(f"Empty in every row: {examples(empty)}.")
 
     task = options.task or targets.infer_task(
         name,
@@ -67,19 +71,17 @@ def _load(data: Any, y: Any, options: DataOptions) -> Dataset:
         gave_strings = is_text(cells) and (not is_named(data) or name not in samples.names)
         native_labels = targets.native_labels(target, cells, gave_strings)
 
-    steering = {role: columns[column].take(rows) for role, column in roles.items()}
-    for role in ("id", "group", "time"):
-        if role in roles:
-            role_columns.require_filled(role, roles[role], steering[role], rows)
+    steering = role_columns.encode_roles(roles, columns, rows)
     hashes = dict(zip(column_keys(list(columns)), map(column_hash, columns.values()), strict=True))
     if is_sparse(data):
         everything = np.arange(len(whole_target.values))
         hashes["(matrix)"] = sparse_hash(callers_features(data, samples.test_data, (), everything))
         table = given = callers_features(data, samples.test_data, (), rows)
     else:
-        table = given = to_frame(features)
-        if _is_callers_own(data, samples.test_data):
-            given = callers_features(data, samples.test_data, chosen, rows)
+        table = to_frame(features)
+        given = callers_features(data, samples.test_data, chosen, rows) if own else table
+        if own and isinstance(given, pd.DataFrame) and given.equals(table):
+            table = given
     return Dataset(
         name=source_name(data),
         target=target,
@@ -89,16 +91,14 @@ def _load(data: Any, y: Any, options: DataOptions) -> Dataset:
         kinds={name: column.kind for name, column in features.items()},
         rows=rows,
         test_rows=test_rows,
-        ids=role_columns.unique_ids(roles["id"], steering["id"]) if "id" in roles else None,
-        groups=role_columns.appearance_codes(steering["group"]) if "group" in roles else None,
-        times=role_columns.time_ranks(steering["time"]) if "time" in roles else None,
-        keys=role_columns.appearance_codes(steering["baseline_by"])
-        if "baseline_by" in roles
-        else None,
+        ids=steering.get("id"),
+        groups=steering.get("group"),
+        times=steering.get("time"),
+        keys=steering.get("baseline_by"),
         roles=roles,
         column_hashes=dict(sorted(hashes.items())),
         fingerprint=digest(hashes),
-        notes=tuple(notes),
+        notes=tuple(dict.fromkeys(notes)),
         notices=tuple(notices),
     )
 
@@ -129,15 +129,14 @@ def _find_features(
 def _read_target(samples: Samples, options: DataOptions) -> Column:
     name = samples.target
     column = targets.read_target(samples.reader, name, options.task)
-    try:
-        column = samples.with_test_rows(name, column, needed=True)
-    except InputError:
-        # Labels that are words only in the test data are better reported as labels.
-        is_classes = column.values.dtype.kind == "i" if column.kind == "number" else False
-        if options.task == "regression" or not is_classes or len(np.unique(column.values)) > 50:
-            raise
-        column = samples.with_test_rows(name, samples.reader.read_as(name, "category"), True)
-    if column.kind == "number" and np.isinf(column.values).any():
+    # Classes that are words only in the test data are better reported as unseen labels.
+    is_amount = options.task == "regression" or (
+        column.kind == "number" and len(np.unique(column.values)) > targets.MOST_INFERRED_CLASSES
+    )
+    column = samples.with_test_rows(name, column, needed=True, same_kind=is_amount)
+    if column.kind != "number":
+        return targets.canonical_labels(column, samples.train_rows)
+    if np.isinf(column.values).any():
         row = np.isinf(column.values).argmax() + 1
         raise InputError(
             f"The target {name!r} is infinite in data row {row:,}. Correct or empty it."
@@ -151,10 +150,7 @@ def _labelled_rows(samples: Samples, target: Column) -> tuple[np.ndarray, list[N
     if missing[:split].all():
         raise InputError(f"The target {name!r} is empty in every row.")
     if samples.test_rows and missing[split:].all():
-        raise InputError(
-            f"The target {name!r} is empty in every row of the test data. "
-            "To label new rows, use `evaltrack predict RUN DATA --output FILE`."
-        )
+        raise InputError(f"The target {name!r} is empty in all the test data. {PREDICT_HINT}")
     if not missing.any():
         return np.arange(len(missing)), []
     spelled = pc.unique(trimmed(samples.cells.columns[name].filter(missing[:split]))).drop_null()
@@ -162,8 +158,7 @@ def _labelled_rows(samples: Samples, target: Column) -> tuple[np.ndarray, list[N
     message = (
         f"{count:,} {'row has' if count == 1 else 'rows have'} no target"
         + (f" (empty, or {examples(spelled.to_pylist())})" if len(spelled) else "")
-        + f" and {'was' if count == 1 else 'were'} left out. "
-        "To label such rows, use `evaltrack predict RUN DATA --output FILE`."
+        + f" and {'was' if count == 1 else 'were'} left out. {PREDICT_HINT}"
     )
     return np.flatnonzero(~missing), [Notice("missing-target", message)]
 
@@ -174,6 +169,7 @@ def _read_columns(
     """Every column but the target, since the fingerprint covers the unused ones too."""
     as_text = {samples.find(given) for given in options.text}
     needed = {*features, *roles.values()}
+    typed = {*features, roles.get("time")}
 
     def read(reader: ColumnReader, name: str) -> Column:
         if name == roles.get("time"):
@@ -187,7 +183,8 @@ def _read_columns(
     columns = {name: read(reader, name) for name, reader in samples.extra.items()}
     for name in samples.names:
         if name != samples.target:
-            columns[name] = samples.with_test_rows(name, read(samples.reader, name), name in needed)
+            column = read(samples.reader, name)
+            columns[name] = samples.with_test_rows(name, column, name in needed, name in typed)
     return columns
 
 

@@ -21,13 +21,11 @@ _CURRENCIES = "$€£¥₹"
 
 
 def _pattern(mark: str, grouping: str) -> str:
-    whole = rf"\d+|[1-9]\d{{0,2}}(?:[{grouping}{_SPACES}]\d{{3}})+|[1-9]\d?(?:,\d\d)+,\d{{3}}"
-    if mark == ",":
-        whole = whole.rpartition("|")[0]
-    return (
-        rf"[+\-−]?(?:(?:(?:{whole})(?:[{mark}]\d*)?|[{mark}]\d+)(?:[eE][+-]?\d+)?"
-        r"|(?i:inf|infinity))"
-    )
+    wholes = [r"\d+", *(rf"[1-9]\d{{0,2}}(?:[{sign}]\d{{3}})+" for sign in (grouping, _SPACES))]
+    if grouping == ",":
+        wholes.append(r"[1-9]\d?(?:,\d\d)+,\d{3}")  # lakhs: 12,34,567
+    digits = rf"(?:{'|'.join(wholes)})(?:[{mark}]\d*)?|[{mark}]\d+"
+    return rf"[+\-−]?(?:(?:{digits})(?:[eE][+-]?\d+)?|(?i:inf|infinity))"
 
 
 _PATTERNS = {"point": _pattern(".", ","), "comma": _pattern(",", ".")}
@@ -58,18 +56,18 @@ def number_cells(texts: pa.ChunkedArray) -> pa.ChunkedArray:
 
 def parse_numbers(
     texts: pa.ChunkedArray, usual_mark: Callable[[str], str | None]
-) -> np.ndarray | None:
-    """Trimmed texts as float64, or None if they are not all numbers.
+) -> tuple[np.ndarray | None, str]:
+    """Trimmed texts as float64 (None if they are not all numbers), and their decimal mark.
 
     `usual_mark` is asked only about a column such as 1,234, and is given the sign seen in it.
     """
     values = _plain(texts)
     if values is not None and not _could_be_grouped(texts, values):
-        return values
+        return values, "point"
     texts = without_missing(texts)
     marks = [mark for mark, pattern in _PATTERNS.items() if all_match(texts, pattern)]
     if not marks:
-        return None
+        return None, "point"
     mark = marks[0]
     if len(marks) == 2 and any_match(texts, "[.,]"):
         settled = usual_mark("," if any_match(texts, ",") else ".")
@@ -84,7 +82,7 @@ def parse_numbers(
     if any_match(texts, f"[{grouping}{_SPACES}−]"):
         texts = pc.replace_substring_regex(texts, f"[{grouping}{_SPACES}]", "")
         texts = pc.replace_substring(texts, "−", "-")
-    return _plain(pc.replace_substring(texts, ",", ".") if mark == "comma" else texts)
+    return _plain(pc.replace_substring(texts, ",", ".") if mark == "comma" else texts), mark
 
 
 def marks_in(columns: Iterable[pa.ChunkedArray]) -> set[str]:

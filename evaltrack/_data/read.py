@@ -38,4 +38,4 @@ def read_table(path: Any, options: ReadOptions, *, as_text: Collection[str] = ()
             raise InputError(column.doubt)
     notes = [*cells.notes, *(column.note for column in columns.values() if column.note)]
     kinds = {name: column.kind for name, column in columns.items()}
-    return Table(to_frame(columns), kinds, tuple(notes))
+    return Table(to_frame(columns), kinds, tuple(dict.fromkeys(notes)))

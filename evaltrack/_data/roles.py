@@ -32,7 +32,23 @@ def read_codes(reader: ColumnReader, name: str) -> Column:
     return Column("category", spellings) if are_more else column
 
 
-def require_filled(role: str, name: str, column: Column, rows: np.ndarray) -> None:
+def encode_roles(
+    roles: dict[str, str], columns: dict[str, Column], rows: np.ndarray
+) -> dict[str, np.ndarray]:
+    """For each role that has a column, its entries for `rows`."""
+    encoded = {}
+    for role, name in roles.items():
+        column = columns[name].take(rows)
+        if role != "baseline_by":
+            _require_filled(role, name, column, rows)
+        if role == "id":
+            encoded[role] = _unique_ids(name, column)
+        else:
+            encoded[role] = _time_ranks(column) if role == "time" else _appearance_codes(column)
+    return encoded
+
+
+def _require_filled(role: str, name: str, column: Column, rows: np.ndarray) -> None:
     empty = rows[column.missing()]
     if len(empty):
         raise InputError(
@@ -41,7 +57,7 @@ def require_filled(role: str, name: str, column: Column, rows: np.ndarray) -> No
         )
 
 
-def unique_ids(name: str, column: Column) -> np.ndarray:
+def _unique_ids(name: str, column: Column) -> np.ndarray:
     texts = trimmed(column.arrow())
     codes, distinct = encode(texts)
     if len(distinct) < len(codes):
@@ -53,7 +69,7 @@ def unique_ids(name: str, column: Column) -> np.ndarray:
     return np.asarray(texts.to_numpy(), dtype=object)
 
 
-def appearance_codes(column: Column) -> np.ndarray:
+def _appearance_codes(column: Column) -> np.ndarray:
     """Codes 0, 1, 2… in order of first appearance. Empty cells share one."""
     codes, _ = encode(column.arrow())
     if column.missing().any():
@@ -61,5 +77,5 @@ def appearance_codes(column: Column) -> np.ndarray:
     return codes.astype(np.int64)
 
 
-def time_ranks(column: Column) -> np.ndarray:
+def _time_ranks(column: Column) -> np.ndarray:
     return np.unique(column.values, return_inverse=True)[1].astype(np.int64)

@@ -9,9 +9,11 @@ import pyarrow as pa
 from evaltrack._data.cells import Cells, to_column
 from evaltrack._data.columns import Column, ColumnReader
 from evaltrack._data.names import find_column, fold_name, pair_columns
-from evaltrack._data.sources import is_sparse, read_source
+from evaltrack._data.sources import is_named, is_sparse, read_source
 from evaltrack._errors import InputError, examples
 from evaltrack._options.reading import DataOptions
+
+PREDICT_HINT = "To label such rows, use `evaltrack predict RUN DATA --output FILE`."
 
 
 class Samples:
@@ -32,7 +34,16 @@ class Samples:
             self._add_test_data(data, options)
 
     def find(self, given: Any) -> str:
-        return find_column(given, self.cells.columns)
+        try:
+            return find_column(given, self.cells.columns)
+        except InputError as error:
+            # What the reader decided, such as the sheet, may be why the column is not there.
+            hints = list(self.cells.notes)
+            if any(note.startswith("Skipped") for note in hints):
+                hints.append("If the header is another row, give --header-row.")
+            if str(given).isdigit() and self.cells.delimiter and not self.reader.options.no_header:
+                hints.append("Columns are named 1, 2, 3… only with --no-header.")
+            raise InputError(" ".join([str(error), *hints])) from None
 
     def add_array(self, role: str, values: Any) -> str:
         """A column that a Python caller gave apart from the data."""
@@ -41,7 +52,8 @@ class Samples:
         self.extra[name] = ColumnReader(Cells("the data", {name: column}), self.reader.options)
         return name
 
-    def with_test_rows(self, name: str, column: Column, needed: bool) -> Column:
+    def with_test_rows(self, name: str, column: Column, needed: bool, same_kind: bool) -> Column:
+        """Unless `same_kind`, a column that is words only in the test data becomes a category."""
         if self.test is None:
             return column
         test_cells = self.test.cells
@@ -55,7 +67,7 @@ class Samples:
         try:
             return column.followed_by(self.test.read_as(name, column.kind))
         except InputError:
-            if needed and not column.missing().all():
+            if same_kind and not column.missing().all():
                 raise
         words = self.reader.read_as(name, "category")
         return words.followed_by(self.test.read_as(name, "category"))
@@ -105,6 +117,12 @@ class Samples:
         cells.columns = {name: cells.columns[there] for name, there in paired.items()}
         if y is not None:
             cells.columns[self.target] = _array_column(y, "The test data's y", self.test_rows)
+        elif self.target not in cells.columns:
+            raise InputError(
+                f"There is no target {self.target!r} in {cells.source}, and test data needs one"
+                + (". " if is_named(test) else ": give it as (X, y). ")
+                + PREDICT_HINT
+            )
         self.test = ColumnReader(cells, options)
 
 

@@ -11,7 +11,7 @@ import pandas as pd
 
 from evaltrack._data.cells import Cells, from_frame, to_column
 from evaltrack._data.files import read_file
-from evaltrack._errors import EvaltrackError, InputError, suggest
+from evaltrack._errors import InputError, suggest
 from evaltrack._options.reading import ReadOptions
 from evaltrack._user_code import is_function_spec, load_function
 
@@ -73,13 +73,7 @@ def _bundled(name: str) -> Cells:
 
 
 def _call(spec: str) -> pd.DataFrame:
-    function = load_function(spec)
-    try:
-        frame = function()
-    except EvaltrackError:
-        raise
-    except Exception as error:
-        raise InputError(f"{spec} failed: {type(error).__name__}: {error}") from error
+    frame = load_function(spec)()
     if not isinstance(frame, pd.DataFrame):
         raise InputError(f"{spec} must return a DataFrame, not {type(frame).__name__}.")
     return frame

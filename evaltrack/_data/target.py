@@ -26,8 +26,19 @@ def read_target(reader: ColumnReader, name: str, task: str | None) -> Column:
     if column.doubt and column.could_be == "number" and task is None:
         raise InputError(f"{column.doubt} If these are classes, give --task classification.")
     if column.kind != "number" or (column.note and task):
-        return reader.read_as(name, "category")
+        return reader.read_as(name, "text")
     return read_codes(reader, name) if task else column
+
+
+def canonical_labels(column: Column, train_rows: int) -> Column:
+    """1.0 is the label 1. TRUE and FALSE are True and False, if there are no other labels."""
+    labels = texts.without_point_zero(column.values)
+    if texts.all_match(labels, "(?i:true|false)"):
+        capitalised = pc.utf8_capitalize(labels)
+        # Two spellings in one file are for the user to merge.
+        if len(pc.unique(capitalised[:train_rows])) == len(pc.unique(labels[:train_rows])):
+            labels = capitalised
+    return Column("category", labels)
 
 
 def infer_task(name: str, column: Column, declared_number: bool, has_text: bool) -> str:
@@ -106,7 +117,8 @@ def native_labels(target: Target, cells: pa.ChunkedArray, as_text: bool) -> np.n
         return np.array([label == "True" for label in labels])
     if as_text or set(labels) == {"True", "False"}:
         written = pc.unique(cells).drop_null()
-        canonical = texts.canonical_category(texts.canonical_text(pa.chunked_array([written])))
+        column = Column("text", texts.canonical_text(pa.chunked_array([written])))
+        canonical = canonical_labels(column, len(written)).values
         first = dict(zip(canonical.to_pylist()[::-1], written.to_pylist()[::-1], strict=True))
         return np.array([first.get(label, label) for label in labels], dtype=object)
     values = [label_number(label) for label in labels]

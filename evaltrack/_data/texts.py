@@ -12,7 +12,8 @@ from evaltrack._data.cells import is_text, spell
 from evaltrack._data.dataset import Kind
 
 SAMPLE = 1_000
-_TRUTH = {"true": "True", "false": "False"}
+TRUTH = {"true": "True", "false": "False"}
+_MOST_BESIDE_TRUTH = 20
 
 
 def trimmed(column: pa.ChunkedArray) -> pa.ChunkedArray:
@@ -27,11 +28,11 @@ def trimmed(column: pa.ChunkedArray) -> pa.ChunkedArray:
 
 
 def canonical_text(column: pa.ChunkedArray) -> pa.ChunkedArray:
-    """Trimmed, with one kind of line end and one way to write each accent."""
+    """Trimmed, with one kind of line end and of space, and one way to write each accent."""
     column = trimmed(column).cast(pa.large_string())
-    if any_match(column, r"[\r\x00]"):
+    if any_match(column, r"[\r\x00\xa0]"):
         column = pc.replace_substring_regex(column, r"\r+\n?", "\n")
-        column = trimmed(pc.replace_substring(column, "\x00", ""))
+        column = trimmed(pc.replace_substring(pc.replace_substring(column, "\0", ""), "\xa0", " "))
     if any_match(column, r"[^\x00-\x{2ff}]"):
         column = map_distinct(column, lambda text: unicodedata.normalize("NFC", text))
     return column
@@ -40,12 +41,15 @@ def canonical_text(column: pa.ChunkedArray) -> pa.ChunkedArray:
 def canonical_category(texts: pa.ChunkedArray) -> pa.ChunkedArray:
     """Undo what re-saving does to canonical texts: 1.0 for 1, and TRUE for True."""
     distinct = pc.unique(texts).drop_null()
-    if len(distinct) <= 2:
-        lowered = {text.lower() for text in distinct.to_pylist()}
-        if len(lowered) == len(distinct) and lowered <= _TRUTH.keys():
-            return pc.utf8_capitalize(texts)
+    # Among many words, "true" is only another word.
+    if len(distinct) <= _MOST_BESIDE_TRUTH and any_match(distinct, "(?i)^(true|false)$"):
+        texts = map_distinct(texts, lambda text: TRUTH.get(text.lower(), text))
+    return without_point_zero(texts)
+
+
+def without_point_zero(texts: pa.ChunkedArray) -> pa.ChunkedArray:
     whole = r"^(-?(?:0|[1-9]\d*))\.0+$"
-    return pc.replace_substring_regex(texts, whole, r"\1") if any_match(distinct, whole) else texts
+    return pc.replace_substring_regex(texts, whole, r"\1") if any_match(texts, whole) else texts
 
 
 def text_kind(texts: pa.ChunkedArray) -> Kind:

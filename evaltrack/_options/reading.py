@@ -16,7 +16,7 @@ class ReadOptions:
     header_row: int | None = option(
         FILES, "N", "The row that names the columns, from 1 (default: found).", values.whole(1, 100)
     )
-    sheet: str | None = option(FILES, "NAME", "The sheet of a workbook (default: the first).")
+    sheet: str | None = option(FILES, "NAME", "The sheet of a workbook (default: the first table).")
     decimal: str | None = option(
         FILES,
         "MARK",

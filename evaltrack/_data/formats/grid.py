@@ -71,7 +71,7 @@ def to_cells(
         cells.columns = {name: column.filter(mask) for name, column in cells.columns.items()}
     if header is not None and len(kept) > 1:
         _refuse_repeated_header(cells)
-    _refuse_totals(cells)
+        _refuse_totals(cells)
     return cells
 
 
@@ -84,7 +84,8 @@ def _below_titles(head: Sequence[Row], filled: list[int], no_header: bool) -> in
         row = head[position]
         if counts[position] > 1 or widest == 1 or is_number(row[0]):
             return False
-        return len(row) == 1 or typical > 2 or (bool(row[0]) and not no_header)
+        stands_alone = len(row) == 1 or typical > 2 or row[0].startswith("sep=")
+        return stands_alone or (bool(row[0]) and not no_header)
 
     top = filled[:_MOST_TITLE_ROWS]
     first = next((position for position in top if not is_title(position)), top[0])
@@ -113,9 +114,9 @@ def _are_numbers(cells: list[str]) -> bool:
 def _names_numbers(row: Row, body: Sequence[Row]) -> bool:
     """Whether a word stands above a column of numbers."""
     return any(
-        cell and not is_number(cell) and cell.lower() not in MISSING
+        _are_numbers(_beneath(position, body[:20]))
         for position, cell in enumerate(row)
-        if not is_number(cell) and _are_numbers(_beneath(position, body[:20]))
+        if cell and not is_number(cell) and cell.lower() not in MISSING
     )
 
 
@@ -161,20 +162,17 @@ def _refuse_repeated_header(cells: Cells) -> None:
 
 
 def _refuse_totals(cells: Cells) -> None:
-    last = {
-        name: (spell(column[-1].as_py()) or "").strip() for name, column in cells.columns.items()
-    }
-    words = [name for name, cell in last.items() if cell and not is_number(cell)]
-    if len(words) != 1 or len(cells) < 3 or not _TOTAL.fullmatch(last[words[0]]):
-        return
-    column = cells.columns[words[0]]
-    leads = words[0] == next(name for name, cell in last.items() if cell)
+    """A last row of numbers that starts with a word such as Total, used nowhere above."""
+    last = ((spell(column[-1].as_py()) or "", column) for column in cells.columns.values())
+    (word, column), *others = [(cell.strip(), column) for cell, column in last if cell]
     if (
-        leads
+        _TOTAL.fullmatch(word)
+        and others
+        and all(is_number(cell) for cell, _ in others)
+        and len(cells) > 2
         and pc.sum(pc.equal(column, column[-1])).as_py() == 1
-        and any(map(is_number, last.values()))
     ):
         raise InputError(
-            f"The last row of {cells.source}, {last[words[0]]!r}, looks like a summary of the "
-            "others, not data. Remove it."
+            f"The last row of {cells.source}, {word!r}, looks like a summary of the others. "
+            "Remove it; if it is data, move it up."
         )

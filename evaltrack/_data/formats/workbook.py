@@ -33,7 +33,7 @@ def read_workbook(data: bytes, source: str, options: ReadOptions) -> Cells:
     except Exception as error:  # zipfile, zlib and calamine each fail in many ways
         raise InputError(
             f"{source} cannot be read as an Excel workbook ({error}). "
-            "If it is a zip archive, unpack it; if it has a password, save it without."
+            "Save it again, without a password."
         ) from None
     margin = min((_blanks_before(row) for row in rows[: grid.HEAD_ROWS]), default=0)
     if margin and all(_blanks_before(row) >= margin for row in rows):
@@ -61,8 +61,7 @@ def _choose_sheet(
     names = [sheet.name for sheet in sheets]
     if wanted is None:
         visible = [sheet.name for sheet in sheets if sheet.visible == SheetVisibleEnum.Visible]
-        filled = (name for name in visible[:-1] if workbook.get_sheet_by_name(name).height)
-        chosen = next(filled, (visible or names)[-1])
+        chosen = _first_table(workbook, visible or names)
     elif matches := [name for name in names if fold_name(name) == fold_name(wanted)]:
         chosen = wanted if wanted in matches else matches[0]
     else:
@@ -72,10 +71,25 @@ def _choose_sheet(
     return chosen, [note] if others else []
 
 
+def _first_table(workbook: CalamineWorkbook, names: list[str]) -> str:
+    """Pass over empty sheets, and cover sheets with a line or two of text."""
+    if len(names) > 1:
+        for least in (2, 1):
+            for name in names:
+                sheet = workbook.get_sheet_by_name(name)
+                if min(sheet.height, sheet.width) >= least:
+                    return name
+    return names[0]
+
+
 def _check_expansion(archive: zipfile.ZipFile, source: str) -> None:
     """Calamine fills the whole rectangle of a sheet, and copies a shared string for each use."""
     size = sum(member.file_size for member in archive.infolist())
     check_unpacked(source, size)
+    if not any(name.lower().endswith("workbook.xml") for name in archive.namelist()):
+        raise InputError(
+            f"{source} is a zip archive, but no .xlsx workbook. Unpack it, or save it as .xlsx."
+        )
     lengths = [
         len(entry)
         for name in archive.namelist()
@@ -100,8 +114,10 @@ def _check_expansion(archive: zipfile.ZipFile, source: str) -> None:
 
 def _blocks(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> Iterator[bytes]:
     with archive.open(member) as stream:
+        overlap = b""
         while block := stream.read(_BLOCK):
-            yield block + stream.peek(512)[:512]
+            yield overlap + block
+            overlap = block[-256:]
 
 
 def _column_number(letters: bytes) -> int:
