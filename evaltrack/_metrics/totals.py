@@ -48,7 +48,7 @@ def tabulate(
 
 
 def _ratio(above: np.ndarray, below: np.ndarray, otherwise: float = np.nan) -> np.ndarray:
-    return np.divide(above, below, out=np.full(np.shape(above), otherwise), where=below > 0)
+    return np.divide(above, below, out=np.full(np.shape(above), otherwise, float), where=below > 0)
 
 
 class ClassTotals:
