@@ -1,0 +1,104 @@
+"""The report's further tables: other metrics, classes, mistakes, disagreements and data sets."""
+
+from collections import Counter
+
+import numpy as np
+
+from evaltrack._comparison.comparison import DatasetRanks, Disagreement
+from evaltrack._metrics.sample import Sample
+from evaltrack._metrics.table import Metric
+from evaltrack._record.assessment import Assessment
+from evaltrack._report.mistakes import commonest_confusions
+from evaltrack._report.numbers import number, percent
+from evaltrack._report.standing import Standing
+from evaltrack._report.tables import Table, without_empty_columns
+
+_MOST_ROWS = 20
+_MOST_CLASSES = 5
+
+
+def all_metrics(standing: Standing) -> Table | None:
+    """Values only, and for the leading models: intervals would need a bootstrap for each."""
+    shown = [*standing.detailed]
+    if standing.baseline and standing.baseline.assessment:
+        shown.append((standing.baseline, standing.baseline.assessment))
+    if not shown:
+        return None
+
+    def value(assessment: Assessment, metric: Metric) -> str:
+        scored = getattr(assessment, standing.ranked_on)
+        return "" if scored is None else number(scored.value(metric))
+
+    lines = [
+        [metric.title, "higher" if metric.higher_is_better else "lower"]
+        + [value(assessment, metric) for _, assessment in shown]
+        for metric in shown[0][1].scoring.metrics.values()
+    ]
+    header = ["metric", "better", *(standing.name(contestant) for contestant, _ in shown)]
+    return without_empty_columns(Table(header, lines))
+
+
+def classes(sample: Sample) -> Table:
+    """Worst F1 first."""
+    scores, labels = sample.per_class(), sample.scoring.labels
+    lines = [
+        [labels[code], f"{scores['rows'][code]:,}"]
+        + [number(scores[name][code]) for name in ("precision", "recall", "f1")]
+        for code in np.argsort(scores["f1"], kind="stable")
+    ]
+    return Table(["class", "count", "precision", "recall", "F1"], lines)
+
+
+def confusions(sample: Sample) -> Table:
+    lines = [
+        [actual, predicted, f"{count:,}", percent(share)]
+        for actual, predicted, count, share in commonest_confusions(sample, 8)
+    ]
+    return Table(["actual", "taken for", "count", "of the class"], lines)
+
+
+def disputed_rows(found: Disagreement) -> Table:
+    rows = found.rows.head(_MOST_ROWS).rename(columns={"predicted_a": "A", "predicted_b": "B"})
+    lines = [
+        [number(cell) if isinstance(cell, float) else str(cell) for cell in line]
+        for line in rows.itertuples(index=False)
+    ]
+    return Table(list(rows.columns), lines)
+
+
+def disputed_classes(found: Disagreement) -> Table | None:
+    """The classes where each of the two leads by most."""
+    if found.classes is None:
+        return None
+    lead = found.classes["only_a_right"] - found.classes["only_b_right"]
+    ends = found.classes[lead > 0].head(_MOST_CLASSES), found.classes[lead < 0].tail(_MOST_CLASSES)
+    lines = [
+        [label, f"{rows:,}", f"{only_a:,}", f"{only_b:,}"]
+        for end in ends
+        for label, rows, only_a, only_b in end.itertuples(index=False)
+    ]
+    return Table(["class", "rows", "only A is right", "only B is right"], lines)
+
+
+def dataset_scores(standing: Standing, ranks: DatasetRanks) -> Table:
+    names = [standing.name(standing.comparison.contestant(name)) for name in ranks.scores.columns]
+    lines = [[str(name), *map(standing.digits, line)] for name, line in ranks.scores.iterrows()]
+    return Table(["data set", *names], lines)
+
+
+def dataset_verdicts(ranks: DatasetRanks) -> Table:
+    """For each pair, on how many data sets its own test gave each verdict."""
+    place = {name: number for number, name in enumerate(ranks.mean_ranks)}
+    tallies: dict[tuple[str, str], Counter[str]] = {}
+    for pairs in ranks.pairs_by_dataset.values():
+        for pair in pairs:
+            if pair.a in place and pair.b in place:
+                winner = {"a_better": pair.a, "b_better": pair.b}.get(pair.verdict)
+                a, b = sorted((pair.a, pair.b), key=place.__getitem__)
+                key = pair.verdict if winner is None else "a" if winner == a else "b"
+                tallies.setdefault((a, b), Counter())[key] += 1
+    lines = [
+        [a, b, *(str(tally[key]) for key in ("a", "b", "equivalent", "undecided"))]
+        for (a, b), tally in sorted(tallies.items(), key=lambda item: [place[n] for n in item[0]])
+    ]
+    return Table(["A", "B", "A better", "B better", "equivalent", "undecided"], lines)

@@ -1,0 +1,77 @@
+"""The confusion matrix. It is drawn for every fold, so it uses no axes and few artists."""
+
+import numpy as np
+from matplotlib.collections import PathCollection
+from matplotlib.colors import to_rgb
+from matplotlib.path import Path
+
+from evaltrack._metrics.sample import Sample
+from evaltrack._report.colours import GRID, INK, MUTED
+from evaltrack._report.figures.chart import MARGIN, Chart, Label
+from evaltrack._report.figures.style import FONT_SIZE
+from evaltrack._report.figures.svg import text_width
+from evaltrack._report.text import short_names
+
+_MOST_CLASSES = 100
+_MOST_WITH_COUNTS = 30
+_SHADES = 12
+_SQUARE = np.array([(0, 0), (1, 0), (1, 1), (0, 1), (0, 0)])
+_SQUARE_CODES = [Path.MOVETO, Path.LINETO, Path.LINETO, Path.LINETO, Path.CLOSEPOLY]
+
+
+def confusion_chart(title: str, rows: str, sample: Sample, colour: str) -> Chart:
+    """`rows` says what was counted, such as `out-of-fold predictions`."""
+    counts, labels = sample.confusion(), sample.scoring.labels
+    totals = counts.sum(axis=1)
+    subtitle = f"{len(sample):,} {rows}. Shade: share of the actual class. The diagonal is right."
+    kept = np.sort(np.argsort(-totals, kind="stable")[:_MOST_CLASSES])
+    if len(kept) < len(labels):
+        subtitle += f" Only the {len(kept)} largest of {len(labels):,} classes are shown."
+    counts = counts[np.ix_(kept, kept)]
+    shares = counts / np.maximum(totals[kept], 1)[:, None]
+    names = short_names([labels[code] for code in kept], 26)
+
+    cell = float(np.clip(330 / len(names), 19, 72)) if len(names) <= _MOST_WITH_COUNTS else 8.0
+    size, side = min(FONT_SIZE, 0.8 * cell), cell * len(names)
+    longest = max(text_width(name, size) for name in names)
+    upright = longest <= cell - 2
+    left, below = MARGIN + 22 + longest, 10 + (size if upright else longest)
+    chart = Chart(title, subtitle, max(left + side + 2 * MARGIN, 330), side + below + 30)
+    top, bottom = chart.top, chart.top + side
+
+    _shade(chart, shares, np.array([left, top]), cell, colour)
+    for place, name in enumerate(names):
+        middle = cell * (place + 0.5)
+        chart.labels.append(Label(left - 6, top + middle, name, INK, "right", size))
+        if upright:
+            chart.labels.append(Label(left + middle, bottom + 10, name, INK, "center", size))
+        else:
+            chart.labels.append(Label(left + middle, bottom + 6, name, INK, "right", size, 90))
+    chart.labels.append(Label(MARGIN + 4, top + side / 2, "actual", MUTED, "center", angle=90))
+    chart.labels.append(Label(left + side / 2, bottom + below + 12, "predicted", MUTED, "center"))
+    if len(names) <= _MOST_WITH_COUNTS:
+        is_dark = np.dot(to_rgb(colour), (0.3, 0.59, 0.11)) < 0.52
+        for row, column in np.argwhere(counts).tolist():
+            text = f"{counts[row, column]:,}"
+            ink = "#ffffff" if is_dark and shares[row, column] > 0.55 else INK
+            fitting = round(min(11, 0.42 * cell, (cell - 2) / text_width(text, 1)), 1)
+            x, y = left + cell * (column + 0.5), top + cell * (row + 0.5)
+            chart.labels.append(Label(x, y, text, ink, "center", fitting))
+    return chart
+
+
+def _shade(chart: Chart, shares: np.ndarray, corner: np.ndarray, cell: float, colour: str) -> None:
+    """One path for all the cells of a shade. The square root keeps rare mistakes visible."""
+    shades = np.ceil(np.sqrt(shares) * _SHADES).astype(int)
+    paths, fills = [], []
+    for shade in np.unique(shades[shades > 0]):
+        cells = np.argwhere(shades == shade)[:, ::-1]
+        vertices = corner + cell * (cells[:, None] + _SQUARE).reshape(-1, 2)
+        paths.append(Path(vertices, np.tile(_SQUARE_CODES, len(cells))))
+        fills.append(1 - (1 - np.array(to_rgb(colour))) * (shade / _SHADES) ** 1.3)
+    chart.add_artist(PathCollection(paths, facecolors=fills, linewidths=0, transform=chart.place))
+    count = len(shares)
+    rules = cell * np.append(np.arange(0, count, 1 if count <= _MOST_WITH_COUNTS else 5), count)
+    along, across = np.tile([0, cell * count, np.nan], len(rules)), np.repeat(rules, 3)
+    x, y = corner[0] + np.append(along, across), corner[1] + np.append(across, along)
+    chart.line(x, y, color=GRID, linewidth=0.6)

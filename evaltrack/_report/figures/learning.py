@@ -1,0 +1,64 @@
+"""Learning curves: the metric against the number of training rows."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from evaltrack._metrics.table import Metric
+from evaltrack._report.figures.chart import Chart, Key, line_style, use_log_x
+from evaltrack._report.wording import measure
+
+_MOST_MARKERS = 15
+
+
+class Curve(NamedTuple):
+    key: Key
+    table: pd.DataFrame  # `size` and `column`, and `repeat` and `fold` if it holds several folds
+    column: str = "test"
+    band: bool = False
+
+
+def own_curves(table: pd.DataFrame, colour: str) -> list[Curve]:
+    return [
+        Curve(Key("test rows", colour, marker="o"), table, band=True),
+        Curve(Key("all training rows", colour, "--"), table, "train"),
+        Curve(Key("rows fitted on", colour, ":"), table, "seen"),
+    ]
+
+
+def learning_chart(title: str, curves: Sequence[Curve], metric: Metric) -> Chart | None:
+    summaries = [(c, _over_folds(c.table, c.column)) for c in curves if c.column in c.table]
+    summaries = [(curve, lines) for curve, lines in summaries if np.isfinite(lines[1]).any()]
+    if not summaries:
+        return None
+    banded = any(curve.band and (lines[2] < lines[3]).any() for curve, lines in summaries)
+    subtitle = "A test line that is still improving at its end means that more rows would help."
+    if banded:
+        subtitle = f"Mean over folds; the band spans their middle 80%. {subtitle}"
+    chart = Chart(title, subtitle, 420, 240, [curve.key for curve, _ in summaries])
+    sizes = np.unique(np.concatenate([lines[0] for _, lines in summaries]))
+    geometric = len(sizes) > 2 and sizes[-1] > 8 * sizes[0] and np.median(sizes) < 0.4 * sizes[-1]
+    axes = chart.panel("training rows" + " (log scale)" * bool(geometric), measure(metric))
+    if geometric:
+        use_log_x(axes, sizes[0], sizes[-1])
+    for curve, (size, mean, low, high) in summaries:
+        if curve.band and banded:
+            axes.fill_between(size, low, high, color=curve.key.colour, alpha=0.14, linewidth=0)
+        axes.plot(size, mean, markevery=1 + len(size) // _MOST_MARKERS, **line_style(curve.key))
+    return chart
+
+
+def _over_folds(table: pd.DataFrame, column: str) -> np.ndarray:
+    """Four lines: the sizes, the mean at each, and the ends of the band."""
+    sizes, values = table["size"].to_numpy(float), table[column].to_numpy(float)
+    if len(np.unique(sizes)) == len(sizes):
+        return np.array([sizes, values, values, values])[:, np.argsort(sizes)]
+    # Folds differ in size by a row or a group, yet their whole training sets are one point.
+    is_whole = sizes == table.groupby(["repeat", "fold"])["size"].transform("max").to_numpy()
+    if sizes[is_whole].min() > 0.8 * sizes.max():
+        sizes = np.where(sizes >= sizes[is_whole].min(), sizes[is_whole].mean(), sizes)
+    by_size = pd.Series(values).groupby(sizes)
+    mean = by_size.mean()
+    return np.array([mean.index, mean, by_size.quantile(0.1), by_size.quantile(0.9)])

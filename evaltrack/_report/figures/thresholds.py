@@ -1,0 +1,173 @@
+"""What a model's scores are worth at every threshold: ROC, precision-recall, calibration, cost."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from evaltrack._metrics.sample import Sample
+from evaltrack._report.colours import BASELINE, INK
+from evaltrack._report.figures.chart import Chart, Key, line_style, use_log_x
+from evaltrack._report.text import shortened
+
+_MOST_SCORES = 200_000  # with many classes, rows are thinned to about this many scores
+_MOST_POINTS = 250
+_CALIBRATION_BINS = 10
+_WIDTH, _HEIGHT = 300, 240
+
+Scored = Sequence[tuple[Key, Sample]]
+
+
+def _one_against_rest(sample: Sample) -> tuple[np.ndarray, np.ndarray]:
+    """Whether each score belongs to a true member, and the scores."""
+    scores, positive = sample.predicted.scores, sample.scoring.positive
+    assert scores is not None
+    if positive is not None:
+        return sample.actual == positive, scores[:, positive]
+    rows = np.arange(len(scores))
+    if scores.size > _MOST_SCORES:
+        count = _MOST_SCORES // scores.shape[1]
+        rows = np.random.default_rng(0).choice(len(scores), count, replace=False)
+    return (sample.actual[rows, None] == np.arange(scores.shape[1])).ravel(), scores[rows].ravel()
+
+
+def alarms(sample: Sample) -> tuple[np.ndarray, np.ndarray]:
+    """The true and the false alarms at each distinct threshold, from the highest down."""
+    is_member, scores = _one_against_rest(sample)
+    order = np.argsort(-scores)
+    ordered = scores[order]
+    ends = np.flatnonzero(np.append(ordered[1:] != ordered[:-1], True))
+    true = np.cumsum(is_member[order])[ends]
+    return true, ends + 1 - true
+
+
+def _thinned(x: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Points at even distances along the curve, so that its corners stay."""
+    if len(x) <= _MOST_POINTS:
+        return x, y
+    travelled = np.cumsum(np.abs(np.diff(x, prepend=x[0])) + np.abs(np.diff(y, prepend=y[0])))
+    kept = np.searchsorted(travelled, np.linspace(0, travelled[-1], _MOST_POINTS))
+    kept = np.unique([0, *kept, *np.maximum(kept - 1, 0), len(x) - 1])
+    return x[kept], y[kept]
+
+
+def _subject(sample: Sample, rows: str) -> str:
+    scoring, scores = sample.scoring, sample.predicted.scores
+    if scoring.positive is not None:
+        return f"Class '{shortened(scoring.labels[scoring.positive], 24)}', {rows}."
+    thinned = "a sample of " if scores is not None and scores.size > _MOST_SCORES else ""
+    return f"Each class against the rest, pooled, on {thinned}{rows}."
+
+
+def ranking_charts(models: Scored, rows: str) -> dict[str, Chart]:
+    counted = [(key, *alarms(s)) for key, s in models if s.predicted.scores is not None]
+    counted = [(key, true, false) for key, true, false in counted if true[-1] and false[-1]]
+    if not counted:
+        return {}
+    subject = _subject(next(s for _, s in models if s.predicted.scores is not None), rows)
+    keys = [*(key for key, *_ in counted), Key("chance", BASELINE, "--")]
+    roc = Chart("ROC curve", f"{subject} Top left is better.", _WIDTH, _HEIGHT, keys)
+    pr = Chart("Precision and recall", f"{subject} Top right is better.", _WIDTH, _HEIGHT, keys)
+    roc_axes = roc.panel("false positive rate", "true positive rate")
+    pr_axes = pr.panel("recall", "precision")
+    for key, true, false in counted:
+        recall, precision = np.append(0, true / true[-1]), true / (true + false)
+        roc_axes.plot(*_thinned(np.append(0, false / false[-1]), recall), **line_style(key))
+        steps = _thinned(recall, np.append(precision[0], precision))
+        pr_axes.plot(*steps, drawstyle="steps-pre", **line_style(key))
+    roc_axes.plot([0, 1], [0, 1], linewidth=1, **line_style(keys[-1]))
+    pr_axes.plot([0, 1], [precision[-1]] * 2, linewidth=1, **line_style(keys[-1]))
+    for axes in (roc_axes, pr_axes):
+        axes.set(xlim=(-0.02, 1.02), ylim=(-0.02, 1.02))
+    return {"roc": roc, "precision-recall": pr}
+
+
+def reliability(sample: Sample) -> tuple[np.ndarray, np.ndarray]:
+    """The mean stated probability, and the share that came true, in bins of about equal size."""
+    scores = sample.predicted.scores
+    assert scores is not None
+    if sample.scoring.positive is None:
+        came_true, stated = scores.argmax(axis=1) == sample.actual, scores.max(axis=1)
+    else:
+        came_true, stated = _one_against_rest(sample)
+    count = min(_CALIBRATION_BINS, max(2, len(stated) // 20))
+    # Cuts are values, not places in the order, so rows that were told the same stay together.
+    cuts = np.unique(np.quantile(stated, np.arange(1, count) / count))
+    bins = np.searchsorted(cuts, stated, "left" if cuts[-1] < stated.max() else "right")
+    sizes = np.bincount(bins)
+    stated, came_true = (
+        np.bincount(bins, v)[sizes > 0] / sizes[sizes > 0] for v in (stated, came_true)
+    )
+    return stated, came_true
+
+
+def calibration_chart(models: Scored, rows: str) -> Chart | None:
+    models = [(key._replace(marker="o"), s) for key, s in models if s.predicted.probabilities]
+    if not models:
+        return None
+    first, perfect = models[0][1], Key("perfect", BASELINE, "--")
+    subject = f"The likeliest class, {rows}."
+    if first.scoring.positive is not None:
+        subject = _subject(first, rows)
+    keys = [*(key for key, _ in models), perfect]
+    chart = Chart("Calibration", f"{subject} Nearer the diagonal is better.", _WIDTH, _HEIGHT, keys)
+    axes = chart.panel("stated probability", "share that came true")
+    curves = [reliability(sample) for _, sample in models]
+    axes.plot(
+        *[[0, max(np.max(curve) for curve in curves)]] * 2, linewidth=1, **line_style(perfect)
+    )
+    for (key, _), curve in zip(models, curves, strict=True):
+        axes.plot(*curve, **line_style(key))
+    return chart
+
+
+def cost_at(sample: Sample, thresholds: np.ndarray) -> np.ndarray:
+    """The cost per row of predicting the positive class wherever its score reaches a threshold."""
+    costs, positive = sample.scoring.costs, sample.scoring.positive
+    assert costs is not None and positive is not None
+    is_member, scores = _one_against_rest(sample)
+    total = np.zeros(len(thresholds))
+    for actual, own in ((positive, scores[is_member]), (1 - positive, scores[~is_member])):
+        quiet = np.searchsorted(np.sort(own), thresholds)
+        total += quiet * costs[actual, 1 - positive] + (len(own) - quiet) * costs[actual, positive]
+    return total / len(sample)
+
+
+def cost_chart(title: str, rows: str, sample: Sample, colour: str) -> Chart | None:
+    scoring = sample.scoring
+    costs, positive = scoring.costs, scoring.positive
+    if costs is None or positive is None or sample.predicted.scores is None:
+        return None
+    false_alarm = costs[1 - positive, positive] - costs[1 - positive, 1 - positive]
+    miss = costs[positive, 1 - positive] - costs[positive, positive]
+    ideal, scores = np.nan, _one_against_rest(sample)[1]
+    if not np.isfinite(scores).any():
+        return None
+    if sample.predicted.probabilities:
+        if false_alarm > 0 and miss > 0:
+            ideal = false_alarm / (false_alarm + miss)
+        thresholds = np.geomspace(ideal / 20, 1, 300) if ideal < 0.1 else np.linspace(0, 1, 300)
+    else:
+        thresholds = np.linspace(*np.quantile(scores[np.isfinite(scores)], [0, 1]), 300)
+    keys = [
+        Key("at this threshold", colour),
+        Key("as decided", colour, ":"),
+        Key("best constant", BASELINE, "--"),
+    ]
+    if np.isfinite(ideal):
+        keys.append(Key(f"least expected cost ({ideal:.3g})", INK, "", "|"))
+    subtitle = (
+        f"{_subject(sample, rows)} A threshold picked from this curve will do worse on new rows."
+    )
+    chart = Chart(title, subtitle, 420, 240, keys)
+    kind = "probability" if sample.predicted.probabilities else "margin"
+    label = f"threshold on the {kind}" + " (log scale)" * bool(ideal < 0.1)
+    axes = chart.panel(label, "cost per row (lower is better)")
+    if ideal < 0.1:
+        use_log_x(axes, thresholds[0], 1)
+    axes.plot(thresholds, cost_at(sample, thresholds), **line_style(keys[0]))
+    constant = (np.bincount(sample.actual, minlength=2) @ costs).min() / len(sample)
+    for key, cost in zip(keys[1:], (sample.value(scoring.metrics["cost"]), constant), strict=False):
+        axes.plot(thresholds[[0, -1]], [cost] * 2, linewidth=1.2, **line_style(key))
+    if np.isfinite(ideal):
+        axes.axvline(ideal, color=INK, linewidth=0.8)
+    return chart

@@ -1,0 +1,30 @@
+"""Each tuning candidate's score, and how often the folds chose it."""
+
+import numpy as np
+
+from evaltrack._metrics.table import Metric
+from evaltrack._record.record import Tuning
+from evaltrack._report.figures.chart import Chart, Key, line_style, rows_chart
+from evaltrack._report.text import short_names
+from evaltrack._report.wording import measure
+
+_MOST_CANDIDATES = 25
+
+
+def tuning_chart(title: str, tuning: Tuning, metric: Metric, colour: str) -> Chart:
+    candidates = tuning.candidates
+    scores = candidates["score"].to_numpy(float)
+    is_final = np.arange(len(scores)) == tuning.final
+    shown = np.sort(np.lexsort((-metric.sign * scores, ~is_final))[:_MOST_CANDIDATES])
+    subtitle = "In brackets: how often it was chosen. These scores made the choice, so the best"
+    subtitle += " of them is optimistic."
+    if len(shown) < len(scores):
+        subtitle += f" The best {len(shown)} of {len(scores):,} candidates."
+    values = short_names(candidates["values"].iloc[shown].tolist(), 48)
+    times = candidates["times_chosen"].iloc[shown]
+    names = [f"{text} ({count:g}×)" for text, count in zip(values, times, strict=True)]
+    keys = [Key("final values", colour, "", "o"), Key("other candidates", colour, "", "o", True)]
+    chart, axes = rows_chart(title, subtitle, names, measure(metric), keys)
+    for key, chosen in zip(keys, (is_final[shown], ~is_final[shown]), strict=True):
+        axes.plot(scores[shown][chosen], np.flatnonzero(chosen), ms=6, **line_style(key))
+    return chart

@@ -1,0 +1,150 @@
+"""Markdown: the summary that opens each run's page in MLflow, and the gate's for a pull request."""
+
+import re
+from collections.abc import Iterable
+
+from evaltrack._comparison.comparison import Comparison
+from evaltrack._errors import Notice, redact
+from evaltrack._metrics.sample import Sample
+from evaltrack._record.assessment import PARTS, Assessment
+from evaltrack._report import tables, wording
+from evaltrack._report.mistakes import commonest_confusions
+from evaltrack._report.numbers import Digits, number
+from evaltrack._report.standing import Standing
+from evaltrack._report.text import capitalised, counted, markdown, shortened, visible
+
+_LONGEST = 4900  # some stores cut a tag at 5,000 characters
+_MOST_MODELS = 10
+_CUT = "*Cut short: the artifacts have the rest.*"
+
+
+def _joined(blocks: Iterable[str | None]) -> str:
+    """Whole blocks are left out, never parts of one, which could undo its escaping."""
+    note, cut = "", False
+    for block in filter(None, blocks):
+        if len(note) + len(block) + len(_CUT) + 2 < _LONGEST:
+            note += block + "\n\n"
+        else:
+            cut = True
+    return note + _CUT if cut else note.rstrip()
+
+
+def _warnings(notices: Iterable[Notice]) -> list[str]:
+    return [f"**Warning ({markdown(n.code)}):** {markdown(n.message)}" for n in notices]
+
+
+def _run_link(experiment_id: str | None, run_id: str | None) -> str | None:
+    return f"#/experiments/{experiment_id}/runs/{run_id}" if experiment_id and run_id else None
+
+
+def study_note(comparison: Comparison) -> str:
+    standing, provenance = Standing(comparison), comparison.provenance
+    shown = tables.shortlist(standing, _MOST_MODELS)
+    table = tables.leaderboard(standing, shown)
+    for line, contestant in zip(table.lines, shown, strict=True):
+        line[0] = standing.name(contestant)
+    origins = [c.assessment.record.origin if c.assessment else None for c in shown]
+    links = [
+        _run_link(origin.experiment_id if origin else provenance.experiment_id, c.run_id)
+        for c, origin in zip(shown, origins, strict=True)
+    ]
+    hidden = len(comparison.contestants) - len(shown)
+    page = _run_link(provenance.experiment_id, provenance.run_id)
+    report = f"[the full report]({page}/artifacts/report.html)" if page else "report.html"
+    return _joined(
+        [
+            f"**{markdown(wording.headline(standing)[0])}**",
+            markdown(" ".join(wording.conclusions(standing))) + f" See {report}.",
+            tables.as_markdown(table, links),
+            markdown(
+                f"{tables.leaderboard_caption(standing)}. {shortened(comparison.title, 80)}: "
+                f"{wording.setting(standing)}."
+                + (f" The report lists {counted(hidden, 'more model')}." if hidden else "")
+            ),
+            standing.leading
+            and markdown(" ".join(wording.explanation(standing, standing.leading))),
+            *_warnings(comparison.notices),
+        ]
+    )
+
+
+def model_note(assessment: Assessment) -> str:
+    record, metric = assessment.record, assessment.scoring.metric
+    estimates = {part: e for part in PARTS if (e := assessment.estimate(part, metric))}
+    digits = Digits.suiting(metric, next(iter(estimates.values()), None))
+    lines = [
+        [wording.part_title(part, record.splits), e.reason or digits.estimate(e)]
+        for part, e in estimates.items()
+    ]
+    if (train := assessment.train_value(metric)) is not None:
+        lines.append(["its own training rows", digits(train)])
+    header = ["scored on", f"{wording.measure(metric)}, 95% interval"]
+    kind = "A baseline" if record.baseline else "A model"
+    data = f"{shortened(record.data.name, 80)}: {record.splits.describe()}"
+    origin = record.origin
+    study = origin and _run_link(origin.experiment_id, origin.study_id)
+    return _joined(
+        [
+            f"**{markdown(shortened(record.name, 80))}**. {kind} for {markdown(data)}."
+            + (f" The verdict is in [its study]({study})." if study else ""),
+            tables.as_markdown(tables.Table(header, lines)),
+            None if record.spec in (None, record.name) else f"Defined as {markdown(record.spec)}.",
+            record.tuning and f"Tuned: {markdown(wording.tuned_values(record.tuning))}.",
+            "The held-out set is sealed until `evaltrack finalize`." if record.sealed else None,
+            None if record.baseline else _confusions(assessment.scored_rows),
+            *_warnings(record.notices),
+        ]
+    )
+
+
+def _confusions(sample: Sample | None) -> str | None:
+    if sample is None or not sample.scoring.labels:
+        return None
+    found = [
+        f"'{shortened(actual, 30)}' taken for '{shortened(predicted, 30)}' ({count:,})"
+        for actual, predicted, count, _ in commonest_confusions(sample, 3)
+    ]
+    return markdown(f"Commonest mistakes: {', '.join(found)}.") if found else None
+
+
+def failure_note(name: str, traceback: str) -> str:
+    """The first line of `traceback` says what went wrong; of a long one the end is kept."""
+    lines = [shortened(line, 300) for line in redact(traceback).strip().splitlines()] or [""]
+    kept = "\n".join(lines[1:])[-3000:]
+    # Unlike a fence, an indented block cannot be closed from inside.
+    block = re.sub(r"(?m)^", "    ", "\n".join([lines[0], *kept.splitlines()[:150]]))
+    return _joined([f"**{markdown(shortened(name, 80))} failed.**", block])
+
+
+def fold_note(title: str, sample: Sample) -> str:
+    metric = sample.scoring.metric
+    score = f"{capitalised(wording.measure(metric))}: {number(sample.value(metric))}"
+    return _joined(
+        [
+            f"**{markdown(shortened(title, 120))}**. {score} on {counted(len(sample), 'row')}.",
+            _confusions(sample),
+            "One fold is noisy: the parent run combines them all. The figures are in Artifacts.",
+        ]
+    )
+
+
+def gate_summary(comparison: Comparison, passed: bool, reason: str) -> str:
+    standing = Standing(comparison)
+    match = standing.as_tested(comparison.pairs[0])
+    table = tables.leaderboard(standing, [match.one, match.other])
+    lines = [
+        [role, *line[:-1]]
+        for role, line in zip(("candidate", "reference"), table.lines, strict=True)
+    ]
+    blocks = [
+        f"### evaltrack gate: {'passed' if passed else 'failed'}",
+        markdown(reason),
+        tables.as_markdown(tables.Table(["", *table.header[:-1]], lines)),
+        markdown(
+            f"{tables.leaderboard_caption(standing)}. {visible(comparison.title)}: "
+            f"{wording.setting(standing)}."
+        ),
+        markdown(" ".join(wording.explanation(standing, match))),
+        *_warnings(comparison.notices),
+    ]
+    return _joined(blocks) + "\n"

@@ -1,0 +1,105 @@
+"""Numbers as people read them: as many digits as the interval supports, and never a false 0."""
+
+import math
+from dataclasses import dataclass
+
+from evaltrack._metrics.estimate import Estimate
+from evaltrack._metrics.table import Metric
+
+MISSING = "n/a"
+_ROUNDING_NOISE = 1e-9
+
+
+def _decimals_for(value: float, significant: int) -> int:
+    if not value or not math.isfinite(value):
+        return 0
+    return max(0, significant - 1 - math.floor(math.log10(abs(value))))
+
+
+@dataclass(frozen=True)
+class Digits:
+    """Writes the values of one metric alike, so that they line up and can be compared."""
+
+    decimals: int
+    significant: int = 15  # values far larger than the best one need fewer decimals
+
+    @classmethod
+    def suiting(cls, metric: Metric, estimate: Estimate | None) -> "Digits":
+        if estimate is None or not estimate.defined:
+            return cls(3)
+        width = estimate.high - estimate.low
+        least = 3 if metric.on_unit_scale else _decimals_for(max(abs(estimate.value), width), 3)
+        extra = min(max(_decimals_for(width, 2) - least, 0), 2)
+        return cls(least + extra if estimate.value or width > 0 else 3, 4 + extra)
+
+    def __call__(self, value: float | None) -> str:
+        if value is None or not math.isfinite(value):
+            return MISSING
+        if abs(value) < _ROUNDING_NOISE * 10.0**-self.decimals:
+            value = 0.0
+        if abs(value) >= 1e10 or self.decimals > 8:
+            text = f"{value:.4g}"
+        elif value and not round(value, self.decimals):
+            text = f"{value:.1g}"
+        else:
+            text = f"{value:,.{min(self.decimals, _decimals_for(value or 1, self.significant))}f}"
+        return text.replace("-", "−")
+
+    def interval(self, low: float, high: float) -> str:
+        return "" if math.isnan(low + high) else f"{self(low)} to {self(high)}"
+
+    def with_interval(self, value: float, low: float, high: float) -> str:
+        interval = self.interval(low, high)
+        return f"{self(value)} ({interval})" if interval else self(value)
+
+    def estimate(self, estimate: Estimate | None) -> str:
+        if estimate is None:
+            return ""
+        return self.with_interval(estimate.value, estimate.low, estimate.high)
+
+
+def number(value: float | None) -> str:
+    """A number that stands alone: three decimals, or four significant digits if it is large."""
+    size = abs(value or 0)
+    return Digits(_decimals_for(size, 4) if size >= 1 else max(3, _decimals_for(size, 2)))(value)
+
+
+def region(half_width: float) -> str:
+    return f"±{half_width:,.0f}" if half_width >= 100 else f"±{half_width:.3g}"
+
+
+def statistic(value: float) -> str:
+    return Digits(2)(value)
+
+
+def p_value(p: float, alpha: float = 0.05) -> str:
+    """With enough digits that it stays on its own side of the level."""
+    if math.isnan(p):
+        return MISSING
+    if p < min(0.001, alpha):
+        return f"< {min(0.001, alpha):g}"
+    decimals = max(2, _decimals_for(p, 2))
+    while round(p, decimals) == alpha != p and decimals < 8:
+        decimals += 1
+    return f"{p:.{decimals}f}"
+
+
+def p_equals(p: float, alpha: float = 0.05) -> str:
+    text = p_value(p, alpha)
+    return f"p {text}" if text.startswith("<") else f"p = {text}"
+
+
+def percent(share: float) -> str:
+    """A count's share. It is never rounded to all or none."""
+    if 0 < share < 0.005:
+        return "<1%"
+    return ">99%" if 0.995 <= share < 1 else f"{share:.0%}"
+
+
+def chance(probability: float) -> str:
+    """A posterior probability, which only rounding can make certain."""
+    return percent(min(max(probability, 0.001), 0.999))
+
+
+def level(alpha: float) -> str:
+    return f"{100 * (1 - alpha):g}%"

@@ -1,0 +1,77 @@
+"""HTML: the self-contained report, and the fragment that a notebook shows."""
+
+import base64
+import functools
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import jinja2
+
+from evaltrack._comparison.comparison import Comparison
+from evaltrack._record.assessment import PARTS
+from evaltrack._report import details, tables, wording
+from evaltrack._report.methods import methods_paragraph
+from evaltrack._report.standing import Standing
+from evaltrack._report.text import visible
+
+_MOST_PAIRS = 400
+_MOST_IN_NOTEBOOK = 20
+
+
+@dataclass(frozen=True)
+class Picture:
+    """A drawn figure, with its size in points."""
+
+    svg: bytes
+    description: str
+    width: int
+    height: int
+
+    @property
+    def uri(self) -> str:
+        return f"data:image/svg+xml;base64,{base64.b64encode(self.svg).decode()}"
+
+
+@functools.cache
+def _templates() -> jinja2.Environment:
+    def printable(value: Any) -> Any:
+        return visible(value) if type(value) is str else value
+
+    return jinja2.Environment(
+        loader=jinja2.PackageLoader("evaltrack._report"),
+        autoescape=True,
+        finalize=printable,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+
+
+def _render(template: str, standing: Standing, **context: Any) -> str:
+    shared = {"comparison": standing.comparison, "wording": wording, "tables": tables}
+    return _templates().get_template(template).render(standing=standing, **shared, **context)
+
+
+def notebook_html(comparison: Comparison) -> str:
+    standing = Standing(comparison)
+    return _render("notebook.html", standing, shown=tables.shortlist(standing, _MOST_IN_NOTEBOOK))
+
+
+def report_html(standing: Standing, pictures: Mapping[str, Picture]) -> str:
+    comparison, best = standing.comparison, standing.best
+    with_best = [m for other in comparison.contestants if (m := standing.match(best, other))]
+    others = [
+        pair for pair in comparison.pairs if best is None or best.name not in (pair.a, pair.b)
+    ]
+    return _render(
+        "report.html",
+        standing,
+        details=details,
+        pictures=pictures,
+        parts=PARTS,
+        best_pairs=tables.pairs_table(standing, with_best),
+        other_pairs=tables.pairs_table(standing, [*map(standing.as_tested, others[:_MOST_PAIRS])]),
+        other_count=len(others),
+        methods=methods_paragraph(standing),
+    )

@@ -1,0 +1,142 @@
+"""Who leads a comparison, and which of its pairs matter."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Literal
+
+from evaltrack._comparison.comparison import Comparison, Contestant
+from evaltrack._comparison.significance import Evidence
+from evaltrack._comparison.verdict import Pair
+from evaltrack._metrics.estimate import Estimate
+from evaltrack._metrics.scoring import Scoring
+from evaltrack._record.assessment import Assessment, Part
+from evaltrack._report.colours import BASELINE, NEUTRAL, PALETTE
+from evaltrack._report.numbers import Digits
+from evaltrack._report.text import short_names, slug
+
+Outcome = Literal["better", "worse", "equivalent", "undecided", "untested"]
+_LONGEST_NAME = 36
+_MOST_DETAILED = 3
+
+
+@dataclass(frozen=True)
+class Match:
+    """A pair as one of its two sees it, whichever way round it was tested."""
+
+    one: Contestant
+    other: Contestant
+    pair: Pair
+
+    @property
+    def sign(self) -> int:
+        """Turns the pair's a − b into one − other."""
+        return 1 if self.pair.a == self.one.name else -1
+
+    @property
+    def outcome(self) -> Outcome:
+        verdict = self.pair.verdict
+        if self.pair.findings.decisive is None:
+            return "untested"
+        if verdict == "equivalent" or verdict == "undecided":
+            return verdict
+        return "better" if (verdict == "a_better") == (self.sign > 0) else "worse"
+
+    def difference(self, evidence: Evidence) -> tuple[float, float, float]:
+        """one − other, and the ends of its interval."""
+        low, high = (evidence.low, evidence.high)[:: self.sign]
+        return self.sign * evidence.difference, self.sign * low, self.sign * high
+
+    @property
+    def chances(self) -> tuple[float, ...] | None:
+        """That `one` is better, that they are equivalent, and that `other` is better."""
+        rope = self.pair.rope
+        if rope is None:
+            return None
+        return (rope["a_better"], rope["equivalent"], rope["b_better"])[:: self.sign]
+
+
+class Standing:
+    def __init__(self, comparison: Comparison) -> None:
+        self.comparison = comparison
+        self.metric = comparison.metric
+        self.ranked_on = comparison.ranked_on
+        names = [contestant.name for contestant in comparison.contestants]
+        self._names = dict(zip(names, short_names(names, _LONGEST_NAME), strict=True))
+
+    def name(self, contestant: Contestant) -> str:
+        """Short enough for a sentence or a figure, and safe to print."""
+        return self._names[contestant.name]
+
+    def colour(self, contestant: Contestant) -> str:
+        models = self.comparison.models
+        if contestant in models[: len(PALETTE)]:
+            return PALETTE[models.index(contestant)]
+        return NEUTRAL if contestant in models else BASELINE
+
+    def file_name(self, contestant: Contestant) -> str:
+        """The place in the leaderboard keeps apart names that differ only in unsafe characters."""
+        place = self.comparison.contestants.index(contestant) + 1
+        return f"{place}-{slug(contestant.name)}".rstrip("-")
+
+    def estimate(self, contestant: Contestant, part: Part | None = None) -> Estimate | None:
+        return contestant.estimate(part or self.ranked_on, self.metric)
+
+    def _scored(self, contestants: list[Contestant]) -> list[Contestant]:
+        estimates = [self.estimate(c) or self.estimate(c, "held_out") for c in contestants]
+        return [c for c, e in zip(contestants, estimates, strict=True) if e and e.defined]
+
+    @cached_property
+    def models(self) -> list[Contestant]:
+        """Those that have a score, best first."""
+        return self._scored(self.comparison.models)
+
+    @property
+    def best(self) -> Contestant | None:
+        return next(iter(self.models), None)
+
+    @cached_property
+    def baseline(self) -> Contestant | None:
+        """The strongest."""
+        return next(iter(self._scored(self.comparison.baselines)), None)
+
+    @property
+    def detailed(self) -> list[tuple[Contestant, Assessment]]:
+        """The models that a report shows in full. Each model's own run has its figures."""
+        return [(c, c.assessment) for c in self.models[:_MOST_DETAILED] if c.assessment]
+
+    @property
+    def failed(self) -> list[Contestant]:
+        return [c for c in self.comparison.contestants if c.failure]
+
+    @property
+    def scoring(self) -> Scoring | None:
+        scorings = (c.assessment.scoring for c in self.comparison.contestants if c.assessment)
+        return next(scorings, None)
+
+    @cached_property
+    def digits(self) -> Digits:
+        first = self.best or self.baseline
+        return Digits.suiting(self.metric, self.estimate(first) if first else None)
+
+    def match(self, one: Contestant | None, other: Contestant | None) -> Match | None:
+        if one is None or other is None or (pair := self.comparison.pair(one, other)) is None:
+            return None
+        return Match(one, other, pair)
+
+    def as_tested(self, pair: Pair) -> Match:
+        return Match(self.comparison.contestant(pair.a), self.comparison.contestant(pair.b), pair)
+
+    @cached_property
+    def rivals(self) -> list[Match]:
+        """The best model against each other one that it was tested against."""
+        return [match for other in self.models[1:] if (match := self.match(self.best, other))]
+
+    @cached_property
+    def against_baseline(self) -> Match | None:
+        """The best model against the strongest baseline, or the one that --against named."""
+        matches = (self.match(self.best, other) for other in self.comparison.baselines)
+        return next((match for match in matches if match and match.outcome != "untested"), None)
+
+    @property
+    def leading(self) -> Match | None:
+        return self.rivals[0] if self.rivals else self.against_baseline

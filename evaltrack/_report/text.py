@@ -1,0 +1,90 @@
+"""Users' text stays text: in a terminal, in Markdown, in LaTeX and in file names."""
+
+import re
+import unicodedata
+from collections.abc import Sequence
+
+# Controls, line separators, bidirectional overrides, and what XML or UTF-8 cannot hold.
+_INVISIBLE = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
+_MARKDOWN = re.compile(
+    r"[\\`*\[\]<>&|~$@#]|(?<![^\W_])_|_(?![^\W_])|:(?=//|\w+:)|(?<=www)\.|^[-+=]"
+    r"|(?<=\d)[.)](?= .)(?<=^\d.)"
+)
+_LATEX = str.maketrans(
+    {character: "\\" + character for character in "&%$#_{}"}
+    | {character: "{" + character + "}" for character in "[]*"}
+    | {
+        "\\": r"\textbackslash{}",
+        "^": r"\textasciicircum{}",
+        "~": r"\textasciitilde{}",
+        "<": r"\textless{}",
+        ">": r"\textgreater{}",
+        "|": r"\textbar{}",
+        "−": "$-$",
+        "²": "$^2$",
+    }
+)
+
+
+def visible(text: object) -> str:
+    """One line, with control characters spelt out as Python does."""
+    return _INVISIBLE.sub(lambda found: ascii(found[0])[1:-1], str(text))
+
+
+def columns(text: str) -> int:
+    """The width in a terminal, where East Asian characters take two places."""
+    if text.isascii():
+        return len(text)
+    return sum(1 + (unicodedata.east_asian_width(character) in "WF") for character in text)
+
+
+def shortened(text: object, most: int) -> str:
+    """Cut in the middle, since long names often differ only at one end."""
+    whole = visible(text)
+    if columns(whole) <= most:
+        return whole
+    head, tail = whole[: most * 3 // 5], whole[-(most - 1 - most * 3 // 5) :]
+    while columns(head + tail) >= most:
+        head, tail = (head[:-1], tail) if len(head) > len(tail) else (head, tail[1:])
+    return f"{head}…{tail}"
+
+
+def short_names(names: Sequence[str], most: int) -> list[str]:
+    """Names that are cut to the same text are numbered, so that they stay apart."""
+    short = [shortened(name, most) for name in names]
+    if len(set(short)) == len(short):
+        return short
+    return [
+        f"{shortened(name, most - 4)} #{number}" if short.count(cut) > 1 else cut
+        for number, (name, cut) in enumerate(zip(names, short, strict=True), 1)
+    ]
+
+
+def listed(items: Sequence[str], most: int = 3) -> str:
+    """`a, b and c`, or `a, b and 5 more`."""
+    if len(items) > most:
+        items = [*items[: most - 1], f"{len(items) - most + 1:,} more"]
+    return f"{', '.join(items[:-1])} and {items[-1]}" if len(items) > 1 else "".join(items)
+
+
+def counted(count: int, noun: str) -> str:
+    plural = noun + ("es" if noun.endswith("s") else "s")
+    return f"{count:,} {noun if count == 1 else plural}"
+
+
+def capitalised(text: str) -> str:
+    return text[:1].upper() + text[1:]
+
+
+def markdown(text: object) -> str:
+    """Character references, unlike backslashes, mean the same in every dialect of Markdown."""
+    return _MARKDOWN.sub(lambda found: f"&#{ord(found[0])};", visible(text))
+
+
+def latex(text: object) -> str:
+    return visible(text).translate(_LATEX)
+
+
+def slug(text: str) -> str:
+    """A part of a file name that any file system takes. It may be empty, and is not unique."""
+    return re.sub(r"[^a-z0-9]+", "-", text.lower())[:32].strip("-")
