@@ -1,6 +1,7 @@
 """A comparison as the JSON document that every command prints. Its keys are a promise."""
 
 import dataclasses
+import json
 import math
 from typing import Any
 
@@ -16,7 +17,11 @@ from evaltrack._record.assessment import PARTS, Part
 _LISTED_ROWS = 1000
 
 
-def document(comparison: Comparison) -> dict[str, Any]:
+def json_text(comparison: Comparison, every_metric: bool = True) -> str:
+    return json.dumps(document(comparison, every_metric), indent=1, allow_nan=False)
+
+
+def document(comparison: Comparison, every_metric: bool = True) -> dict[str, Any]:
     splits, provenance = comparison.splits, comparison.provenance
     return dict(
         _strict(
@@ -27,7 +32,9 @@ def document(comparison: Comparison) -> dict[str, Any]:
                 "metric": comparison.metric.name,
                 "rows": splits and {"used": len(splits.rows), "held_out": len(splits.held_out)},
                 "held_out_looks": provenance.held_out_looks,
-                "models": [_model(c, comparison.metric) for c in comparison.contestants],
+                "models": [
+                    _model(c, comparison.metric, every_metric) for c in comparison.contestants
+                ],
                 "pairs": [_pair(pair) for pair in comparison.pairs],
                 "datasets": comparison.datasets and _datasets(comparison.datasets),
                 "disagreement": comparison.disagreement and _disagreement(comparison.disagreement),
@@ -48,9 +55,11 @@ def _strict(value: Any) -> Any:
     return None if isinstance(value, float) and not math.isfinite(value) else value
 
 
-def _model(contestant: Contestant, ranking: Metric) -> dict[str, Any]:
+def _model(contestant: Contestant, ranking: Metric, every_metric: bool) -> dict[str, Any]:
     assessment = contestant.assessment
-    metrics = list(assessment.scoring.metrics.values()) if assessment else [ranking]
+    metrics = (
+        list(assessment.scoring.metrics.values()) if assessment and every_metric else [ranking]
+    )
 
     def part(name: Part) -> dict[str, Any] | None:
         estimates = {metric.name: contestant.estimate(name, metric) for metric in metrics}

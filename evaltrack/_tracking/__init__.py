@@ -1,0 +1,1 @@
+"""The only code that imports mlflow: write a record, find it, and read it back."""

@@ -1,0 +1,100 @@
+"""How often a held-out set has been looked at, by anyone, in any experiment."""
+
+import contextlib
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from mlflow.entities import Run
+
+from evaltrack._errors import Notice
+from evaltrack._record import files, parquet
+from evaltrack._record.record import DataFacts
+from evaltrack._splits.table import Splits
+from evaltrack._tracking import layout, tags
+from evaltrack._tracking.finder import newest_of_each
+from evaltrack._tracking.tracker import FAILURES, Tracker
+
+_SAME_TARGETS = 0.98  # the share of shared ids on which two versions of one data set agree
+
+
+@dataclass(frozen=True)
+class Looks:
+    """`by_study` holds the configurations that each study has scored on these held-out rows."""
+
+    by_study: dict[str, set[str]]
+    other_sets: int  # the other ways in which this data has been held out
+
+    def count(self, own: Collection[str] = ()) -> int:
+        return len(set(own).union(*self.by_study.values()))
+
+    def notices(self, own: Collection[str], own_study: str | None) -> Iterator[Notice]:
+        if earlier := len(self.by_study.keys() - {own_study}):
+            studies = "1 other study has" if earlier == 1 else f"{earlier} other studies have"
+            yield Notice(
+                "held-out-reused",
+                f"{studies} already been scored on these held-out rows ({self.count(own)} "
+                "configurations in all), and choosing by them makes them flattering. Choose by "
+                "cross-validation, and use --sealed while you explore.",
+            )
+        if self.other_sets:
+            yield Notice(
+                "held-out-changed",
+                f"This data has been held out in {self.other_sets} other "
+                f"way{'s' * (self.other_sets > 1)}, so other studies trained on some of these "
+                "held-out rows. Keep to one set with --splits-from RUN.",
+            )
+
+
+def find_looks(tracker: Tracker, data: DataFacts, splits: Splits) -> Looks | None:
+    """Deleted runs count: deleting a run does not unsee its score."""
+    if not len(splits.held_out):
+        return None
+    own, everywhere = layout.data_tags(data, splits), tracker.experiment_ids(deleted_too=True)
+
+    def search(wanted: dict[str, str], condition: str | None = None) -> Iterator[Run]:
+        return tracker.search(everywhere, wanted, condition, deleted_too=True)
+
+    differently = " AND ".join(
+        f"tags.`{tags.HELD_OUT}` != '{value}'" for value in (own[tags.HELD_OUT], "none")
+    )
+    same_sets, other_sets = {own[tags.HELD_OUT]}, set()
+    if tags.LINEAGE in own:
+        related = search({tags.KIND: "model", tags.LINEAGE: own[tags.LINEAGE]}, differently)
+        finished = (run for run in related if tags.COMPLETE in run.data.tags)
+        for run in newest_of_each(finished, tags.HELD_OUT):
+            # A run whose files are gone can no longer be told from an unrelated one.
+            with contextlib.suppress(OSError, ValueError, KeyError, *FAILURES):
+                if (kept := _held_out_kept(_splits_of(tracker, run), splits)) is not None:
+                    (same_sets if kept else other_sets).add(run.data.tags[tags.HELD_OUT])
+    same_data = search({tags.KIND: "study", tags.DATA: data.fingerprint}, differently)
+    other_sets |= {run.data.tags[tags.HELD_OUT] for run in same_data} - same_sets
+
+    by_study: dict[str, set[str]] = {}
+    for fingerprint in same_sets:
+        for run in search({tags.LOOKED: "true", tags.HELD_OUT: fingerprint}):
+            by_study.setdefault(run.data.tags[tags.ATTEMPT], set()).add(run.data.tags[tags.CONFIG])
+    return Looks(by_study, len(other_sets))
+
+
+def _splits_of(tracker: Tracker, run: Run) -> Splits:
+    facts = files.read_facts(lambda name: tracker.fetch(run, name))
+    return parquet.read_splits(tracker.fetch(run, files.SPLITS), facts)
+
+
+def _held_out_kept(then: Splits, now: Splits) -> bool | None:
+    """Whether the rows that both have are on the same side; None if it is other data."""
+    before = pd.Index(then.ids).get_indexer(pd.Index(now.ids))
+    shared = before >= 0
+    before = before[shared]
+
+    def targets(splits: Splits) -> np.ndarray:
+        labels, values = splits.target.labels, splits.target.values
+        return np.array(labels, object)[values] if labels else values
+
+    if 2 * len(before) < min(len(then.rows), len(now.rows)):
+        return None
+    if np.mean(targets(then)[before] == targets(now)[shared]) < _SAME_TARGETS:
+        return None
+    return bool((then.is_held_out[before] == now.is_held_out[shared]).all())

@@ -1,0 +1,53 @@
+"""The tags of format 1. Stored runs depend on these names."""
+
+import re
+from collections.abc import Iterable
+
+from evaltrack._digest import digest
+from evaltrack._errors import InputError
+
+FORMAT = "evaltrack.format"
+KIND = "evaltrack.kind"
+ATTEMPT = "evaltrack.attempt"  # shared by a study's runs; with KEY, it lets a resume find them
+KEY = "evaltrack.key"
+IDENTITY = "evaltrack.identity"  # of a study: its data, options and models
+COMPLETE = "evaltrack.complete"  # written last
+STUDY = "evaltrack.study"
+NAME = "evaltrack.name"
+NAME_KEY = "evaltrack.name_key"  # a hash, because filters cannot quote every name
+BASELINE = "evaltrack.baseline"
+REPEAT = "evaltrack.repeat"
+FOLD = "evaltrack.fold"
+METRIC = "evaltrack.metric"
+DATASET = "evaltrack.dataset"
+DATA = "evaltrack.fingerprint.data"
+SPLITS = "evaltrack.fingerprint.splits"
+HELD_OUT = "evaltrack.fingerprint.held_out"
+CONFIG = "evaltrack.fingerprint.config"
+LINEAGE = "evaltrack.lineage"  # the id and target columns, which outlast growth of the data
+LOOKED = "evaltrack.looked"  # the model has been scored on the held-out rows
+SAVED = "evaltrack.saved"
+BEST = "evaltrack.best"
+COMPARED = "evaltrack.compared"
+
+USER = "mlflow.user"
+NOTE = "mlflow.note.content"
+PARENT = "mlflow.parentRunId"
+
+_USER_KEY = re.compile(r"\w[\w\-. ]{0,199}(/\w[\w\-. ]{0,20}){0,2}")
+_LONGEST_VALUE = 5000
+
+
+def name_key(name: str) -> str:
+    return digest(name)
+
+
+def check_user_keys(flag: str, entries: Iterable[tuple[str, str]]) -> None:
+    for key, value in entries:
+        if not _USER_KEY.fullmatch(key) or key.startswith(("evaltrack.", "mlflow.")):
+            raise InputError(
+                f"{flag} cannot have the key {key!r}: use letters, digits and _ - . / and do not "
+                "begin with 'evaltrack.' or 'mlflow.'."
+            )
+        if len(value) > _LONGEST_VALUE:
+            raise InputError(f"{flag} {key} may have at most {_LONGEST_VALUE:,} characters.")

@@ -1,0 +1,256 @@
+"""Write runs in the background. Every write can be repeated without doubling anything."""
+
+import contextlib
+import json
+import subprocess
+import tempfile
+import threading
+import time
+import uuid
+from collections.abc import Callable, Mapping
+from concurrent.futures import Future, ThreadPoolExecutor, wait
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from mlflow.entities import Dataset, DatasetInput, Metric, Param, Run, RunTag
+
+from evaltrack._errors import RunError, redact
+from evaltrack._record.record import FORMAT, DataFacts
+from evaltrack._tracking import tags
+from evaltrack._tracking.tracker import FAILURES, Tracker, failure
+
+_LONGEST_NAME = 200
+_LONGEST_VALUE = 5000
+_STOPPING_SECONDS = 2
+
+
+@dataclass
+class Content:
+    """What a run holds."""
+
+    tags: dict[str, str] = field(default_factory=dict)
+    params: dict[str, str] = field(default_factory=dict)
+    metrics: list[tuple[str, float, int]] = field(default_factory=list)  # key, value, step
+    files: dict[str, bytes] = field(default_factory=dict)
+
+
+class Writer:
+    """Runs are known by keys. After the tracker's first failure, the rest is skipped."""
+
+    def __init__(
+        self,
+        tracker: Tracker,
+        experiment_id: str,
+        shared_tags: Mapping[str, str] | None = None,
+        attempt: str | None = None,
+        started: int | None = None,
+    ) -> None:
+        self.tracker = tracker
+        self.experiment_id = experiment_id
+        self.attempt = attempt or uuid.uuid4().hex
+        # A metric that is sent again with the same time is stored once.
+        self.started = started or int(time.time() * 1000)
+        self.error: RunError | None = None
+        self._shared_tags = {
+            tags.FORMAT: str(FORMAT),
+            tags.ATTEMPT: self.attempt,
+            **(shared_tags or {}),
+        }
+        self._source_tags = {tags.USER: tracker.user, **_source_tags()}
+        self._pool = ThreadPoolExecutor(tracker.threads)
+        self._uploads = ThreadPoolExecutor(3 * tracker.threads)
+        self._jobs: list[Future[Any]] = []
+        self._runs: dict[str, Future[Run | None]] = {}
+        self._earlier: dict[str, Run] = {}
+        self._dataset_lock = threading.Lock()
+        self._dataset_known = False
+        self._stopped = False
+
+    def recall(self) -> None:
+        """Take up the runs that this attempt made before it was interrupted."""
+        for run in self.tracker.search([self.experiment_id], {tags.ATTEMPT: self.attempt}):
+            key = run.data.tags[tags.KEY]
+            if key not in self._earlier or _is_written(run):
+                self._earlier[key] = run
+
+    def is_written(self, key: str) -> bool:
+        return key in self._earlier and _is_written(self._earlier[key])
+
+    def open(
+        self,
+        key: str,
+        name: str,
+        own_tags: Mapping[str, str],
+        links: Mapping[str, str] | None = None,
+        data: DataFacts | None = None,
+        adopt: str | None = None,
+    ) -> None:
+        """`links` maps a tag to the key of the run whose id it holds."""
+        name = name[:_LONGEST_NAME]
+
+        def job() -> Run:
+            client, earlier = self.tracker.client, self._earlier.get(key)
+            all_tags = {**self._shared_tags, tags.KEY: key, **own_tags}
+            all_tags |= {tag: str(self.run_id(other)) for tag, other in (links or {}).items()}
+            run = client.get_run(adopt) if adopt else earlier
+            if run is None:
+                run = client.create_run(
+                    self.experiment_id, None, self._source_tags | all_tags, name
+                )
+            elif not all_tags.items() <= run.data.tags.items() or not _is_written(run):
+                self._log(run.info.run_id, Content(all_tags))
+                client.update_run(run.info.run_id, None if _is_written(run) else "RUNNING", name)
+            if data is not None:
+                self._name_dataset(run.info.run_id, data)
+            return run
+
+        self._runs[key] = self.submit(job)
+
+    def reopen(self, key: str, run: Run) -> None:
+        """Write more to a finished run."""
+        self._runs[key] = self.submit(lambda: run)
+
+    def run(self, key: str) -> Run | None:
+        """Waits until the run exists; None if the tracker failed first."""
+        return self._runs[key].result()
+
+    def run_id(self, key: str) -> str | None:
+        run = self.run(key)
+        return None if run is None else str(run.info.run_id)
+
+    def write(self, key: str, content: Content, status: str | None = "FINISHED") -> None:
+        """Files first and the status last, so that a half-written run never looks finished."""
+
+        def job() -> None:
+            if (run_id := self.run_id(key)) is None:
+                return
+            self._upload(run_id, content.files)
+            if status == "FINISHED":
+                content.tags[tags.COMPLETE] = "true"
+            self._log(run_id, content)
+            if status:
+                self.tracker.client.set_terminated(run_id, status)
+
+        self.submit(job)
+
+    def submit(self, job: Callable[[], Any]) -> Future[Any]:
+        def guarded() -> Any:
+            if self.error or self._stopped:
+                return None
+            try:
+                return job()
+            except (*FAILURES, OSError) as error:
+                self.error = self.error or failure(self.tracker.address, error)
+                return None
+
+        self._jobs.append(self._pool.submit(guarded))
+        return self._jobs[-1]
+
+    def drain(self) -> None:
+        while self._jobs:
+            self._jobs.pop().result()
+
+    def sweep(self) -> None:
+        """Delete what a retried request or an earlier launcher left in place of a run."""
+
+        def job() -> None:
+            known = {self.run_id(key) for key in self._runs}
+            unfinished = "attributes.status != 'FINISHED'"
+            own = {tags.ATTEMPT: self.attempt}
+            for run in list(self.tracker.search([self.experiment_id], own, unfinished)):
+                if run.info.run_id not in known:
+                    self.tracker.client.set_terminated(run.info.run_id, "KILLED")
+                    self.tracker.client.delete_run(run.info.run_id)
+
+        self.submit(job)
+
+    def stop(self, status: str) -> None:
+        """End every unfinished run with `status`, in a few seconds even if the tracker hangs."""
+        self._stopped = True
+        wait(self._jobs, _STOPPING_SECONDS)
+
+        def end() -> None:
+            with contextlib.suppress(*FAILURES):
+                end_attempt(self.tracker, self.experiment_id, self.attempt, status)
+
+        ending = threading.Thread(target=end, daemon=True)
+        ending.start()
+        ending.join(2 * _STOPPING_SECONDS)
+
+    def __enter__(self) -> "Writer":
+        return self
+
+    def __exit__(self, kind: Any, error: BaseException | None, _: Any) -> None:
+        try:
+            if error is None:
+                self.drain()
+        except BaseException as late:
+            error = late
+            raise
+        finally:
+            if error is not None or self.error:
+                self.stop("KILLED" if isinstance(error, KeyboardInterrupt) else "FAILED")
+            for pool in (self._pool, self._uploads):
+                pool.shutdown(wait=False)
+
+    def _upload(self, run_id: str, files: Mapping[str, bytes]) -> None:
+        with tempfile.TemporaryDirectory(dir=self.tracker.scratch) as folder:
+
+            def upload(name: str) -> None:
+                file = Path(folder, name)
+                file.parent.mkdir(parents=True, exist_ok=True)
+                file.write_bytes(files[name])
+                self.tracker.client.log_artifact(run_id, str(file), name.rpartition("/")[0] or None)
+
+            # The client looks up the run's location on the first upload, and keeps it.
+            names = list(files)
+            for name in names[:1]:
+                upload(name)
+            uploads = [self._uploads.submit(upload, name) for name in names[1:]]
+            wait(uploads)
+            for done in uploads:
+                done.result()
+
+    def _log(self, run_id: str, content: Content) -> None:
+        self.tracker.client.log_batch(
+            run_id,
+            [Metric(key, value, self.started, step) for key, value, step in content.metrics],
+            [Param(key, redact(value)[:_LONGEST_VALUE]) for key, value in content.params.items()],
+            [RunTag(key, redact(value)[:_LONGEST_VALUE]) for key, value in content.tags.items()],
+            synchronous=True,
+        )
+
+    def _name_dataset(self, run_id: str, data: DataFacts) -> None:
+        source = json.dumps({"uri": data.source or data.name})
+        inputs = [
+            DatasetInput(Dataset(data.name[:_LONGEST_NAME], data.fingerprint, "local", source))
+        ]
+        with self._dataset_lock:
+            if not self._dataset_known:
+                # Studies that start together race to register the data set; the loser finds it.
+                with contextlib.suppress(*FAILURES):
+                    self.tracker.client.log_inputs(run_id, inputs)
+                    self._dataset_known = True
+                    return
+        self.tracker.client.log_inputs(run_id, inputs)
+
+
+def _is_written(run: Run) -> bool:
+    return tags.COMPLETE in run.data.tags and run.info.status == "FINISHED"
+
+
+def end_attempt(tracker: Tracker, experiment_id: str, attempt: str, status: str) -> None:
+    running = "attributes.status = 'RUNNING'"
+    for run in list(tracker.search([experiment_id], {tags.ATTEMPT: attempt}, running)):
+        tracker.client.set_terminated(run.info.run_id, status)
+
+
+def _source_tags() -> dict[str, str]:
+    """What MLflow's fluent API would set, with the commit of the folder that the user works in."""
+    source = {"mlflow.source.name": "evaltrack", "mlflow.source.type": "LOCAL"}
+    with contextlib.suppress(OSError, subprocess.SubprocessError):
+        command = ["git", "rev-parse", "--verify", "HEAD"]
+        commit = subprocess.run(command, capture_output=True, text=True, check=True, timeout=5)
+        source["mlflow.source.git.commit"] = commit.stdout.strip()
+    return source
