@@ -30,11 +30,15 @@ def _target_line(dataset: Dataset) -> str:
     target = dataset.target
     start = f"Target {_shown(target.name)}: {target.task}"
     if not target.labels:
-        low, high, mean = target.values.min(), target.values.max(), target.values.mean()
-        return f"{start}, from {low:,.6g} to {high:,.6g}, mean {mean:,.6g}."
+        low, high, mean = (_rounded(of(target.values)) for of in (np.min, np.max, np.mean))
+        return f"{start}, from {low} to {high}, mean {mean}."
     counts = np.bincount(target.values, minlength=len(target.labels))
     classes = [f"{_shown(label)} ({n:,})" for label, n in zip(target.labels, counts, strict=True)]
     return f"{start}, {len(classes):,} classes: {_listed(classes, _MOST_CLASSES)}."
+
+
+def _rounded(number: float) -> str:
+    return f"{number:,.0f}" if 1e5 <= abs(number) < 1e15 else f"{number:,.6g}"
 
 
 def _listed(items: Sequence[str], most: int) -> str:

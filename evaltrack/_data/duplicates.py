@@ -117,9 +117,13 @@ def _are_documents(column: pd.Series, distinct: int) -> bool:
 
 
 def _sparse_codes(matrix: Any) -> tuple[np.ndarray, float]:
+    """As `_row_codes`. Equal rows, and no others, have equal sums under random weights."""
     rows, width = matrix.shape
-    projected = matrix @ np.random.default_rng(0).random(width)
-    codes = pd.factorize(np.asarray(projected).ravel(), use_na_sentinel=False)[0]
-    codes = np.where(projected == 0, rows + np.arange(rows), codes)
-    filled = np.asarray((matrix != 0).sum(axis=0)).ravel() / rows
-    return codes, float(np.prod(filled**2 + (1 - filled) ** 2))
+    sums = np.asarray(matrix @ np.random.default_rng(0).random(width)).ravel()
+    codes = np.where(
+        sums == 0, rows + np.arange(rows), pd.factorize(sums, use_na_sentinel=False)[0]
+    )
+    distinct = matrix.tocsr()[np.unique(codes, return_index=True)[1]]
+    filled = np.bincount(distinct.indices, minlength=width) / distinct.shape[0]
+    same_value = (pd.Series(distinct.data).value_counts(normalize=True) ** 2).sum()
+    return codes, float(np.prod(filled**2 * same_value + (1 - filled) ** 2))

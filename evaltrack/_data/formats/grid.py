@@ -28,6 +28,7 @@ def find_start(head: Sequence[Row], source: str, options: ReadOptions) -> tuple[
     filled = [position for position, row in enumerate(head) if any(row)]
     if not filled:
         raise InputError(f"{source} is empty.")
+    notes = []
     if options.header_row:
         if options.no_header:
             raise InputError("--header-row and --no-header contradict each other.")
@@ -43,8 +44,13 @@ def find_start(head: Sequence[Row], source: str, options: ReadOptions) -> tuple[
                 f"{examples(head[start], 3)}. Give --no-header, and columns are named 1, 2, 3…; "
                 f"if it is the header, give --header-row {start + 1}."
             )
-    above = [" ".join(filter(None, head[position])) for position in filled if position < start]
-    return start, [f"Skipped above the table in {source}: {examples(above, 3)}."] if above else []
+        if options.no_header and _names_numbers(head[start], body):
+            notes.append(
+                f"The first row of {source} looks like a header, but --no-header is given."
+            )
+    if above := [" ".join(filter(None, head[position])) for position in filled if position < start]:
+        notes.append(f"Skipped above the table in {source}: {examples(above, 3)}.")
+    return start, notes
 
 
 def to_cells(

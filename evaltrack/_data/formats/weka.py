@@ -20,7 +20,8 @@ def read_arff(text: str, source: str) -> Cells:
     # liac-arff knows no dates, and cuts the fractions off what is declared an integer.
     text = re.sub(_NAME_AND_TYPE + r"date\b.*$", r"\1 string", text)
     text = re.sub(_NAME_AND_TYPE + r"integer\b.*$", r"\1 numeric", text)
-    check_size(source, text.count("\n"), len(re.findall(_NAME_AND_TYPE, text)))
+    width = len(re.findall(_NAME_AND_TYPE, text))
+    check_size(source, text.count("\n") - width, width)
     try:
         content = arff.load(io.StringIO(text))
     except (arff.ArffException, ValueError, IndexError) as error:
