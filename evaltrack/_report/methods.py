@@ -52,7 +52,7 @@ def _design(splits: Splits, records: list[Record]) -> Iterator[str]:
     if splits.test_file:
         yield f"A separate sample of {held_out:,} rows served as the held-out set."
     elif held_out:
-        yield f"{'The latest' if timed else 'A random'} {held_out:,} rows were held out first."
+        yield f"First, {'the latest' if timed else 'a random'} {held_out:,} rows were held out."
     stratified = splits.stratified and splits.target.labels and splits.groups is None
     repeated = f", repeated {splits.repeats} times" if splits.repeats > 1 else ""
     method = {
@@ -98,10 +98,13 @@ def _ranking(standing: Standing, splits: Splits) -> Iterator[str]:
 
 
 def _final_models(standing: Standing, records: list[Record]) -> Iterator[str]:
+    imported = [record.name for record in records if record.train is None]
     scored = [record.name for record in records if record.held_out is not None]
-    if scored and standing.ranked_on == "cv":
-        who = "every model" if len(scored) == len(records) else listed(scored, _ALL)
-        yield f"The held-out rows scored {who} after fitting on all the other rows."
+    if imported:
+        yield f"The predictions of {listed(imported, _ALL)} were made elsewhere, and imported."
+    if refitted := [name for name in scored if name not in imported]:
+        who = "every model" if len(refitted) == len(records) else listed(refitted, _ALL)
+        yield f"We fitted {who} on all the training rows, and scored that fit on the held-out set."
     elif not scored and any(record.sealed for record in records):
         yield "The held-out set was sealed, and has not been scored."
     if sizes := sorted({len(record.bootstrap) for record in records} - {0}):
@@ -159,4 +162,5 @@ def _test(comparison: Comparison, test: str, on: str | None) -> str:
         return "Wilcoxon's signed-rank test over the data sets"
     units = "rows" if splits is None or splits.groups is None else "groups"
     name = "McNemar's exact test" if test == "mcnemar" else f"a paired bootstrap over {units}"
-    return f"{name} on the {tested_on(on, splits)}, which compares the fitted models and ignores training variation"
+    limit = "which compares the fitted models and ignores training variation"
+    return f"{name} on the {tested_on(on, splits)}, {limit}"

@@ -10,7 +10,7 @@ from evaltrack._record.assessment import PARTS, Assessment
 from evaltrack._report import tables, wording
 from evaltrack._report.mistakes import commonest_confusions
 from evaltrack._report.numbers import Digits, number
-from evaltrack._report.standing import Standing
+from evaltrack._report.standing import Match, Standing
 from evaltrack._report.text import capitalised, counted, markdown, shortened, visible
 
 _LONGEST = 4900  # some stores cut a tag at 5,000 characters
@@ -31,6 +31,10 @@ def _joined(blocks: Iterable[str | None]) -> str:
 
 def _warnings(notices: Iterable[Notice]) -> list[str]:
     return [f"**Warning ({markdown(n.code)}):** {markdown(n.message)}" for n in notices]
+
+
+def _explanation(standing: Standing, match: Match) -> str:
+    return markdown(" ".join(wording.explanation(standing, match)))
 
 
 def _run_link(experiment_id: str | None, run_id: str | None) -> str | None:
@@ -61,8 +65,7 @@ def study_note(comparison: Comparison) -> str:
                 f"{wording.setting(standing)}."
                 + (f" The report lists {counted(hidden, 'more model')}." if hidden else "")
             ),
-            standing.leading
-            and markdown(" ".join(wording.explanation(standing, standing.leading))),
+            _explanation(standing, standing.leading) if standing.leading else None,
             *_warnings(comparison.notices),
         ]
     )
@@ -89,7 +92,7 @@ def model_note(assessment: Assessment) -> str:
             + (f" The verdict is in [its study]({study})." if study else ""),
             tables.as_markdown(tables.Table(header, lines)),
             None if record.spec in (None, record.name) else f"Defined as {markdown(record.spec)}.",
-            record.tuning and f"Tuned: {markdown(wording.tuned_values(record.tuning))}.",
+            f"Tuned: {markdown(wording.tuned_values(record.tuning))}." if record.tuning else None,
             "The held-out set is sealed until `evaltrack finalize`." if record.sealed else None,
             None if record.baseline else _confusions(assessment.scored_rows),
             *_warnings(record.notices),
@@ -144,7 +147,7 @@ def gate_summary(comparison: Comparison, passed: bool, reason: str) -> str:
             f"{tables.leaderboard_caption(standing)}. {visible(comparison.title)}: "
             f"{wording.setting(standing)}."
         ),
-        markdown(" ".join(wording.explanation(standing, match))),
+        _explanation(standing, match),
         *_warnings(comparison.notices),
     ]
     return _joined(blocks) + "\n"

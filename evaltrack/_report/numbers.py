@@ -42,7 +42,8 @@ class Digits:
         elif value and not round(value, self.decimals):
             text = f"{value:.1g}"
         else:
-            text = f"{value:,.{min(self.decimals, _decimals_for(value or 1, self.significant))}f}"
+            decimals = _decimals_for(value, self.significant) if value else self.decimals
+            text = f"{value:,.{min(self.decimals, decimals)}f}"
         return text.replace("-", "−")
 
     def interval(self, low: float, high: float) -> str:
@@ -65,7 +66,7 @@ def number(value: float | None) -> str:
 
 
 def region(half_width: float) -> str:
-    return f"±{half_width:,.0f}" if half_width >= 100 else f"±{half_width:.3g}"
+    return f"±{half_width:,.0f}" if half_width >= 10 else f"±{half_width:.2g}"
 
 
 def statistic(value: float) -> str:

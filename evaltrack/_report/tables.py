@@ -43,6 +43,9 @@ class Table:
     header: list[str]
     lines: list[list[str]]
 
+    def without_first_column(self) -> "Table":
+        return Table(self.header[1:], [line[1:] for line in self.lines])
+
 
 def _present(comparison: Comparison, parts: Sequence[Part]) -> list[Part]:
     contestants, metric = comparison.contestants, comparison.metric
@@ -97,7 +100,7 @@ def leaderboard(
         ]
         for contestant in contestants
     ]
-    return Table([*header, "against the best" if standing.rivals else ""], lines)
+    return Table([*header, "vs. the best" if standing.rivals else ""], lines)
 
 
 def _score(standing: Standing, contestant: Contestant, part: Part) -> str:

@@ -61,9 +61,11 @@ def _leaderboard(standing: Standing, width: int) -> Iterator[Text]:
     shown = tables.shortlist(standing, _MOST_MODELS)
     table = tables.leaderboard(standing, shown)
     lines = [table.header, *table.lines]
-    widths = [max(map(columns, column)) for column in zip(*lines, strict=True)]
-    room = max(14, width - sum(widths[1:]) - 2 * len(widths[1:]))
-    names = short_names([line[0] for line in lines], room)
+    if _widths(lines)[0] > _room_for_names(lines, width) and len(table.header) > 3:
+        for line in table.lines:  # whole names matter more than the second column's intervals
+            line[2] = line[2].partition(" (")[0]
+    widths = _widths(lines)
+    names = short_names([line[0] for line in lines], _room_for_names(lines, width))
     widths[0] = max(map(columns, names))
     styles = ["underline"]
     styles += [
@@ -76,6 +78,14 @@ def _leaderboard(standing: Standing, width: int) -> Iterator[Text]:
         yield Text("  ".join(padded).rstrip(), style)
     if hidden := len(standing.comparison.contestants) - len(shown):
         yield Text(f"… and {counted(hidden, 'more model')}, in the report and in --json", "dim")
+
+
+def _widths(lines: list[list[str]]) -> list[int]:
+    return [max(map(columns, column)) for column in zip(*lines, strict=True)]
+
+
+def _room_for_names(lines: list[list[str]], width: int) -> int:
+    return max(16, width - sum(size + 2 for size in _widths(lines)[1:]))
 
 
 def _verdict(standing: Standing) -> Iterator[Text]:

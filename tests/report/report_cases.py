@@ -84,6 +84,7 @@ class Study:
             "cv": self.predictions(splits.tested, skill, scores) if splits.folds else None,
             "held_out": self.predictions(held_out, skill, scores) if is_scored else None,
             "bootstrap": tuple(self.predictions(held_out, skill, False) for _ in range(refits)),
+            "train": pd.DataFrame({self.scoring.metric_name: [0.0]}),
             "curve": self.curve(skill),
             "origin": Origin(self.rng.bytes(16).hex(), "ana", 0, "7", "5" * 32),
         }
@@ -173,7 +174,7 @@ CASES = {
     "validation": lambda: Study(folds=1).compare(),
     "leave-one-out": lambda: Study(rows=60, folds=60, held_out=0, metric="f1").compare(),
     "imported": lambda: _with(
-        lambda s: s.record("bert", 9, cv=None, curve=None), skills={"svm": 1}
+        lambda s: s.record("bert", 9, cv=None, curve=None, train=None), skills={"svm": 1}
     ),
     "identical": _identical,
     "scores": lambda: of_scores(score_table()),

@@ -79,7 +79,7 @@ class Chart(Figure):
         """`height` is that of the part below the heading and the legend, which starts at `top`."""
         room = width - 2 * MARGIN
         subtitles = _wrapped(visible(subtitle), room)
-        key_places = _flowed([26 + text_width(entry.text, FONT_SIZE) for entry in key], room)
+        key_places = _flowed([30 + text_width(entry.text, FONT_SIZE) for entry in key], room)
         key_top = MARGIN + 22 + _LINE * len(subtitles)
         self.top = key_top + (_LINE * (key_places[-1][1] + 1) + 4 if key else 0)
         self.points = (math.ceil(width), math.ceil(self.top + height))
@@ -98,7 +98,13 @@ class Chart(Figure):
             self._add_key(entry, MARGIN + x, key_top + 3 + _LINE * row)
 
     def _add_key(self, entry: Key, x: float, y: float) -> None:
-        self.line([x, x + 8, x + 16], [y] * 3, markevery=[1], **line_style(entry))
+        self.line(
+            [x, x + 8, x + 16],
+            [y] * 3,
+            markevery=[1],
+            ms=9 if entry.marker == "|" else 5,
+            **line_style(entry),
+        )
         self.labels.append(Label(x + 20, y, entry.text))
 
     def line(self, x: Any, y: Any, **style: Any) -> None:
@@ -125,7 +131,7 @@ class Chart(Figure):
         axes = self.box(left, top, width, height)
         if title:
             axes.set_title(title)
-        _scale(axes.xaxis, x_label, (0.5, -22 / height), int(width // 55))
+        _scale(axes.xaxis, x_label, (0.5, -22 / height), int(width // 45))
         if y_label:
             _scale(axes.yaxis, y_label, (-(AXIS_ROOM - 16) / width, 0.5), int(height // 32))
         else:
@@ -189,7 +195,7 @@ def use_log_x(axes: Axes, low: float, high: float) -> None:
 def _scale(axis: Axis, label: str, place: tuple[float, float], ticks: int) -> None:
     axis.set_label_text(visible(label))
     axis.set_label_coords(*place)
-    axis.set_major_locator(MaxNLocator(max(ticks, 4), steps=[1, 2, 5, 10]))
+    axis.set_major_locator(MaxNLocator(max(ticks, 5), steps=[1, 2, 5, 10]))
     axis.set_major_formatter(FuncFormatter(_tick))
     axis.grid(True)
 

@@ -23,7 +23,7 @@ def confusion_chart(title: str, rows: str, sample: Sample, colour: str) -> Chart
     """`rows` says what was counted, such as `out-of-fold predictions`."""
     counts, labels = sample.confusion(), sample.scoring.labels
     totals = counts.sum(axis=1)
-    subtitle = f"{len(sample):,} {rows}. Shade: share of the actual class. The diagonal is right."
+    subtitle = f"{len(sample):,} {rows}, shaded by their share of the actual class."
     kept = np.sort(np.argsort(-totals, kind="stable")[:_MOST_CLASSES])
     if len(kept) < len(labels):
         subtitle += f" Only the {len(kept)} largest of {len(labels):,} classes are shown."
@@ -36,7 +36,7 @@ def confusion_chart(title: str, rows: str, sample: Sample, colour: str) -> Chart
     longest = max(text_width(name, size) for name in names)
     upright = longest <= cell - 2
     left, below = MARGIN + 22 + longest, 10 + (size if upright else longest)
-    chart = Chart(title, subtitle, max(left + side + 2 * MARGIN, 330), side + below + 30)
+    chart = Chart(title, subtitle, max(left + side + 2 * MARGIN, 250), side + below + 30)
     top, bottom = chart.top, chart.top + side
 
     _shade(chart, shares, np.array([left, top]), cell, colour)
@@ -51,7 +51,7 @@ def confusion_chart(title: str, rows: str, sample: Sample, colour: str) -> Chart
     chart.labels.append(Label(left + side / 2, bottom + below + 12, "predicted", MUTED, "center"))
     if len(names) <= _MOST_WITH_COUNTS:
         is_dark = np.dot(to_rgb(colour), (0.3, 0.59, 0.11)) < 0.52
-        for row, column in np.argwhere(counts).tolist():
+        for row, column in np.argwhere(counts if len(names) > 5 else counts >= 0).tolist():
             text = f"{counts[row, column]:,}"
             ink = "#ffffff" if is_dark and shares[row, column] > 0.55 else INK
             fitting = round(min(11, 0.42 * cell, (cell - 2) / text_width(text, 1)), 1)

@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator
 
-import numpy as np
 import pandas as pd
 
 from evaltrack._metrics.sample import Sample
+from evaltrack._metrics.scoring import Scoring
 from evaltrack._record.assessment import Assessment
 from evaltrack._report.colours import BASELINE, NEUTRAL
 from evaltrack._report.figures.chart import Chart, Key
@@ -71,15 +71,30 @@ def _details(name: str, assessment: Assessment, colour: str) -> Named:
     if record.tuning is not None:
         yield (
             "tuning",
-            tuning_chart(f"Tuning: {name}", record.tuning, record.scoring.metric, colour),
+            tuning_chart(
+                _recorded(f"Tuning: {name}", assessment),
+                record.tuning,
+                record.scoring.metric,
+                colour,
+            ),
         )
 
 
+def _measure(scoring: Scoring) -> tuple[object, ...]:
+    """All that the ranking metric's value depends on."""
+    uses_costs = scoring.min_cost or scoring.metric_name == "cost"
+    costs = scoring.costs.tolist() if uses_costs and scoring.costs is not None else None
+    return scoring.metric_name, scoring.positive, scoring.min_cost, costs
+
+
 def _same_measure(one: Assessment, other: Assessment) -> bool:
-    """Curves are recorded on their own study's scoring, and cannot be redrawn on another."""
-    ours, theirs = (assessment.record.scoring for assessment in (one, other))
-    same_costs = ours.metric_name != "cost" or np.array_equal(ours.costs, theirs.costs)  # type: ignore[arg-type]
-    return (ours.metric_name, ours.positive) == (theirs.metric_name, theirs.positive) and same_costs
+    return _measure(one.record.scoring) == _measure(other.record.scoring)
+
+
+def _recorded(title: str, assessment: Assessment) -> str:
+    """Curves and tuning are recorded on their study's scoring, and cannot be redrawn on another."""
+    is_same = _measure(assessment.scoring) == _measure(assessment.record.scoring)
+    return title if is_same else f"{title} (on its study's scoring)"
 
 
 def _baseline_curves(model: Assessment, baseline: Assessment | None) -> list[Curve]:
@@ -100,7 +115,9 @@ def _own_learning_chart(
         key = Key("test rows, active learning", colour, "-.", "D", hollow=True)
         curves.insert(1, Curve(key, record.active_curve, band=True))
     curves += _baseline_curves(model, baseline)
-    return learning_chart(f"Learning curve: {name}", curves, record.scoring.metric)
+    return learning_chart(
+        _recorded(f"Learning curve: {name}", model), curves, record.scoring.metric
+    )
 
 
 def _comparison_charts(standing: Standing) -> Named:
@@ -144,9 +161,14 @@ def _overlays(standing: Standing) -> Named:
             for key, assessment, curve in curved
             if _same_measure(first, assessment)
         ]
-        curves += _baseline_curves(first, standing.baseline and standing.baseline.assessment)
+        curves += _baseline_curves(
+            first, standing.baseline.assessment if standing.baseline else None
+        )
         metric = first.record.scoring.metric
-        yield "learning-curves", learning_chart("Learning curves, on test rows", curves, metric)
+        yield (
+            "learning-curves",
+            learning_chart(_recorded("Learning curves, on test rows", first), curves, metric),
+        )
     rows = scored_rows(models[0][1])
     scored = [(key, a.scored_rows) for key, a in models if a.scored_rows and scored_rows(a) == rows]
     yield from ranking_charts(scored, rows).items()

@@ -147,7 +147,8 @@ def cost_chart(title: str, rows: str, sample: Sample, colour: str) -> Chart | No
             ideal = false_alarm / (false_alarm + miss)
         thresholds = np.geomspace(ideal / 20, 1, 300) if ideal < 0.1 else np.linspace(0, 1, 300)
     else:
-        thresholds = np.linspace(*np.quantile(scores[np.isfinite(scores)], [0, 1]), 300)
+        finite = scores[np.isfinite(scores)]
+        thresholds = np.linspace(finite.min(), finite.max(), 300)
     keys = [
         Key("at this threshold", colour),
         Key("as decided", colour, ":"),
@@ -158,7 +159,7 @@ def cost_chart(title: str, rows: str, sample: Sample, colour: str) -> Chart | No
     subtitle = (
         f"{_subject(sample, rows)} A threshold picked from this curve will do worse on new rows."
     )
-    chart = Chart(title, subtitle, 420, 240, keys)
+    chart = Chart(title, subtitle, 360, 220, keys)
     kind = "probability" if sample.predicted.probabilities else "margin"
     label = f"threshold on the {kind}" + " (log scale)" * bool(ideal < 0.1)
     axes = chart.panel(label, "cost per row (lower is better)")
@@ -166,8 +167,13 @@ def cost_chart(title: str, rows: str, sample: Sample, colour: str) -> Chart | No
         use_log_x(axes, thresholds[0], 1)
     axes.plot(thresholds, cost_at(sample, thresholds), **line_style(keys[0]))
     constant = (np.bincount(sample.actual, minlength=2) @ costs).min() / len(sample)
-    for key, cost in zip(keys[1:], (sample.value(scoring.metrics["cost"]), constant), strict=False):
+    decided = sample.value(scoring.metrics["cost"])
+    for key, cost in zip(keys[1:], (decided, constant), strict=False):
         axes.plot(thresholds[[0, -1]], [cost] * 2, linewidth=1.2, **line_style(key))
+    ceiling = axes.get_ylim()[1]
+    if costs.min() >= 0 and ceiling > 4 * max(constant, decided) > 0:
+        # Never raising the alarm can cost so much that it flattens the part that matters.
+        axes.set_ylim(0, 3 * max(constant, decided))
     if np.isfinite(ideal):
         axes.axvline(ideal, color=INK, linewidth=0.8)
     return chart

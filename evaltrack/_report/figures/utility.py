@@ -12,7 +12,7 @@ from evaltrack._report.figures.chart import AXIS_ROOM, Chart, Key
 from evaltrack._report.standing import Match, Standing
 
 _PANEL = 190.0
-_BINS = 24
+_MOST_BINS = 24
 _MOST_POINTS = 400
 
 
@@ -75,7 +75,7 @@ def utility_chart(standing: Standing, match: Match) -> Chart | None:
     keys = [Key(f"A: {one}", colour_a, "", "s"), Key(f"B: {other}", colour_b, "", "s")]
     if interval:
         keys.append(
-            Key(f"{numbers.level(standing.comparison.alpha)} interval of A − B: {interval}", INK)
+            Key(f"{numbers.level(standing.comparison.alpha)} interval of A's lead: {interval}", INK)
         )
     chart = Chart(
         f"{found.kind}: {one} against {other}",
@@ -106,7 +106,7 @@ def utility_chart(standing: Standing, match: Match) -> Chart | None:
         *[[min(e[0] for e in edges), max(e[-1] for e in edges)]] * 2, color=INK, linewidth=0.8
     )
 
-    gap = chart.panel("A − B (right of 0, A is better)", "", left + _PANEL + 28, _PANEL, wins)
+    gap = chart.panel("A's lead in utility (above 0, A wins)", "", left + _PANEL + 28, _PANEL, wins)
     tallest = _histogram(gap, differences, _edges(differences)[0], NEUTRAL)
     gap.axvline(0, color=INK, linewidth=0.8)
     gap.plot(found.interval, [1.08 * tallest] * 2, "|-", color=INK, ms=7)
@@ -119,7 +119,8 @@ def _edges(*sides: np.ndarray) -> list[np.ndarray]:
     """Bins of one width for each side. An error rate moves in steps, so a bin holds whole steps."""
     values = np.concatenate(sides)
     scale = np.abs(values).max() or 1.0
-    width = max(max(np.ptp(side) for side in sides) / _BINS, np.ptp(values) / 100) or scale / 100
+    count = min(_MOST_BINS, 2 * len(sides[0]) ** 0.5)
+    width = max(max(np.ptp(side) for side in sides) / count, np.ptp(values) / 100) or scale / 100
     steps = np.diff(np.unique(np.round(values / scale, 10))) * scale
     step = steps.min() if len(steps) else width
     width = step * np.ceil(width / step - 1e-6)
