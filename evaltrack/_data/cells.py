@@ -103,7 +103,7 @@ def spell(value: Any) -> str | None:
     if isinstance(value, str):
         return value.encode(errors="replace").decode()
     if isinstance(value, list | dict):
-        return json.dumps(value, default=str)
+        return json.dumps(value, default=str, skipkeys=True)
     if pd.api.types.is_scalar(value) and pd.isna(value):
         return None
     if isinstance(value, float | np.floating):

@@ -85,7 +85,12 @@ def _object(data: Any, called: str) -> Cells:
     expected = "a DataFrame, a 2-D array, a sparse matrix or a list of texts"
     if not (isinstance(data, list | tuple) or hasattr(data, "__array__")):
         raise InputError(f"Expected {expected} as {called}, not {type(data).__name__}.")
-    array = np.asarray(data, dtype=object if isinstance(data, list | tuple) else None)
+    try:
+        array = np.asarray(data, dtype=object if isinstance(data, list | tuple) else None)
+    except ValueError:
+        raise InputError(
+            f"Expected {expected} as {called}, but its items differ in shape."
+        ) from None
     if array.ndim == 2:
         names = range(1, array.shape[1] + 1)
         return from_frame(pd.DataFrame(array, columns=names, copy=False), called)

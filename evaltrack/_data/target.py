@@ -17,6 +17,7 @@ from evaltrack._data.roles import read_codes
 from evaltrack._errors import InputError, Notice, examples
 
 MOST_INFERRED_CLASSES = 50
+_LARGEST_AMOUNT = 1e75  # the variance of squared errors must still fit in a float
 
 
 def read_target(reader: ColumnReader, name: str, task: str | None) -> Column:
@@ -65,6 +66,11 @@ def infer_task(name: str, column: Column, declared_number: bool, has_text: bool)
 
 def number_target(name: str, column: Column) -> Target:
     values = column.values.astype(np.float64)
+    if np.abs(values).max() > _LARGEST_AMOUNT:
+        raise InputError(
+            f"The target {name!r} reaches {np.abs(values).max():g}, too large to compute errors "
+            "with. If that marks a missing value, empty the cell."
+        )
     if values.min() == values.max():
         raise InputError(f"The target {name!r} is {spell(values[0])} in every row.")
     return Target(name, (), values)

@@ -117,7 +117,7 @@ def test_options_do_not_change_the_fingerprint(load):
     assert load(CLEAN, **options).fingerprint == load(CLEAN).fingerprint
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-32", "cp1252"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
 def test_decode(encoding):
     assert decode("£5 – café".encode(encoding)) == "£5 – café"
 

@@ -31,16 +31,17 @@ def _read_within_limits(data: bytes, source: str) -> tuple[pa.Table, pa.Schema]:
     file = pyarrow.parquet.ParquetFile(pa.BufferReader(data))
     metadata = file.metadata
     check_size(source, metadata.num_rows, metadata.num_columns)
-    chunks = [
-        metadata.row_group(group).column(position)
-        for group in range(metadata.num_row_groups)
-        for position in range(metadata.num_columns)
-    ]
-    size = sum(max(chunk.total_uncompressed_size, chunk.num_values * 4) for chunk in chunks)
-    size += metadata.num_rows * sum(file.schema.column(i).length for i in range(len(file.schema)))
+    columns = [file.schema.column(position) for position in range(metadata.num_columns)]
+    groups = [metadata.row_group(position) for position in range(metadata.num_row_groups)]
+    size = sum(group.total_byte_size for group in groups)
+    for position, column in enumerate(columns):
+        size += metadata.num_rows * max(0, column.length)
+        # Only for lists: Arrow aborts the process if a column chunk's metadata is damaged.
+        if column.max_repetition_level:
+            size += 8 * sum(group.column(position).num_values for group in groups)
     check_unpacked(source, size)
     # Text is read as codes first: one long value can stand in every row of a tiny file.
-    coded = {chunk.path_in_schema for chunk in chunks if chunk.physical_type == "BYTE_ARRAY"}
+    coded = [column.path for column in columns if column.physical_type == "BYTE_ARRAY"]
     table = pyarrow.parquet.ParquetFile(pa.BufferReader(data), read_dictionary=coded).read()
     size += sum(_expanded_size(chunk) for column in table.columns for chunk in column.chunks)
     check_unpacked(source, size)
