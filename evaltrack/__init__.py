@@ -1,3 +1,26 @@
-"""Is this model really better than that one?"""
+"""Is this model really better than that one?
+
+The names below are the whole public interface. Modules that begin with `_` are private.
+"""
+
+from evaltrack._api import compare, finalize, gate, import_predictions, predict, run, splits
+from evaltrack._errors import EvaltrackError, InputError, RunError
+from evaltrack._models.spec import tune
+from evaltrack._result import Result
 
 __version__ = "0.1.0"
+
+__all__ = [
+    "EvaltrackError",
+    "InputError",
+    "Result",
+    "RunError",
+    "compare",
+    "finalize",
+    "gate",
+    "import_predictions",
+    "predict",
+    "run",
+    "splits",
+    "tune",
+]

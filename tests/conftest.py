@@ -1,14 +1,21 @@
 import os
+import shutil
 from pathlib import Path
 
 import pytest
 from hypothesis import settings
+from support import ROOT, Server
 
 os.environ["MLFLOW_DISABLE_TELEMETRY"] = "true"
+for name in ("MLFLOW_TRACKING_URI", "MLFLOW_EXPERIMENT_NAME", "MLFLOW_RUN_ID"):
+    os.environ.pop(name, None)
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("quick")
 
-ROOT = Path(__file__).parent.parent
+
+@pytest.fixture(scope="session", autouse=True)
+def _own_cache(tmp_path_factory):
+    os.environ["EVALTRACK_CACHE_DIR"] = str(tmp_path_factory.mktemp("cache"))
 
 
 @pytest.fixture(scope="session")
@@ -18,3 +25,34 @@ def public_data():
     if not folder.is_dir():
         pytest.skip("the public data sets are not at ../shared/data")
     return folder
+
+
+@pytest.fixture(scope="session")
+def empty_database(tmp_path_factory):
+    """MLflow takes seconds to make a database, so tests start from a copy of one."""
+    from mlflow import MlflowClient
+
+    folder = tmp_path_factory.mktemp("empty")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.chdir(folder)
+        MlflowClient(f"sqlite:///{folder}/mlflow.db").search_experiments()
+    return folder / "mlflow.db"
+
+
+@pytest.fixture
+def client(tmp_path, monkeypatch, empty_database):
+    """Work in an empty folder with a real store, and get a client of it."""
+    from mlflow import MlflowClient
+
+    shutil.copy(empty_database, tmp_path)
+    monkeypatch.chdir(tmp_path)
+    return MlflowClient(f"sqlite:///{Path(tmp_path, 'mlflow.db')}")
+
+
+@pytest.fixture(scope="module")
+def server(tmp_path_factory, empty_database):
+    """A real `mlflow server` on loopback, with proxied artifacts. Its address is `server.uri`."""
+    folder = tmp_path_factory.mktemp("server")
+    shutil.copy(empty_database, folder)
+    with Server(folder, f"sqlite:///{folder}/mlflow.db") as running:
+        yield running

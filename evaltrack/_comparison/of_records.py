@@ -53,6 +53,13 @@ def compare_records(
     )
 
 
+def ranked_assessments(assessments: Sequence[Assessment]) -> list[Assessment]:
+    contestants = [_contestant(each.record.name, each) for each in assessments]
+    return [
+        c.assessment for c in ranked(contestants, assessments[0].scoring.metric) if c.assessment
+    ]
+
+
 def _contestant(name: str, assessment: Assessment) -> Contestant:
     record = assessment.record
     run_id = record.origin.run_id if record.origin else None

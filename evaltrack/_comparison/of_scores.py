@@ -48,9 +48,9 @@ def compare_scores(
         notices.append(Notice("undefined-metric", message))
     if len(scores) * test_ratio / (1 + test_ratio) > 1.5:
         message = (
-            f"These {len(scores)} splits test each row several times. On such repeats the corrected "
-            "t-test finds differences between equal unstable learners more often than it claims. "
-            "Distrust a p just below the level."
+            f"These {len(scores)} splits test each row several times. On such repeats the "
+            "corrected t-test finds differences between equal unstable learners more often than "
+            "it claims. Distrust a p just below the level."
         )
         notices.append(Notice("repeated-splits", message))
     return Comparison(

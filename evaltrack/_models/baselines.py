@@ -1,6 +1,6 @@
 """The baselines. They see the target, and `per-key` one column, so they need no features."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import numpy as np
 from scipy import sparse
@@ -8,10 +8,13 @@ from scipy import sparse
 from evaltrack._data.names import fold_name
 from evaltrack._digest import digest
 from evaltrack._metrics import totals
-from evaltrack._metrics.predictions import Predictions
+from evaltrack._metrics.predictions import Predictions, joined
 from evaltrack._metrics.scoring import Scoring
+from evaltrack._record.record import Record
 from evaltrack._splits.structure import random_stream
 from evaltrack._splits.table import Splits
+
+BEST_CONSTANT = "best-constant"
 
 Predictor = Callable[[np.ndarray], Predictions]
 
@@ -24,7 +27,7 @@ def baseline_configs(scoring: Scoring, key_column: str | None) -> dict[str, str]
     if key_column is not None:
         settings["per-key"] = [fold_name(key_column)]
     if scoring.costs is not None or scoring.metric.needs == "two classes":
-        settings["best-constant"] = [scoring.metric_name, scoring.positive, scoring.costs]
+        settings[BEST_CONSTANT] = [scoring.metric_name, scoring.positive, scoring.costs]
     return {name: digest(name, *values) for name, values in settings.items()}
 
 
@@ -53,6 +56,29 @@ def fit_baseline(
         constant = shares.argmax() if name == "frequency" else _best_constant(shares, scoring)
         guesses = np.full(len(target), constant, np.int32)
     return lambda rows: Predictions(guesses[rows], np.tile(shares, (len(rows), 1)), True)
+
+
+def best_constant_record(others: Sequence[Record], scoring: Scoring, config: str) -> Record:
+    """The baseline from the splits alone. It leaves the held-out rows alone if the others do."""
+    like, splits = others[0], others[0].splits
+
+    def predict(train: np.ndarray, test: np.ndarray) -> Predictions:
+        return fit_baseline(BEST_CONSTANT, train, splits, scoring)(test)
+
+    by_fold = [predict(splits.train(fold), fold.test) for fold in splits.folds]
+    unsealed = any(record.held_out for record in others)
+    return Record(
+        BEST_CONSTANT,
+        None,
+        config,
+        True,
+        splits,
+        scoring,
+        like.data,
+        like.options,
+        cv=joined(by_fold) if by_fold else None,
+        held_out=predict(splits.training, splits.held_out) if unsealed else None,
+    )
 
 
 def _leaves_one_out(train: np.ndarray, splits: Splits) -> bool:

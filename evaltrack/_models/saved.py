@@ -2,7 +2,6 @@
 
 import pickle
 from dataclasses import dataclass, field
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -21,7 +20,7 @@ _NO_NUMBER = {word.casefold() for word in MISSING_WORDS} | {"", "?", "-", "."}
 
 @dataclass
 class SavedModel:
-    members: list[bytes]  # the steps of the refit, or of each fold model
+    members: list[bytes] = field(repr=False)  # the steps of the refit, or of each fold model
     labels: np.ndarray
     kinds: dict[str, Any]
     takes: str  # "encoded", "typed" (a table read from a file), "frame", "texts" or "matrix"
@@ -29,6 +28,7 @@ class SavedModel:
     blank_means: dict[str, str] = field(default_factory=dict)
     probabilities: bool = False
     columns: list[Any] = field(default_factory=list)  # the names in the caller's own DataFrame
+    _fitted: list[list[Any]] = field(default_factory=list, repr=False)
 
     def predict(self, X: Any, params: Any = None) -> np.ndarray:
         """Labels as the training data had them, or numbers."""
@@ -36,14 +36,11 @@ class SavedModel:
         return self.labels[values] if len(self.labels) else values
 
     def answer(self, X: Any) -> Predictions:
+        self._fitted = self._fitted or [pickle.loads(member) for member in self.members]
         rows = self._prepared(X)
         count = X.shape[0] if sparse.issparse(X) else len(self._table(X))
         said = vote((self._ask(steps, rows, count) for steps in self._fitted), len(self.labels))
         return said if self.costs is None else said.at_least_cost(self.costs)
-
-    @cached_property
-    def _fitted(self) -> list[list[Any]]:
-        return [pickle.loads(member) for member in self.members]
 
     def _ask(self, steps: list[Any], rows: Any, count: int) -> Predictions:
         if isinstance(steps[0], int):

@@ -69,11 +69,7 @@ def _convert(name: str, declaration: Declaration, value: Any) -> Any:
         try:
             return declaration.convert(item)
         except ValueError as error:
-            reason = str(error).rstrip(".")
-            ending = "" if reason.endswith("?") else "."
-            raise InputError(
-                f"{flag(name)} cannot be {examples([item])}: {reason[0].lower()}{reason[1:]}{ending}"
-            ) from None
+            raise InputError(f"{flag(name)} cannot be {examples([item])}. {error}") from None
 
     if not declaration.repeatable:
         return one(value)

@@ -19,7 +19,7 @@ def text(value: Any) -> str:
         return str(os.fspath(value))
     if isinstance(value, str | numbers.Real) and str(value):
         return str(value)
-    raise ValueError("expected one name")
+    raise ValueError("Give one name.")
 
 
 def text_or_object(value: Any) -> Any:
@@ -29,7 +29,7 @@ def text_or_object(value: Any) -> Any:
 
 def switch(value: Any) -> bool:
     if str(value).lower() not in ("true", "false"):
-        raise ValueError("expected true or false")
+        raise ValueError("Give true or false.")
     return str(value).lower() == "true"
 
 
@@ -39,7 +39,7 @@ def _number(value: Any, expected: str, accepts: Callable[[float], bool]) -> floa
     except (TypeError, ValueError, OverflowError):
         number = math.nan
     if not (math.isfinite(number) and accepts(number)):
-        raise ValueError(f"expected {expected}")
+        raise ValueError(f"Give {expected}.")
     return number
 
 
@@ -100,5 +100,5 @@ def one_of(*choices: str) -> Converter:
 def key_value(value: Any) -> tuple[str, str]:
     key, separator, rest = text(value).partition("=")
     if not (separator and key.strip()):
-        raise ValueError("expected KEY=VALUE")
+        raise ValueError("Give KEY=VALUE.")
     return key.strip(), rest

@@ -36,7 +36,7 @@ def _codes(column: pa.ChunkedArray, labels: tuple[str, ...]) -> np.ndarray:
     return np.asarray(pc.index_in(column, pa.array(labels)).to_numpy())
 
 
-def _fold_numbers(splits: Splits) -> tuple[np.ndarray, np.ndarray]:
+def fold_numbers(splits: Splits) -> tuple[np.ndarray, np.ndarray]:
     """The repeat and the fold of each of `splits.tested`."""
     sizes = np.diff(splits.fold_bounds)
     return (
@@ -58,7 +58,7 @@ def write_predictions(record: Record) -> bytes:
     splits, target = record.splits, record.splits.target
 
     def parts() -> Iterator[tuple[Predictions | None, np.ndarray, str, Any, Any]]:
-        yield record.cv, splits.tested, "cv", *_fold_numbers(splits)
+        yield record.cv, splits.tested, "cv", *fold_numbers(splits)
         yield record.held_out, splits.held_out, "held_out", 0, 0
         yield record.held_out_ensemble, splits.held_out, "held_out_ensemble", 0, 0
         for number, replicate in enumerate(record.bootstrap):
@@ -124,7 +124,7 @@ def write_splits(splits: Splits) -> bytes:
         lines = _lines(splits, rows, "cv", repeat, fold)
         tables.append(pa.table({**lines, "role": pa.repeat(role, len(rows))}))
 
-    add(splits.tested, "test", *_fold_numbers(splits))
+    add(splits.tested, "test", *fold_numbers(splits))
     for fold in splits.folds:
         if fold.listed_train is not None:
             add(fold.listed_train, "train", fold.repeat, fold.index)

@@ -59,7 +59,7 @@ def count_fits(study: Study) -> int:
 
 
 def bundle(study: Study, fits: Iterable[tuple[Fit, int | None]]) -> list[Task]:
-    """The refit first, as the longest; then fold by fold, so that folds can be logged early."""
+    """Baselines, then the refit as the longest, then fold by fold, so that logging keeps pace."""
     tasks: dict[tuple[object, ...], list[tuple[Fit, int | None]]] = {}
     for fit, choice in fits:
         model = study.models[fit.model]
@@ -67,7 +67,7 @@ def bundle(study: Study, fits: Iterable[tuple[Fit, int | None]]) -> list[Task]:
             shared = "baselines"
         else:
             shared = next(iter(model.candidates[choice or 0].step_keys), str(fit.model))
-        stage = {"final": 0, "bootstrap": 2}.get(fit.purpose, 1)
+        stage = -1 if model.baseline else {"final": 0, "bootstrap": 2}.get(fit.purpose, 1)
         place = (stage, fit.number, fit.purpose == "curve", fit.purpose, -fit.size, shared)
         tasks.setdefault(place, []).append((fit, choice))
     return [tuple(tasks[place]) for place in sorted(tasks)]

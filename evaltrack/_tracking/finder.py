@@ -11,6 +11,7 @@ from evaltrack._errors import InputError, examples, suggest
 from evaltrack._messages import note
 from evaltrack._record.record import FORMAT
 from evaltrack._tracking import tags
+from evaltrack._tracking.address import chosen_experiment
 from evaltrack._tracking.tracker import Tracker
 
 _ID_PREFIX = re.compile(r"[0-9a-f]{3,32}")
@@ -215,6 +216,11 @@ class Finder:
                 )
             runs = sorted(own, key=lambda run: defect(run) is None) or runs
         return _require_sound(runs[0])
+
+
+def finder_for(tracker: Tracker, experiment: str | None) -> Finder:
+    name = chosen_experiment(experiment)
+    return Finder(tracker, [tracker.existing_experiment(name)] if name else [])
 
 
 def _require_sound(run: Run) -> Run:

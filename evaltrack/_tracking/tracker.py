@@ -82,7 +82,8 @@ class Tracker:
         if experiment.lifecycle_stage != "active":
             raise InputError(
                 f"The experiment {name!r} was deleted, and still blocks its name. Choose another "
-                f"with --experiment, or run `mlflow experiments restore -x {experiment.experiment_id}`."
+                "with --experiment, or run "
+                f"`mlflow experiments restore -x {experiment.experiment_id}`."
             )
         return str(experiment.experiment_id)
 

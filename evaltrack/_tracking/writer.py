@@ -1,6 +1,7 @@
 """Write runs in the background. Every write can be repeated without doubling anything."""
 
 import contextlib
+import functools
 import json
 import subprocess
 import tempfile
@@ -133,6 +134,16 @@ class Writer:
                 self.tracker.client.set_terminated(run_id, status)
 
         self.submit(job)
+
+    def tag_experiment(self, wanted: Mapping[str, str]) -> None:
+        """These only dress the UI, so a lost race or a missing permission is no failure."""
+
+        def job(key: str) -> None:
+            with contextlib.suppress(*FAILURES):
+                self.tracker.client.set_experiment_tag(self.experiment_id, key, wanted[key])
+
+        for key in wanted:
+            self.submit(functools.partial(job, key))
 
     def submit(self, job: Callable[[], Any]) -> Future[Any]:
         def guarded() -> Any:

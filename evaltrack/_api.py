@@ -1,0 +1,129 @@
+"""The public functions. Their keyword arguments are the command line's options."""
+
+import textwrap
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any, TypeVar
+
+from evaltrack._commands import dispatch
+from evaltrack._errors import InputError
+from evaltrack._options import commands
+from evaltrack._options.declare import build, declarations
+from evaltrack._result import Result
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+
+def _takes(options_class: Any) -> Callable[[Function], Function]:
+    """List the options in the docstring, where `help` and notebooks look."""
+
+    def document(function: Function) -> Function:
+        lines = [f"{name}: {each.help}" for name, each in declarations(options_class).items()]
+        listed = textwrap.indent("\n".join(lines), " " * 8)
+        function.__doc__ = f"{(function.__doc__ or '').rstrip()}\n\n    Options:\n{listed}\n"
+        return function
+
+    return document
+
+
+def _one_data(X: Any, data: Any) -> Any:
+    if X is not None and data is not None:
+        raise InputError("Give the data once: as X, or as data.")
+    return data if X is None else X
+
+
+@_takes(commands.RunOptions)
+def run(
+    models: Any = None, X: Any = None, y: Any = None, *, data: Any = None, **options: Any
+) -> Result:
+    """Run the protocol, log it to MLflow, and compare the models.
+
+    `models` holds estimators or specs such as "logistic(C=10)": one, a list, or a dict by name.
+    By default they are a few good presets. X is a DataFrame, an array, a sparse matrix or a list
+    of texts, with `y` or a `target` column. In its place, `data` names a file or a study file.
+    """
+    from evaltrack._commands.run import run_study
+    from evaltrack._options.study_file import with_study_file
+
+    if "model" in options:
+        if models is not None:
+            raise InputError("Give the models once: as the first argument, or as model.")
+        models = options.pop("model")
+    if (data := _one_data(X, data)) is None:
+        raise InputError("There is no data. Call run(models, X, y), or run(data=FILE, target=COL).")
+    data, checked = with_study_file(data, _with_references(options))
+    return Result(run_study(data, y, models, checked, from_python=True))
+
+
+@_takes(commands.CompareOptions)
+def compare(*runs: Any, **options: Any) -> Result:
+    """Compare runs from the tracker, or a table of `scores`.
+
+    Each of `runs` is an id, a model's name, "tag:KEY=VALUE", a Result, or a list of those.
+    With none, it takes every configuration on the splits of your newest study.
+    """
+    listed = [one for item in runs for one in (item if isinstance(item, list | tuple) else [item])]
+    references = [_reference(one) for one in listed]
+    return Result(dispatch.compare(references, _options(commands.CompareOptions, options)))
+
+
+@_takes(commands.GateOptions)
+def gate(run: Any, **options: Any) -> Result:
+    """Test `run` against another. The result's `passed` says whether it is surely better."""
+    outcome = dispatch.gate(_reference(run), _options(commands.GateOptions, options))
+    return Result(outcome.comparison, outcome)
+
+
+@_takes(commands.FinalizeOptions)
+def finalize(run: Any, X: Any = None, y: Any = None, **options: Any) -> Result:
+    """Refit a sealed run and score the held-out set.
+
+    What the study was given in memory is needed again: X, y, the `model`, and any `id`, `group`,
+    `time` or `baseline_by` that was an array.
+    """
+    from evaltrack._commands.finalize import finalize_run
+
+    arrays = {role: options.pop(role, None) for role in ("id", "group", "time", "baseline_by")}
+    options["data"] = _one_data(X, options.get("data"))
+    checked = build(commands.FinalizeOptions, options)
+    return Result(finalize_run(_reference(run), checked, {"y": y, **arrays}))
+
+
+@_takes(commands.PredictOptions)
+def predict(run: Any, data: Any, **options: Any) -> "pd.DataFrame":
+    """The rows of `data` with `predicted` and the scores. Loading the saved model runs its code."""
+    return dispatch.predict(_reference(run), data, build(commands.PredictOptions, options))
+
+
+@_takes(commands.ExportOptions)
+def splits(run: Any, **options: Any) -> "pd.DataFrame":
+    """A run's splits: `row`, `part`, `repeat`, `fold` and `role`, for each row in each fold."""
+    return dispatch.splits(_reference(run), build(commands.ExportOptions, options))
+
+
+@_takes(commands.ImportOptions)
+def import_predictions(predictions: Any, **options: Any) -> Result:
+    """Record predictions made elsewhere: the `test` lines of `splits`, with `predicted` added."""
+    return Result(
+        dispatch.import_predictions(predictions, _options(commands.ImportOptions, options))
+    )
+
+
+def _reference(run: Any) -> str:
+    reference = run.run_id if isinstance(run, Result) else run
+    if not isinstance(reference, str):
+        raise InputError(
+            f"A run is named by its id or name, or by a logged Result, not {run!r:.60}."
+        )
+    return reference
+
+
+def _with_references(options: dict[str, Any]) -> dict[str, Any]:
+    named = [key for key in ("against", "like", "splits_from") if options.get(key) is not None]
+    return options | {key: _reference(options[key]) for key in named}
+
+
+def _options(options_class: Any, given: dict[str, Any]) -> Any:
+    return build(options_class, _with_references(given))

@@ -1,0 +1,1 @@
+"""Options in, a command called, text out."""

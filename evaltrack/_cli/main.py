@@ -1,0 +1,146 @@
+"""Run a request, print its result, and turn its outcome into an exit status."""
+
+import contextlib
+import io
+import json
+import os
+import signal
+import sys
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Any, NoReturn, TextIO
+
+from evaltrack._cli.parser import COMMANDS, Request, parse
+from evaltrack._commands import dispatch
+from evaltrack._errors import InputError, RunError
+from evaltrack._messages import note
+from evaltrack._options.declare import build
+from evaltrack._result import Result
+from evaltrack._tracking.address import Launcher
+
+if TYPE_CHECKING:
+    from evaltrack._comparison.comparison import Comparison
+
+GATE_FAILED, BAD_INPUT, FAILED = 1, 2, 3
+
+
+def main() -> NoReturn:
+    as_program(lambda: execute(sys.argv[1:]))
+
+
+def as_program(work: Callable[[], int]) -> NoReturn:
+    """Own the process: its signals, its streams and its exit."""
+    received = [signal.SIGINT]
+
+    def interrupt(number: int, _: Any) -> None:
+        received[0] = signal.Signals(number)
+        for each in stopping:  # a second signal must not cut the cleaning up short
+            signal.signal(each, signal.SIG_IGN)
+        raise KeyboardInterrupt
+
+    stopping = [signal.SIGINT, signal.SIGTERM]
+    if hasattr(signal, "SIGHUP") and signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:
+        stopping.append(signal.SIGHUP)
+    for each in stopping:
+        signal.signal(each, interrupt)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
+    try:
+        sys.exit(work())
+    except KeyboardInterrupt:
+        with contextlib.suppress(OSError):
+            sys.stdout.flush()
+        os._exit(128 + received[0])  # without waiting for a request to a tracker that hangs
+
+
+def execute(arguments: Sequence[str]) -> int:
+    return guarded(lambda: perform(parse(arguments)))
+
+
+def guarded(work: Callable[[], int]) -> int:
+    try:
+        return work()
+    except InputError as error:
+        note(f"Error: {error}")
+        return BAD_INPUT
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return FAILED
+    except (RunError, OSError) as error:
+        note(f"Error: {error}")
+        return FAILED
+
+
+def perform(request: Request, launcher: Launcher | None = None) -> int:
+    results = sys.stdout
+    # Whatever a library or a user's code prints must stay out of the results.
+    with contextlib.redirect_stdout(sys.stderr):
+        if request.command in ("predict", "splits", "ui"):
+            _perform_plain(request, results)
+            return 0
+        result = _compare(request, launcher)
+        _print(result, request.as_json, results)
+    return _status(result)
+
+
+def _compare(request: Request, launcher: Launcher | None) -> Result:
+    name, operand = request.command, request.operands[0]
+    if name == "run":
+        from evaltrack._commands.run import run_study
+        from evaltrack._options.study_file import with_study_file
+
+        data, study = with_study_file(operand, request.options)
+        return Result(run_study(data, None, None, study, launcher))
+    options = build(COMMANDS[name].options, request.options)
+    if name == "compare":
+        return Result(dispatch.compare(operand, options, launcher))
+    if name == "import":
+        return Result(dispatch.import_predictions(operand, options))
+    if name == "gate":
+        gate = dispatch.gate(operand, options)
+        return Result(gate.comparison, gate)
+    from evaltrack._commands.finalize import finalize_run
+
+    return Result(finalize_run(operand, options))
+
+
+def _perform_plain(request: Request, results: TextIO) -> None:
+    options = build(COMMANDS[request.command].options, request.options)
+
+    def show(text: str, **content: Any) -> None:
+        print(json.dumps(content) if request.as_json else text, file=results, flush=True)
+
+    if request.command == "ui":
+        from evaltrack._commands.ui import open_ui
+
+        open_ui(options, lambda link: show(link, url=link))
+        return
+    if not options.output:
+        raise InputError(f"`{request.command}` needs --output FILE.")
+    rows = len(getattr(dispatch, request.command)(*request.operands, options))
+    show(f"Wrote {rows:,} rows to {options.output}.", output=options.output, rows=rows)
+
+
+def _print(result: Result, as_json: bool, results: TextIO) -> None:
+    if as_json:
+        print(json.dumps(result.to_dict(), indent=1, allow_nan=False), file=results, flush=True)
+        return
+    from rich.console import Console
+
+    from evaltrack._report.terminal import print_summary
+
+    print_summary(result._comparison, Console(file=results))
+    if line := result._gate_line():
+        print(line, file=results)
+
+
+def _status(result: Result) -> int:
+    from evaltrack._commands.run import NOT_UPLOADED
+
+    comparison: Comparison = result._comparison
+    faults = [
+        f"The model {c.name!r} failed: {c.failure}" for c in comparison.contestants if c.failure
+    ]
+    faults += [notice.message for notice in comparison.notices if notice.code == NOT_UPLOADED]
+    for fault in faults:
+        note(f"Error: {fault}")
+    return FAILED if faults else GATE_FAILED * (not result)

@@ -1,0 +1,1 @@
+"""One module for each command. The CLI and the Python API both call these."""

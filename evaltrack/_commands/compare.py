@@ -1,0 +1,88 @@
+"""`compare`: pull runs back out of the tracker and compare them."""
+
+import dataclasses
+from collections.abc import Sequence
+
+from mlflow.entities import Run
+
+from evaltrack._commands import selection as select
+from evaltrack._commands.of_datasets import compare_over_datasets
+from evaltrack._commands.of_foreign import compare_foreign
+from evaltrack._commands.of_runs import compare_runs
+from evaltrack._commands.publish import place_of, publish, with_provenance
+from evaltrack._commands.scores import with_report
+from evaltrack._commands.selection import Selection
+from evaltrack._comparison.comparison import Comparison
+from evaltrack._errors import InputError
+from evaltrack._options.commands import CompareOptions
+from evaltrack._options.recorded import command_line, recorded_options
+from evaltrack._tracking.address import Launcher, chosen_experiment, locate
+from evaltrack._tracking.connection import connected
+from evaltrack._tracking.finder import Finder
+from evaltrack._tracking.tracker import Tracker
+
+_CHOOSING = ("user", "tag")
+
+
+def compare_tracked(
+    references: Sequence[str], options: CompareOptions, launcher: Launcher | None = None
+) -> Comparison:
+    with connected(locate(options.tracking_uri, launcher.folder if launcher else None)) as tracker:
+        finder = _finder(tracker, options, launcher)
+        if options.foreign:
+            comparison, runs = compare_foreign(finder, references, options)
+        else:
+            comparison, runs = _compare_own(finder, references, options)
+        recorded = recorded_options(options)
+        if options.against and not comparison.datasets:
+            recorded["against"] = comparison.contestant(comparison.pairs[0].b).run_id
+        settings = {key: value for key, value in recorded.items() if key not in _CHOOSING}
+        command = command_line(["compare", *(run.info.run_id for run in runs)], settings)
+        place = dataclasses.replace(place_of(tracker, runs[0].info.experiment_id), command=command)
+        comparison = with_provenance(comparison, place)
+        if options.no_log:
+            return with_report(comparison, options.report)
+        return publish(tracker, comparison, recorded, options.report, launcher)
+
+
+def _finder(tracker: Tracker, options: CompareOptions, launcher: Launcher | None) -> Finder:
+    names = options.experiment or filter(None, [chosen_experiment(None)])
+    experiments = [tracker.existing_experiment(name) for name in dict.fromkeys(names)]
+    # `mlflow run` falls back on the experiment `Default` where none was asked for.
+    if launcher and not experiments:
+        own = [launcher.experiment_id]
+        experiments = own if own != ["0"] or Finder(tracker).newest_study_in(own) else []
+    return Finder(tracker, experiments, options.user, dict(options.tag))
+
+
+def _compare_own(
+    finder: Finder, references: Sequence[str], options: CompareOptions
+) -> tuple[Comparison, list[Run]]:
+    tracker = finder.tracker
+    if options.datasets or (
+        not options.same_rows and select.spans_datasets(finder) and _no_ids(finder, references)
+    ):
+        return compare_over_datasets(tracker, select.runs_of_datasets(finder, references), options)
+    # --user and --tag narrow the field, not the run that it is measured against.
+    unnarrowed = (
+        Finder(tracker, finder.named_experiments) if options.user or options.tag else finder
+    )
+    if references:
+        selection = select.named_runs(finder, references)
+        if select.is_grid(selection.runs):
+            return compare_over_datasets(tracker, selection, options)
+    against = unnarrowed.one(options.against) if options.against else None
+    if not references:
+        selection = select.runs_on_splits(finder, finder.newest_study)
+    if against is not None:
+        others = [run for run in selection.runs if run.info.run_id != against.info.run_id]
+        if not others:
+            raise InputError("There is no other run to compare with the one that --against names.")
+        selection = Selection([*others, against], selection.notices)
+    comparison = compare_runs(tracker, selection, options, against, strict=bool(references))
+    taken = {contestant.run_id for contestant in comparison.contestants}
+    return comparison, [run for run in selection.runs if run.info.run_id in taken]
+
+
+def _no_ids(finder: Finder, references: Sequence[str]) -> bool:
+    return not any(len(text) >= 8 and finder.by_id(text) for text in references)

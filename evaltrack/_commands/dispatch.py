@@ -1,0 +1,93 @@
+"""Check a command's options, and only then import what it needs, which takes seconds."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from evaltrack._errors import InputError
+from evaltrack._metrics.table import find_metric
+from evaltrack._models.spec import BASELINES
+from evaltrack._options import commands
+from evaltrack._options.conflicts import check_output, refuse_first
+from evaltrack._tracking.address import Launcher, locate
+from evaltrack._tracking.connection import require_reachable
+from evaltrack._tracking.tags import check_user_keys
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from evaltrack._commands.gate import Gate
+    from evaltrack._comparison.comparison import Comparison
+
+
+def compare(
+    references: Sequence[str], o: commands.CompareOptions, launcher: Launcher | None = None
+) -> "Comparison":
+    is_table = o.scores is not None
+    is_bare = is_table or o.foreign
+    check_output("--report", o.report)
+    refuse_first(
+        {
+            "--scores compares a table, so it takes no RUN, --foreign, --user or --tag": (
+                is_table and (references or o.foreign or o.user or o.tag)
+            ),
+            "--costs, --decide and --positive need predictions, which bare scores do not have": (
+                is_bare and (o.costs is not None or o.decide or o.positive)
+            ),
+            "--test-ratio and --lower-is-better go with --scores or --foreign": (
+                not is_bare and (o.test_ratio or o.lower_is_better)
+            ),
+            "--foreign compares runs on one data set, so it takes no --datasets": (
+                o.foreign and o.datasets
+            ),
+        }
+    )
+    if is_table:
+        from evaltrack._commands.scores import compare_table
+
+        return compare_table(o)
+    if o.metric and not o.foreign:
+        find_metric(o.metric)
+    require_reachable(locate(o.tracking_uri, launcher.folder if launcher else None), False)
+    from evaltrack._commands.compare import compare_tracked
+
+    return compare_tracked(references, o, launcher)
+
+
+def gate(reference: str, options: commands.GateOptions) -> "Gate":
+    if not options.against:
+        raise InputError("A gate needs --against RUN, the run to beat.")
+    if options.metric:
+        find_metric(options.metric)
+    check_output("--summary", options.summary)
+    from evaltrack._commands.gate import check_gate
+
+    return check_gate(reference, options)
+
+
+def predict(reference: str, data: Any, options: commands.PredictOptions) -> "pd.DataFrame":
+    check_output("--output", options.output)
+    if options.output and Path(options.output).suffix.lower() not in (".csv", ".xlsx"):
+        raise InputError("--output must end in .csv or .xlsx.")
+    from evaltrack._commands.predict import predict_rows
+
+    return predict_rows(reference, data, options)
+
+
+def splits(reference: str, options: commands.ExportOptions) -> "pd.DataFrame":
+    check_output("--output", options.output)
+    from evaltrack._commands.export import export_splits
+
+    return export_splits(reference, options)
+
+
+def import_predictions(source: Any, options: commands.ImportOptions) -> "Comparison":
+    if not (options.like and options.name):
+        raise InputError("An import needs --like RUN, whose splits it used, and a --name.")
+    if options.name in BASELINES:
+        raise InputError(f"The name {options.name!r} belongs to a baseline. Choose another.")
+    check_user_keys("--tag", options.tag)
+    check_user_keys("--param", options.param)
+    from evaltrack._commands import importing
+
+    return importing.import_predictions(source, options)

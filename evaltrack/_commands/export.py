@@ -1,0 +1,47 @@
+"""`splits`: a run's splits, for a training loop in any framework."""
+
+import numpy as np
+import pandas as pd
+
+from evaltrack._errors import InputError
+from evaltrack._options.commands import ExportOptions
+from evaltrack._splits.table import Splits
+from evaltrack._tracking.address import locate
+from evaltrack._tracking.connection import connected
+from evaltrack._tracking.finder import finder_for
+from evaltrack._tracking.loader import load_record
+
+_MOST_LINES = 100_000_000
+
+
+def export_splits(reference: str, options: ExportOptions) -> pd.DataFrame:
+    with connected(locate(options.tracking_uri)) as tracker:
+        run = finder_for(tracker, options.experiment).one(reference)
+        table = split_lines(load_record(tracker, run).splits)
+    if options.output:
+        table.to_csv(options.output, index=False)
+    return table
+
+
+def split_lines(splits: Splits) -> pd.DataFrame:
+    """A line for each row in each fold; the held-out set counts as one more."""
+    if len(splits.folds) * len(splits.training) > _MOST_LINES:
+        raise InputError(f"These splits would take more than {_MOST_LINES:,} lines.")
+    cuts = [(0, f.repeat, f.index, splits.train(f), f.test) for f in splits.folds]
+    if len(splits.held_out):
+        cuts.append((1, 0, 0, splits.training, splits.held_out))
+    lines = []
+    for part, repeat, fold, train, test in cuts:
+        rows = np.union1d(train, test)
+        columns = np.broadcast_arrays(splits.rows[rows], part, repeat, fold, np.isin(rows, test))
+        lines.append(np.column_stack(columns).astype(np.int32))
+    row, part, repeat, fold, is_test = np.concatenate(lines).T
+    return pd.DataFrame(
+        {
+            "row": row,
+            "part": np.array(["cv", "held_out"], object)[part],
+            "repeat": repeat,
+            "fold": fold,
+            "role": np.array(["train", "test"], object)[is_test],
+        }
+    )

@@ -1,0 +1,73 @@
+"""`import`: record predictions that were made elsewhere, on a run's splits."""
+
+import dataclasses
+from typing import Any
+
+from evaltrack._commands.of_runs import compare_runs
+from evaltrack._commands.publish import provenance, with_provenance, write_comparison
+from evaltrack._commands.selection import runs_on_splits
+from evaltrack._comparison.comparison import Comparison
+from evaltrack._data.read import read_table
+from evaltrack._digest import digest
+from evaltrack._options.commands import ImportOptions, PairingOptions
+from evaltrack._record import outside
+from evaltrack._record.assessment import Assessment
+from evaltrack._record.parquet import write_splits
+from evaltrack._record.record import Record
+from evaltrack._tracking import layout, tags
+from evaltrack._tracking.address import chosen_experiment, locate
+from evaltrack._tracking.connection import connected
+from evaltrack._tracking.finder import Finder
+from evaltrack._tracking.loader import load_record
+from evaltrack._tracking.writer import Writer
+
+_ABOUT_THE_DATA = ("missing-target", "similar-labels", "rare-class", "duplicate-rows")
+
+
+def import_predictions(source: Any, options: ImportOptions) -> Comparison:
+    with connected(locate(options.tracking_uri)) as tracker:
+        name = chosen_experiment(options.experiment)
+        named = [e.experiment_id for e in tracker.experiments() if e.name == name]
+        like_run = Finder(tracker, named).one(str(options.like))
+        record = _record(source, load_record(tracker, like_run), options)
+        home = like_run.info.experiment_id
+        experiment_id = tracker.experiment_for_writing(name) if name else home
+        with Writer(tracker, experiment_id, dict(options.tag)) as writer:
+            shared = layout.data_tags(record.data, record.splits)
+            own = shared | layout.model_tags(record.name, record.config, False)
+            writer.open("study", f"import of {record.name}", shared | {tags.KIND: "study"})
+            writer.open("model", record.name, own, {tags.STUDY: "study"}, record.data)
+            content = layout.model_content(Assessment(record), None, write_splits(record.splits))
+            writer.write("model", content)
+            writer.drain()
+            if (run := writer.run("model")) is not None and not writer.error:
+                selection = runs_on_splits(Finder(tracker, list({experiment_id, home})), run)
+                comparison = compare_runs(tracker, selection, PairingOptions(), strict=False)
+                comparison = with_provenance(comparison, provenance(writer, "study", None, None))
+                write_comparison(writer, "study", comparison, {"like": like_run.info.run_id})
+        if writer.error:
+            raise writer.error
+        return comparison
+
+
+def _record(source: Any, like: Record, options: ImportOptions) -> Record:
+    as_text = (*outside.TEXT_COLUMNS, *(outside.LABEL_COLUMNS if like.scoring.labels else ()))
+    parts = outside.outside_predictions(
+        read_table(source, options, as_text=as_text).frame, like.splits
+    )
+    # Nothing else is known of the model, so other predictions count as another configuration.
+    said = [digest(part, each.values, each.scores) for part, each in parts.items()]
+    return Record(
+        str(options.name),
+        None,
+        digest("import", options.name, sorted(options.param), said),
+        False,
+        like.splits,
+        dataclasses.replace(like.scoring, min_cost=False),
+        like.data,
+        {key: value for key, value in like.options.items() if key != "model"},
+        dict(options.param),
+        tuple(notice for notice in like.notices if notice.code in _ABOUT_THE_DATA),
+        cv=parts.get("cv"),
+        held_out=parts.get("held_out"),
+    )

@@ -1,0 +1,225 @@
+"""From data and options to a study that is ready to run. Bad input ends here."""
+
+import dataclasses
+import os
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+from evaltrack._data.checks import check_dataset
+from evaltrack._data.dataset import Dataset
+from evaltrack._data.describe import describe
+from evaltrack._data.load import load_dataset
+from evaltrack._errors import InputError, Notice, examples
+from evaltrack._messages import note
+from evaltrack._metrics.scoring import Scoring, choose_scoring
+from evaltrack._models.baselines import baseline_configs
+from evaltrack._models.model import Model, build_models, steps_of
+from evaltrack._options.commands import DEFAULT_CURVE_POINTS, RunOptions
+from evaltrack._options.conflicts import refuse_first
+from evaltrack._options.recorded import IN_MEMORY, absolute_source, recorded_options
+from evaltrack._record.record import DataFacts, Record
+from evaltrack._runners.plan import count_fits
+from evaltrack._runners.study import Purpose, Study
+from evaltrack._splits.design import check_splits, make_splits
+from evaltrack._splits.reuse import reuse_splits
+from evaltrack._splits.table import Splits
+from evaltrack._tracking.address import chosen_experiment
+
+if TYPE_CHECKING:
+    from evaltrack._tracking.tracker import Tracker
+
+
+@dataclass(frozen=True)
+class Prepared:
+    study: Study
+    options: RunOptions
+    recorded: dict[str, Any]
+    data: DataFacts
+
+    def blank_record(self, model: Model) -> Record:
+        study = self.study
+        return Record(
+            model.name,
+            model.spec,
+            model.config,
+            model.baseline,
+            study.splits,
+            study.scoring,
+            self.data,
+            self.recorded,
+            {f"model.{key}": value for key, value in model.params.items()},
+            sealed=study.sealed,
+        )
+
+
+def prepare(
+    data: Any, y: Any, models: Any, options: RunOptions, tracker: Callable[[], "Tracker"]
+) -> Prepared:
+    dataset = load_dataset(data, y, options)
+    if options.splits_from:
+        earlier = _earlier_record(tracker(), options, dataset)
+        if inherited := _inherited_roles(earlier, options):
+            for role, column in inherited.items():
+                note(f"Taking {column!r} as --{role}, as that run did.")
+            options = dataclasses.replace(options, **inherited)
+            dataset = load_dataset(data, y, options)
+        splits = reuse_splits(earlier.splits, dataset, options.seed)
+    else:
+        if isinstance(options.folds, int):
+            _require_few_enough(
+                options.repeats * options.folds * (options.folds <= len(dataset)), options
+            )
+        splits = make_splits(dataset, options)
+    scoring = choose_scoring(dataset.target, options)
+    built = build_models(
+        options.model if models is None else models, dataset, scoring, options.seed
+    )
+    _check_design(built, splits, scoring, options)
+    keeps: Purpose = "cv" if options.final == "ensemble" else "final"
+    study = Study(
+        dataset,
+        splits,
+        scoring,
+        (*built, *baseline_models(dataset, scoring)),
+        options.seed,
+        DEFAULT_CURVE_POINTS if options.curve_points is None else options.curve_points,
+        options.curve_step,
+        options.active_learning,
+        options.bootstrap,
+        options.sealed,
+        None if options.save == "none" else keeps,
+    )
+    _require_few_enough(count_fits(study), options)
+    recorded = recorded_options(options)
+    if built:
+        recorded["model"] = [_as_option(model) for model in built]
+    source = absolute_source(os.fspath(data)) if isinstance(data, str | os.PathLike) else None
+    return Prepared(study, options, recorded, DataFacts.of(dataset, source))
+
+
+def baseline_models(dataset: Dataset, scoring: Scoring) -> list[Model]:
+    configs = baseline_configs(scoring, dataset.roles.get("baseline_by"))
+    return [Model(name, None, config) for name, config in configs.items()]
+
+
+def _as_option(model: Model) -> str:
+    return (
+        str(model.spec) if model.spec == model.name else f"{model.name}={model.spec or IN_MEMORY}"
+    )
+
+
+def _earlier_record(tracker: "Tracker", options: RunOptions, dataset: Dataset) -> Record:
+    from evaltrack._tracking.finder import Finder
+    from evaltrack._tracking.loader import load_record
+
+    name = chosen_experiment(options.experiment) or dataset.name
+    own = [each.experiment_id for each in tracker.experiments() if each.name == name]
+    finder = Finder(tracker, own if Finder(tracker).newest_study_in(own) else ())
+    return load_record(tracker, finder.one(str(options.splits_from)))
+
+
+def _inherited_roles(earlier: Record, options: RunOptions) -> dict[str, Any]:
+    """Columns that steered the earlier splits must not turn into features now."""
+    return {
+        role: column
+        for role, column in earlier.data.roles.items()
+        if role != "baseline_by"
+        and getattr(options, role) is None
+        and earlier.options.get(role) != IN_MEMORY
+    }
+
+
+def _require_few_enough(fits: int, options: RunOptions) -> None:
+    if fits > options.max_fits:
+        raise InputError(
+            f"This study would start about {fits:,} fits, and the limit is {options.max_fits:,}. "
+            "Ask for fewer folds, candidates, resamples or curve sizes, or raise --max-fits."
+        )
+
+
+def _check_design(models: list[Model], splits: Splits, scoring: Scoring, o: RunOptions) -> None:
+    held_out, folds, needs = len(splits.held_out), len(splits.folds), scoring.metric.needs
+    no_probabilities = [m.name for m in models if not m.offers("predict_proba")]
+    no_scores = [
+        m for m in models if m.name in no_probabilities and not m.offers("decision_function")
+    ]
+    unscored = examples(model.name for model in no_scores)
+    untunable = [m.name for m in models if m.tuned and m.name in no_probabilities]
+    reasons = {
+        "--bootstrap scores its refits on the held-out set, and there is none": (
+            o.bootstrap and not held_out
+        ),
+        "--sealed keeps the held-out set untouched, and there is none": o.sealed and not held_out,
+        "With --folds 0 only the held-out set can choose among models, so it cannot be --sealed": (
+            o.sealed and not folds and len(models) > 1
+        ),
+        "With --folds 0 a curve is scored on the held-out set, so it cannot be --sealed": (
+            o.sealed and not folds and (o.curve_points or o.curve_step or o.active_learning)
+        ),
+        "--final ensemble is the vote of the fold models, so it needs two folds or more": (
+            o.final == "ensemble" and folds < 2
+        ),
+        "--active-learning picks rows by the margin between classes, and regression has none": (
+            o.active_learning and not scoring.labels
+        ),
+        f"--active-learning needs scores, and {unscored} gives none": o.active_learning
+        and no_scores,
+        f"--decide min-cost needs probabilities, and {examples(no_probabilities)} gives none. "
+        "Use a model such as logistic": scoring.min_cost and no_probabilities,
+        f"{examples(untunable)} cannot be tuned by {scoring.metric_name}, as it gives no "
+        "probabilities": needs == "probabilities" and untunable,
+    }
+    refuse_first(reasons)
+
+
+def announce(study: Study) -> None:
+    """Say what was read, and what will be done with it."""
+    scoring = study.scoring
+    for line in describe(study.dataset):
+        note(line)
+    positive = (
+        "" if scoring.positive is None else f" Positive class: {scoring.labels[scoring.positive]}."
+    )
+    note(f"Splits: {study.splits.describe()}. Metric: {scoring.metric_name}.{positive}")
+    if scoring.costs is not None and scoring.metric_name != "cost":
+        note("The costs are logged, but do not rank the models. For that, add --metric cost.")
+
+
+def study_notices(study: Study) -> tuple[Notice, ...]:
+    """What could flatter any model of this study."""
+    splits, dataset = study.splits, study.dataset
+    cuts = ((splits.train(fold), fold.test) for fold in splits.folds if fold.repeat == 0)
+    return (
+        *dataset.notices,
+        *check_splits(splits, dataset),
+        *check_dataset(dataset, splits.is_held_out, cuts),
+        *_own_searches(study),
+    )
+
+
+def _own_searches(study: Study) -> list[Notice]:
+    """evaltrack cannot reach into the inner folds of a user's own search."""
+    searches = {
+        model.name: type(step.cv).__name__
+        for model in study.models
+        if not model.baseline
+        for step in steps_of(model.candidates[0].estimator)
+        if hasattr(step, "cv") and type(step).__name__.endswith("SearchCV")
+    }
+    notices = []
+    if searches and study.bootstrap:
+        message = (
+            f"{examples(searches)} searches anew in each bootstrap resample, where copies of a row "
+            "straddle its inner folds and favour overfitted settings. Use tune(…) instead."
+        )
+        notices.append(Notice("search-in-bootstrap", message))
+    needed = "Time" if study.dataset.times is not None else "Group"
+    blind = [name for name, splitter in searches.items() if needed not in splitter]
+    if blind and (study.dataset.times is not None or study.splits.groups is not None):
+        message = (
+            f"The inner folds of {examples(blind)} ignore the {needed.lower()} column. Its score "
+            "is honest, but its settings may be poorly chosen. Use tune(…) instead."
+        )
+        notices.append(Notice("search-ignores-design", message))
+    return notices

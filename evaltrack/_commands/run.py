@@ -1,0 +1,110 @@
+"""`run`: the whole protocol, logged to MLflow, ending with the comparison."""
+
+import contextlib
+import functools
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Any
+
+from evaltrack._errors import InputError, RunError
+from evaltrack._messages import note
+from evaltrack._options.commands import RunOptions
+from evaltrack._options.conflicts import check_run_options
+from evaltrack._runners.workers import hired
+from evaltrack._tracking.address import Launcher, chosen_experiment, locate
+from evaltrack._tracking.connection import connected, require_reachable
+
+if TYPE_CHECKING:
+    from mlflow.entities import Run
+
+    from evaltrack._comparison.comparison import Comparison
+    from evaltrack._runners.journal import Journal
+
+WAY_ON = "The finished fits are kept: to go on, run the same command again with --resume."
+NOT_UPLOADED = "not-uploaded"
+
+
+def run_study(
+    data: Any,
+    y: Any,
+    models: Any,
+    options: RunOptions,
+    launcher: Launcher | None = None,
+    from_python: bool = False,
+) -> "Comparison":
+    """The imports are staged, so that workers start, and then fit, while the driver loads."""
+    check_run_options(options)
+    address = locate(options.tracking_uri, launcher.folder if launcher else None)
+    require_reachable(address, may_create=not options.splits_from)
+    with contextlib.ExitStack() as stack:
+        workers = stack.enter_context(hired(options, may_share_process=from_python))
+        tracker = functools.cache(lambda: stack.enter_context(connected(address, may_create=True)))
+
+        from evaltrack._commands.prepare import announce, prepare
+        from evaltrack._commands.resume import Attempt, begin_attempt, identity_of
+        from evaltrack._digest import digest
+        from evaltrack._report.progress import Progress
+        from evaltrack._runners.schedule import Schedule
+
+        prepared = prepare(data, y, models, options, tracker)
+        announce(prepared.study)
+        experiment = chosen_experiment(options.experiment) or prepared.data.name
+        if launcher:
+            experiment = tracker().experiment_name(launcher.experiment_id)
+        elif address.file is None:
+            tracker().experiments()  # a refused login shows before any fit
+        identity = identity_of(prepared)
+
+        def finished_study() -> "Run | None":
+            from evaltrack._tracking import tags
+
+            own = [e.experiment_id for e in tracker().experiments() if e.name == experiment]
+            wanted = {tags.IDENTITY: digest(identity), tags.COMPLETE: "true"}
+            return next(tracker().search(own, wanted), None)
+
+        attempt = begin_attempt(
+            [address.shown, experiment], identity, options.resume, finished_study
+        )
+        if not isinstance(attempt, Attempt):
+            from evaltrack._commands.of_runs import recall_study
+
+            note("This study has already finished, so nothing is run again.")
+            return recall_study(tracker(), attempt, options)
+
+        with _kept_on_failure(attempt.journal), contextlib.ExitStack() as logging:
+            try:
+                schedule = Schedule(prepared.study, attempt.journal, workers)
+                with Progress(schedule.total, schedule.already_done) as progress:
+                    completions = schedule.start(progress.advance)
+
+                    from evaltrack._commands.study_log import StudyLog
+
+                    log = StudyLog(tracker(), experiment, prepared, attempt, digest(identity))
+                    logging.enter_context(log.writer)
+                    log.begin(launcher)
+                    for complete in completions:
+                        log.add(complete)
+            finally:
+                workers.stop()
+            comparison = log.finish()
+        if not log.writer.error:
+            attempt.journal.discard()
+        return comparison
+
+
+@contextlib.contextmanager
+def _kept_on_failure(journal: "Journal") -> Iterator[None]:
+    try:
+        yield
+    except InputError:
+        journal.discard()
+        raise
+    except KeyboardInterrupt:
+        note(f"Stopped. {WAY_ON}")
+        raise
+    except RunError as error:
+        raise RunError(f"{error} {WAY_ON}") from error
+    except OSError as error:
+        place = error.filename or journal.folder
+        raise RunError(f"Cannot write to {place}: {error.strerror}. {WAY_ON}") from error
+    finally:
+        journal.release()

@@ -1,0 +1,52 @@
+"""Options as a record keeps them, and as the command that would set them again."""
+
+import dataclasses
+import shlex
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any
+
+from evaltrack._options.declare import declarations, flag
+
+IN_MEMORY = "(given in Python)"
+# They change neither the result nor its meaning, and an address may hold a secret.
+_INCIDENTAL = ("tracking_uri", "experiment", "jobs", "dask", "resume", "report", "no_log")
+
+
+def recorded_options(options: Any) -> dict[str, Any]:
+    """Those that differ from their defaults, as JSON holds them."""
+    declared, recorded = declarations(type(options)), {}
+    for field in dataclasses.fields(options):
+        name, value = field.name, getattr(options, field.name)
+        if not isinstance(value, str | int | float | tuple | None) or (
+            isinstance(value, tuple) and not declared[name].repeatable
+        ):
+            recorded[name] = IN_MEMORY
+        elif name in _INCIDENTAL or value == field.default:
+            continue
+        elif isinstance(value, tuple):
+            recorded[name] = [item if isinstance(item, str) else "=".join(item) for item in value]
+        elif declared[name].names_file:
+            recorded[name] = absolute_source(str(value))
+        else:
+            recorded[name] = (
+                int(value) if isinstance(value, float) and value.is_integer() else value
+            )
+    return recorded
+
+
+def absolute_source(source: str) -> str:
+    return source if source.startswith("sklearn:") else str(Path(source).expanduser().absolute())
+
+
+def command_line(start: Iterable[str], recorded: Mapping[str, Any]) -> str:
+    words = ["evaltrack", *start]
+    for name, value in recorded.items():
+        for item in value if isinstance(value, list) else [value]:
+            if item is True:
+                words.append(flag(name))
+            elif str(item).startswith("-"):
+                words.append(f"{flag(name)}={item}")
+            else:
+                words += [flag(name), str(item)]
+    return shlex.join(words)

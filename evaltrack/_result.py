@@ -1,0 +1,85 @@
+"""What the Python API returns."""
+
+import os
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    import pandas as pd
+    from matplotlib.figure import Figure
+
+    from evaltrack._commands.gate import Gate
+    from evaltrack._comparison.comparison import Comparison
+
+
+class Result:
+    """The outcome of a study or a comparison. It prints as a table and renders in a notebook."""
+
+    def __init__(self, comparison: "Comparison", gate: "Gate | None" = None) -> None:
+        self._comparison = comparison
+        self._gate = gate
+
+    @property
+    def run_id(self) -> str | None:
+        """The study's or the comparison's run, if it was logged."""
+        return self._comparison.provenance.run_id
+
+    @property
+    def passed(self) -> bool | None:
+        """Whether the gate passed; None for a result that is not a gate's."""
+        return None if self._gate is None else self._gate.passed
+
+    @property
+    def leaderboard(self) -> "pd.DataFrame":
+        """A line for each model, best first."""
+        from evaltrack._report.tables import leaderboard_frame
+
+        return leaderboard_frame(self._comparison)
+
+    @property
+    def pairs(self) -> "pd.DataFrame":
+        """A line for each pair that was tested."""
+        from evaltrack._report.tables import pairs_frame
+
+        return pairs_frame(self._comparison)
+
+    @property
+    def figures(self) -> "dict[str, Figure]":
+        """The report's figures by name, drawn anew each time."""
+        from evaltrack._report.artifacts import comparison_figures
+
+        return comparison_figures(self._comparison)
+
+    def to_dict(self) -> dict[str, Any]:
+        """What `--json` prints."""
+        from evaltrack._comparison.document import document
+
+        content = document(self._comparison)
+        if self._gate is not None:
+            content["gate"] = {"passed": self._gate.passed, "reason": self._gate.reason}
+        return content
+
+    def save_report(self, file: str | os.PathLike[str]) -> None:
+        """Write the self-contained HTML report."""
+        from evaltrack._report.artifacts import comparison_files
+
+        Path(file).write_bytes(comparison_files(self._comparison)["report.html"])
+
+    def __bool__(self) -> bool:
+        """False only for a gate that failed, so that `assert evaltrack.gate(…)` means it."""
+        return self.passed is not False
+
+    def __repr__(self) -> str:
+        from evaltrack._report.terminal import summary_text
+
+        return summary_text(self._comparison) + self._gate_line()
+
+    def _repr_html_(self) -> str:
+        from evaltrack._report.page import notebook_html
+
+        return notebook_html(self._comparison) + self._gate_line()
+
+    def _gate_line(self) -> str:
+        if self._gate is None:
+            return ""
+        return f"\nThe gate {'passed' if self.passed else 'failed'}. {self._gate.reason}"
