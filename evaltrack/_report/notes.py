@@ -37,8 +37,11 @@ def _explanation(standing: Standing, match: Match) -> str:
     return markdown(" ".join(wording.explanation(standing, match)))
 
 
-def _run_link(experiment_id: str | None, run_id: str | None) -> str | None:
-    return f"#/experiments/{experiment_id}/runs/{run_id}" if experiment_id and run_id else None
+def _run_link(experiment_id: str | None, run_id: str | None, page: str = "") -> str | None:
+    """Without the query, the UI changes to its pages for generative models."""
+    if not (experiment_id and run_id):
+        return None
+    return f"#/experiments/{experiment_id}/runs/{run_id}{page}?workflowType=machine_learning"
 
 
 def study_note(comparison: Comparison) -> str:
@@ -53,12 +56,14 @@ def study_note(comparison: Comparison) -> str:
         for c, origin in zip(shown, origins, strict=True)
     ]
     hidden = len(comparison.contestants) - len(shown)
-    page = _run_link(provenance.experiment_id, provenance.run_id)
-    report = f"[the full report]({page}/artifacts/report.html)" if page else "report.html"
+    page = _run_link(provenance.experiment_id, provenance.run_id, "/artifacts/report.html")
+    report = f"[the full report]({page})" if page else "report.html"
+    warned = f", and {counted(len(comparison.notices), 'warning')} below" * bool(comparison.notices)
     return _joined(
         [
-            f"**{markdown(wording.headline(standing)[0])}**",
-            markdown(" ".join(wording.conclusions(standing))) + f" See {report}.",
+            # The UI shows about four lines until it is asked for more.
+            f"**{markdown(wording.headline(standing)[0])}** See {report}{warned}.",
+            markdown(" ".join(wording.conclusions(standing))),
             tables.as_markdown(table, links),
             markdown(
                 f"{tables.leaderboard_caption(standing)}. {shortened(comparison.title, 80)}: "
@@ -67,6 +72,10 @@ def study_note(comparison: Comparison) -> str:
             ),
             _explanation(standing, standing.leading) if standing.leading else None,
             *_warnings(comparison.notices),
+            *(
+                f"**{markdown(standing.name(c))} failed:** {markdown(c.failure)}"
+                for c in standing.failed
+            ),
         ]
     )
 
@@ -75,22 +84,26 @@ def model_note(assessment: Assessment) -> str:
     record, metric = assessment.record, assessment.scoring.metric
     estimates = {part: e for part in PARTS if (e := assessment.estimate(part, metric))}
     digits = Digits.suiting(metric, next(iter(estimates.values()), None))
-    lines = [
-        [wording.part_title(part, record.splits), e.reason or digits.estimate(e)]
-        for part, e in estimates.items()
+    scores = [
+        f"{wording.part_title(part, record.splits)} **{digits(estimate.value)}**"
+        + (
+            f" ({why})"
+            if (why := estimate.reason or digits.interval(estimate.low, estimate.high))
+            else ""
+        )
+        for part, estimate in estimates.items()
     ]
     if (train := assessment.train_value(metric)) is not None:
-        lines.append(["its own training rows", digits(train)])
-    header = ["scored on", f"{wording.measure(metric)}, 95% interval"]
-    kind = "A baseline" if record.baseline else "A model"
+        scores.append(f"on its own training rows {digits(train)}")
+    kind = "a baseline" if record.baseline else "a model"
     data = f"{shortened(record.data.name, 80)}: {record.splits.describe()}"
     origin = record.origin
-    study = origin and _run_link(origin.experiment_id, origin.study_id)
+    study = _run_link(origin.experiment_id, origin.study_id) if origin else None
     return _joined(
         [
-            f"**{markdown(shortened(record.name, 80))}**. {kind} for {markdown(data)}."
+            f"{capitalised(wording.measure(metric))}, with 95% intervals: {'; '.join(scores)}.",
+            f"**{markdown(shortened(record.name, 80))}** is {kind} for {markdown(data)}."
             + (f" The verdict is in [its study]({study})." if study else ""),
-            tables.as_markdown(tables.Table(header, lines)),
             None if record.spec in (None, record.name) else f"Defined as {markdown(record.spec)}.",
             f"Tuned: {markdown(wording.tuned_values(record.tuning))}." if record.tuning else None,
             "The held-out set is sealed until `evaltrack finalize`." if record.sealed else None,

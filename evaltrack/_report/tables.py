@@ -179,7 +179,7 @@ def as_markdown(table: Table, links: Sequence[str | None] = ()) -> str:
     for line, link in zip(lines[1:], links, strict=False):
         if link:
             line[0] = f"[{line[0]}]({link})"
-    lines.insert(1, ["---"] * len(table.header))
+    lines.insert(1, [":--"] * len(table.header))
     return "\n".join(f"| {' | '.join(line)} |" for line in lines)
 
 

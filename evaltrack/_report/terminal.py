@@ -53,8 +53,8 @@ def print_summary(comparison: Comparison, console: Console) -> None:
 
 def _title(standing: Standing) -> Iterator[Text]:
     title = shortened(standing.comparison.title, 60)
-    yield Text.assemble((title, "bold"), f": {wording.setting(standing)}")
-    yield Text(f"{tables.leaderboard_caption(standing)}:")
+    caption = tables.leaderboard_caption(standing)
+    yield Text.assemble((title, "bold"), f": {wording.setting(standing)}. {caption}:")
 
 
 def _leaderboard(standing: Standing, width: int) -> Iterator[Text]:

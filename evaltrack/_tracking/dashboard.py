@@ -1,59 +1,60 @@
-"""How an experiment looks in the MLflow UI: a saved view makes its runs table a leaderboard."""
+"""How an experiment looks in the MLflow UI: saved views make its runs table a leaderboard."""
 
 import json
 from typing import Any
 
-_VIEW = "leaderboard"
-_ATTRIBUTES = ("Dataset", "User", "Version")  # Version is the git commit
+from evaltrack._tracking import tags
+
+_LEADERBOARD = "leaderboard"
+_ATTRIBUTE_WIDTHS = {"Dataset": 150, "User": 100, "Version": 100}  # Version is the git commit
 
 
 def runs_url(base: str, experiment_id: str) -> str:
     """Without the workflow type, the UI may open on a page with no runs in sight."""
-    query = f"workflowType=machine_learning&viewStateShareKey={_VIEW}"
+    query = f"workflowType=machine_learning&viewStateShareKey={_LEADERBOARD}"
     return f"{base}/#/experiments/{experiment_id}/runs?{query}"
 
 
 def experiment_tags(metric_name: str, higher_is_better: bool, ranked_on: str) -> dict[str, str]:
     """Tags that the experiment gets after each study. `ranked_on` is `cv` or `held_out`."""
     scores = [f"{part}/{metric_name}" for part in dict.fromkeys([ranked_on, "held_out"])]
-    columns = [f"metrics.`{key}`" for key in scores]
-    columns += [f"attributes.`{name}`" for name in _ATTRIBUTES]
-    state = {
-        "orderByKey": columns[0],
+    charts = _charts(metric_name, scores[0], has_folds=ranked_on == "cv")
+    # The UI nests runs only in date order, so the ranked view leaves the folds to their models.
+    ranked = {
+        "orderByKey": f"metrics.`{scores[0]}`",
         "orderByAsc": not higher_is_better,
-        "selectedColumns": columns,
-        "columnOrder": columns,
-        **_charts(metric_name, scores, has_folds=ranked_on == "cv"),
+        "searchFilter": f"tags.`{tags.KIND}` != 'fold'",
     }
-    view = {"name": "Leaderboard", "createdAt": 0, "state": json.dumps(state)}
     return {
         "mlflow.experimentKind": "custom_model_development",
-        f"mlflow.sharedViewState.{_VIEW}": json.dumps(view),
+        **_view(_LEADERBOARD, "Leaderboard", ranked | _columns(scores) | charts),
+        **_view("folds", "Models and their folds", _columns([*scores, metric_name]) | charts),
     }
 
 
-def _charts(metric_name: str, scores: list[str], has_folds: bool) -> dict[str, Any]:
+def _view(key: str, name: str, state: dict[str, Any]) -> dict[str, str]:
+    envelope = {"name": name, "createdAt": 0, "state": json.dumps(state)}
+    return {f"mlflow.sharedViewState.{key}": json.dumps(envelope)}
+
+
+def _columns(metric_keys: list[str]) -> dict[str, Any]:
+    widths = {f"metrics.`{key}`": 50 + 7 * len(key) for key in metric_keys}
+    widths |= {f"attributes.`{name}`": width for name, width in _ATTRIBUTE_WIDTHS.items()}
+    return {"selectedColumns": list(widths), "columnOrder": list(widths), "columnWidths": widths}
+
+
+def _charts(metric_name: str, ranking_key: str, has_folds: bool) -> dict[str, Any]:
     """A first section with the charts that matter. The UI adds the other metrics below it."""
-    lines = {f"by_size/test/{metric_name}": "by training size"}
-    if has_folds:
-        lines = {f"by_fold/{metric_name}": "by fold", **lines}
-    charts = [("BAR", scores[0], scores[0])]
-    charts += [("LINE", key, f"{metric_name} {title}") for key, title in lines.items()]
+    series = [f"by_fold/{metric_name}"] * has_folds + [f"by_size/test/{metric_name}"]
+    # Left unsaid, the UI smooths the lines, and shows values that were never measured.
+    line = {"type": "LINE", "xAxisKey": "step", "lineSmoothness": 0, "displayPoints": True}
+    charts = {ranking_key: {"type": "BAR"}, **dict.fromkeys(series, line)}
+    section = {"uuid": _LEADERBOARD, "name": "Leaderboard", "display": True, "isReordered": True}
     return {
-        "compareRunSections": [
-            {"uuid": _VIEW, "name": "Leaderboard", "display": True, "isReordered": True}
-        ],
         "isAccordionReordered": True,
+        "compareRunSections": [section],
         "compareRunCharts": [
-            {
-                "uuid": f"{_VIEW}-{number}",
-                "metricSectionId": _VIEW,
-                "type": kind,
-                "metricKey": key,
-                "displayName": title,
-                "runsCountToCompare": 10,
-                **({"xAxisKey": "step", "displayPoints": True} if kind == "LINE" else {}),
-            }
-            for number, (kind, key, title) in enumerate(charts)
+            {"uuid": key, "metricKey": key, "metricSectionId": _LEADERBOARD, **chart}
+            for key, chart in charts.items()
         ],
     }

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from evaltrack._metrics.table import Metric
+from evaltrack._report.curves import by_size
 from evaltrack._report.figures.chart import Chart, Key, line_style, use_log_x
 from evaltrack._report.wording import measure
 
@@ -55,10 +56,6 @@ def _over_folds(table: pd.DataFrame, column: str) -> np.ndarray:
     sizes, values = table["size"].to_numpy(float), table[column].to_numpy(float)
     if len(np.unique(sizes)) == len(sizes):
         return np.array([sizes, values, values, values])[:, np.argsort(sizes)]
-    # Folds differ in size by a row or a group, yet their whole training sets are one point.
-    is_whole = sizes == table.groupby(["repeat", "fold"])["size"].transform("max").to_numpy()
-    if sizes[is_whole].min() > 0.8 * sizes.max():
-        sizes = np.where(sizes >= sizes[is_whole].min(), sizes[is_whole].mean(), sizes)
-    by_size = pd.Series(values).groupby(sizes)
-    mean = by_size.mean()
-    return np.array([mean.index, mean, by_size.quantile(0.1), by_size.quantile(0.9)])
+    points = by_size(table)
+    scores = points[column]
+    return np.array([points["size"].mean(), scores.mean(), *map(scores.quantile, (0.1, 0.9))])
