@@ -8,7 +8,12 @@ import numpy as np
 
 from evaltrack._comparison import significance
 from evaltrack._comparison.significance import Evidence, TStatistic
-from evaltrack._metrics.estimate import corrected_error, mean_of_defined, spread
+from evaltrack._metrics.estimate import (
+    corrected_error,
+    expanded_percentiles,
+    mean_of_defined,
+    spread,
+)
 from evaltrack._metrics.folds import CrossValidation
 from evaltrack._metrics.sample import Refits, Sample
 from evaltrack._metrics.table import Metric
@@ -42,6 +47,13 @@ def _best(metric: Metric, *values: float) -> float:
     return metric.sign * max(metric.sign * value for value in values)
 
 
+def _possible(evidence: Evidence, metric: Metric) -> Evidence:
+    """The interval, cut to the differences that the metric's range allows."""
+    widest = metric.high - metric.low
+    low, high = np.clip([evidence.low, evidence.high], -widest, widest).tolist()
+    return dataclasses.replace(evidence, low=low, high=high)
+
+
 def weigh_predictions(a: Assessment, b: Assessment, metric: Metric, alpha: float) -> Findings:
     """On the folds if both have them, else on the held-out rows."""
     findings = Findings()
@@ -51,7 +63,8 @@ def weigh_predictions(a: Assessment, b: Assessment, metric: Metric, alpha: float
         values = a.held_out.value(metric), b.held_out.value(metric)
         held_out = row_test(a.held_out, b.held_out, values[0] - values[1], metric, alpha)
         if a.cv is None or b.cv is None:
-            findings = Findings(held_out, held_out and "held-out rows", _best(metric, *values))
+            on = "held-out rows" if held_out else None
+            findings = Findings(held_out, on, _best(metric, *values))
         findings = dataclasses.replace(findings, held_out=held_out)
     if a.bootstrap is not None and b.bootstrap is not None:
         refits = refit_difference(a.bootstrap, b.bootstrap, metric, alpha)
@@ -69,11 +82,12 @@ def weigh_folds(a: CrossValidation, b: CrossValidation, metric: Metric, alpha: f
     if metric.form != "pooled" and splits.has_fold_spread:
         difference = mean_of_defined(differences)  # over the folds that both have
     error, df = a.fold_error(differences, metric, max(map(abs, values)))
-    decisive, on = row_test(a.rows, b.rows, difference, metric, alpha) if not error else None, None
+    decisive: Evidence | None
     if error:
-        decisive, on = significance.student("fold", difference, error, df, alpha), "folds"
-    elif decisive:
-        on = "out-of-fold rows"
+        decisive = _possible(significance.student("fold", difference, error, df, alpha), metric)
+    else:
+        decisive = row_test(a.rows, b.rows, difference, metric, alpha)
+    on = "folds" if error else "out-of-fold rows" if decisive else None
     folds = a.fold_values(metric), b.fold_values(metric)
     paired, corrected = (significance.t_test(*folds, ratio) for ratio in (0, splits.test_ratio))
     return Findings(decisive, on, best, paired, corrected)
@@ -85,18 +99,33 @@ def row_test(
     """Compares the fitted models on the rows that they scored; it ignores training variation."""
     if math.isnan(difference):
         return None
-    unseen = a.unseen_effect(metric, a.value(metric))
     if metric.name in ("error_rate", "accuracy") and a.groups is None:
-        counts_a, counts_b = (
-            (sample.predicted.values == sample.actual) == metric.higher_is_better
-            for sample in (a, b)
-        )
-        only_a, only_b = int((counts_a & ~counts_b).sum()), int((counts_b & ~counts_a).sum())
-        if not only_a + only_b:
-            return significance.no_variation("mcnemar", 0.0, len(a), unseen)
-        return significance.mcnemar(only_a, only_b, len(a), alpha)
+        return _possible(_mcnemar(a, b, metric, alpha), metric)
+    return _possible(_paired_bootstrap(a, b, difference, metric, alpha), metric)
+
+
+def _mcnemar(a: Sample, b: Sample, metric: Metric, alpha: float) -> Evidence:
+    counts_a, counts_b = (
+        (sample.predicted.values == sample.actual) == metric.higher_is_better for sample in (a, b)
+    )
+    only_a, only_b = int((counts_a & ~counts_b).sum()), int((counts_b & ~counts_a).sum())
+    if not only_a + only_b:
+        return significance.no_variation("mcnemar", 0.0, len(a), a.unseen_effect(metric, 0))
+    return significance.mcnemar(only_a, only_b, len(a), alpha)
+
+
+def _paired_bootstrap(
+    a: Sample, b: Sample, difference: float, metric: Metric, alpha: float
+) -> Evidence:
     replicates = a.replicates(metric) - b.replicates(metric)
-    return significance.paired_bootstrap(difference, replicates, a.resampling.count, unseen, alpha)
+    replicates, units = replicates[np.isfinite(replicates)], a.resampling.count
+    if units < 2 or len(replicates) < 2:
+        return Evidence("bootstrap", difference)
+    magnitude = max(abs(a.value(metric)), abs(b.value(metric)))
+    if deviation := spread(replicates, magnitude):
+        return significance.paired_bootstrap(difference, deviation, units, alpha)
+    unseen = a.unseen_effect(metric, magnitude)
+    return significance.no_variation("bootstrap", difference, a.witnesses(metric), unseen)
 
 
 def refit_difference(a: Refits, b: Refits, metric: Metric, alpha: float) -> RefitDifference | None:
@@ -106,15 +135,20 @@ def refit_difference(a: Refits, b: Refits, metric: Metric, alpha: float) -> Refi
     )
     differences = a.replicates(metric) - b.replicates(metric)
     resampled = a.resampled(metric) - b.resampled(metric)
-    if not np.isfinite(differences).any():
+    differences, resampled = (each[np.isfinite(each)] for each in (differences, resampled))
+    if not len(differences):
         return None
-    mean, first = mean_of_defined(differences), a.samples[0]
-    low, high = np.nanquantile(resampled, [alpha / 2, 1 - alpha / 2])
-    if low == high:
-        unseen = first.unseen_effect(metric, first.value(metric)) or math.nan
-        low, high = low - unseen, high + unseen
+    mean, first = float(differences.mean()), a.samples[0]
+    low = high = math.nan
+    if first.resampling.count > 1 and len(resampled) > 1:
+        low, high = limits = expanded_percentiles(resampled, first.resampling.count, alpha)
+        magnitude = abs(mean_of_defined(a.replicates(metric)))
+        if not spread(limits, magnitude):
+            unseen = first.unseen_effect(metric, magnitude) or math.nan
+            low, high = mean - unseen, mean + unseen
+    interval = _possible(Evidence("bootstrap", mean, low, high), metric)
     a_wins = float(np.mean(metric.sign * differences > 0))
-    return RefitDifference(mean, float(low), float(high), a_wins)
+    return RefitDifference(mean, interval.low, interval.high, a_wins)
 
 
 def weigh_scores(
@@ -131,4 +165,5 @@ def weigh_scores(
     if corrected and (deviation := spread(a - b, float(np.abs(a).max()))):
         error = corrected_error(deviation, len(a), test_ratio)
         decisive = significance.student("corrected_t", difference, error, corrected.df, alpha)
-    return Findings(decisive, "folds", _best(metric, a.mean(), b.mean()), paired, corrected)
+    best = _best(metric, float(a.mean()), float(b.mean()))
+    return Findings(_possible(decisive, metric), "folds", best, paired, corrected)

@@ -35,9 +35,9 @@ def require_pairable(records: Sequence[Record], same_rows: bool) -> list[Notice]
                 )
     if len(versions) == 1:
         return []
-    one, other = (record.data.column_hashes for record in versions[:2])
+    ours, theirs = (record.data.column_hashes for record in versions[:2])
     differing = sorted(
-        name for name in one.keys() | other.keys() if one.get(name) != other.get(name)
+        name for name in ours.keys() | theirs.keys() if ours.get(name) != theirs.get(name)
     )
     message = (
         f"{_called(versions[0])} and {_called(versions[1])} ran on the same rows but on different "

@@ -80,20 +80,13 @@ def mcnemar(only_a: int, only_b: int, rows: int, alpha: float) -> Evidence:
     return Evidence("mcnemar", difference, max(low, -1.0), min(high, 1.0), p, error, rows - 1)
 
 
-def paired_bootstrap(
-    difference: float, replicates: np.ndarray, units: int, unseen: float, alpha: float
-) -> Evidence:
+def paired_bootstrap(difference: float, deviation: float, units: int, alpha: float) -> Evidence:
     """Student's t with the bootstrap's standard error, over `units` rows or groups.
 
     Unlike a share of replicates, its p can be as small as Holm's correction needs.
     """
-    replicates = replicates[np.isfinite(replicates)]
-    if units < 2 or len(replicates) < 2:
-        return Evidence("bootstrap", difference)
-    if deviation := spread(replicates, unseen):
-        error = deviation * math.sqrt(units / (units - 1))
-        return student("bootstrap", difference, error, units - 1, alpha)
-    return no_variation("bootstrap", difference, units, unseen)
+    error = deviation * math.sqrt(units / (units - 1))
+    return student("bootstrap", difference, error, units - 1, alpha)
 
 
 def no_variation(test: str, difference: float, units: int, unseen: float) -> Evidence:
@@ -105,13 +98,13 @@ def no_variation(test: str, difference: float, units: int, unseen: float) -> Evi
     return Evidence(test, difference, difference - unseen, difference + unseen, p, error, units - 1)
 
 
-def holm(p_values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Holm's (1979) adjusted p-values, and the factor by which each was multiplied."""
-    adjusted, factors = np.full(len(p_values), np.nan), np.ones(len(p_values))
+def holm(p_values: np.ndarray) -> np.ndarray:
+    """Holm's (1979) adjusted p-values. An undefined p is no test, and stays undefined."""
+    adjusted = np.full(len(p_values), np.nan)
     order = np.argsort(p_values, kind="stable")[: np.isfinite(p_values).sum()]
-    factors[order] = np.arange(len(order), 0, -1)
-    adjusted[order] = np.minimum(np.maximum.accumulate(factors[order] * p_values[order]), 1)
-    return adjusted, factors
+    factors = np.arange(len(order), 0, -1)
+    adjusted[order] = np.minimum(np.maximum.accumulate(factors * p_values[order]), 1)
+    return adjusted
 
 
 def posterior(evidence: Evidence, region: float) -> tuple[float, float, float]:

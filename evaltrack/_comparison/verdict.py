@@ -44,9 +44,12 @@ def judge_family(
 ) -> list[Pair]:
     """Verdicts for pairs that share one Holm correction. `rows` is the study's labelled rows."""
     p_values = np.array([found.decisive.p if found.decisive else np.nan for *_, found in family])
+    adjusted = significance.holm(p_values)
+    # Holm's level for whichever of the open pairs is decided next.
+    next_alpha = alpha / max(1, int((adjusted >= alpha).sum()))
     return [
-        _judge(a, b, found, float(p_holm), alpha, alpha / factor, metric, rope, rows)
-        for (a, b, found), p_holm, factor in zip(family, *significance.holm(p_values), strict=True)
+        _judge(a, b, found, float(p_holm), alpha, next_alpha, metric, rope, rows)
+        for (a, b, found), p_holm in zip(family, adjusted, strict=True)
     ]
 
 
@@ -56,7 +59,7 @@ def _judge(
     findings: Findings,
     p_holm: float,
     alpha: float,
-    own_alpha: float,
+    next_alpha: float,
     metric: Metric,
     rope: float | None,
     rows: int | None,
@@ -75,7 +78,7 @@ def _judge(
         return Pair(a, b, findings, winner, p_holm, region, chances, negligible=inside >= _SURE)
     if inside >= _SURE:
         return Pair(a, b, findings, "equivalent", p_holm, region, chances)
-    detectable = significance.detectable(evidence, own_alpha)
+    detectable = significance.detectable(evidence, next_alpha)
     needed = None
     if rows and abs(evidence.difference) > 1e-9 * detectable:
         # The standard error falls with the square root of the rows.

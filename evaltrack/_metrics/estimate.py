@@ -47,6 +47,13 @@ def t_quantile(df: float, probability: float) -> float:
     return float(special.stdtrit(df, probability))
 
 
+def expanded_percentiles(replicates: np.ndarray, units: int, alpha: float) -> np.ndarray:
+    """A bootstrap interval. With few units, plain percentiles are too narrow (Hesterberg 2015)."""
+    reach = math.sqrt(units / (units - 1)) * t_quantile(units - 1, 1 - alpha / 2)
+    tail = float(special.ndtr(-reach))
+    return np.quantile(replicates, [tail, 1 - tail])
+
+
 def wilson(successes: float, trials: float) -> tuple[float, float]:
     centre = (successes + _Z**2 / 2) / (trials + _Z**2)
     variance = successes * (trials - successes) / trials if trials else 0.0

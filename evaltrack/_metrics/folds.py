@@ -67,7 +67,7 @@ class CrossValidation:
         k = self.splits.folds_per_repeat
         all_folds = np.repeat(self._repeat_sums, k, axis=0)
         pooled = totals.from_sums(metric.name, all_folds, self.scoring)
-        all_but_one = totals.from_sums(metric.name, all_folds - self._sums, self.scoring, all_folds)
+        all_but_one = totals.from_sums(metric.name, self._other_sums, self.scoring, all_folds)
         return k * pooled - (k - 1) * all_but_one
 
     def fold_error(
@@ -106,6 +106,15 @@ class CrossValidation:
         count = len(self.splits.folds)
         units = np.repeat(np.arange(count), np.diff(self.splits.fold_bounds))
         return totals.tabulate(self.actual, self.predicted, self.scoring, units, count)
+
+    @cached_property
+    def _other_sums(self) -> np.ndarray:
+        """For each fold, its repeat without it. Subtracting a vast fold would lose the rest."""
+        sums = self._sums.reshape(self.splits.repeats, self.splits.folds_per_repeat, -1)
+        others = np.zeros_like(sums)
+        others[:, 1:] += np.cumsum(sums[:, :-1], axis=1)
+        others[:, :-1] += np.cumsum(sums[:, :0:-1], axis=1)[:, ::-1]
+        return others.reshape(self._sums.shape)
 
     @cached_property
     def _repeat_sums(self) -> np.ndarray:

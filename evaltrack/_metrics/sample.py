@@ -9,9 +9,9 @@ import numpy as np
 from evaltrack._metrics import ranking, totals
 from evaltrack._metrics.estimate import (
     Estimate,
+    expanded_percentiles,
     mean_of_defined,
     spread,
-    t_quantile,
     wilson,
     within_range,
 )
@@ -73,22 +73,26 @@ class Sample:
         units = self.resampling.count
         if units < 2 or len(replicates) < 2:
             return math.nan, math.nan
-        if spread(replicates):
-            # With few groups, plain percentiles are too narrow (Hesterberg's expansion).
-            reach = math.sqrt(units / (units - 1)) * t_quantile(units - 1, 0.975)
-            tail = math.erfc(reach / math.sqrt(2)) / 2
-            return within_range(metric, centre, *np.quantile(replicates, [tail, 1 - tail]))
+        limits = expanded_percentiles(replicates, units, 0.05)
+        if spread(limits):
+            return within_range(metric, centre, *limits)
         unseen = self.unseen_effect(metric, centre)
         if not unseen:
             return math.nan, math.nan
         return within_range(metric, centre, centre - unseen, centre + unseen)
 
+    def witnesses(self, metric: Metric) -> int:
+        """The rows or groups behind the metric: of the rarest class, where it weighs classes."""
+        units = np.arange(len(self)) if self.groups is None else self.groups
+        if not self.scoring.labels or metric.form == "mean":
+            return len(np.unique(units))
+        classes = len(self.scoring.labels)
+        sizes = np.bincount(np.unique(units.astype(np.int64) * classes + self.actual) % classes)
+        return int(sizes[sizes > 0].min())
+
     def unseen_effect(self, metric: Metric, value: float) -> float:
         """How far what n rows never showed could move the metric: the rule of three."""
-        count = len(self) if self.groups is None else len(np.unique(self.groups))
-        if self.scoring.labels and metric.form != "mean":
-            class_sizes = np.bincount(self.actual)
-            count = min(count, int(class_sizes[class_sizes > 0].min()))
+        count = self.witnesses(metric)
         if metric.name == "cost":
             return 3 / count * (metric.high - metric.low)
         return 3 / count * (1 if metric.on_unit_scale else abs(value))
@@ -128,7 +132,7 @@ class Sample:
             return None
         counts = totals.ClassTotals(self._sums, self.scoring.positive)
         trials = counts.predicted if metric.name == "precision" else counts.actual
-        return counts.hits[0, counts.positive], trials[0, counts.positive]
+        return float(counts.hits[0][counts.positive]), float(trials[0][counts.positive])
 
     def _tabulate(self, units: np.ndarray, count: int) -> np.ndarray:
         return totals.tabulate(self.actual, self.predicted, self.scoring, units, count)

@@ -33,7 +33,7 @@ class Metric:
     @property
     def on_unit_scale(self) -> bool:
         """Whether it is a share, or a score whose best value is 1."""
-        return self.high == 1
+        return self.high == 1 and self.needs != "costs"
 
 
 METRICS = {

@@ -128,11 +128,11 @@ _CLASS_FORMULAS: dict[str, Callable[[ClassTotals], np.ndarray]] = {
 
 _NUMBER_FORMULAS: dict[str, Callable[[NumberTotals], np.ndarray]] = {
     "mse": lambda t: _ratio(t.squared, t.rows),
-    "rmse": lambda t: np.sqrt(_ratio(np.maximum(t.squared, 0), t.rows)),
+    "rmse": lambda t: np.sqrt(_ratio(t.squared, t.rows)),
     "mae": lambda t: _ratio(t.absolute, t.rows),
     "r2": lambda t: 1 - _ratio(t.squared, t.actual_spread),
     "correlation": lambda t: np.clip(
-        _ratio(t.covariation, np.sqrt(t.actual_spread * t.predicted_spread)), -1, 1
+        _ratio(t.covariation, np.sqrt(t.actual_spread) * np.sqrt(t.predicted_spread)), -1, 1
     ),
 }
 
