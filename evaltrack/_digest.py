@@ -2,15 +2,14 @@
 
 import hashlib
 import json
+from typing import Any
 
-import numpy as np
 
-
-def digest(*parts: object) -> str:
+def digest(*parts: Any) -> str:
     """32 hex digits for bytes, arrays of numbers, or anything that JSON can hold."""
     sha = hashlib.sha256()
     for part in parts:
-        if isinstance(part, np.ndarray):
+        if getattr(part, "ndim", 0):
             data = part.astype("<f8" if part.dtype.kind == "f" else "<i8").tobytes()
         elif isinstance(part, bytes):
             data = part

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from mlflow.entities import Run
 
 from evaltrack._commands import selection as select
-from evaltrack._commands.publish import place_of, with_provenance
+from evaltrack._commands.publish import local_report, place_of, with_provenance
 from evaltrack._commands.selection import Selection
 from evaltrack._comparison.comparison import Comparison, Provenance
 from evaltrack._comparison.of_records import compare_records
@@ -18,7 +18,7 @@ from evaltrack._options.commands import PairingOptions, VerdictOptions
 from evaltrack._options.recorded import command_line
 from evaltrack._record.assessment import Assessment
 from evaltrack._record.record import Record
-from evaltrack._tracking import layout, tags
+from evaltrack._tracking import tags
 from evaltrack._tracking.finder import Finder
 from evaltrack._tracking.loader import load_records
 from evaltrack._tracking.looks import find_looks
@@ -109,12 +109,11 @@ def recall_study(tracker: Tracker, study: Run, options: VerdictOptions) -> Compa
     finder = Finder(tracker, [study.info.experiment_id])
     pairing = PairingOptions(alpha=options.alpha, rope=options.rope)
     comparison = compare_runs(tracker, select.named_runs(finder, [study.info.run_id]), pairing)
-    folder = tracker.local_folder(study)
     first = next(c.assessment.record for c in comparison.contestants if c.assessment)
     place = dataclasses.replace(
         place_of(tracker, study.info.experiment_id),
         run_id=study.info.run_id,
         command=command_line(["run", first.data.source or "DATA"], first.options),
-        report_file=folder and str(folder / layout.REPORT),
+        report_file=local_report(tracker, study),
     )
     return with_provenance(comparison, place)

@@ -5,6 +5,8 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+from mlflow.entities import Run
+
 from evaltrack._comparison.comparison import Comparison, Provenance
 from evaltrack._tracking import dashboard, layout, tags
 from evaltrack._tracking.address import Launcher
@@ -22,14 +24,18 @@ def place_of(tracker: Tracker, experiment_id: str) -> Provenance:
     )
 
 
+def local_report(tracker: Tracker, run: Run) -> str | None:
+    folder = tracker.local_folder(run)
+    return None if folder is None else str(folder / layout.REPORT)
+
+
 def provenance(writer: Writer, key: str, command: str | None, report: str | None) -> Provenance:
     run = writer.run(key)
-    folder = None if run is None else writer.tracker.local_folder(run)
     return dataclasses.replace(
         place_of(writer.tracker, writer.experiment_id),
         run_id=writer.run_id(key),
         command=command,
-        report_file=report or (folder and str(folder / layout.REPORT)),
+        report_file=report or (None if run is None else local_report(writer.tracker, run)),
     )
 
 

@@ -1,6 +1,7 @@
 """`compare --scores`: a table of scores, with no tracker. Nothing here imports mlflow."""
 
 import dataclasses
+import math
 import os
 import re
 from pathlib import Path
@@ -20,27 +21,18 @@ from evaltrack._options.commands import CompareOptions
 from evaltrack._options.recorded import command_line, recorded_options
 
 _DATASET = ("dataset", "datasetid")
-_SPLIT = ("split", "fold", "repeat", "unnamed:0")
+_SPLIT = ("split", "fold", "repeat", "repetition", "seed", "run", "unnamed:0")
+_SUMMARY = re.compile(
+    r"(overall |grand )?(mean|average|avg|median|std|stdev|sd|se|sem|var|variance|min|max|sum"
+    r"|totals?|overall|count|standard (deviation|error))\.?( ?(dev|err|rank|score)s?\.?)?:?",
+    re.IGNORECASE,
+)
 _LOSS = re.compile(r"(?<![a-z])(loss|err|error|r?mse|mae|mape|cost|brier|perplexity)(?![a-z])")
 _MOST_MODELS = 200
 
 
 def compare_table(options: CompareOptions) -> Comparison:
-    table = read_table(options.scores, options, as_text=(*_DATASET, *_SPLIT))
-    for line in table.notes:
-        note(line)
-    keys = {fold_name(name): name for name in table.frame if fold_name(name) in _DATASET + _SPLIT}
-    scores = table.frame.drop(columns=list(keys.values()))
-    _check_scores(scores, table.kinds)
-    datasets = _dataset_names(table.frame[[keys[key] for key in _DATASET if key in keys]])
-    places = table.frame[[keys[key] for key in _SPLIT if key in keys]].assign(dataset=datasets)
-    if places.shape[1] > 1 and (doubled := places[places.duplicated()]).size:
-        raise InputError(
-            f"The table has {len(doubled):,} lines that repeat a data set and split, first "
-            f"{examples(filter(None, doubled.iloc[0]))}. Give each line a split of its own, or "
-            "each data set a `dataset_id`."
-        )
-    scores = scores.astype(float)
+    scores, datasets = _read_scores(options)
     metric, against = bare_metric(options, scores), model_named(options.against, list(scores))
     if datasets.nunique() > 1:
         comparison = _over_datasets(scores, datasets, metric, against, options)
@@ -57,20 +49,97 @@ def compare_table(options: CompareOptions) -> Comparison:
     return with_report(dataclasses.replace(comparison, provenance=place), options.report)
 
 
-def _check_scores(scores: pd.DataFrame, kinds: dict) -> None:
+def _read_scores(options: CompareOptions) -> tuple[pd.DataFrame, pd.Series]:
+    """The scores, a line for each split and a column for each model, and each line's data set."""
+    table = read_table(options.scores, options, as_text=(*_DATASET, *_SPLIT))
+    for line in table.notes:
+        note(line)
+    dataset_keys, split_keys = (
+        [name for key in known for name in table.frame if fold_name(name) == key]
+        for known in (_DATASET, _SPLIT)
+    )
+    keys = [*dataset_keys, *split_keys]
+    frame = _only_splits(_without_remarks(table.frame, keys), keys)
+    scores = _checked(frame.drop(columns=keys), table.kinds)
+    datasets = _dataset_names(frame[dataset_keys])
+    _check_places(frame[split_keys].dropna(axis=1, how="all"), datasets)
+    return scores, datasets
+
+
+def _without_remarks(frame: pd.DataFrame, keys: list[str]) -> pd.DataFrame:
+    """Columns of words are dropped, unless they may be what tells the lines apart."""
+    if not keys or frame[keys].dropna(how="all").duplicated().any():
+        return frame
+    cells = {name: column.dropna() for name, column in frame.drop(columns=keys).items()}
+    remarks = [
+        name
+        for name, column in cells.items()
+        if len(column) and not column.astype(str).str.match(r"\W*(\d|inf$)").any()
+    ]
+    if remarks:
+        note(f"Left out, as they hold words and no score: {examples(remarks)}.")
+    return frame.drop(columns=remarks)
+
+
+def _only_splits(frame: pd.DataFrame, keys: list[str]) -> pd.DataFrame:
+    """The table without its empty lines, and without summaries such as a line of means."""
+    is_empty = frame.drop(columns=keys).isna().all(axis=1)
+    if is_empty.all():
+        raise InputError("The table holds no scores. It needs a column for each model.")
+    if is_empty.any():
+        note(f"Left out {is_empty.sum():,} of {len(frame):,} lines, which have no score.")
+    frame = frame[~is_empty]
+    for key in keys:
+        is_summary = frame[key].map(lambda name: bool(_SUMMARY.fullmatch(str(name)))).astype(bool)
+        if is_summary.any():
+            note(f"Left out, as summary lines: {examples(frame[key][is_summary].unique())}.")
+            frame = frame[~is_summary]
+    return frame
+
+
+def _checked(scores: pd.DataFrame, kinds: dict) -> pd.DataFrame:
+    if empty := [name for name, column in scores.items() if column.isna().all()]:
+        note(f"Left out, as they have no score: {examples(empty)}.")
+        scores = scores.drop(columns=empty)
     for name, column in scores.items():
-        if kinds[name] != "number" and column.notna().any():
+        if kinds[name] != "number":
             odd = column[pd.to_numeric(column, errors="coerce").isna()].dropna()
             raise InputError(
                 f"The column {name!r} is taken as a model, but holds more than scores: "
-                f"{examples(odd.unique(), 3)}. Only `dataset` and `split` may hold names."
+                f"{examples((odd if len(odd) else column).unique(), 3)}. Only `dataset` and "
+                "`split` may hold names."
             )
-        if np.isinf(column.astype(float)).any():
+        values = column.to_numpy(float)
+        if np.isinf(values).any():
             raise InputError(f"The column {name!r} holds an infinite score. Empty that cell.")
+        if len(values) > 3 and values[0] in (0, 1) and (np.diff(values) == 1).all():
+            raise InputError(
+                f"The column {name!r} is taken as a model, but only counts the lines. "
+                "Name it `split`, or remove it."
+            )
     if not 2 <= scores.shape[1] <= _MOST_MODELS:
         raise InputError(
             f"A table of scores needs a column for each of 2 to {_MOST_MODELS} models, and this "
             f"has {scores.shape[1]:,}."
+        )
+    return scores.astype(float)
+
+
+def _check_places(splits: pd.DataFrame, datasets: pd.Series) -> None:
+    """A line that is counted twice, or is no split, would change every p."""
+    if not splits.shape[1]:
+        return
+    if unnamed := int(splits.isna().all(axis=1).sum()):
+        raise InputError(
+            f"{unnamed:,} of {len(splits):,} lines have scores but no {splits.columns[0]!r}. "
+            "Fill it in, or remove the line if it sums up the others."
+        )
+    places = splits.assign(dataset=datasets)
+    if len(doubled := places[places.duplicated()]):
+        raise InputError(
+            f"The table has {len(doubled):,} lines that repeat a data set and split, first "
+            f"{examples(filter(None, doubled.iloc[0].dropna()))}. Give each line a split of its "
+            "own, or each data set a `dataset_id`."
         )
 
 
@@ -116,6 +185,8 @@ def bare_metric(options: CompareOptions, scores: pd.DataFrame) -> Metric:
         raise InputError(f"Higher is better for {name}, so leave out --lower-is-better.")
     if known is not None and known.low <= lowest and highest <= known.high:
         return dataclasses.replace(known, name=name, form="mean")
+    if known is not None and known.on_unit_scale and known.low == 0 <= lowest and highest <= 100:
+        return dataclasses.replace(known, name=name, high=100, form="mean")  # in percent
     is_loss = bool(_LOSS.search(name.lower())) and "neg" not in name.lower()
     higher = not (options.lower_is_better or is_loss)
     if not options.lower_is_better:
@@ -124,8 +195,9 @@ def bare_metric(options: CompareOptions, scores: pd.DataFrame) -> Metric:
             if higher
             else f"Taking {name} as a loss."
         )
-    is_share = lowest >= 0 and highest <= 1 and (higher or not is_loss)
-    return Metric(name, name, higher, 0, 1) if is_share else Metric(name, name, higher)
+    if lowest >= 0 and highest <= 1 and not is_loss:
+        return Metric(name, name, higher, 0, 1)
+    return Metric(name, name, higher, 0 if is_loss and lowest >= 0 else -math.inf)
 
 
 def model_named(name: str | None, names: list[str]) -> str | None:

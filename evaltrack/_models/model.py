@@ -90,9 +90,8 @@ def _check_names(names: Sequence[str]) -> None:
 def _model(
     name: str, spec: Spec | None, given: Any, dataset: Dataset, scoring: Scoring, seed: int
 ) -> Model:
-    if spec is None:
-        settings = [({}, given)]
-    else:
+    settings: list[tuple[dict[str, Any], Any]] = [({}, given)]
+    if spec is not None:
         build = _builder(spec, dataset)
         settings = [
             (values, build(spec.arguments | values)) for values in _grid(spec.arguments, name)
@@ -118,7 +117,7 @@ def _model(
     candidates = tuple(_candidate(values, estimator, seed) for values, estimator in estimators)
     return Model(
         name,
-        spec and _absolute(spec),
+        _absolute(spec) if spec else None,
         config,
         candidates,
         encoded,

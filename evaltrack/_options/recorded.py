@@ -15,7 +15,8 @@ _INCIDENTAL = ("tracking_uri", "experiment", "jobs", "dask", "resume", "report",
 
 def recorded_options(options: Any) -> dict[str, Any]:
     """Those that differ from their defaults, as JSON holds them."""
-    declared, recorded = declarations(type(options)), {}
+    declared = declarations(type(options))
+    recorded: dict[str, Any] = {}
     for field in dataclasses.fields(options):
         name, value = field.name, getattr(options, field.name)
         if not isinstance(value, str | int | float | tuple | None) or (

@@ -31,11 +31,13 @@ class Assessment:
 
     @cached_property
     def held_out(self) -> Sample | None:
-        return self.record.held_out and self._on_held_out(self.record.held_out)
+        said = self.record.held_out
+        return None if said is None else self._on_held_out(said)
 
     @cached_property
     def held_out_ensemble(self) -> Sample | None:
-        return self.record.held_out_ensemble and self._on_held_out(self.record.held_out_ensemble)
+        said = self.record.held_out_ensemble
+        return None if said is None else self._on_held_out(said)
 
     @cached_property
     def bootstrap(self) -> Refits | None:

@@ -73,7 +73,7 @@ def write_predictions(record: Record) -> bytes:
                 columns[SCORE + label] = scores
         return pa.table(columns)
 
-    tables = [table(predicted, *rest) for predicted, *rest in parts() if predicted is not None]
+    tables = [table(said, rows, *place) for said, rows, *place in parts() if said is not None]
     nothing = Predictions(target.values[:0])
     return _bytes(tables or [table(nothing, splits.training[:0], "cv", 0, 0)])
 

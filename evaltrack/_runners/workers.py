@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import queue
 import signal
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import BrokenExecutor, Future, as_completed
@@ -73,7 +74,7 @@ class Processes(Workers):
     def run(self, tasks: Sequence["Task"], tick: Tick) -> Iterator["Report"]:
         def submit(task: "Task") -> Future["Report"]:
             future: Future[Report] = self._pool.submit(worker.work, self._study_file.parent, task)
-            future.add_done_callback(lambda done: done.exception() or tick(task))
+            future.add_done_callback(lambda done: None if done.exception() else tick(task))
             return future
 
         with _deaths_explained():
@@ -85,6 +86,10 @@ class Processes(Workers):
                 yield future.result()
 
     def stop(self) -> None:
+        # loky's manager thread raises KeyError if it is killed with tasks still in this queue.
+        with contextlib.suppress(queue.Empty, AttributeError):
+            while True:
+                self._pool._work_ids.get_nowait()
         self._pool.shutdown(wait=True, kill_workers=True)
         if self._study_file is not None:
             self._study_file.unlink(missing_ok=True)

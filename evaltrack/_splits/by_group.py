@@ -27,7 +27,7 @@ def choose(
     for group in order[np.argsort(~preferred[order], kind="stable")]:
         if sizes[group] < 2 * missing:
             chosen[group] = True
-            missing -= sizes[group]
+            missing -= int(sizes[group])
     if not chosen.any():
         chosen[np.argmin(sizes)] = True
     return chosen[numbers]

@@ -94,7 +94,7 @@ def _folds(
     if not isinstance(count, int | str):
         return "custom", _custom_folds(count, dataset, structure, training)
     most = structure.most_folds(training)
-    if most < (2 if count == "loo" else count):
+    if most < (2 if count == "loo" else int(count)):
         advice = f" Use --folds {most} or fewer." if most > 1 else ""
         raise InputError(
             f"--folds {count} is too many: outside the held-out set "

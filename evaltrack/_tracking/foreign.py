@@ -88,7 +88,7 @@ def _place(child: Run) -> tuple[int, int]:
     def number(key_pattern: re.Pattern[str], name_pattern: re.Pattern[str]) -> int | None:
         for key in sorted(logged, key=len):
             if key_pattern.fullmatch(key.lower()) and re.fullmatch(r"\d+(\.0)?", str(logged[key])):
-                return int(float(logged[key]))
+                return int(float(str(logged[key])))
         found = name_pattern.search(name)
         return int(found[1]) if found else None
 

@@ -59,7 +59,8 @@ def find_looks(tracker: Tracker, data: DataFacts, splits: Splits) -> Looks | Non
     differently = " AND ".join(
         f"tags.`{tags.HELD_OUT}` != '{value}'" for value in (own[tags.HELD_OUT], "none")
     )
-    same_sets, other_sets = {own[tags.HELD_OUT]}, set()
+    same_sets = {own[tags.HELD_OUT]}
+    other_sets: set[str] = set()
     if tags.LINEAGE in own:
         related = search({tags.KIND: "model", tags.LINEAGE: own[tags.LINEAGE]}, differently)
         finished = (run for run in related if tags.COMPLETE in run.data.tags)
