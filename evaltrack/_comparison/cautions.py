@@ -5,14 +5,14 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from evaltrack._comparison.comparison import Contestant
+from evaltrack._comparison.design_limits import design_limits
+from evaltrack._comparison.overfitting import overfitting
 from evaltrack._comparison.verdict import Pair
 from evaltrack._errors import Notice, examples
 from evaltrack._metrics.scoring import Scoring
 from evaltrack._metrics.table import Metric
 from evaltrack._record.assessment import Assessment
 from evaltrack._splits.table import Splits
-
-_DECIDED = ("a_better", "b_better")
 
 
 def cautions(
@@ -22,10 +22,10 @@ def cautions(
     yield from scoring.notices()
     yield from _missing_values(models, scoring.metric)
     yield from _choice(models, splits)
-    yield from _design_limits(
-        [p for p in pairs if p.a in models and p.b in models], scoring, splits
-    )
-    yield from _overfitting(models, scoring.metric)
+    timed = any("time" in assessment.record.data.roles for assessment in models.values())
+    yield from design_limits([p for p in pairs if p.a in models and p.b in models], splits, timed)
+    yield from _pooled_scores(scoring, splits)
+    yield from overfitting(models)
     if scoring.min_cost and (blind := [n for n, a in models.items() if not _has_probabilities(a)]):
         yield Notice(
             "no-probabilities",
@@ -78,44 +78,10 @@ def _choice(models: dict[str, Assessment], splits: Splits) -> Iterator[Notice]:
         )
 
 
-def _design_limits(pairs: Sequence[Pair], scoring: Scoring, splits: Splits) -> Iterator[Notice]:
-    """The designs that miss their error rate in benchmarks/calibration.py."""
-    on_rows = [p for p in pairs if p.verdict in _DECIDED and p.findings.on != "folds"]
-    if on_rows:
-        yield Notice(
-            "row-test",
-            f"{len(on_rows)} of {len(pairs)} verdicts between models rest on a row test, which "
-            "compares these fitted models and ignores training variation: unstable learners win "
-            "by luck more often than it claims. Confirm with --folds 10.",
-        )
+def _pooled_scores(scoring: Scoring, splits: Splits) -> Iterator[Notice]:
     if splits.design == "loo" and scoring.metric.form == "ranking":
         yield Notice(
             "pooled-scores",
             f"Under leave-one-out {scoring.metric.name} pools the scores of different models, "
             "which biases it downwards. Prefer --folds 5 --repeats 10.",
         )
-
-
-def _overfitting(models: dict[str, Assessment], metric: Metric) -> Iterator[Notice]:
-    """A wide gap is worth a warning only if a model with less of one is clearly better."""
-    scores = {}
-    for name, assessment in models.items():
-        test, train = assessment.estimate("cv", metric), assessment.train_value(metric)
-        if test is not None and test.defined and train is not None:
-            scores[name] = (test, train, metric.sign * (train - test.value))
-    for name, (test, train, gap) in list(scores.items())[1:]:
-        wide = 0.2 if metric.on_unit_scale else abs(test.value) / 2
-        better = [
-            other
-            for other, (their_test, _, their_gap) in scores.items()
-            if their_gap < gap / 2
-            and metric.sign * (their_test.value - test.value) > wide / 4
-            and not test.low <= their_test.value <= test.high
-        ]
-        if gap > wide and better and metric.on_unit_scale:
-            yield Notice(
-                "overfitting",
-                f"{name!r} has {metric.name} {train:.3g} on its training rows and "
-                f"{test.value:.3g} on new ones, while {better[0]!r} does better with half the gap. "
-                "Constrain it, as in tree(max_depth=tune(2, 4, 8)).",
-            )

@@ -47,7 +47,7 @@ def compare_datasets(
     matches = list(itertools.combinations(ranks.index, 2))
     if against is not None:
         matches = [(name, against) for name in ranks.index if name != against]
-    tested = [_wilcoxon(scores[a].to_numpy(), scores[b].to_numpy()) for a, b in matches]
+    tested = [_wilcoxon(scores[a].to_numpy(), scores[b].to_numpy(), metric) for a, b in matches]
     family = [(a, b, found) for (a, b), (found, _) in zip(matches, tested, strict=True)]
     judged = judge_family(family, metric, options.alpha, options.rope, None)
     pairs = [
@@ -73,14 +73,15 @@ def compare_datasets(
     )
 
 
-def _wilcoxon(a: np.ndarray, b: np.ndarray) -> tuple[Findings, float]:
+def _wilcoxon(a: np.ndarray, b: np.ndarray, metric: Metric) -> tuple[Findings, float]:
     """The test, and the sum of the signed ranks."""
     magnitude = math.ceil(math.log10(max(np.abs(a).max(), np.abs(b).max()) or 1))
     differences = np.round(a - b, _DIGITS - 1 - magnitude)
     nonzero = differences[differences != 0]
     p = float(stats.wilcoxon(differences).pvalue) if len(nonzero) else 1.0
     lead = float(np.sign(nonzero) @ stats.rankdata(np.abs(nonzero)))
-    return Findings(Evidence("wilcoxon", float((a - b).mean()), p=p), "data sets"), lead
+    best = metric.best_of(float(a.mean()), float(b.mean()))
+    return Findings(Evidence("wilcoxon", float((a - b).mean()), p=p), "data sets", best), lead
 
 
 def _by_ranks(pair: Pair, lead: float) -> Pair:

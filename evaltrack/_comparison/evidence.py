@@ -43,10 +43,6 @@ class Findings:
     refits: RefitDifference | None = None
 
 
-def _best(metric: Metric, *values: float) -> float:
-    return metric.sign * max(metric.sign * value for value in values)
-
-
 def _possible(evidence: Evidence, metric: Metric) -> Evidence:
     """The interval, cut to the differences that the metric's range allows."""
     widest = metric.high - metric.low
@@ -64,7 +60,7 @@ def weigh_predictions(a: Assessment, b: Assessment, metric: Metric, alpha: float
         held_out = row_test(a.held_out, b.held_out, values[0] - values[1], metric, alpha)
         if a.cv is None or b.cv is None:
             on = "held-out rows" if held_out else None
-            findings = Findings(held_out, on, _best(metric, *values))
+            findings = Findings(held_out, on, metric.best_of(*values))
         findings = dataclasses.replace(findings, held_out=held_out)
     if a.bootstrap is not None and b.bootstrap is not None:
         refits = refit_difference(a.bootstrap, b.bootstrap, metric, alpha)
@@ -76,7 +72,7 @@ def weigh_folds(a: CrossValidation, b: CrossValidation, metric: Metric, alpha: f
     values = a.value(metric), b.value(metric)
     if math.isnan(sum(values)):
         return Findings()
-    splits, best = a.splits, _best(metric, *values)
+    splits, best = a.splits, metric.best_of(*values)
     differences = a.evidence(metric) - b.evidence(metric)
     difference = values[0] - values[1]
     if metric.form != "pooled" and splits.has_fold_spread:
@@ -86,7 +82,9 @@ def weigh_folds(a: CrossValidation, b: CrossValidation, metric: Metric, alpha: f
     if error:
         decisive = _possible(significance.student("fold", difference, error, df, alpha), metric)
     else:
-        decisive = row_test(a.rows, b.rows, difference, metric, alpha)
+        # Nadeau and Bengio's allowance for the training sample, with each row counted once.
+        inflation = 1 + splits.test_ratio * len(splits.folds) * len(a.rows) / len(splits.tested)
+        decisive = row_test(a.rows, b.rows, difference, metric, alpha, inflation)
     on = "folds" if error else "out-of-fold rows" if decisive else None
     folds = a.fold_values(metric), b.fold_values(metric)
     paired, corrected = (significance.t_test(*folds, ratio) for ratio in (0, splits.test_ratio))
@@ -94,14 +92,17 @@ def weigh_folds(a: CrossValidation, b: CrossValidation, metric: Metric, alpha: f
 
 
 def row_test(
-    a: Sample, b: Sample, difference: float, metric: Metric, alpha: float
+    a: Sample, b: Sample, difference: float, metric: Metric, alpha: float, inflation: float = 1
 ) -> Evidence | None:
-    """Compares the fitted models on the rows that they scored; it ignores training variation."""
+    """Compares the fitted models on the rows that they scored, so it sees no training variation.
+
+    `inflation` multiplies the bootstrap's variance to allow for that. McNemar's test stays exact.
+    """
     if math.isnan(difference):
         return None
     if metric.name in ("error_rate", "accuracy") and a.groups is None:
         return _possible(_mcnemar(a, b, metric, alpha), metric)
-    return _possible(_paired_bootstrap(a, b, difference, metric, alpha), metric)
+    return _possible(_paired_bootstrap(a, b, difference, metric, alpha, inflation), metric)
 
 
 def _mcnemar(a: Sample, b: Sample, metric: Metric, alpha: float) -> Evidence:
@@ -115,15 +116,20 @@ def _mcnemar(a: Sample, b: Sample, metric: Metric, alpha: float) -> Evidence:
 
 
 def _paired_bootstrap(
-    a: Sample, b: Sample, difference: float, metric: Metric, alpha: float
+    a: Sample, b: Sample, difference: float, metric: Metric, alpha: float, inflation: float
 ) -> Evidence:
     replicates = a.replicates(metric) - b.replicates(metric)
     replicates, units = replicates[np.isfinite(replicates)], a.resampling.count
+    if len(a.scoring.labels) == 2:
+        # F on five positives is as uncertain as a mean of five, however many negatives there are.
+        units = min(units, a.witnesses(metric))
     if units < 2 or len(replicates) < 2:
         return Evidence("bootstrap", difference)
     magnitude = max(abs(a.value(metric)), abs(b.value(metric)))
     if deviation := spread(replicates, magnitude):
-        return significance.paired_bootstrap(difference, deviation, units, alpha)
+        return significance.paired_bootstrap(
+            difference, deviation * math.sqrt(inflation), units, alpha
+        )
     unseen = a.unseen_effect(metric, magnitude)
     return significance.no_variation("bootstrap", difference, a.witnesses(metric), unseen)
 
@@ -165,5 +171,5 @@ def weigh_scores(
     if corrected and (deviation := spread(a - b, float(np.abs(a).max()))):
         error = corrected_error(deviation, len(a), test_ratio)
         decisive = significance.student("corrected_t", difference, error, corrected.df, alpha)
-    best = _best(metric, float(a.mean()), float(b.mean()))
+    best = metric.best_of(float(a.mean()), float(b.mean()))
     return Findings(_possible(decisive, metric), "folds", best, paired, corrected)

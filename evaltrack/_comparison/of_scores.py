@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from evaltrack._comparison.comparison import Comparison, Contestant
+from evaltrack._comparison.design_limits import repeated_splits
 from evaltrack._comparison.evidence import Findings, weigh_scores
 from evaltrack._comparison.of_records import judge_all, ranked
 from evaltrack._errors import Notice, examples
@@ -47,12 +48,7 @@ def compare_scores(
         )
         notices.append(Notice("undefined-metric", message))
     if len(scores) * test_ratio / (1 + test_ratio) > 1.5:
-        message = (
-            f"These {len(scores)} splits test each row several times. On such repeats the "
-            "corrected t-test finds differences between equal unstable learners more often than "
-            "it claims. Distrust a p just below the level."
-        )
-        notices.append(Notice("repeated-splits", message))
+        notices.append(repeated_splits(len(scores)))
     return Comparison(
         title, metric, options.alpha, contestants, pairs, tuple(notices), test_ratio=test_ratio
     )

@@ -30,6 +30,9 @@ class Metric:
     def best(self) -> float:
         return self.high if self.higher_is_better else self.low
 
+    def best_of(self, *values: float) -> float:
+        return max(values) if self.higher_is_better else min(values)
+
     @property
     def on_unit_scale(self) -> bool:
         """Whether it is a share, or a score whose best value is 1."""

@@ -1,0 +1,104 @@
+"""Warnings fire where the numbers cannot be trusted, and nowhere else."""
+
+import dataclasses
+import sys
+
+import numpy as np
+import pandas as pd
+import pytest
+from stats_cases import assessed, compared, guesses, scoring_for, splits_of, targets_of, wrong_on
+from support import ROOT, codes, process
+
+from evaltrack._comparison.overfitting import overfitting
+from evaltrack._metrics.predictions import Predictions
+
+CLASSES = np.arange(600) % 2
+GROUPS = np.arange(600) // 6
+
+
+def warnings_of(splits, metric="error_rate", skills=(3, 0), **settings):
+    rng = np.random.default_rng(0)
+    said = {f"model {n}": guesses(rng, targets_of(splits), 2, s) for n, s in enumerate(skills)}
+    return compared(splits, metric, said, **settings)
+
+
+@pytest.mark.parametrize(
+    ("design", "metric", "expected"),
+    [
+        ({"folds": 10}, "error_rate", set()),
+        ({"folds": 5, "repeats": 3}, "f1", set()),
+        ({"folds": 5, "groups": GROUPS}, "error_rate", {"grouped-folds"}),
+        ({"folds": "loo"}, "error_rate", {"row-test"}),
+        ({"folds": "loo"}, "f1", set()),
+        ({"folds": "loo"}, "roc_auc", {"pooled-scores"}),
+        ({"folds": "validation"}, "error_rate", {"row-test"}),
+        ({"folds": "validation"}, "f1", set()),
+        ({"folds": 0}, "f1", {"row-test", "chosen-on-held-out"}),
+    ],
+)
+def test_a_winner_carries_the_limits_of_its_design(design, metric, expected):
+    assert codes(warnings_of(splits_of(CLASSES, 2, **design), metric)) == expected
+
+
+def test_no_winner_needs_no_warning():
+    assert not codes(warnings_of(splits_of(CLASSES, 2, "loo"), skills=(1, 1)))
+
+
+def test_rows_in_time_are_not_independent():
+    roles = {"time": "day"}
+    (warning,) = warnings_of(splits_of(CLASSES, 2, "validation"), "f1", roles=roles)["warnings"]
+    assert "close in time" in warning["message"]
+    assert not codes(warnings_of(splits_of(CLASSES, 2, 5), roles=roles))
+
+
+def test_a_splitter_that_tests_rows_again_is_named():
+    splits = splits_of(CLASSES, 2, 5, repeats=3)
+    folds = tuple(dataclasses.replace(f, repeat=0, index=n) for n, f in enumerate(splits.folds))
+    custom = dataclasses.replace(splits, design="custom", folds=folds)
+    assert codes(warnings_of(custom)) == {"repeated-splits"}
+
+
+def classifier(train, test, confidence=None):
+    """With error rates `train` and `test`, and this probability for every predicted class."""
+    splits = splits_of(CLASSES, 2, 5)
+    said = wrong_on(targets_of(splits), np.random.default_rng(0).permutation(600) < 600 * test)
+    on_training = {"error_rate": [train]}
+    if confidence:
+        said = Predictions(said.values, abs(np.eye(2)[said.values] - (1 - confidence)), True)
+        on_training["brier"] = [train * confidence**2 + (1 - train) * (1 - confidence) ** 2]
+    return assessed("model", splits, scoring_for(2), said, train=pd.DataFrame(on_training))
+
+
+def regressor(train, test):
+    """With these mean squared errors, on a target of variance 1."""
+    splits = splits_of(CLASSES * 2.0, 0, 5)
+    said = targets_of(splits) + np.random.default_rng(0).normal(size=600) * np.sqrt(test)
+    on_training = pd.DataFrame({"mse": [train]})
+    return assessed("model", splits, scoring_for(0), Predictions(said), train=on_training)
+
+
+@pytest.mark.parametrize(
+    ("make", "models", "flagged"),
+    [
+        (classifier, [(0, 0.48)], True),
+        (classifier, [(0, 0.3, 1.0)], True),
+        (classifier, [(0, 0.3), (0.18, 0.2)], True),
+        (classifier, [(0, 0.2, 0.8)], False),
+        (classifier, [(0, 0.3), (0, 0.2)], False),
+        (classifier, [(0, 0.22), (0.19, 0.2)], False),
+        (classifier, [(0.47, 0.5)], False),
+        (regressor, [(0, 1.1)], True),
+        (regressor, [(0, 0.6), (0.23, 0.25)], True),
+        (regressor, [(0.06, 0.73), (0.48, 0.52)], False),
+    ],
+)
+def test_a_wide_gap_is_overfitting_only_where_less_would_help(make, models, flagged):
+    notices = overfitting({f"model {n}": make(*model) for n, model in enumerate(models)})
+    assert [notice.message[:9] for notice in notices] == ["'model 0'"] * flagged
+
+
+@pytest.mark.slow
+def test_the_calibration_benchmark_runs():
+    done = process(sys.executable, ROOT / "benchmarks" / "calibration.py", "--trials", 2)
+    assert done.status == 0, done.err
+    assert "| refit bootstrap | unstable |" in done.out

@@ -1,0 +1,126 @@
+"""How folds combine, and the intervals, against a plain recomputation."""
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from scipy import stats
+from stats_cases import guesses, reference, scoring_for, splits_of, targets_of, wrong_on
+
+from evaltrack._metrics.folds import CrossValidation
+from evaltrack._metrics.predictions import Predictions
+from evaltrack._metrics.sample import Refits, Sample
+from evaltrack._metrics.table import METRICS
+
+
+def cross_validation(seed, classes, folds, repeats=1, rows=61, skill=1.0):
+    rng = np.random.default_rng(seed)
+    actual = rng.permutation(rows) % classes if classes else 1e6 + rng.normal(size=rows)
+    if classes > 2:
+        actual[actual == 2] = 0
+        actual[0] = 2  # leaving out its fold removes a class
+    splits = splits_of(actual, classes, folds, repeats)
+    y = targets_of(splits)
+    said = guesses(rng, y, classes, skill) if classes else Predictions(y + rng.normal(size=len(y)))
+    return CrossValidation(splits, said, scoring_for(classes))
+
+
+@pytest.mark.parametrize(("classes", "k", "repeats"), [(2, 4, 2), (4, 3, 1), (0, 5, 2)])
+def test_values_and_intervals_equal_a_plain_recomputation(classes, k, repeats):
+    cv = cross_validation(0, classes, k, repeats)
+    fold = np.repeat(np.arange(k * repeats), np.diff(cv.splits.fold_bounds))
+    for name, metric in cv.scoring.metrics.items():
+
+        def on(rows, labels=None, name=name):
+            return reference(name, cv.actual[rows], cv.predicted[rows], cv.scoring, labels=labels)
+
+        folds = evidence = [on(fold == j) for j in range(k * repeats)]
+        value = np.mean(folds)
+        if metric.form == "pooled":
+            pooled = [on(fold // k == repeat) for repeat in range(repeats)]
+            value = np.mean(pooled)
+            evidence = [
+                k * pooled[j // k]
+                - (k - 1) * on((fold // k == j // k) & (fold != j), range(classes))
+                for j in range(k * repeats)
+            ]
+        half = stats.t.ppf(0.975, k - 1) * np.std(evidence, ddof=1) * np.sqrt(1 / k + 1 / (k - 1))
+        estimate = cv.estimate(metric)
+        assert estimate.folds == pytest.approx(folds), name
+        assert cv.evidence(metric) == pytest.approx(evidence), name
+        expected = np.clip([value, value - half, value + half], metric.low, metric.high)
+        assert [estimate.value, estimate.low, estimate.high] == pytest.approx(expected), name
+
+
+def test_leave_one_out_pools_every_metric():
+    cv = cross_validation(0, 2, "loo")
+    for name, metric in cv.scoring.metrics.items():
+        assert cv.value(metric) == pytest.approx(
+            reference(name, cv.actual, cv.predicted, cv.scoring)
+        )
+
+
+def test_one_vast_error_does_not_wipe_out_the_other_folds():
+    splits = splits_of(np.arange(30.0), 0, 3)
+    said = targets_of(splits) + 1
+    said[0] = 1e10
+    cv = CrossValidation(splits, Predictions(said), scoring_for(0))
+    without_it = (3 * cv.value(METRICS["rmse"]) - cv.evidence(METRICS["rmse"])[0]) / 2
+    assert without_it == pytest.approx(1, abs=1e-4)
+
+
+@pytest.mark.parametrize(("wrong", "rows"), [(0, 10), (3, 20), (57, 200), (8, 8)])
+def test_proportions_get_wilsons_interval(wrong, rows):
+    actual = np.arange(rows) % 2
+    sample = Sample(actual, wrong_on(actual, slice(wrong)), scoring_for(2))
+    missed = wrong // 2
+    for name, counts in {
+        "error_rate": (wrong, rows),
+        "recall": (rows // 2 - missed, rows // 2),
+    }.items():
+        estimate = sample.estimate(METRICS[name])
+        expected = stats.binomtest(*counts).proportion_ci(method="wilson")
+        assert (estimate.low, estimate.high) == pytest.approx(tuple(expected))
+
+
+def test_copies_of_rows_in_groups_do_not_narrow_the_interval():
+    actual = np.arange(40) % 2
+    said = wrong_on(actual, slice(12))
+    copies = np.repeat(np.arange(40), 25)
+    single = Sample(actual, said, scoring_for(2)).estimate(METRICS["error_rate"])
+    grouped = Sample(actual[copies], said[copies], scoring_for(2), copies)
+    estimate = grouped.estimate(METRICS["error_rate"])
+    assert estimate.high - estimate.low == pytest.approx(single.high - single.low, rel=0.2)
+
+
+@settings(max_examples=40)
+@given(
+    st.integers(0, 2**32),
+    st.sampled_from([0, 2, 4]),
+    st.sampled_from([2, 5, "loo", "validation"]),
+    st.integers(6, 40),
+    st.sampled_from([-30, 0, 2, 30]),
+)
+def test_no_interval_leaves_its_range_or_is_a_point(seed, classes, folds, rows, skill):
+    cv = cross_validation(seed, classes, folds, rows=rows, skill=skill)
+    for metric in cv.scoring.metrics.values():
+        for scored in (cv, cv.rows, Refits([cv.rows, cv.rows])):
+            found = scored.estimate(metric)
+            if not np.isnan(found.low):
+                assert metric.low <= found.low <= found.value <= found.high <= metric.high
+                assert found.low < found.high, metric.name
+
+
+def test_a_perfect_model_is_not_certain():
+    splits = splits_of(np.arange(100) % 2, 2, 5)
+    cv = CrossValidation(splits, Predictions(targets_of(splits)), scoring_for(2))
+    assert cv.estimate(METRICS["error_rate"]).high == pytest.approx(0.037, abs=1e-3)
+    assert cv.estimate(METRICS["f1"]).low == pytest.approx(1 - 3 / 50)
+
+
+def test_the_refit_interval_resamples_the_held_out_rows_too():
+    actual = np.arange(100) % 2
+    same = [Sample(actual, wrong_on(actual, slice(30)), scoring_for(2)) for _ in range(10)]
+    estimate = Refits(same).estimate(METRICS["error_rate"])
+    assert estimate.replicates == pytest.approx([0.3] * 10)
+    assert (estimate.low, estimate.high) == pytest.approx((0.21, 0.39), abs=0.02)
