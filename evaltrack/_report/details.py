@@ -13,7 +13,7 @@ from evaltrack._report.numbers import number, percent
 from evaltrack._report.standing import Standing
 from evaltrack._report.tables import Table, without_empty_columns
 
-_MOST_ROWS = 20
+_MOST_ROWS = 10
 _MOST_CLASSES = 5
 
 

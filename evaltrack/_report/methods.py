@@ -18,10 +18,10 @@ def methods_paragraph(standing: Standing) -> str:
     comparison = standing.comparison
     sentences = [_contestants(comparison)]
     if comparison.splits is not None:
-        records = [c.assessment.record for c in comparison.models if c.assessment]
+        records = [c.assessment.record for c in comparison.contestants if c.assessment]
         sentences += _design(comparison.splits, records)
         sentences += _ranking(standing, comparison.splits)
-        sentences += _final_models(standing, records)
+        sentences += _final_models(standing, [r for r in records if not r.baseline])
     sentences += _tests(standing)
     sentences.append(f"The analysis was made with evaltrack {__version__}.")
     return visible(" ".join(sentences))
@@ -52,7 +52,11 @@ def _design(splits: Splits, records: list[Record]) -> Iterator[str]:
     if splits.test_file:
         yield f"A separate sample of {held_out:,} rows served as the held-out set."
     elif held_out:
-        yield f"First, {'the latest' if timed else 'a random'} {held_out:,} rows were held out."
+        how = "at random" if splits.groups is None else "in whole groups, at random"
+        if splits.target.labels and splits.groups is None and (splits.stratified or splits.folds):
+            how += ", stratified by class"
+        rows = f"the latest {held_out:,} rows" if timed else f"{held_out:,} rows {how}"
+        yield f"We first held out {rows}."
     stratified = splits.stratified and splits.target.labels and splits.groups is None
     repeated = f", repeated {splits.repeats} times" if splits.repeats > 1 else ""
     method = {

@@ -126,9 +126,9 @@ def _confusions(sample: Sample | None) -> str | None:
 def failure_note(name: str, traceback: str) -> str:
     """The first line of `traceback` says what went wrong; of a long one the end is kept."""
     lines = [shortened(line, 300) for line in redact(traceback).strip().splitlines()] or [""]
-    kept = "\n".join(lines[1:])[-3000:]
+    kept = "\n".join(lines[1:][-100:])[-3000:]
     # Unlike a fence, an indented block cannot be closed from inside.
-    block = re.sub(r"(?m)^", "    ", "\n".join([lines[0], *kept.splitlines()[:150]]))
+    block = re.sub(r"(?m)^", "    ", f"{lines[0]}\n{kept}")
     return _joined([f"**{markdown(shortened(name, 80))} failed.**", block])
 
 

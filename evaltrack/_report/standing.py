@@ -139,4 +139,6 @@ class Standing:
 
     @property
     def leading(self) -> Match | None:
-        return self.rivals[0] if self.rivals else self.against_baseline
+        """The pair that the verdict turns on: the first unbeaten rival, else the runner-up."""
+        unbeaten = [match for match in self.rivals if match.outcome != "better"]
+        return next(iter(unbeaten or self.rivals), self.against_baseline)

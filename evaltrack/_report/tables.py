@@ -138,7 +138,8 @@ def shortlist(standing: Standing, most: int) -> list[Contestant]:
 
 def pairs_table(standing: Standing, matches: Sequence[Match]) -> Table:
     alpha, digits = standing.comparison.alpha, standing.digits
-    header = ["A", "B", "A is", f"A − B ({numbers.level(alpha)} interval)", "test", "p", "Holm p"]
+    interval = "" if standing.comparison.datasets else f" ({numbers.level(alpha)} interval)"
+    header = ["A", "B", "A is", f"A − B{interval}", "test", "p", "Holm p"]
     header += ["paired t", "corrected t", "region", "A / equal / B", "detects", "rows needed"]
     header += ["held-out A − B"]
     lines = []

@@ -99,11 +99,12 @@ def _statistics(standing: Standing, width: int) -> Iterator[Text]:
     if standing.leading:
         difference, *details = wording.explanation(standing, standing.leading)
         yield Text(difference)
-    details += filter(None, [wording.looks(standing), wording.disagreement(standing)])
+    details += filter(None, [wording.disagreement(standing), wording.looks(standing)])
     lines: list[str] = []
     for sentence in details:  # whole sentences to a line, so that no number loses its name
-        if lines and columns(f"{lines[-1]} {sentence}") <= width:
-            lines[-1] += f" {sentence}"
+        roomy = [n for n, line in enumerate(lines) if columns(f"{line} {sentence}") <= width]
+        if roomy:
+            lines[roomy[-1]] += f" {sentence}"
         else:
             lines.append(sentence)
     yield from (Text(line, "dim") for line in lines)

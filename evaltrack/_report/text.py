@@ -7,8 +7,8 @@ from collections.abc import Sequence
 # Controls, line separators, bidirectional overrides, and what XML or UTF-8 cannot hold.
 _INVISIBLE = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
 _MARKDOWN = re.compile(
-    r"[\\`*\[\]<>&|~$@#]|(?<![^\W_])_|_(?![^\W_])|:(?=//|\w+:)|(?<=www)\.|^[-+=]"
-    r"|(?<=\d)[.)](?= .)(?<=^\d.)"
+    r"[\\`*\[\]<>&|~$@#]|(?<![^\W_])_|_(?![^\W_])|:(?=//|\w+:)|(?<=www)\."
+    r"|^[-+= ]|^\d(?=\d*[.)]( |$))"  # what would start a list or a block of code
 )
 _LATEX = str.maketrans(
     {character: "\\" + character for character in "&%$#_{}"}

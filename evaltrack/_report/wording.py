@@ -99,17 +99,17 @@ def headline(standing: Standing) -> tuple[str, Tone]:
     if ahead := others("worse"):
         return f"{name} ranks first, but loses the paired test to {ahead}.", "open"
     if against and (against.outcome != "better" or against.pair.negligible):
-        verb = {"undecided": "is not shown to beat", "better": "barely beats"}
+        verb = {"undecided": "does not clearly beat", "better": "barely beats"}
         subject = f"The best model, {name}," if len(standing.models) > 1 else name
         beats = verb.get(against.outcome, "does not beat")
         return f"{subject} {beats} the baseline {standing.name(against.other)}.", "bad"
 
     if close := others("undecided", "untested"):
-        return f"{name} scores best, but this data cannot tell it from {close}.", "open"
+        return f"Use {name}: it scores best, but may be no better than {close}.", "open"
     if same := others("equivalent"):
-        return f"Use {name}; it scores best, though practically the same as {same}.", "clear"
+        return f"Use {name}: it scores best, but is practically the same as {same}.", "clear"
     if len(standing.models) == 1:
-        return f"{name} is the only model with a score.", "clear" if against else "open"
+        return f"Use {name}: it is the only model with a score.", "clear" if against else "open"
     if not standing.rivals:
         return f"{name} scores best, but was not tested against the other models.", "open"
     if len(standing.rivals) < len(standing.models) - 1:
@@ -138,23 +138,15 @@ def _no_winner(standing: Standing) -> tuple[str, Tone]:
 
 
 def conclusions(standing: Standing) -> list[str]:
-    """What follows the headline: the choice, the baseline, and the figure to report."""
+    """What follows the headline: the baseline, and the figure to report."""
     if standing.best is None:
         return []
     sentences = [
-        _choice(standing),
         _baseline(standing),
         _figure_to_report(standing, standing.best),
         _friedman(standing),
     ]
     return [sentence for sentence in sentences if sentence]
-
-
-def _choice(standing: Standing) -> str | None:
-    outcomes = {match.outcome for match in standing.rivals}
-    if headline(standing)[1] != "open" or "undecided" not in outcomes or "worse" in outcomes:
-        return None
-    return "Use it, unless you prefer a close rival for its speed or simplicity."
 
 
 def _baseline(standing: Standing) -> str | None:
@@ -248,6 +240,9 @@ def explanation(standing: Standing, match: Match) -> list[str]:
         f"{one} − {other} = {digits(difference)}{interval}: {verdict}.",
         f"{test}{on} decides: {numbers.p_equals(evidence.p, alpha)}, Holm-adjusted {holm}.",
     ]
+    if evidence.p < alpha <= pair.p_holm:
+        p = numbers.p_equals(evidence.p, alpha)
+        sentences[1] = f"{test}{on} decides: {p} alone, but {holm} allowing for all pairs (Holm)."
     if math.isnan(evidence.p):
         sentences[1] = f"{test}{on} gives no p: it needs differences that vary."
     if evidence.test in ("mcnemar", "bootstrap"):
@@ -260,8 +255,10 @@ def explanation(standing: Standing, match: Match) -> list[str]:
     if evidence.test != "wilcoxon":
         sentences.append(_region(standing, match))
     if math.isfinite(pair.detectable):
-        needed = f"; this one needs about {pair.rows_needed:,} rows" if pair.rows_needed else ""
-        sentences.append(f"This design detects a gap of {digits(pair.detectable)}{needed}.")
+        needed = (
+            f"; the one seen would need about {pair.rows_needed:,} rows" if pair.rows_needed else ""
+        )
+        sentences.append(f"Smallest detectable gap: {digits(pair.detectable)}{needed}.")
     return sentences
 
 

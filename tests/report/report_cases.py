@@ -84,7 +84,7 @@ class Study:
             "cv": self.predictions(splits.tested, skill, scores) if splits.folds else None,
             "held_out": self.predictions(held_out, skill, scores) if is_scored else None,
             "bootstrap": tuple(self.predictions(held_out, skill, False) for _ in range(refits)),
-            "train": pd.DataFrame({self.scoring.metric_name: [0.0]}),
+            "train": pd.DataFrame({self.scoring.metric_name: [np.nan]}),
             "curve": self.curve(skill),
             "origin": Origin(self.rng.bytes(16).hex(), "ana", 0, "7", "5" * 32),
         }

@@ -7,7 +7,7 @@ import pandas as pd
 from evaltrack._metrics.sample import Sample
 from evaltrack._metrics.scoring import Scoring
 from evaltrack._record.assessment import Assessment
-from evaltrack._report.colours import BASELINE, NEUTRAL
+from evaltrack._report.colours import BASELINE, INK, NEUTRAL
 from evaltrack._report.figures.chart import Chart, Key
 from evaltrack._report.figures.confusion import confusion_chart
 from evaltrack._report.figures.learning import Curve, learning_chart, own_curves
@@ -23,7 +23,6 @@ from evaltrack._report.text import shortened
 from evaltrack._report.wording import scored_rows
 
 _MOST_LINES = 5  # models in one figure
-_MOST_RIVALS = 2
 
 Named = Iterator[tuple[str, Chart | None]]
 
@@ -112,7 +111,7 @@ def _own_learning_chart(
         return None
     curves = own_curves(record.curve, colour)
     if record.active_curve is not None:
-        key = Key("test rows, active learning", colour, "-.", "D", hollow=True)
+        key = Key("test rows, active learning", INK, "-.", "D", hollow=True)
         curves.insert(1, Curve(key, record.active_curve, band=True))
     curves += _baseline_curves(model, baseline)
     return learning_chart(
@@ -127,7 +126,7 @@ def _comparison_charts(standing: Standing) -> Named:
         return
     yield "leaderboard", leaderboard_chart(standing)
     yield "folds", folds_chart(standing)
-    close = [match for match in standing.rivals[1:_MOST_RIVALS] if match.outcome != "better"]
+    close = [match for match in standing.rivals[1:] if match.outcome != "better"][:1]
     for match in filter(None, [*standing.rivals[:1], *close, standing.against_baseline]):
         pair = f"{standing.file_name(match.one)}-vs-{standing.file_name(match.other)}"
         yield f"utility-{pair}", utility_chart(standing, match)

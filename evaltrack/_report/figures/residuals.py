@@ -18,7 +18,7 @@ def residual_chart(title: str, rows: str, sample: Sample, colour: str) -> Chart:
         drawn = np.random.default_rng(0).choice(len(sample), _MOST_POINTS, replace=False)
         shown = np.union1d(drawn, np.argpartition(-np.abs(residuals), _EXTREMES)[:_EXTREMES])
         subtitle += f" Drawn: a random {_MOST_POINTS:,} and the {_EXTREMES} worst."
-    chart = Chart(title, subtitle, 300, 240)
+    chart = Chart(title, subtitle, 290, 240)
     axes = chart.panel("predicted", "actual − predicted")
     opacity = 0.8 if len(shown) < 200 else 0.4
     axes.plot(predicted[shown], residuals[shown], "o", color=colour, alpha=opacity, mew=0, ms=3.5)

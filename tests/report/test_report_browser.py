@@ -1,0 +1,126 @@
+"""What a teammate sees: the MLflow UI of a real server, and the report, in Chromium."""
+
+import re
+import shutil
+
+import pytest
+from report_browser import chromium, new_page
+from report_cases import AWKWARD, CASES
+from sklearn.datasets import load_wine
+from support import cli
+
+from evaltrack._report.artifacts import comparison_files
+
+expect = pytest.importorskip("playwright.sync_api", reason="Playwright is not installed").expect
+pytestmark = [
+    pytest.mark.slow,
+    pytest.mark.skipif(not shutil.which("chromium"), reason="there is no chromium on PATH"),
+]
+expect.set_options(timeout=30_000)
+
+ODD_NAME = "<b>*a*|[b]_$x$_日本語"
+ALL_DRAWN = "images => images.length > 0 && images.every(image => image.naturalWidth > 0)"
+
+
+@pytest.fixture(scope="module")
+def browser():
+    with chromium() as running:
+        yield running
+
+
+@pytest.fixture
+def page(browser):
+    page = new_page(browser)
+    yield page
+    page.close()
+
+
+@pytest.fixture(scope="module")
+def link(server, tmp_path_factory):
+    """The link that `run` prints. The weaker model is given first."""
+    data = tmp_path_factory.mktemp("data") / "wine.csv"
+    load_wine(as_frame=True).frame.to_csv(data, index=False)
+    finished = cli(
+        *("run", data, "--target", "target", "--tracking-uri", server.uri),
+        *("--model", f"{ODD_NAME}=tree(max_depth=1)", "--model", "logistic"),
+        *("--folds", 3, "--curve-points", 3, "--jobs", 1, "--save", "none"),
+    )
+    assert finished.status == 0, finished.err
+    return re.search(r"http://\S+", finished.out)[0]
+
+
+def open_run(page, name):
+    page.get_by_role("link", name=name, exact=True).first.click()
+    expect(page.get_by_role("heading", name=name)).to_be_visible()
+
+
+def test_the_printed_link_opens_a_leaderboard(page, link):
+    page.goto(link)
+    expect(page.get_by_text("5 matching runs")).to_be_visible()
+    names = ["logistic", ODD_NAME, "frequency", "chance", "study of wine"]
+    links = [page.get_by_role("link", name=name, exact=True) for name in names]
+    heights = [each.bounding_box()["y"] for each in links]
+    assert heights[0] < heights[1] < min(heights[2:])
+    for column in ("cv/error_rate", "held_out/error_rate", "Dataset", "User", "Version"):
+        expect(page.get_by_role("columnheader", name=column)).to_be_visible()
+
+    page.get_by_role("button", name="Leaderboard").click()
+    page.get_by_text("Models and their folds").click()
+    expect(page.get_by_text("11 matching runs")).to_be_visible()
+    expect(page.get_by_role("link", name="logistic", exact=True)).to_be_visible()
+    expect(page.get_by_text("logistic, fold 0")).to_be_hidden()
+
+
+def test_the_first_charts_show_every_model_by_fold_and_by_size(page, link):
+    page.goto(f"{link}&compareRunsMode=CHART")
+    for key in ("by_fold/error_rate", "by_size/test/error_rate"):
+        expect(page.get_by_role("heading", name=key)).to_be_in_viewport()
+    # Four models in two charts; smoothing would draw a second line for each.
+    expect(page.locator(".scatterlayer .trace")).to_have_count(8)
+
+
+def test_a_fold_shows_its_confusion_matrix_and_learning_curve(page, link):
+    page.goto(link)
+    open_run(page, "logistic")
+    expect(page.get_by_text("Error rate (lower is better), with 95% intervals")).to_be_visible()
+    open_run(page, "logistic, fold 0")
+    page.get_by_role("tab", name="Artifacts").click()
+    for name in ("confusion.svg", "learning_curve.svg"):
+        page.get_by_text(name, exact=True).first.click()
+        expect(page).to_have_url(re.compile(re.escape(name)))
+        page.wait_for_function(f"({ALL_DRAWN})([...document.querySelectorAll('img[src^=blob]')])")
+
+
+def test_the_study_has_the_verdict_and_leads_to_its_models_and_the_report(page, link):
+    page.goto(link)
+    open_run(page, "study of wine")
+    expect(page.get_by_text("Use logistic")).to_be_visible()
+    page.get_by_text("Show more").click()
+    open_run(page, ODD_NAME)
+    page.get_by_role("link", name="its study").click()
+    page.get_by_role("link", name="the full report").click()
+    report = page.frame_locator("iframe")
+    expect(report.get_by_text("Use logistic")).to_be_visible()
+    expect(report.get_by_role("heading", name="Methods")).to_be_attached()
+    assert report.locator("img").evaluate_all(ALL_DRAWN)
+
+
+@pytest.mark.parametrize("case", ["awkward", "everything", "data sets"])
+def test_the_report_works_offline_on_a_phone_and_in_print(browser, tmp_path, case):
+    file = tmp_path / "report.html"
+    file.write_bytes(comparison_files(CASES[case]())["report.html"])
+    page, requests = new_page(browser, width=375), []
+    page.on("request", lambda request: requests.append(request.url))
+    page.goto(file.as_uri())
+    assert [url for url in requests if not url.startswith("data:")] == [file.as_uri()]
+    assert page.locator("img").evaluate_all(ALL_DRAWN)
+    assert page.locator("script").count() == 0
+    assert page.evaluate("document.documentElement.scrollWidth") == 375
+    expect(page.locator(".et-headline")).to_be_in_viewport()
+    if case == "awkward":
+        assert page.locator(".et-headline").inner_text().startswith(f"Use {AWKWARD[0]}")
+
+    page.emulate_media(media="print")
+    page.set_viewport_size({"width": 688, "height": 1000})  # A4 within its margins
+    assert page.evaluate("document.documentElement.scrollWidth") == 688
+    page.close()

@@ -1,0 +1,236 @@
+"""The summary, the notes and the methods say what the comparison found, and no more."""
+
+import dataclasses
+import functools
+import io
+import re
+import subprocess
+import sys
+
+import numpy as np
+import pandas as pd
+import pytest
+from report_cases import CASES, Study, of_scores, tuning
+from rich.cells import cell_len
+from rich.console import Console
+
+from evaltrack._errors import Notice
+from evaltrack._metrics.estimate import Estimate
+from evaltrack._metrics.table import METRICS
+from evaltrack._record.assessment import Assessment
+from evaltrack._report import notes, numbers, tables, wording
+from evaltrack._report.methods import methods_paragraph
+from evaltrack._report.progress import Progress
+from evaltrack._report.standing import Standing
+from evaltrack._report.terminal import print_summary, summary_text
+
+
+@functools.cache
+def case(name):
+    return CASES[name]()
+
+
+def flat(comparison):
+    return " ".join(summary_text(comparison).split())
+
+
+@pytest.mark.parametrize(
+    ("name", "phrases"),
+    [
+        ("binary", ["Use svm: it is better than forest and bayes.", "positive class 'yes'"]),
+        ("binary", ["beats the strongest baseline, frequency", "expected 0.5", "looks: 3"]),
+        ("binary", ["Fold test decides", "Paired t =", "corrected t =", "evaltrack predict"]),
+        ("close", ["may be no better than forest", "undecided", "Smallest detectable gap"]),
+        ("useless", ["beat the baseline frequency", "Do not"]),
+        ("baselines only", ["Only baselines were run. The one to beat is frequency"]),
+        ("all failed", ["No model finished", "broken failed: ValueError"]),
+        ("sealed", ["is sealed", "evaltrack finalize"]),
+        ("against", ["beats bayes; the rest were not tested", "not tested against the strongest"]),
+        ("against a baseline", ["not tested against the other models", "the baseline, chance"]),
+        ("undefined", ["ROC AUC is undefined: the model gives no scores"]),
+        ("holdout", ["McNemar's test on the held-out rows", "ignores training variation"]),
+        ("holdout", ["That is optimistic", "would need about"]),
+        ("validation", ["on the validation rows"]),
+        ("leave-one-out", ["Report its cross-validated F1", "That is optimistic"]),
+        ("imported", ["svm ranks first, but loses the paired test to bert"]),
+        ("identical", ["agree on every row", "undecided"]),
+        ("everything", ["C=1 (chosen in 4 of 5 folds)", "broken failed"]),
+        ("scores", ["Corrected t-test decides"]),
+        ("constant scores", ["gives no p"]),
+        ("data sets", ["mean rank", "Friedman's test", "Wilcoxon's test"]),
+    ],
+)
+def test_the_summary_says(name, phrases):
+    for phrase in phrases:
+        assert phrase in flat(case(name))
+
+
+@pytest.mark.parametrize("name", CASES)
+def test_every_kind_of_comparison_is_told_within_its_limits(name):
+    comparison = case(name)
+    summary, note = summary_text(comparison), notes.study_note(comparison)
+    assert max(map(cell_len, summary.splitlines())) <= 80
+    assert len(note) < 5000
+    for text in (summary, note, methods_paragraph(Standing(comparison))):
+        assert not re.search(r"\b(nan|None|inf)\b", text)
+    for contestant in comparison.contestants:
+        if contestant.assessment:
+            assert "nan" not in notes.model_note(contestant.assessment)
+
+
+@pytest.mark.parametrize("name", ["binary", "close", "classes", "regression", "sealed"])
+def test_three_models_fit_one_screen(name):
+    assert len(summary_text(case(name)).splitlines()) <= 24
+
+
+def test_the_figure_to_report_is_the_winners_held_out_score():
+    comparison = case("binary")
+    record = comparison.models[0].assessment.record
+    actual = record.splits.target.values[record.splits.held_out]
+    error = np.mean(record.held_out.values != actual)
+    assert f"Report its held-out error rate: {error:.3f} (95%" in flat(comparison)
+
+
+def test_a_pair_reads_the_same_whichever_way_round_it_was_tested():
+    plain, turned = (Standing(Study().compare({"a": 3, "b": 1}, against=x)) for x in (None, "a"))
+    assert (plain.leading.pair.a, turned.leading.pair.a) == ("a", "b")
+    assert wording.explanation(plain, plain.leading) == wording.explanation(turned, turned.leading)
+    assert plain.leading.chances == pytest.approx(turned.leading.chances)
+
+
+@pytest.mark.parametrize(
+    ("gap", "headline"),
+    [
+        (0.0, "Use a: it scores best, but is practically the same as b."),
+        (0.003, "Use a, though it beats b by too little to matter."),
+        (0.05, "Use a: it is better than b."),
+    ],
+)
+def test_small_differences_are_called_small(gap, headline):
+    noise = np.tile([0.001, -0.0009], 5)
+    table = pd.DataFrame({"a": 0.8 + gap + noise, "b": np.full(10, 0.8)})
+    assert wording.headline(Standing(of_scores(table)))[0] == headline
+
+
+def test_links_and_commands_reach_the_same_store_and_are_never_wrapped():
+    comparison = case("binary")
+    flags = f" --tracking-uri http://127.0.0.1:5000/{'x' * 80}"
+    place = dataclasses.replace(
+        comparison.provenance, ui_url="http://127.0.0.1:5000", store_flags=flags
+    )
+    *_, browse, predict = summary_text(dataclasses.replace(comparison, provenance=place)).split(
+        "\n"
+    )
+    assert "http://127.0.0.1:5000/#/experiments/7/runs?" in browse
+    assert f"predict {comparison.models[0].run_id[:8]} " in predict and predict.endswith(flags)
+
+
+def test_a_terminal_without_unicode_gets_the_summary_too():
+    stream = io.TextIOWrapper(io.BytesIO(), encoding="ascii")
+    print_summary(case("awkward"), Console(file=stream))
+    stream.seek(0)
+    assert "+/-" in stream.read()
+
+
+def test_notes_link_to_the_models_and_stay_short_whatever_the_input():
+    comparison = case("binary")
+    for contestant in comparison.contestants:
+        assert f"#/experiments/7/runs/{contestant.run_id}" in notes.study_note(comparison)
+    notices = tuple(Notice("long", "<" * 300) for _ in range(50))
+    study = Study()
+    record = study.record("*" * 9000, 2, notices=notices, tuning=tuning())
+    for note in (
+        notes.study_note(dataclasses.replace(comparison, notices=notices)),
+        notes.model_note(Assessment(record)),
+        notes.failure_note("*" * 9000, "\n".join(["<" * 9000] * 99)),
+        notes.fold_note("*" * 9000, Assessment(record).cv.fold(0)),
+    ):
+        assert 100 < len(note) < 5000
+
+
+def test_a_failure_keeps_its_cause_and_the_end_of_its_traceback():
+    note = notes.failure_note("m", "\n".join(["ValueError: first", *["x"] * 5000, "the last line"]))
+    assert "    ValueError: first" in note and note.endswith("    the last line")
+
+
+def test_the_gate_names_the_candidate_even_where_it_ranks_second():
+    comparison = Study().compare({"new": 1, "old": 3}, against="old")
+    summary = notes.gate_summary(comparison, False, "It is worse.")
+    assert summary.startswith("### evaltrack gate: failed\n\nIt is worse.")
+    assert "| candidate | new |" in summary and "new is worse" in summary
+
+
+@pytest.mark.parametrize(
+    ("name", "said", "unsaid"),
+    [
+        ("binary", "stratified 5-fold cross-validation", "pseudo-values"),
+        ("regression", "jackknife pseudo-values", "stratified"),
+        ("holdout", "McNemar's exact test on the held-out rows", "cross-validation"),
+        ("sealed", "sealed, and has not been scored", "scored that fit"),
+        ("leave-one-out", "leave-one-out", "held out"),
+        ("everything", "nested in each fold's training rows", "imported"),
+        ("imported", "bert were made elsewhere", "fitted every model"),
+        ("data sets", "Friedman's test", "Nadeau"),
+    ],
+)
+def test_the_methods_are_true_to_the_design(name, said, unsaid):
+    paragraph = methods_paragraph(Standing(case(name)))
+    assert said in paragraph and unsaid not in paragraph
+
+
+def test_rounding_never_tells_a_falsehood():
+    assert numbers.p_value(0.04996) == "0.04996"
+    assert numbers.p_value(0.05004) == "0.05004"
+    assert numbers.p_value(0.0) == "< 0.001"
+    assert numbers.percent(0.999) == ">99%" and numbers.chance(1.0) == ">99%"
+    assert numbers.Digits(3)(-0.0002) == "−0.0002" and numbers.Digits(3)(-1e-17) == "0.000"
+    small = Estimate(0.0045, 0.0041, 0.0049)
+    assert numbers.Digits.suiting(METRICS["error_rate"], small)(0.0045) == "0.00450"
+    tiny = Estimate(2.5e-14, 2e-14, 3e-14)
+    assert numbers.Digits.suiting(METRICS["mse"], tiny)(tiny.value) == "2.5e−14"
+
+
+def test_the_frames_hold_the_comparisons_own_numbers():
+    comparison = case("everything")
+    board, pairs = tables.leaderboard_frame(comparison), tables.pairs_frame(comparison)
+    best, pair = comparison.models[0], comparison.pairs[0]
+    assert board["model"].tolist() == [c.name for c in comparison.contestants]
+    assert board["held_out_high"][0] == best.estimate("held_out", comparison.metric).high
+    assert board.iloc[-1]["status"] == "failed" and np.isnan(board.iloc[-1]["cv"])
+    assert pairs["difference"][0] == pair.findings.decisive.difference
+    assert pairs["rope_equivalent"][0] == pair.rope["equivalent"]
+    assert list(tables.pairs_frame(case("baselines only"))) == list(pairs)
+
+
+def test_progress_is_a_few_plain_lines_off_a_terminal(capsys, monkeypatch):
+    monkeypatch.setattr("evaltrack._report.progress._SECONDS_BETWEEN_LINES", 0)
+    with Progress(1000, already_done=200) as progress:
+        for _ in range(800):
+            progress.advance()
+    out, err = capsys.readouterr()
+    first, second, *rest = err.splitlines()
+    assert first == "200 of 1,000 fits done, 800 left"
+    assert re.fullmatch(r"300 of 1,000 fits done, 700 left, about \d\d:\d\d to go", second)
+    assert len(rest) == 7 and rest[-1].startswith("1,000 of 1,000")
+    assert not out and "\x1b" not in err
+
+
+def test_progress_is_a_bar_on_a_terminal(capsys, monkeypatch):
+    monkeypatch.setenv("FORCE_COLOR", "1")
+    monkeypatch.setenv("TERM", "xterm")
+    with Progress(10) as progress:
+        progress.advance(4)
+        print("a result")
+    out, err = capsys.readouterr()
+    assert "━" in err and "6 left" in err and out == "a result\n"
+
+
+def test_words_need_no_heavy_library_and_figures_no_pyplot():
+    script = """
+import sys
+from evaltrack._report import notes, page, progress, terminal
+assert "matplotlib" not in sys.modules
+from evaltrack._report import artifacts
+assert not {"mlflow", "sklearn", "matplotlib.pyplot"} & set(sys.modules)
+"""
+    subprocess.run([sys.executable, "-c", script], check=True)
