@@ -1,0 +1,65 @@
+"""Time a whole process, and watch the memory of all its descendants."""
+
+import contextlib
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from dataclasses import dataclass
+from pathlib import Path
+
+import psutil
+
+EVALTRACK = (sys.executable, "-m", "evaltrack")
+
+
+@dataclass(frozen=True)
+class Cost:
+    seconds: float
+    megabytes: float  # the peak of the resident memory, summed over all processes
+    driver_cpu: float  # seconds, of the first process alone
+    output: str
+
+
+def measure(*command: object, folder: Path | None = None, status: int = 0) -> Cost:
+    """With no `folder` it runs in an empty one, and so on a fresh store."""
+    with tempfile.TemporaryDirectory() as empty, tempfile.TemporaryFile("w+") as out:
+        settings = {"MLFLOW_DISABLE_TELEMETRY": "true", "EVALTRACK_CACHE_DIR": f"{empty}/cache"}
+        peak = cpu = 0.0
+        with tempfile.TemporaryFile("w+") as err:
+            start = time.perf_counter()
+            process = psutil.Popen(
+                list(map(str, command)),
+                cwd=folder or empty,
+                env=os.environ | settings,
+                stdout=out,
+                stderr=err,
+            )
+            while process.poll() is None:
+                with contextlib.suppress(psutil.Error):
+                    family = [process, *process.children(recursive=True)]
+                    peak = max(peak, sum(each.memory_info().rss for each in family))
+                    cpu = sum(process.cpu_times()[:2])
+                with contextlib.suppress(psutil.TimeoutExpired, subprocess.TimeoutExpired):
+                    process.wait(0.25)
+            seconds = time.perf_counter() - start
+            if process.returncode != status:
+                err.seek(0)
+                raise SystemExit(f"{command} failed:\n{err.read()[-3000:]}")
+        out.seek(0)
+        return Cost(seconds, peak / 1e6, cpu, out.read())
+
+
+def median_seconds(*command: object, times: int = 3, **how: object) -> float:
+    return sorted(measure(*command, **how).seconds for _ in range(times))[times // 2]
+
+
+def report(what: str, measured: float, reference: float, most: float, unit: str = "s") -> None:
+    ratio = measured / reference
+    verdict = "met" if ratio <= most else "MISSED"
+    print(
+        f"| {what} | {measured:.3g} {unit} | {reference:.3g} {unit} | {ratio:.2f} | {most:g} "
+        f"| {verdict} |",
+        flush=True,
+    )

@@ -1,0 +1,205 @@
+"""The figures of docs/benchmarks.md: `speed.py USCongress.csv bank.csv [SECTION ...]`."""
+
+import compileall
+import json
+import os
+import sys
+import tempfile
+from dataclasses import dataclass
+from pathlib import Path
+
+import joblib
+import models
+import numpy as np
+import pandas as pd
+from measure import EVALTRACK, Cost, measure, median_seconds, report
+from sklearn.datasets import make_classification
+from slow_server import relayed_server
+
+import evaltrack
+
+HERE = Path(__file__).resolve().parent
+LEAN = ("--curve-points", 0, "--save", "none")
+IMPORT_MLFLOW = (sys.executable, "-c", "import mlflow")
+
+
+@dataclass(frozen=True)
+class Study:
+    kind: str
+    data: Path
+    splits: Path
+
+    @classmethod
+    def of(cls, kind: str, table: pd.DataFrame, folder: Path) -> "Study":
+        """Writes the table, and the splits that evaltrack makes of it for the other ways."""
+        study = cls(kind, folder / f"{kind}{len(table)}.csv", folder / f"{kind}{len(table)}.splits")
+        table.to_csv(study.data, index=False)
+        store = {"tracking_uri": f"sqlite:///{folder}/splits.db"}
+        quick = {"task": "classification", "curve_points": 0, "jobs": 1}
+        result = evaltrack.run("none", data=study.data, target="y", **quick, **store)
+        cuts = [
+            tuple(lines["row"][lines["role"] == role].to_numpy() for role in ("train", "test"))
+            for _, lines in evaltrack.splits(result, **store).groupby(["part", "fold"])
+        ]
+        joblib.dump(cuts, study.splits)
+        return study
+
+    def way(self, name: str) -> Cost:
+        return measure(sys.executable, HERE / "ways.py", name, self.kind, self.data, self.splits)
+
+    def run(self, *flags: object) -> Cost:
+        specs = [
+            f"--model={name}={HERE}/models.py:build(kind={self.kind!r}, name={name!r})"
+            for name in models.NAMES[self.kind]
+        ]
+        return measure(*EVALTRACK, "run", self.data, "--target", "y", *specs, *flags)
+
+
+def studies(tables: dict[str, pd.DataFrame], folder: Path) -> None:
+    for kind, table in tables.items():
+        study = Study.of(kind, table, folder)
+        loop, alone, floor = (study.way(name).seconds for name in ("loop", "alone", "floor"))
+        lean = study.run(*LEAN).seconds
+        report(f"{kind}: against the hand-written loop", lean, loop, {"text": 0.45}.get(kind, 0.8))
+        report(f"{kind}: against scikit-learn alone", lean, alone, {"text": 1}.get(kind, np.inf))
+        report(f"{kind}: against the floor", lean, floor, np.inf)
+        report(f"{kind}: with curves and a saved model", study.run().seconds, lean, 2)
+    flagship = measure(*EVALTRACK, "run", HERE.parent / "projects" / "reviews")
+    report("the flagship example", flagship.seconds, 30, 1)
+
+
+def tenfold(tables: dict[str, pd.DataFrame], folder: Path) -> None:
+    for kind, table in tables.items():
+        own = []
+        for copies in (1, 10):
+            study = Study.of(kind, pd.concat([table] * copies), folder)
+            ours, floor = study.run(*LEAN), study.way("full-floor")
+            own.append((ours.seconds - floor.seconds, ours.megabytes - floor.megabytes))
+        report(
+            f"{kind}, ten times the rows: against the full floor", ours.seconds, floor.seconds, 1.25
+        )
+        for name, unit, small, large in zip(("time", "memory"), ("s", "MB"), *own, strict=True):
+            report(
+                f"{kind}: {name} above that floor, ten times against once", large, small, 10, unit
+            )
+
+
+def startup(*_: object) -> None:
+    reference = median_seconds(*IMPORT_MLFLOW)
+    report(
+        "--help, against `import mlflow`",
+        median_seconds(*EVALTRACK, "run", "--help"),
+        reference,
+        0.25,
+    )
+    error = median_seconds(*EVALTRACK, "run", "x.csv", "--metric", "nope", status=2)
+    report("an error in the options", error, reference, 0.25)
+
+
+def synthetic(rows: int, columns: int, file: Path) -> tuple[object, ...]:
+    X, y = make_classification(rows, columns, n_informative=columns // 2, random_state=0)
+    pd.DataFrame(X.round(4)).add_prefix("x").assign(y=y).to_csv(file, index=False)
+    return *EVALTRACK, "run", file, "--target", "y"
+
+
+def comparing(_: object, folder: Path) -> None:
+    specs = [f"--model=logistic(C={c:.2g})" for c in np.geomspace(1e-6, 1, 20)]
+    measure(*synthetic(100_000, 8, folder / "wide.csv"), *specs, *LEAN, folder=folder)
+    cost = measure(*EVALTRACK, "compare", "--metric", "f1_macro", folder=folder)
+    report("compare of 20 models on 100,000 rows", cost.seconds, median_seconds(*IMPORT_MLFLOW), 5)
+    report("its memory", cost.megabytes, 1000, 1, "MB")
+
+
+def crowded(_: object, folder: Path) -> None:
+    from mlflow import MlflowClient
+    from mlflow.entities import Metric
+
+    names = ("logistic", "tree", "knn", "naive-bayes", "ridge")
+    specs = [f"--model={name}" for name in names]
+    measure(*EVALTRACK, "run", "sklearn:breast_cancer", *specs, *LEAN, folder=folder)
+    alone = median_seconds(*EVALTRACK, "compare", *names, folder=folder)
+    # Copies of that study under other names, all looking at the same held-out set.
+    client = MlflowClient(f"sqlite:///{folder}/mlflow.db")
+    experiment = client.get_experiment_by_name("breast_cancer").experiment_id
+    originals = client.search_runs([experiment], "tags.`evaltrack.kind` != 'comparison'")
+    own = ("evaltrack.name_key", "evaltrack.fingerprint.config", "evaltrack.attempt")
+    for copy in range(2000 // len(originals) + 1):
+        for run in originals:
+            tags = {k: f"{v}{copy}" if k in own else v for k, v in run.data.tags.items()}
+            run_id = client.create_run(experiment, run.info.start_time - 10**6, tags).info.run_id
+            client.log_batch(run_id, [Metric(k, v, 0, 0) for k, v in run.data.metrics.items()])
+            client.set_terminated(run_id)
+    among = median_seconds(*EVALTRACK, "compare", *names, folder=folder)
+    report("compare of five among 2,000 runs, against alone", among, alone, 1.5)
+
+
+def million(_: object, folder: Path) -> None:
+    cost = measure(*synthetic(1_000_000, 20, folder / "million.csv"), "--model", "logistic")
+    report(f"a million rows by 20 columns ({cost.seconds:.0f} s)", cost.megabytes, 4000, 1, "MB")
+
+
+def latency(tables: dict[str, pd.DataFrame], folder: Path) -> None:
+    study = Study.of("table", tables["table"], folder)
+    with relayed_server(folder) as relay:
+        store = ("--tracking-uri", relay.uri, "--experiment")
+        measure(*EVALTRACK, "run", "sklearn:iris", "--model", "none", *store, "warm-up")
+        near = study.run(*store, "near").seconds
+        relay.delay = 0.05
+        report("50 ms more for each request", study.run(*store, "far").seconds, near, 1.3)
+
+
+def driver(*_: object) -> None:
+    from distributed import LocalCluster
+
+    with LocalCluster(
+        n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None
+    ) as cluster:
+        run = (
+            *EVALTRACK,
+            "run",
+            "sklearn:breast_cancer",
+            "--model",
+            "naive-bayes",
+            "--save",
+            "none",
+        )
+        run += ("--dask", cluster.scheduler_address)
+        few = measure(*run, "--folds", 5, "--curve-step", 200).driver_cpu
+        # 364 training rows in each of five folds; a task for the model and one for the baselines.
+        many = measure(*run, "--folds", 5, "--curve-step", 1).driver_cpu
+        folds = measure(*run, "--folds", 45, "--curve-step", 250).driver_cpu
+    print(f"Driver CPU for each task: {1000 * (many - few) / (2 * 5 * 362):.1f} ms")
+    print(f"Driver CPU for each fold run, with its figures: {1000 * (folds - few) / 40:.0f} ms")
+
+
+def defaults(tables: dict[str, pd.DataFrame], folder: Path) -> None:
+    tables["text"].to_csv(folder / "text.csv", index=False)
+    errors: dict[str, list[float]] = {}
+    for seed in range(3):
+        flags = ("--target", "y", "--seed", seed, "--json", *LEAN)
+        for model in json.loads(measure(*EVALTRACK, "run", folder / "text.csv", *flags).output)[
+            "models"
+        ]:
+            errors.setdefault(model["name"], []).append(model["cv"]["error_rate"]["value"])
+    print("Mean error:", ", ".join(f"{name} {np.mean(each):.3f}" for name, each in errors.items()))
+
+
+SECTIONS = (startup, studies, tenfold, comparing, crowded, million, latency, driver, defaults)
+
+
+def main(text: str, bank: str, *wanted: str) -> None:
+    os.environ["MLFLOW_DISABLE_TELEMETRY"] = "true"
+    compileall.compile_dir(Path(evaltrack.__file__).parent, quiet=1)
+    tables = {
+        "text": pd.read_csv(text)[["text", "major"]].rename(columns={"major": "y"}),
+        "table": pd.read_csv(bank, sep=";"),
+    }
+    print("| What | evaltrack | Reference | Ratio | Target | |\n|---|---|---|---|---|---|")
+    for section in SECTIONS:
+        if section.__name__ in wanted or not wanted:
+            with tempfile.TemporaryDirectory() as folder:
+                section(tables, Path(folder))
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])
