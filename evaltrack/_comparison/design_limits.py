@@ -25,7 +25,7 @@ def design_limits(pairs: Sequence[Pair], splits: Splits, timed: bool) -> Iterato
             "in time seldom are, and then equal models are told apart far more often than it "
             "claims. Confirm with --folds 5.",
         )
-    elif any(test == "mcnemar" or on == "held-out rows" for test, on in tests):
+    elif any(_misses_training_variation(test, on, splits) for test, on in tests):
         yield Notice(
             "row-test",
             "A verdict rests on a row test, which compares these fitted models and ignores "
@@ -41,6 +41,15 @@ def design_limits(pairs: Sequence[Pair], splits: Splits, timed: bool) -> Iterato
     # A splitter such as ShuffleSplit tests rows again within what counts as one repeat.
     if len(splits.tested) > 1.5 * splits.repeats * len(splits.first_tests):
         yield repeated_splits(len(splits.folds))
+
+
+def _misses_training_variation(test: str, on: str | None, splits: Splits) -> bool:
+    if test != "mcnemar":
+        return on == "held-out rows"
+    # Being exact, it has a margin to spare, until the tested rows rival the training rows.
+    if on == "held-out rows":
+        return len(splits.held_out) > len(splits.training) / 2
+    return splits.design != "validation" or splits.test_ratio > 1 / 2
 
 
 def repeated_splits(count: int) -> Notice:

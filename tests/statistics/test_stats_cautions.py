@@ -40,6 +40,12 @@ def test_a_winner_carries_the_limits_of_its_design(design, metric, expected):
     assert codes(warnings_of(splits_of(CLASSES, 2, **design), metric)) == expected
 
 
+def test_mcnemar_is_trusted_on_a_small_validation_split():
+    splits = splits_of(CLASSES, 2, "validation")
+    small = dataclasses.replace(splits.folds[0], test=splits.folds[0].test[:180])
+    assert not codes(warnings_of(dataclasses.replace(splits, folds=(small,))))
+
+
 def test_no_winner_needs_no_warning():
     assert not codes(warnings_of(splits_of(CLASSES, 2, "loo"), skills=(1, 1)))
 
