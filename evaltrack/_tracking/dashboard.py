@@ -48,7 +48,7 @@ def _charts(metric_name: str, ranking_key: str, has_folds: bool) -> dict[str, An
     series = [f"by_fold/{metric_name}"] * has_folds + [f"by_size/test/{metric_name}"]
     # Left unsaid, the UI smooths the lines, and shows values that were never measured.
     line = {"type": "LINE", "xAxisKey": "step", "lineSmoothness": 0, "displayPoints": True}
-    charts = {ranking_key: {"type": "BAR"}, **dict.fromkeys(series, line)}
+    charts: dict[str, Any] = {ranking_key: {"type": "BAR"}, **dict.fromkeys(series, line)}
     section = {"uuid": _LEADERBOARD, "name": "Leaderboard", "display": True, "isReordered": True}
     return {
         "isAccordionReordered": True,
