@@ -4,12 +4,12 @@ import contextlib
 import io
 import json
 import os
-import signal
 import sys
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any, NoReturn, TextIO
 
 from evaltrack._cli.parser import COMMANDS, Request, parse
+from evaltrack._cli.signals import stopping_on_signals
 from evaltrack._commands import dispatch
 from evaltrack._errors import InputError, RunError
 from evaltrack._messages import note
@@ -29,27 +29,11 @@ def main() -> NoReturn:
 
 def as_program(work: Callable[[], int]) -> NoReturn:
     """Own the process: its signals, its streams and its exit."""
-    received = [signal.SIGINT]
-
-    def interrupt(number: int, _: Any) -> None:
-        received[0] = signal.Signals(number)
-        for each in stopping:  # a second signal must not cut the cleaning up short
-            signal.signal(each, signal.SIG_IGN)
-        raise KeyboardInterrupt
-
-    stopping = [signal.SIGINT, signal.SIGTERM]
-    if hasattr(signal, "SIGHUP") and signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:
-        stopping.append(signal.SIGHUP)
-    for each in stopping:
-        signal.signal(each, interrupt)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
-    try:
-        sys.exit(work())
-    except KeyboardInterrupt:
-        with contextlib.suppress(OSError):
-            sys.stdout.flush()
-        os._exit(128 + received[0])  # without waiting for a request to a tracker that hangs
+    with stopping_on_signals():
+        status = work()
+    sys.exit(status)
 
 
 def execute(arguments: Sequence[str]) -> int:
@@ -112,7 +96,8 @@ def _perform_plain(request: Request, results: TextIO) -> None:
     if request.command == "ui":
         from evaltrack._commands.ui import open_ui
 
-        open_ui(options, lambda link: show(link, url=link))
+        with contextlib.suppress(KeyboardInterrupt):  # the usual way to end it
+            open_ui(options, lambda link: show(link, url=link))
         return
     if not options.output:
         raise InputError(f"`{request.command}` needs --output FILE.")

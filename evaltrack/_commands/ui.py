@@ -43,8 +43,7 @@ def open_ui(options: UiOptions, show: Callable[[str], None]) -> None:
                 webbrowser.open(link)
         if server is not None:
             note("Press Ctrl-C to stop the UI.")
-            with contextlib.suppress(KeyboardInterrupt):
-                server.wait()
+            server.wait()
 
 
 def _has_screen() -> bool:

@@ -1,11 +1,13 @@
 """Where tasks run: in worker processes, in this process, or on a Dask cluster."""
 
 import contextlib
+import functools
 import os
 import queue
 import signal
+import threading
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import BrokenExecutor, Future, as_completed
+from concurrent.futures import BrokenExecutor, Future
 from typing import TYPE_CHECKING, Any
 
 from evaltrack._errors import InputError, RunError
@@ -16,6 +18,8 @@ if TYPE_CHECKING:
     from evaltrack._runners.journal import Journal
     from evaltrack._runners.study import Study
     from evaltrack._runners.task import Report, Task
+
+_KILLING_SECONDS = 2
 
 Tick = Callable[["Task"], None]
 
@@ -72,25 +76,42 @@ class Processes(Workers):
         journal.put(worker.STUDY_FILE, shipped(study))
 
     def run(self, tasks: Sequence["Task"], tick: Tick) -> Iterator["Report"]:
-        def submit(task: "Task") -> Future["Report"]:
-            future: Future[Report] = self._pool.submit(worker.work, self._study_file.parent, task)
-            future.add_done_callback(lambda done: None if done.exception() else tick(task))
-            return future
+        finished: queue.SimpleQueue[Future[Report]] = queue.SimpleQueue()
+
+        def collect(task: "Task", future: Future["Report"]) -> None:
+            if not future.exception():
+                tick(task)
+            finished.put(future)
 
         with _deaths_explained():
-            return self._reports([submit(task) for task in tasks])
+            for task in tasks:
+                future = self._pool.submit(worker.work, self._study_file.parent, task)
+                future.add_done_callback(functools.partial(collect, task))
+        return self._reports(finished, len(tasks))
 
-    def _reports(self, futures: list[Future["Report"]]) -> Iterator["Report"]:
-        with _deaths_explained():
-            for future in as_completed(futures):
-                yield future.result()
+    def _reports(
+        self, finished: queue.SimpleQueue[Future["Report"]], left: int
+    ) -> Iterator["Report"]:
+        while left:
+            try:
+                # An endless wait can miss a signal that another thread received.
+                future = finished.get(timeout=0.2)
+            except queue.Empty:
+                continue
+            left -= 1
+            with _deaths_explained():
+                report = future.result()
+            yield report
 
     def stop(self) -> None:
         # loky's manager thread raises KeyError if it is killed with tasks still in this queue.
         with contextlib.suppress(queue.Empty, AttributeError):
             while True:
                 self._pool._work_ids.get_nowait()
-        self._pool.shutdown(wait=True, kill_workers=True)
+        # Bounded, so that nothing keeps the runs from being marked. Workers die with the driver.
+        killing = threading.Thread(target=self._pool.shutdown, args=(True, True), daemon=True)
+        killing.start()
+        killing.join(_KILLING_SECONDS)
         if self._study_file is not None:
             self._study_file.unlink(missing_ok=True)
 
