@@ -55,11 +55,13 @@ def median_seconds(*command: object, times: int = 3, **how: object) -> float:
     return sorted(measure(*command, **how).seconds for _ in range(times))[times // 2]
 
 
-def report(what: str, measured: float, reference: float, most: float, unit: str = "s") -> None:
+def report(
+    what: str, measured: float, reference: float, most: float | None, unit: str = "s"
+) -> None:
     ratio = measured / reference
-    verdict = "met" if ratio <= most else "MISSED"
-    print(
-        f"| {what} | {measured:.3g} {unit} | {reference:.3g} {unit} | {ratio:.2f} | {most:g} "
-        f"| {verdict} |",
-        flush=True,
-    )
+    target = "none" if most is None else f"{most:g}: {'met' if ratio <= most else 'MISSED'}"
+    shown = [
+        f"{value:,.{0 if value > 99 else 1 if value > 1 else 2}f} {unit}"
+        for value in (measured, reference)
+    ]
+    print(f"| {what} | {shown[0]} | {shown[1]} | {ratio:.2f} | {target} |", flush=True)

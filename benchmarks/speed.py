@@ -61,8 +61,8 @@ def studies(tables: dict[str, pd.DataFrame], folder: Path) -> None:
         loop, alone, floor = (study.way(name).seconds for name in ("loop", "alone", "floor"))
         lean = study.run(*LEAN).seconds
         report(f"{kind}: against the hand-written loop", lean, loop, {"text": 0.45}.get(kind, 0.8))
-        report(f"{kind}: against scikit-learn alone", lean, alone, {"text": 1}.get(kind, np.inf))
-        report(f"{kind}: against the floor", lean, floor, np.inf)
+        report(f"{kind}: against scikit-learn alone", lean, alone, {"text": 1}.get(kind))
+        report(f"{kind}: against the floor", lean, floor, None)
         report(f"{kind}: with curves and a saved model", study.run().seconds, lean, 2)
     flagship = measure(*EVALTRACK, "run", HERE.parent / "projects" / "reviews")
     report("the flagship example", flagship.seconds, 30, 1)
@@ -194,7 +194,7 @@ def main(text: str, bank: str, *wanted: str) -> None:
         "text": pd.read_csv(text)[["text", "major"]].rename(columns={"major": "y"}),
         "table": pd.read_csv(bank, sep=";"),
     }
-    print("| What | evaltrack | Reference | Ratio | Target | |\n|---|---|---|---|---|---|")
+    print("| What | evaltrack | Reference | Ratio | Target |\n|---|---|---|---|---|")
     for section in SECTIONS:
         if section.__name__ in wanted or not wanted:
             with tempfile.TemporaryDirectory() as folder:

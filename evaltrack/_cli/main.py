@@ -1,6 +1,7 @@
 """Run a request, print its result, and turn its outcome into an exit status."""
 
 import contextlib
+import gc
 import io
 import json
 import os
@@ -31,8 +32,11 @@ def as_program(work: Callable[[], int]) -> NoReturn:
     """Own the process: its signals, its streams and its exit."""
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
+    # Importing mlflow makes millions of objects that live for good; collecting them is wasted time.
+    gc.set_threshold(50_000)
     with stopping_on_signals():
         status = work()
+    gc.freeze()
     sys.exit(status)
 
 

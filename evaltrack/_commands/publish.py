@@ -52,7 +52,10 @@ def write_comparison(
         Path(report).write_bytes(content.files[layout.REPORT])
     writer.drain()
     writer.write(key, content)
-    if key == "study":
+    # The printed link needs these views. A comparison leaves those of the last study alone.
+    if key == "study" or not writer.tracker.has_tag(
+        writer.experiment_id, dashboard.LEADERBOARD_TAG
+    ):
         metric = comparison.metric
         wanted = dashboard.experiment_tags(
             metric.name, metric.higher_is_better, comparison.ranked_on

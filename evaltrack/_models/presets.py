@@ -18,9 +18,15 @@ def _has_text(dataset: Dataset) -> bool:
     return not dataset.kinds or "text" in dataset.kinds.values()
 
 
+def _is_mostly_text(dataset: Dataset) -> bool:
+    """Whether a row has more words than other cells: a message, but not a passenger's name."""
+    texts = [name for name, kind in dataset.kinds.items() if kind == "text"]
+    words = sum(dataset.table[name][:1000].dropna().str.count(r"\S+").mean() for name in texts)
+    return not dataset.kinds or words > len(dataset.kinds) - len(texts)
+
+
 def default_presets(dataset: Dataset, scoring: Scoring) -> list[str]:
-    kinds = list(dataset.kinds.values())
-    mostly_text = not kinds or 3 * kinds.count("text") >= len(kinds)
+    kinds, mostly_text = dataset.kinds, _is_mostly_text(dataset)
     trees = ["boosting"] if len(dataset) > _MANY_ROWS else ["random-forest", "boosting"]
     if not dataset.target.labels:
         return ["ridge", "linear-svm"] if mostly_text else ["ridge", *trees]

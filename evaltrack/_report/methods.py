@@ -8,7 +8,7 @@ from evaltrack._record.record import Record
 from evaltrack._report import numbers
 from evaltrack._report.standing import Standing
 from evaltrack._report.text import counted, listed, visible
-from evaltrack._report.wording import tested_on
+from evaltrack._report.wording import is_widened, tested_on
 from evaltrack._splits.table import Splits
 
 _ALL = 50
@@ -167,4 +167,6 @@ def _test(comparison: Comparison, test: str, on: str | None) -> str:
     units = "rows" if splits is None or splits.groups is None else "groups"
     name = "McNemar's exact test" if test == "mcnemar" else f"a paired bootstrap over {units}"
     limit = "which compares the fitted models and ignores training variation"
+    if is_widened(test, on):
+        limit = "with its variance widened for training variation by evaltrack's own rule"
     return f"{name} on the {tested_on(on, splits)}, {limit}"

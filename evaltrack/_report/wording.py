@@ -23,10 +23,15 @@ _TESTS = {
     "wilcoxon": "Wilcoxon's test",
 }
 ROW_TEST_LIMIT = "A row test compares these fitted models, and ignores training variation."
+WIDENED_ROW_TEST = "A row test cannot see training variation, so its variance is widened for it."
 
 
 def name_of_test(test: str) -> str:
     return _TESTS.get(test, test)
+
+
+def is_widened(test: str, on: str | None) -> bool:
+    return test == "bootstrap" and on == "out-of-fold rows"
 
 
 def direction(metric: Metric) -> str:
@@ -246,7 +251,8 @@ def explanation(standing: Standing, match: Match) -> list[str]:
     if math.isnan(evidence.p):
         sentences[1] = f"{test}{on} gives no p: it needs differences that vary."
     if evidence.test in ("mcnemar", "bootstrap"):
-        sentences.append(ROW_TEST_LIMIT)
+        widened = is_widened(evidence.test, findings.on)
+        sentences.append(WIDENED_ROW_TEST if widened else ROW_TEST_LIMIT)
     if findings.paired_t and findings.corrected_t:
         paired, corrected = (
             t_result(t, match.sign, alpha) for t in (findings.paired_t, findings.corrected_t)

@@ -6,6 +6,7 @@ from typing import Any
 from evaltrack._tracking import tags
 
 _LEADERBOARD = "leaderboard"
+LEADERBOARD_TAG = f"mlflow.sharedViewState.{_LEADERBOARD}"
 _ATTRIBUTE_WIDTHS = {"Dataset": 150, "User": 100, "Version": 100}  # Version is the git commit
 
 

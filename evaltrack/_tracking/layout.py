@@ -7,7 +7,6 @@ import platform
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 import evaltrack
@@ -20,6 +19,7 @@ from evaltrack._record import files
 from evaltrack._record.assessment import Assessment
 from evaltrack._record.record import DataFacts, Record
 from evaltrack._report import artifacts, notes
+from evaltrack._report.curves import by_size
 from evaltrack._splits.table import Splits
 from evaltrack._spreadsheet import csv_bytes
 from evaltrack._tracking import tags
@@ -141,7 +141,7 @@ def _model_metrics(assessment: Assessment) -> Metrics:
         yield from _series(f"by_replicate/{metric.name}", assessment.bootstrap.replicates(metric))
     for curve, lines in ((record.curve, ("test", "train")), (record.active_curve, ("test",))):
         if curve is not None:
-            means = _mean_curve(curve)
+            means = by_size(curve).mean().round({"size": 0})
             for line in lines:
                 name = line if curve is record.curve else "active"
                 yield from _series(f"by_size/{name}/{metric.name}", means[line], means["size"])
@@ -149,16 +149,6 @@ def _model_metrics(assessment: Assessment) -> Metrics:
         scores = record.tuning.candidates["score"]
         yield from _defined({metric.name: scores[record.tuning.final]}, "tuning/")
         yield from _series(f"tuning/by_candidate/{metric.name}", scores)
-
-
-def _mean_curve(curve: pd.DataFrame) -> pd.DataFrame:
-    """The mean at each size. The folds' whole training sets, which differ, count as one size."""
-    is_last = ~curve.duplicated(["repeat", "fold"], keep="last")
-    whole = curve["size"][is_last].mean()
-    kept = curve[is_last | (curve["size"] < whole - 0.5)]
-    return (
-        kept.groupby(np.where(is_last[kept.index], np.inf, kept["size"])).mean().round({"size": 0})
-    )
 
 
 def comparison_content(comparison: Comparison, options: Mapping[str, Any]) -> Content:

@@ -56,8 +56,14 @@ class Tracker:
     def experiment_ids(self, deleted_too: bool = False) -> list[str]:
         return [experiment.experiment_id for experiment in self.experiments(deleted_too)]
 
+    def _experiment(self, experiment_id: str) -> Experiment:
+        return next(e for e in self.experiments(True) if e.experiment_id == experiment_id)
+
     def experiment_name(self, experiment_id: str) -> str:
-        return str(next(e.name for e in self.experiments(True) if e.experiment_id == experiment_id))
+        return str(self._experiment(experiment_id).name)
+
+    def has_tag(self, experiment_id: str, key: str) -> bool:
+        return key in self._experiment(experiment_id).tags
 
     def existing_experiment(self, name: str) -> str:
         by_name = {experiment.name: experiment.experiment_id for experiment in self.experiments()}

@@ -36,7 +36,7 @@ def postgres():
         call("initdb", "-U", "mlflow", "-A", "trust", "-E", "UTF8", "--no-sync")
         call("pg_ctl", "start", "-w", "-o", f"-h 127.0.0.1 -p {port} -k {folder}")
         try:
-            yield f"postgresql://mlflow@127.0.0.1:{port}/postgres"
+            yield f"postgresql+psycopg2://mlflow@127.0.0.1:{port}/postgres"
         finally:
             call("pg_ctl", "stop", "-m", "immediate")
 
