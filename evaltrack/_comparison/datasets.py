@@ -6,7 +6,7 @@ import math
 
 import numpy as np
 import pandas as pd
-from scipy import stats
+import scipy  # loads `stats`, which is slow, only when it is used
 
 from evaltrack._comparison.comparison import Comparison, Contestant, DatasetRanks
 from evaltrack._comparison.evidence import Findings
@@ -40,8 +40,8 @@ def compare_datasets(
     ranks = (-metric.sign * scores).rank(axis=1).mean().sort_values(kind="stable")
     chi2, p = (0.0, 1.0) if models > 2 else (math.nan, math.nan)
     if models > 2 and (scores.nunique(axis=1) > 1).any():
-        chi2, p = stats.friedmanchisquare(*scores.to_numpy().T)
-    q = stats.studentized_range.ppf(1 - options.alpha, models, np.inf) / math.sqrt(2)
+        chi2, p = scipy.stats.friedmanchisquare(*scores.to_numpy().T)
+    q = scipy.stats.studentized_range.ppf(1 - options.alpha, models, np.inf) / math.sqrt(2)
     critical = float(q * math.sqrt(models * (models + 1) / (6 * count)))
 
     matches = list(itertools.combinations(ranks.index, 2))
@@ -78,8 +78,8 @@ def _wilcoxon(a: np.ndarray, b: np.ndarray, metric: Metric) -> tuple[Findings, f
     magnitude = math.ceil(math.log10(max(np.abs(a).max(), np.abs(b).max()) or 1))
     differences = np.round(a - b, _DIGITS - 1 - magnitude)
     nonzero = differences[differences != 0]
-    p = float(stats.wilcoxon(differences).pvalue) if len(nonzero) else 1.0
-    lead = float(np.sign(nonzero) @ stats.rankdata(np.abs(nonzero)))
+    p = float(scipy.stats.wilcoxon(differences).pvalue) if len(nonzero) else 1.0
+    lead = float(np.sign(nonzero) @ scipy.stats.rankdata(np.abs(nonzero)))
     best = metric.best_of(float(a.mean()), float(b.mean()))
     return Findings(Evidence("wilcoxon", float((a - b).mean()), p=p), "data sets", best), lead
 

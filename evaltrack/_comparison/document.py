@@ -3,6 +3,8 @@
 import dataclasses
 import json
 import math
+import os
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import numpy as np
@@ -23,6 +25,10 @@ def json_text(comparison: Comparison, every_metric: bool = True) -> str:
 
 def document(comparison: Comparison, every_metric: bool = True) -> dict[str, Any]:
     splits, provenance = comparison.splits, comparison.provenance
+    with ThreadPoolExecutor(min(4, os.cpu_count() or 1)) as pool:  # the bootstraps free the GIL
+        models = list(
+            pool.map(lambda c: _model(c, comparison.metric, every_metric), comparison.contestants)
+        )
     return dict(
         _strict(
             {
@@ -32,9 +38,7 @@ def document(comparison: Comparison, every_metric: bool = True) -> dict[str, Any
                 "metric": comparison.metric.name,
                 "rows": splits and {"used": len(splits.rows), "held_out": len(splits.held_out)},
                 "held_out_looks": provenance.held_out_looks,
-                "models": [
-                    _model(c, comparison.metric, every_metric) for c in comparison.contestants
-                ],
+                "models": models,
                 "pairs": [_pair(pair) for pair in comparison.pairs],
                 "datasets": comparison.datasets and _datasets(comparison.datasets),
                 "disagreement": comparison.disagreement and _disagreement(comparison.disagreement),

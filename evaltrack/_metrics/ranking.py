@@ -38,17 +38,21 @@ def replicates(
     between those. Past 100 the bins are merged, and the replicates shifted by what that changes.
     """
     per_class = []
+    # Whole numbers this small are exact in single precision, which is twice as quick.
+    counting = np.float32 if len(actual) < 2**22 else np.float64
+    draws = resampling.draws.astype(counting)
     for code in classes:
         is_positive, column = actual == code, scores[:, code]
         thresholds = np.unique(-column[is_positive])
         thresholds = thresholds[:: -(-len(thresholds) // _MOST_THRESHOLDS) or 1]
-        bins = sum(np.searchsorted(thresholds, -column, side) for side in _SIDES)
+        places = np.searchsorted(thresholds, -column)
+        bins = 2 * places + (np.append(thresholds, np.nan)[places] == -column)
         count = 2 * len(thresholds) + 1
         table = sparse.csr_array(
-            (np.ones(len(actual)), (bins + count * is_positive, resampling.units)),
+            (np.ones(len(actual), counting), (bins + count * is_positive, resampling.units)),
             shape=(2 * count, resampling.count),
         )
-        counts = np.column_stack([table.sum(axis=1), table @ resampling.draws])
+        counts = np.column_stack([table.sum(axis=1), table @ draws]).astype(float)
         negatives, positives = counts[:count], counts[count:]
         above = np.cumsum(negatives, axis=0) - negatives
         binned = _areas(positives, above, negatives, negatives.sum(axis=0))

@@ -33,6 +33,9 @@ class Sample:
         self.predicted = predicted
         self.scoring = scoring
         self.groups = groups
+        # Not cached_property, whose lock in Python 3.11 would let one thread work at a time.
+        self._ranked: np.ndarray | None = None
+        self._replicated: dict[str, np.ndarray] = {}
 
     def __len__(self) -> int:
         return len(self.actual)
@@ -100,11 +103,13 @@ class Sample:
     def replicates(self, metric: Metric, which: slice = slice(None)) -> np.ndarray:
         """The metric on bootstrap resamples of the rows: the same resamples for every model."""
         whole = which == slice(None)
-        if metric.form == "ranking":
-            both = self._all_ranking_replicates if whole else self._ranking_replicates(which)
-            return both[ranking.NAMES.index(metric.name)]
-        sums = self._all_replicate_sums if whole else self._replicate_sums(which)
-        return totals.from_sums(metric.name, sums, self.scoring)
+        known = self._replicated if whole else {}
+        if metric.name not in known and metric.form == "ranking":
+            known |= zip(ranking.NAMES, self._ranking_replicates(which), strict=True)
+        elif metric.name not in known:
+            sums = self._all_replicate_sums if whole else self._replicate_sums(which)
+            known[metric.name] = totals.from_sums(metric.name, sums, self.scoring)
+        return known[metric.name]
 
     def confusion(self) -> np.ndarray:
         """Counts, with rows actual and columns predicted."""
@@ -154,11 +159,13 @@ class Sample:
         positive = self.scoring.positive
         return np.unique(self.actual).tolist() if positive is None else [positive]
 
-    @cached_property
+    @property
     def _ranking(self) -> np.ndarray:
         if self.predicted.scores is None:
             return np.full(2, np.nan)
-        return ranking.exact(self.actual, self.predicted.scores, self._ranked_classes)
+        if self._ranked is None:
+            self._ranked = ranking.exact(self.actual, self.predicted.scores, self._ranked_classes)
+        return self._ranked
 
     def _ranking_replicates(self, which: slice) -> np.ndarray:
         draws = self.resampling.draws[:, which]
@@ -166,10 +173,6 @@ class Sample:
             return np.full((2, draws.shape[1]), np.nan)
         chosen = Resampling(self.resampling.units, draws)
         return ranking.replicates(self.actual, self.predicted.scores, self._ranked_classes, chosen)
-
-    @cached_property
-    def _all_ranking_replicates(self) -> np.ndarray:
-        return self._ranking_replicates(slice(None))
 
 
 class Refits:
