@@ -105,9 +105,11 @@ def synthetic(rows: int, columns: int, file: Path) -> tuple[object, ...]:
 def comparing(_: object, folder: Path) -> None:
     specs = [f"--model=logistic(C={c:.2g})" for c in np.geomspace(1e-6, 1, 20)]
     measure(*synthetic(100_000, 8, folder / "wide.csv"), *specs, *LEAN, folder=folder)
-    cost = measure(*EVALTRACK, "compare", "--metric", "f1_macro", folder=folder)
-    report("compare of 20 models on 100,000 rows", cost.seconds, median_seconds(*IMPORT_MLFLOW), 5)
-    report("its memory", cost.megabytes, 1000, 1, "MB")
+    reference = median_seconds(*IMPORT_MLFLOW)
+    for what, flags in (("compare of 20 models on 100,000 rows", ()), ("with --json", ("--json",))):
+        cost = measure(*EVALTRACK, "compare", "--metric", "f1_macro", *flags, folder=folder)
+        report(what, cost.seconds, reference, 5)
+        report("its memory", cost.megabytes, 1000, 1, "MB")
 
 
 def crowded(_: object, folder: Path) -> None:
