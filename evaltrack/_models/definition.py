@@ -58,6 +58,8 @@ class Definition:
             return self._of(value.fget)
         if isinstance(value, type | types.FunctionType | types.ModuleType):
             return self._of_code(value)
+        if hasattr(value, "rvs") and hasattr(value, "kwds"):  # it holds the global random state
+            return ["distribution", self._of((type(value.dist), value.args, value.kwds))]
         if hasattr(value, "get_params") and hasattr(value, "__dict__"):
             return [self._of(type(value)), self._of(dict(sorted(vars(value).items())))]
         return [self._of(type(value)), self._of_state(value)]

@@ -186,6 +186,10 @@ def test_the_refit_bootstrap_without_folds(client):
     refits = stored[stored["part"] == "bootstrap"]
     wrong = (refits["actual"] != refits["predicted"]).groupby(refits["fold"]).mean()
     assert wrong.tolist() == pytest.approx(one["replicates"])
+    options = QUICK | {"folds": None, "bootstrap": 3, "seed": 7, "splits_from": "one"}
+    later = evaltrack.run({"later": GaussianNB(var_smoothing=1.0000002e-9)}, *CANCER, **options)
+    replicates = by_name(later.to_dict())["later"]["bootstrap"]["error_rate"]["replicates"]
+    assert replicates == one["replicates"][:3]
     again = evaltrack.compare(metric="mcc", no_log=True)
     assert len(by_name(again.to_dict())["tree"]["bootstrap"]["mcc"]["replicates"]) == 20
     assert any("utility" in name for name in again.figures)

@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from scipy import stats
 from sklearn.datasets import load_iris
 from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
@@ -149,6 +150,13 @@ def test_steps_that_differ_at_all_are_not_shared():
     assert Definition(scale(1)).fingerprint == Definition(scale(1)).fingerprint
     one, other = (make_pipeline(StandardScaler(), LogisticRegression(C=c)) for c in (1, 2))
     assert Definition(one[0]).fingerprint == Definition(other[0]).fingerprint
+
+
+def test_a_search_over_a_distribution_is_one_configuration():
+    before = Definition({"C": stats.loguniform(1, 10)}).fingerprint
+    np.random.random()
+    assert Definition({"C": stats.loguniform(1, 10)}).fingerprint == before
+    assert Definition({"C": stats.loguniform(1, 100)}).fingerprint != before
 
 
 def test_a_change_in_a_helper_module_changes_the_configuration(tmp_path):

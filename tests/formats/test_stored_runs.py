@@ -1,0 +1,69 @@
+"""A store that a release wrote must open, whole, in every later one.
+
+1.zip holds mlflow.db and mlruns/ from version 0.1.0, the made-up data.csv that its studies ran on,
+and what `compare` found in each experiment.
+"""
+
+import json
+import sys
+import zipfile
+from pathlib import Path
+
+import pytest
+from mlflow import MlflowClient
+from mlflow.exceptions import MlflowException
+from support import QUICK, by_name, cli, process, runs
+
+import evaltrack
+
+
+@pytest.fixture
+def stored(tmp_path, monkeypatch):
+    with zipfile.ZipFile(Path(__file__).with_name("1.zip")) as archive:
+        archive.extractall(tmp_path)
+    monkeypatch.chdir(tmp_path)
+    uri = f"sqlite:///{tmp_path}/mlflow.db"
+    try:
+        return MlflowClient(uri)
+    except MlflowException:
+        if process(sys.executable, "-m", "mlflow", "db", "upgrade", uri).status:
+            pytest.skip("this MLflow is older than the one that wrote the database")
+        return MlflowClient(uri)
+
+
+def assert_holds(now, then):
+    """Every key that the release gave, with its value. Later releases may add keys."""
+    if isinstance(then, dict):
+        for key, value in then.items():
+            assert_holds(now[key], value)
+    elif isinstance(then, list):
+        for ours, theirs in zip(now, then, strict=True):
+            assert_holds(ours, theirs)
+    else:
+        assert now == (pytest.approx(then, abs=1e-6) if isinstance(then, float) else then)
+
+
+@pytest.mark.parametrize("experiment", ["classes", "numbers"])
+def test_its_runs_compare_as_they_did(stored, experiment):
+    result = evaltrack.compare(experiment=experiment, no_log=True)
+    then = json.loads(Path(f"{experiment}.json").read_text())
+    assert_holds(result.to_dict(), {key: then[key] for key in ("rows", "models", "pairs")})
+    assert any("learning" in name for name in result.figures)
+
+
+def test_a_new_run_has_the_same_fingerprints(stored):
+    options = {"target": "kind", "drop": "size", "id": "key", "group": "site", "experiment": "new"}
+    result = evaltrack.run("logistic", data="data.csv", **QUICK | options).to_dict()
+    old, new = (
+        stored.get_run(by_name(document)["logistic"]["run_id"]).data.tags
+        for document in (json.loads(Path("classes.json").read_text()), result)
+    )
+    for name in ("data", "splits", "held_out", "config"):
+        assert old[f"evaltrack.fingerprint.{name}"] == new[f"evaltrack.fingerprint.{name}"]
+
+
+def test_a_newer_format_gets_a_clear_message(stored):
+    for run in runs(stored):
+        stored.set_tag(run.info.run_id, "evaltrack.format", "2")
+    done = cli("compare", "--experiment", "classes")
+    assert done.status == 2 and "format 2" in done.err and "Upgrade" in done.err
