@@ -3,9 +3,9 @@
 build_dependencies:
   - pip
 dependencies:
-  - mlflow>=3.4
+  - mlflow>=3.18
   - scikit-learn>=1.6
-  - pandas>=2.2
+  - pandas>=2.2.2
   - numpy>=2.0
   - scipy>=1.13
   - matplotlib>=3.9
@@ -13,7 +13,7 @@ dependencies:
   - joblib>=1.4
   - cloudpickle>=3.0
   - threadpoolctl>=3.5
-  - filelock>=3.15
+  - filelock>=3.15.1
   - rich>=13.7
   - jinja2>=3.1
   - python-calamine>=0.3
