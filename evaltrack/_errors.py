@@ -59,5 +59,6 @@ def suggest(given: str, allowed: Iterable[str]) -> str:
 
 def _quoted(value: object) -> str:
     if not isinstance(value, str):
-        return str(value)
+        text = " ".join(str(value).split())
+        return text[:57] + "…" if len(text) > 60 else text
     return repr(value[:57] + "…" if len(value) > 60 else str(value))

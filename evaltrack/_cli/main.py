@@ -31,7 +31,10 @@ def main() -> NoReturn:
 def as_program(work: Callable[[], int]) -> NoReturn:
     """Own the process: its signals, its streams and its exit."""
     if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="backslashreplace")
+        # Workers and compiled libraries write to the descriptor, so the results get their own.
+        encoding, results = sys.stdout.encoding, os.dup(sys.stdout.fileno())
+        os.dup2(sys.stderr.fileno(), sys.stdout.fileno())
+        sys.stdout = os.fdopen(results, "w", encoding=encoding, errors="backslashreplace")
     # Importing mlflow makes millions of objects that live for good; collecting them is wasted time.
     gc.set_threshold(50_000)
     with stopping_on_signals():

@@ -1,14 +1,13 @@
 """Check a command's options, and only then import what it needs, which takes seconds."""
 
 from collections.abc import Sequence
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from evaltrack._errors import InputError
 from evaltrack._metrics.table import find_metric
-from evaltrack._models.spec import BASELINES
+from evaltrack._models.spec import check_name
 from evaltrack._options import commands
-from evaltrack._options.conflicts import check_output, refuse_first
+from evaltrack._options.conflicts import PAGE, check_output, refuse_first
 from evaltrack._tracking.address import Launcher, locate
 from evaltrack._tracking.connection import require_reachable
 from evaltrack._tracking.tags import check_user_keys
@@ -25,7 +24,7 @@ def compare(
 ) -> "Comparison":
     is_table = o.scores is not None
     is_bare = is_table or o.foreign
-    check_output("--report", o.report)
+    check_output("--report", o.report, PAGE)
     refuse_first(
         {
             "--scores compares a table, so it takes no RUN, --foreign, --user or --tag": (
@@ -66,16 +65,14 @@ def gate(reference: str, options: commands.GateOptions) -> "Gate":
 
 
 def predict(reference: str, data: Any, options: commands.PredictOptions) -> "pd.DataFrame":
-    check_output("--output", options.output)
-    if options.output and Path(options.output).suffix.lower() not in (".csv", ".xlsx"):
-        raise InputError("--output must end in .csv or .xlsx.")
+    check_output("--output", options.output, (".csv", ".xlsx"))
     from evaltrack._commands.predict import predict_rows
 
     return predict_rows(reference, data, options)
 
 
 def splits(reference: str, options: commands.ExportOptions) -> "pd.DataFrame":
-    check_output("--output", options.output)
+    check_output("--output", options.output, (".csv",))
     from evaltrack._commands.export import export_splits
 
     return export_splits(reference, options)
@@ -84,8 +81,7 @@ def splits(reference: str, options: commands.ExportOptions) -> "pd.DataFrame":
 def import_predictions(source: Any, options: commands.ImportOptions) -> "Comparison":
     if not (options.like and options.name):
         raise InputError("An import needs --like RUN, whose splits it used, and a --name.")
-    if options.name in BASELINES:
-        raise InputError(f"The name {options.name!r} belongs to a baseline. Choose another.")
+    check_name(options.name)
     check_user_keys("--tag", options.tag)
     check_user_keys("--param", options.param)
     from evaltrack._commands import importing

@@ -5,6 +5,7 @@ import pandas as pd
 
 from evaltrack._errors import InputError
 from evaltrack._options.commands import ExportOptions
+from evaltrack._options.conflicts import refuse_overwriting
 from evaltrack._splits.table import Splits
 from evaltrack._tracking.address import locate
 from evaltrack._tracking.connection import connected
@@ -17,7 +18,9 @@ _MOST_LINES = 100_000_000
 def export_splits(reference: str, options: ExportOptions) -> pd.DataFrame:
     with connected(locate(options.tracking_uri)) as tracker:
         run = finder_for(tracker, options.experiment).one(reference)
-        table = split_lines(load_record(tracker, run).splits)
+        record = load_record(tracker, run)
+    refuse_overwriting(options.output, record.data.source, record.options.get("test_data"))
+    table = split_lines(record.splits)
     if options.output:
         table.to_csv(options.output, index=False)
     return table

@@ -33,9 +33,10 @@ def check_gate(reference: str, options: GateOptions) -> Gate:
         comparison = with_provenance(comparison, place_of(tracker, candidate.info.experiment_id))
     metric, evidence = comparison.metric, comparison.pairs[0].findings.decisive
     if evidence is None or math.isnan(evidence.low):
+        sealed = any(c.assessment and c.assessment.record.sealed for c in comparison.models)
         raise InputError(
             f"{called(candidate)} and {called(against)} have no part on which {metric.name} can "
-            "be tested for both, so the gate cannot pass."
+            f"be tested for both, so the gate cannot pass.{' Finalize the sealed one.' * sealed}"
         )
     least, most = sorted(metric.sign * bound for bound in (evidence.low, evidence.high))
     passed = least > -options.margin

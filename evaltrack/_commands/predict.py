@@ -5,7 +5,6 @@ import functools
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from evaltrack._data.new_rows import read_new_rows
@@ -13,6 +12,7 @@ from evaltrack._data.sources import is_named, is_sparse
 from evaltrack._errors import InputError, RunError
 from evaltrack._messages import note
 from evaltrack._options.commands import PredictOptions
+from evaltrack._options.conflicts import refuse_overwriting
 from evaltrack._record.files import read_facts
 from evaltrack._record.parquet import SCORE
 from evaltrack._spreadsheet import csv_bytes, xlsx_bytes
@@ -26,17 +26,18 @@ _EXCEL_ROWS, _EXCEL_CHARACTERS = 1_048_575, 32_767
 
 
 def predict_rows(reference: str, data: Any, options: PredictOptions) -> pd.DataFrame:
-    output = Path(options.output) if options.output else None
-    if output and is_named(data) and output.exists() and output.resolve() == Path(data).resolve():
-        raise InputError("--output would overwrite the data. Choose another file.")
     with connected(locate(options.tracking_uri)) as tracker:
         run = finder_for(tracker, options.experiment).one(reference)
+        if run.data.tags.get(tags.BASELINE) == "true":
+            raise InputError(f"The run {called(run)} is a baseline, which is never saved.")
         if tags.SAVED not in run.data.tags:
             raise InputError(
                 f"The run {called(run)} has no saved model: by default only a study's best one is "
                 "saved. Name that one, or run the study again with --save all."
             )
         facts = read_facts(functools.partial(tracker.fetch, run))
+        trained_on = facts["data"]["source"], facts["options"].get("test_data")
+        refuse_overwriting(options.output, data, *trained_on)
         inherited = {key: facts["options"].get(key) for key in ("decimal", "date_order")}
         options = dataclasses.replace(
             options, **{key: value for key, value in inherited.items() if not getattr(options, key)}
@@ -55,7 +56,7 @@ def predict_rows(reference: str, data: Any, options: PredictOptions) -> pd.DataF
         ) from error
 
     labels = facts["labels"]
-    added = {"predicted": np.array(labels, object)[said.values] if labels else said.values}
+    added = {"predicted": model.labels[said.values] if labels else said.values}
     if said.scores is not None:
         added |= {SCORE + label: s for label, s in zip(labels, said.scores.T, strict=True)}
         if not said.probabilities:
@@ -64,7 +65,8 @@ def predict_rows(reference: str, data: Any, options: PredictOptions) -> pd.DataF
     while any(prefix + name in written for name in added):
         prefix += "new_"
     table = pd.concat([written, pd.DataFrame(added).add_prefix(prefix)], axis=1)
-    if output:
+    if options.output:
+        output = Path(options.output)
         output.write_bytes(
             _workbook(table) if output.suffix.lower() == ".xlsx" else csv_bytes(table)
         )

@@ -195,7 +195,17 @@ def study_notices(study: Study) -> tuple[Notice, ...]:
         *check_splits(splits, dataset),
         *check_dataset(dataset, splits.is_held_out, cuts),
         *_own_searches(study),
+        *_already_fitted(study),
     )
+
+
+def _already_fitted(study: Study) -> list[Notice]:
+    fitted = [model.name for model in study.models if model.already_fitted]
+    message = (
+        f"A part of {examples(fitted)} was fitted before this study. If it saw any of these rows, "
+        "its scores are flattering: give it unfitted."
+    )
+    return [Notice("already-fitted", message)] if fitted else []
 
 
 def _own_searches(study: Study) -> list[Notice]:

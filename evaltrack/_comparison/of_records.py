@@ -96,7 +96,11 @@ def ranked(contestants: Sequence[Contestant], metric: Metric) -> tuple[Contestan
             return 3 if contestant.failure else 2, math.inf, contestant.baseline
         return tier, float(f"{-metric.sign * estimate.value:.12g}"), contestant.baseline
 
-    return tuple(sorted(contestants, key=place))
+    order = sorted(contestants, key=place)
+    # Beneath the baselines, a model without folds would look worse than chance.
+    folded = [n for n, c in enumerate(order) if place(c)[0] == 0 and not c.baseline]
+    end = max(folded, default=len(order)) + 1
+    return (*order[:end], *sorted(order[end:], key=lambda c: c.baseline or place(c)[0] != 1))
 
 
 def judge_all(

@@ -21,6 +21,7 @@ class Samples:
 
     def __init__(self, data: Any, y: Any, options: DataOptions) -> None:
         self.cells = read_source(data, options)
+        self._data = data
         self.reader = ColumnReader(self.cells, options)
         self.names = list(self.cells.columns)
         self.train_rows = data.shape[0] if is_sparse(data) else len(self.cells)
@@ -48,7 +49,7 @@ class Samples:
     def add_array(self, role: str, values: Any) -> str:
         """A column that a Python caller gave apart from the data."""
         name = f"({role})"
-        column = _array_column(values, role, self.train_rows + self.test_rows)
+        column = _array_column(values, role, self.train_rows + self.test_rows, self._data)
         self.extra[name] = ColumnReader(Cells("the data", {name: column}), self.reader.options)
         return name
 
@@ -88,7 +89,7 @@ class Samples:
         taken = {fold_name(name) for name in self.names}
         choices = (own.strip() if isinstance(own, str) else "", "target", "(target)")
         name = next(name for name in choices if name and fold_name(name) not in taken)
-        self.cells.columns[name] = _array_column(y, "y", self.train_rows)
+        self.cells.columns[name] = _array_column(y, "y", self.train_rows, self._data)
         if isinstance(getattr(y, "dtype", None), pd.CategoricalDtype):
             self.cells.declared[name] = "category"
         return name
@@ -116,7 +117,7 @@ class Samples:
             self.notes.append(f"Not used, being only in {cells.source}: {examples(unknown)}.")
         cells.columns = {name: cells.columns[there] for name, there in paired.items()}
         if y is not None:
-            cells.columns[self.target] = _array_column(y, "The test data's y", self.test_rows)
+            cells.columns[self.target] = _array_column(y, "The test data's y", self.test_rows, test)
         elif self.target not in cells.columns:
             raise InputError(
                 f"There is no target {self.target!r} in {cells.source}, and test data needs one"
@@ -126,7 +127,24 @@ class Samples:
         self.test = ColumnReader(cells, options)
 
 
-def _array_column(values: Any, called: str, rows: int) -> pa.ChunkedArray:
+def _is_reordered(values: Any, data: Any) -> bool:
+    if not all(isinstance(each, pd.Series | pd.DataFrame) for each in (values, data)):
+        return False
+    ours, theirs = values.index, data.index
+    return bool(
+        len(ours) == len(theirs)
+        and ours.nlevels == theirs.nlevels
+        and not ours.equals(theirs)
+        and ours.isin(theirs).all()
+    )
+
+
+def _array_column(values: Any, called: str, rows: int, data: Any) -> pa.ChunkedArray:
+    if _is_reordered(values, data):
+        raise InputError(
+            f"{called} has the index of X in another order. Match them by index, with "
+            ".loc[X.index], or by position, with .to_numpy()."
+        )
     if not isinstance(values, pd.Series):
         values = np.asarray(values, dtype=object if isinstance(values, list | tuple) else None)
         if values.ndim == 2 and values.shape[1] == 1:

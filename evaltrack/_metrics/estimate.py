@@ -9,6 +9,7 @@ from scipy import special
 from evaltrack._metrics.table import Metric
 
 _Z = 1.959963984540054
+_FEW_UNITS = 10
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,7 +52,12 @@ def expanded_percentiles(replicates: np.ndarray, units: int, alpha: float) -> np
     """A bootstrap interval. With few units, plain percentiles are too narrow (Hesterberg 2015)."""
     reach = math.sqrt(units / (units - 1)) * t_quantile(units - 1, 1 - alpha / 2)
     tail = float(special.ndtr(-reach))
-    return np.quantile(replicates, [tail, 1 - tail])
+    low, high = np.quantile(replicates, [tail, 1 - tail])
+    if units < _FEW_UNITS:
+        # No percentile lies outside the few units that were seen, but Student's interval can.
+        centre, half = replicates.mean(), reach * replicates.std()
+        low, high = min(low, centre - half), max(high, centre + half)
+    return np.array([low, high])
 
 
 def wilson(successes: float, trials: float) -> tuple[float, float]:

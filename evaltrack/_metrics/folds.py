@@ -77,11 +77,19 @@ class CrossValidation:
 
         Repeats bring no new data, so the folds of one repeat are counted.
         """
-        defined = evidence[np.isfinite(evidence)]
+        is_defined = np.isfinite(evidence)
+        defined = evidence[is_defined]
         k = len(defined) // self.splits.repeats
         # A pseudo-value is undefined when the metric hangs on that one fold: the rest mislead.
         hangs_on_one = metric.form == "pooled" and len(defined) < len(evidence)
         if not self.splits.has_fold_spread or k < 2 or hangs_on_one:
+            return 0.0, 0
+        # One error in each fold, of 25 rows and of 26, differs by the sizes alone: no real spread.
+        sizes = np.diff(self.splits.fold_bounds)[is_defined]
+        counted = (defined, 1 - defined) if metric.on_unit_scale else (defined,)  # right or wrong
+        if metric.form == "mean" and not all(
+            spread(shares * sizes, magnitude * sizes.max()) for shares in counted
+        ):
             return 0.0, 0
         return corrected_error(spread(defined, magnitude), k, self.splits.test_ratio), k - 1
 

@@ -31,6 +31,16 @@ def _codes(said: Any, labels: np.ndarray) -> np.ndarray:
     return np.array([position[label] for label in distinct.tolist()], np.int32)[codes]
 
 
+def _scores_pairs(estimator: Any) -> bool:
+    """Three classes make three pairs, so the shape of the margins would not give this away."""
+    estimator = getattr(estimator, "best_estimator_", estimator)
+    settings = estimator.get_params() if hasattr(estimator, "get_params") else {}
+    return any(
+        name.endswith("decision_function_shape") and value == "ovo"
+        for name, value in settings.items()
+    )
+
+
 def _scores(estimator: Any, X: Any) -> tuple[np.ndarray | None, bool]:
     """Scores by the estimator's own classes, and whether they are probabilities."""
     if not hasattr(estimator, "classes_"):
@@ -39,8 +49,7 @@ def _scores(estimator: Any, X: Any) -> tuple[np.ndarray | None, bool]:
     if hasattr(estimator, "predict_proba"):
         scores = np.asarray(estimator.predict_proba(X), float)
         return scores[:, :count] if count == 1 else scores, True
-    by_pairs = getattr(estimator, "decision_function_shape", None) == "ovo" and count > 2
-    if not hasattr(estimator, "decision_function") or by_pairs:
+    if not hasattr(estimator, "decision_function") or (count > 2 and _scores_pairs(estimator)):
         return None, False
     margins = np.asarray(estimator.decision_function(X), float)
     if margins.ndim == 1 and count == 2:

@@ -4,6 +4,7 @@ import copy
 import importlib
 import itertools
 import math
+import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -20,7 +21,7 @@ from evaltrack._errors import InputError, examples
 from evaltrack._metrics.scoring import Scoring
 from evaltrack._models import presets
 from evaltrack._models.definition import Definition
-from evaltrack._models.spec import BASELINES, NO_MODEL, Spec, parse_spec, tune
+from evaltrack._models.spec import BASELINES, NO_MODEL, Spec, check_name, parse_spec, tune
 from evaltrack._user_code import load_function
 
 _MOST_CANDIDATES = 10_000
@@ -57,6 +58,17 @@ class Model:
     def offers(self, method: str) -> bool:
         return all(hasattr(candidate.estimator, method) for candidate in self.candidates)
 
+    @property
+    def already_fitted(self) -> bool:
+        """Some part keeps what it learnt elsewhere, even in a fresh copy."""
+        return any(
+            type(part).__name__ == "FrozenEstimator"
+            or any(re.fullmatch(r"[^_].*_", name) for name in getattr(part, "__dict__", ()))
+            for candidate in self.candidates[:1]
+            for part in (candidate.estimator, *_parameters(candidate.estimator).values())
+            if hasattr(part, "fit") and not isinstance(part, type)
+        )
+
 
 def build_models(given: Any, dataset: Dataset, scoring: Scoring, seed: int) -> list[Model]:
     """`given` holds specs or estimators: one, a list, or a dict by name."""
@@ -69,8 +81,11 @@ def build_models(given: Any, dataset: Dataset, scoring: Scoring, seed: int) -> l
     for name, model in named:
         spec = parse_spec(model) if isinstance(model, str) else None
         if spec is None:
-            name = name or type(model[-1] if isinstance(model, Pipeline) else model).__name__
+            last = model[-1] if isinstance(model, Pipeline) else model
+            name = name or (last if isinstance(last, type) else type(last)).__name__
         elif spec.head in (NO_MODEL, *BASELINES):
+            if (name or spec.name) != spec.head:
+                raise InputError(f"{spec.head!r} takes no name or arguments. Give it as it is.")
             continue
         models.append(
             _model(name or (spec.name if spec else ""), spec, model, dataset, scoring, seed)
@@ -81,8 +96,7 @@ def build_models(given: Any, dataset: Dataset, scoring: Scoring, seed: int) -> l
 
 def _check_names(names: Sequence[str]) -> None:
     for name in names:
-        if name in BASELINES:
-            raise InputError(f"The name {name!r} belongs to a baseline. Choose another.")
+        check_name(name)
         if names.count(name) > 1:
             raise InputError(f"Two models are named {name!r}. Name them, as in --model NAME=SPEC.")
 
@@ -111,7 +125,7 @@ def _model(
     config = digest(
         what.fingerprint,
         sorted((fold_name(column), kind) for column, kind in dataset.kinds.items()),
-        scoring.metric_name if len(estimators) > 1 else None,
+        _tuning_goal(scoring) if len(estimators) > 1 else None,
         scoring.costs if scoring.min_cost else None,
     )
     candidates = tuple(_candidate(values, estimator, seed) for values, estimator in estimators)
@@ -123,6 +137,17 @@ def _model(
         encoded,
         _shown_parameters(estimators[0][1], estimators[0][0]),
         frozenset(definition.packages),
+    )
+
+
+def _tuning_goal(scoring: Scoring) -> str:
+    """Tuned for another goal, the same candidates make another model."""
+    metric = scoring.metric
+    takes_sides = metric.needs == "two classes" or metric.name == "average_precision"
+    return digest(
+        metric.name,
+        scoring.positive if takes_sides else None,
+        scoring.costs if metric.needs == "costs" else None,
     )
 
 

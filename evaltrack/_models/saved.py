@@ -67,7 +67,10 @@ class SavedModel:
         """The feature columns, found by name; by position where the rows have no names."""
         table = pd.DataFrame(X).reset_index(drop=True)
         given = {fold_name(str(name)): name for name in table.columns}
-        if all(isinstance(name, int) for name in table.columns):
+        named_by_number = isinstance(X, pd.DataFrame) and any(
+            isinstance(name, int) for name in self.columns
+        )
+        if not named_by_number and all(isinstance(name, int) for name in table.columns):
             if table.shape[1] == len(self.kinds) or self.takes == "matrix":
                 return table.set_axis(list(self.kinds) or table.columns, axis=1)
             if 0 in table.columns and "0" not in self.kinds:

@@ -84,6 +84,14 @@ def parse_spec(text: str) -> Spec:
     raise problem
 
 
+def check_name(name: str) -> None:
+    """A model must be found again by its name."""
+    if name in BASELINES:
+        raise InputError(f"The name {name!r} belongs to a baseline. Choose another.")
+    if not name.strip() or name.startswith("tag:"):
+        raise InputError(f"A model's name cannot be blank or begin with tag:, so not {name!r}.")
+
+
 def _known(head: str) -> str:
     if is_function_spec(head) or _CLASS.fullmatch(head):
         return head

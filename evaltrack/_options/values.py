@@ -68,7 +68,7 @@ def test_level(value: Any) -> float:
 
 
 def share_or_count(value: Any) -> float:
-    expected = "a share below 1, such as 0.2, or a whole number of rows"
+    expected = "a share below 1, such as 0.2, or a number of rows from 2 up"
     if isinstance(value, str) and value.endswith("%"):
         return _number(value[:-1], expected, lambda x: 0 <= x < 100) / 100
     return _number(value, expected, lambda x: 0 <= x < 1 or (x >= 2 and x.is_integer()))
@@ -80,6 +80,8 @@ def folds(value: Any) -> Any:
     if str(value).lower() == "loo":
         return "loo"
     expected = "2 or more, `loo`, or 0 for a plain holdout"
+    if not isinstance(value, str | numbers.Real):
+        expected = "a number, or a splitter: an object with a `split` method"
     return int(_number(value, expected, lambda x: x.is_integer() and (x == 0 or x >= 2)))
 
 

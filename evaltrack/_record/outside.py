@@ -86,7 +86,7 @@ def _aligned(lines: pd.DataFrame, expected: pd.DataFrame, part: str) -> pd.DataF
             f"The rows of the {part} part do not match the splits: {'; '.join(found_faults)}. "
             "Rows, repeats and folds count from 0, as `evaltrack splits` writes them."
         )
-    return lines.iloc[given.get_indexer(wanted)]
+    return lines.iloc[given.get_indexer(wanted)].set_axis(expected["row"].to_numpy())
 
 
 def _places(places: pd.MultiIndex, keys: list[str]) -> str:
@@ -97,11 +97,15 @@ def _places(places: pd.MultiIndex, keys: list[str]) -> str:
 
 
 def _values(column: pd.Series, labels: tuple[str, ...]) -> np.ndarray:
+    """`column` is indexed by the rows of the data."""
     if not labels:
         numbers = pd.to_numeric(column, errors="coerce").to_numpy(float)
         if not np.isfinite(numbers).all():
-            odd = examples(column[~np.isfinite(numbers)].unique())
-            raise InputError(f"`{column.name}` needs a finite number on every line, not {odd}.")
+            odd = column[~np.isfinite(numbers)].astype(object).fillna("")
+            raise InputError(
+                f"`{column.name}` needs a finite number on every line, not "
+                f"{examples(odd.unique())} (row {examples(odd.index.unique())})."
+            )
         return np.asarray(numbers)
     codes = {cell: match_label(cell, labels) for cell in column.unique()}
     if unknown := [cell for cell, code in codes.items() if code is None]:
@@ -124,6 +128,13 @@ def _check_actual(lines: pd.DataFrame, splits: Splits, positions: np.ndarray) ->
         )
 
 
+def _scored_label(name: str, labels: tuple[str, ...]) -> str:
+    """Like any column's name, `score:yes` may come back as `SCORE:YES`."""
+    given = name[len(SCORE) :]
+    alike = [label for label in labels if fold_name(label) == fold_name(given)]
+    return alike[0] if len(alike) == 1 else given
+
+
 def _predictions(lines: pd.DataFrame, labels: tuple[str, ...]) -> Predictions:
     values = _values(lines["predicted"], labels)
     names = [n for n in lines if n.lower().startswith(SCORE) and lines[n].notna().any()]
@@ -131,7 +142,7 @@ def _predictions(lines: pd.DataFrame, labels: tuple[str, ...]) -> Predictions:
         return Predictions(values)
     if not labels:
         raise InputError("`score:` columns are for classes, and this target holds numbers.")
-    codes = _values(pd.Series([name[len(SCORE) :] for name in names], name=SCORE), labels)
+    codes = _values(pd.Series([_scored_label(name, labels) for name in names], name=SCORE), labels)
     scores = np.empty((len(lines), len(labels)))
     scores[:, codes] = np.column_stack([_values(lines[name], ()) for name in names])
     if len(labels) == 2 and len(codes) == 1:

@@ -6,9 +6,10 @@ from evaltrack import __version__
 from evaltrack._comparison.comparison import Comparison
 from evaltrack._record.record import Record
 from evaltrack._report import numbers
+from evaltrack._report.pair_wording import is_widened
 from evaltrack._report.standing import Standing
 from evaltrack._report.text import counted, listed, visible
-from evaltrack._report.wording import is_widened, tested_on
+from evaltrack._report.wording import tested_on
 from evaltrack._splits.table import Splits
 
 _ALL = 50

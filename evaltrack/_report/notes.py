@@ -7,7 +7,7 @@ from evaltrack._comparison.comparison import Comparison
 from evaltrack._errors import Notice, redact
 from evaltrack._metrics.sample import Sample
 from evaltrack._record.assessment import PARTS, Assessment
-from evaltrack._report import tables, wording
+from evaltrack._report import advice, pair_wording, tables, wording
 from evaltrack._report.mistakes import commonest_confusions
 from evaltrack._report.numbers import Digits, number
 from evaltrack._report.standing import Match, Standing
@@ -34,7 +34,7 @@ def _warnings(notices: Iterable[Notice]) -> list[str]:
 
 
 def _explanation(standing: Standing, match: Match) -> str:
-    return markdown(" ".join(wording.explanation(standing, match)))
+    return markdown(" ".join(pair_wording.explanation(standing, match)))
 
 
 def _run_link(experiment_id: str | None, run_id: str | None, page: str = "") -> str | None:
@@ -62,8 +62,8 @@ def study_note(comparison: Comparison) -> str:
     return _joined(
         [
             # The UI shows about four lines until it is asked for more.
-            f"**{markdown(wording.headline(standing)[0])}** See {report}{warned}.",
-            markdown(" ".join(wording.conclusions(standing))),
+            f"**{markdown(advice.headline(standing)[0])}** See {report}{warned}.",
+            markdown(" ".join(advice.conclusions(standing))),
             tables.as_markdown(table, links),
             markdown(
                 f"{tables.leaderboard_caption(standing)}. {shortened(comparison.title, 80)}: "

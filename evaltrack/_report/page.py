@@ -10,7 +10,7 @@ import jinja2
 
 from evaltrack._comparison.comparison import Comparison
 from evaltrack._record.assessment import PARTS
-from evaltrack._report import details, tables, wording
+from evaltrack._report import advice, details, pair_wording, tables, wording
 from evaltrack._report.methods import methods_paragraph
 from evaltrack._report.standing import Standing
 from evaltrack._report.text import visible
@@ -49,7 +49,13 @@ def _templates() -> jinja2.Environment:
 
 
 def _render(template: str, standing: Standing, **context: Any) -> str:
-    shared = {"comparison": standing.comparison, "wording": wording, "tables": tables}
+    shared = {
+        "comparison": standing.comparison,
+        "advice": advice,
+        "pair_wording": pair_wording,
+        "wording": wording,
+        "tables": tables,
+    }
     return _templates().get_template(template).render(standing=standing, **shared, **context)
 
 

@@ -9,7 +9,7 @@ import pandas as pd
 
 from evaltrack._comparison.comparison import Comparison, Contestant
 from evaltrack._record.assessment import PARTS, Part
-from evaltrack._report import numbers, wording
+from evaltrack._report import numbers, pair_wording, wording
 from evaltrack._report.standing import Match, Standing
 from evaltrack._report.text import capitalised, latex, markdown
 
@@ -122,7 +122,7 @@ def _remark(standing: Standing, contestant: Contestant) -> str:
     if contestant is standing.best:
         return "best" if len(standing.models) > 1 else ""
     match = standing.match(contestant, standing.best)
-    return wording.outcome(match) if match else "untested" if standing.rivals else ""
+    return pair_wording.outcome(match) if match else "untested" if standing.rivals else ""
 
 
 def leaderboard_caption(standing: Standing) -> str:
@@ -146,15 +146,15 @@ def pairs_table(standing: Standing, matches: Sequence[Match]) -> Table:
     for match in matches:
         pair, findings = match.pair, match.pair.findings
         decisive, held_out = findings.decisive, findings.held_out
-        line = [standing.name(match.one), standing.name(match.other), wording.outcome(match)]
+        line = [standing.name(match.one), standing.name(match.other), pair_wording.outcome(match)]
         if decisive is not None:
             line += [
                 digits.with_interval(*match.difference(decisive)),
-                wording.name_of_test(decisive.test),
+                pair_wording.name_of_test(decisive.test),
                 numbers.p_value(decisive.p, alpha),
                 numbers.p_value(pair.p_holm, alpha),
                 *(
-                    wording.t_result(test, match.sign, alpha) if test else ""
+                    pair_wording.t_result(test, match.sign, alpha) if test else ""
                     for test in (findings.paired_t, findings.corrected_t)
                 ),
                 numbers.region(pair.region) if match.chances else "",

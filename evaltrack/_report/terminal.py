@@ -8,7 +8,7 @@ from rich.console import Console
 from rich.text import Text
 
 from evaltrack._comparison.comparison import Comparison
-from evaltrack._report import tables, wording
+from evaltrack._report import advice, pair_wording, tables, wording
 from evaltrack._report.standing import Standing
 from evaltrack._report.text import columns, counted, listed, short_names, shortened, visible
 
@@ -89,17 +89,17 @@ def _room_for_names(lines: list[list[str]], width: int) -> int:
 
 
 def _verdict(standing: Standing) -> Iterator[Text]:
-    headline, tone = wording.headline(standing)
+    headline, tone = advice.headline(standing)
     yield Text(headline, _TONES[tone])
-    yield from map(Text, wording.conclusions(standing))
+    yield from map(Text, advice.conclusions(standing))
 
 
 def _statistics(standing: Standing, width: int) -> Iterator[Text]:
     details = []
     if standing.leading:
-        difference, *details = wording.explanation(standing, standing.leading)
+        difference, *details = pair_wording.explanation(standing, standing.leading)
         yield Text(difference)
-    details += filter(None, [wording.disagreement(standing), wording.looks(standing)])
+    details += filter(None, [pair_wording.disagreement(standing), wording.looks(standing)])
     lines: list[str] = []
     for sentence in details:  # whole sentences to a line, so that no number loses its name
         roomy = [n for n, line in enumerate(lines) if columns(f"{line} {sentence}") <= width]
@@ -141,5 +141,5 @@ def _where_next(standing: Standing) -> Iterator[Text]:
         if "--experiment" in provenance.store_flags:
             experiment = ""
         places.append(("Browse", f"evaltrack ui{experiment}{provenance.store_flags}"))
-    for label, place in [*places, *wording.next_commands(standing)]:
+    for label, place in [*places, *advice.next_commands(standing)]:
         yield Text.assemble((f"{label + ':':<9} ", "bold"), (visible(place), "cyan"))

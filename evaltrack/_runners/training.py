@@ -71,7 +71,13 @@ class TrainingSet:
         def predict(rows: np.ndarray) -> Predictions:
             with _seeded(study.seed):
                 features = self._transformed(model, stages, rows)
-                return study.scoring.decided(answers.answer(last, features, len(rows), labels))
+                said = answers.answer(last, features, len(rows), labels)
+            if study.scoring.min_cost and not said.probabilities:
+                raise ValueError(
+                    "--decide min-cost needs probabilities, and without `classes_` the columns "
+                    "of `predict_proba` have no meaning. Set it in `fit`."
+                )
+            return study.scoring.decided(said)
 
         return Fitted(predict, [*(stage.step for stage in stages), last])
 

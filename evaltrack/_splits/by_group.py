@@ -53,13 +53,14 @@ def deal(
     totals = np.bincount(classes, minlength=held.shape[1]) + held.sum(axis=0)
     noise = rng.random(len(sizes))
     places = np.empty(len(sizes), np.intp)
-    for group in np.argsort(-sizes * (1 + noise) if vary else -sizes - noise):
+    for group in np.argsort(-sizes * (1 + noise) if vary else -sizes - noise, kind="stable"):
         own = slice(counts.indptr[group], counts.indptr[group + 1])
         labels, amounts = counts.indices[own], counts.data[own]
         slack = sizes[group] if filled.min() else 1
         open_folds = np.flatnonzero(filled < filled.min() + slack)
         crowding = held[open_folds][:, labels] @ (amounts / totals[labels])
-        places[group] = fold = open_folds[np.argmin(crowding)]
+        # Rounded, or each build of NumPy would break ties in its own way.
+        places[group] = fold = open_folds[np.argmin(crowding.round(9))]
         held[fold, labels] += amounts
         filled[fold] += sizes[group]
     return places[numbers]

@@ -59,7 +59,7 @@ def _set_aside(
     if size > len(rows) - 2:
         raise InputError(
             f"{flag} {amount:g} takes {size:,} of {len(rows):,} rows, and leaves too few to "
-            "train on. Give a share such as 0.2."
+            f"train on. {'Add more rows' if size == 1 else 'Give a share such as 0.2'}."
         )
     aside = structure.set_aside(rows, size, rng)
     if len(aside) == len(rows):

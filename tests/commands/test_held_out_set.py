@@ -40,6 +40,7 @@ def test_a_sealed_study_finalizes_to_what_an_open_one_gives(client, study, wine)
 def test_finalize_refuses_a_changed_model(client):
     X, y = load_wine(return_X_y=True)
     sealed = evaltrack.run(GaussianNB(), X, y, sealed=True, **QUICK | {"folds": 0})
+    assert "is sealed" in str(sealed) and "evaltrack finalize" in str(sealed)
     with pytest.raises(evaltrack.InputError, match="from Python"):
         evaltrack.finalize(sealed)
     with pytest.raises(evaltrack.InputError, match="not the one that was sealed"):

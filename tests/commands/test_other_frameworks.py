@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -25,7 +27,7 @@ def predictions(study, wine):
 
 
 def test_an_outside_loop_scores_like_the_same_model_inside(client, predictions):
-    predictions.to_csv("said.csv", index=False, sep=";", decimal=",")
+    predictions.rename(columns=str.upper).to_csv("said.csv", index=False, sep=";", decimal=",")
     done = cli("import", "said.csv", "--like", "inside", "--name", "R", "--param", "k=3", "--json")
     inside, outside = (by_name(done.json)[name] for name in ("inside", "R"))
     for part in ("cv", "held_out"):
@@ -42,6 +44,7 @@ def test_one_model_on_the_held_out_set_alone(predictions):
     result = evaltrack.import_predictions(said, like="inside", name="tuned").to_dict()
     pair = pair_of(result, "inside", "tuned")
     assert by_name(result)["tuned"]["cv"] is None
+    assert list(by_name(result))[:2] == ["inside", "tuned"]
     assert (pair["a"], pair["test"], pair["verdict"]) == ("inside", "mcnemar", "a_better")
     assert evaltrack.gate("inside", against="tuned").passed
 
@@ -56,6 +59,7 @@ def test_faulty_predictions_are_refused_with_examples(client, predictions, wine)
         (tests.assign(fold=1 - tests["fold"]), "not test rows"),
         (tests.replace({"barolo": "Barolo!"}), "does not have: 'Barolo!'"),
         (tests.drop(columns="score:barolo"), "Missing: 'score:barolo'"),
+        (tests.assign(**{"score:barolo": tests["score:barolo"][1:]}), rf"'' \(row {first}\)"),
         (tests.drop(columns="predicted"), "lack the column 'predicted'"),
         (tests.assign(actual=np.roll(wine["target"], 9)[tests["row"]]), "numbered differently"),
         (tests.replace({"cv": "folds"}), "cv or held_out, not 'folds'"),
@@ -63,3 +67,12 @@ def test_faulty_predictions_are_refused_with_examples(client, predictions, wine)
         with pytest.raises(evaltrack.InputError, match=message):
             evaltrack.import_predictions(faulty, like="inside", name="bad")
     assert len(runs(client)) == count
+
+
+def test_no_output_overwrites_the_data(study):
+    study("tree", save="best")
+    before = Path("wine.csv").read_bytes()
+    for command in (("splits", "tree"), ("predict", "tree", "sklearn:wine")):
+        done = cli(*command, "--output", "wine.csv")
+        assert done.status == 2 and "overwrite" in done.err
+    assert Path("wine.csv").read_bytes() == before

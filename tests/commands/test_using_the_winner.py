@@ -138,7 +138,14 @@ def test_models_of_arrays_and_texts(client):
         expected = recorded(client, run_id)["predicted"]
         saved = mlflow.pyfunc.load_model(client.download_artifacts(run_id, "model"))
         assert saved.predict(rows)[expected.index].tolist() == expected.astype(int).tolist()
-        assert (
-            evaltrack.predict(result, rows)["predicted"][expected.index].tolist()
-            == expected.tolist()
-        )
+        assert evaltrack.predict(result, rows)["predicted"].tolist() == saved.predict(rows).tolist()
+
+
+def test_columns_that_are_named_by_numbers_are_found_by_name(client):
+    X, y = load_wine(return_X_y=True)
+    X = pd.DataFrame(X[:, :4])
+    result = evaltrack.run({"m": GaussianNB()}, X, y, **QUICK | {"save": "best", "folds": 0})
+    said = evaltrack.predict(result, X)["predicted"].tolist()
+    assert evaltrack.predict(result, X[[3, 1, 0, 2]])["predicted"].tolist() == said
+    with pytest.raises(evaltrack.InputError, match="is a baseline"):
+        evaltrack.predict("frequency", X)

@@ -174,3 +174,26 @@ def test_a_change_in_a_helper_module_changes_the_configuration(tmp_path):
         (tmp_path / "helpers.py").write_text(f"def clean(X):\n    return {body}\n")
         configs.append(build(f"{tmp_path}/models.py:build")[0].config)
     assert configs[0] == configs[1] != configs[2]
+
+
+def test_what_a_model_is_tuned_for_is_part_of_its_configuration():
+    def configs(spec):
+        scorings = [Scoring(("a", "b"), "f1", positive) for positive in (0, 1)]
+        scorings += [Scoring(("a", "b"), "cost", 1, np.array([[0, 1], [n, 0]])) for n in (2, 50)]
+        return {build_models(spec, IRIS, scoring, 0)[0].config for scoring in scorings}
+
+    assert len(configs("tree(max_depth=tune(1, 2))")) == 4
+    assert len(configs("tree(max_depth=2)")) == 1
+
+
+@pytest.mark.parametrize(
+    ("model", "fix"),
+    [
+        (LogisticRegression, "'LogisticRegression' is a class"),
+        ("mine=frequency", "takes no name"),
+        ("tag:a=tree", "begin with tag:"),
+    ],
+)
+def test_a_model_that_cannot_be_named(model, fix):
+    with pytest.raises(InputError, match=fix):
+        build(model)

@@ -18,7 +18,7 @@ from evaltrack._errors import Notice
 from evaltrack._metrics.estimate import Estimate
 from evaltrack._metrics.table import METRICS
 from evaltrack._record.assessment import Assessment
-from evaltrack._report import notes, numbers, tables, wording
+from evaltrack._report import advice, notes, numbers, pair_wording, tables
 from evaltrack._report.methods import methods_paragraph
 from evaltrack._report.progress import Progress
 from evaltrack._report.standing import Standing
@@ -94,7 +94,9 @@ def test_the_figure_to_report_is_the_winners_held_out_score():
 def test_a_pair_reads_the_same_whichever_way_round_it_was_tested():
     plain, turned = (Standing(Study().compare({"a": 3, "b": 1}, against=x)) for x in (None, "a"))
     assert (plain.leading.pair.a, turned.leading.pair.a) == ("a", "b")
-    assert wording.explanation(plain, plain.leading) == wording.explanation(turned, turned.leading)
+    assert pair_wording.explanation(plain, plain.leading) == pair_wording.explanation(
+        turned, turned.leading
+    )
     assert plain.leading.chances == pytest.approx(turned.leading.chances)
 
 
@@ -109,7 +111,7 @@ def test_a_pair_reads_the_same_whichever_way_round_it_was_tested():
 def test_small_differences_are_called_small(gap, headline):
     noise = np.tile([0.001, -0.0009], 5)
     table = pd.DataFrame({"a": 0.8 + gap + noise, "b": np.full(10, 0.8)})
-    assert wording.headline(Standing(of_scores(table)))[0] == headline
+    assert advice.headline(Standing(of_scores(table)))[0] == headline
 
 
 def test_links_and_commands_reach_the_same_store_and_are_never_wrapped():

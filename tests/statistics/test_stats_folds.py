@@ -124,3 +124,14 @@ def test_the_refit_interval_resamples_the_held_out_rows_too():
     estimate = Refits(same).estimate(METRICS["error_rate"])
     assert estimate.replicates == pytest.approx([0.3] * 10)
     assert (estimate.low, estimate.high) == pytest.approx((0.21, 0.39), abs=0.02)
+
+
+@pytest.mark.parametrize("count", [2, 3, 5])
+def test_an_interval_on_a_few_groups_covers_the_truth(count):
+    rng, groups, covered = np.random.default_rng(count), np.repeat(np.arange(count), 5), 0
+    for _ in range(300):
+        errors = rng.normal(10, 1, count)[groups]
+        sample = Sample(np.zeros(len(groups)), Predictions(errors), scoring_for(0), groups)
+        estimate = sample.estimate(METRICS["mae"])
+        covered += estimate.low <= 10 <= estimate.high
+    assert covered / 300 > 0.92

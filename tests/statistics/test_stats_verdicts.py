@@ -178,3 +178,19 @@ def test_refits_that_always_win_on_these_rows_still_leave_doubt():
     refits = weigh_predictions(a, b, scoring.metric, 0.05).refits
     assert (refits.a_wins, refits.difference) == (1, pytest.approx(-0.03))
     assert refits.low < 0 < refits.high
+
+
+@pytest.mark.parametrize("metric", ["error_rate", "accuracy"])
+def test_folds_that_differ_only_in_size_do_not_decide(metric):
+    splits = two_classes(128, 5)
+    actual, starts = targets_of(splits), splits.fold_bounds[:-1, None]
+    said = {
+        name: wrong_on(actual, (starts + np.arange(n)).ravel())
+        for name, n in zip("ab", (5, 6), strict=True)
+    }
+    found = compared(splits, metric, said)
+    pair = found["pairs"][0]
+    assert (pair["test"], pair["verdict"]) == ("mcnemar", "undecided")
+    assert pair["p"] == pytest.approx(stats.binomtest(0, 5).pvalue)
+    estimate = by_name(found)["a"]["cv"][metric]
+    assert estimate["high"] - estimate["low"] > 0.1

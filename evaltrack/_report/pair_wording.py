@@ -1,0 +1,109 @@
+"""What the tests found about a pair of models, in plain text."""
+
+import math
+
+from evaltrack._comparison.significance import TStatistic
+from evaltrack._report import numbers
+from evaltrack._report.standing import Match, Standing
+from evaltrack._report.text import capitalised, counted
+from evaltrack._report.wording import tested_on
+
+_TESTS = {
+    "fold": "fold test",
+    "corrected_t": "corrected t-test",
+    "mcnemar": "McNemar's test",
+    "bootstrap": "paired bootstrap",
+    "wilcoxon": "Wilcoxon's test",
+}
+ROW_TEST_LIMIT = "A row test compares these fitted models, and ignores training variation."
+WIDENED_ROW_TEST = "A row test cannot see training variation, so its variance is widened for it."
+
+
+def name_of_test(test: str) -> str:
+    return _TESTS.get(test, test)
+
+
+def is_widened(test: str, on: str | None) -> bool:
+    return test == "bootstrap" and on == "out-of-fold rows"
+
+
+def outcome(match: Match) -> str:
+    """What `one` is, next to `other`, in a word or two."""
+    return f"negligibly {match.outcome}" if match.pair.negligible else match.outcome
+
+
+def explanation(standing: Standing, match: Match) -> list[str]:
+    """The statistics of one pair. The first sentence says which pair, and its verdict."""
+    one, other = standing.name(match.one), standing.name(match.other)
+    pair, digits, alpha = match.pair, standing.digits, standing.comparison.alpha
+    findings = pair.findings
+    evidence = findings.decisive
+    if evidence is None:
+        return [f"{one} and {other} have no score in common, so they were not tested."]
+    difference, low, high = match.difference(evidence)
+    interval = digits.interval(low, high)
+    interval = interval and f" ({numbers.level(alpha)} interval {interval})"
+    verdict = outcome(match)
+    if match.outcome in ("better", "worse"):
+        verdict = f"{one} is {verdict}"
+    test = capitalised(name_of_test(evidence.test))
+    on = (
+        ""
+        if findings.on == "folds"
+        else f" on the {tested_on(findings.on, standing.comparison.splits)}"
+    )
+    holm = numbers.p_value(pair.p_holm, alpha)
+    sentences = [
+        f"{one} − {other} = {digits(difference)}{interval}: {verdict}.",
+        f"{test}{on} decides: {numbers.p_equals(evidence.p, alpha)}, Holm-adjusted {holm}.",
+    ]
+    if evidence.p < alpha <= pair.p_holm:
+        p = numbers.p_equals(evidence.p, alpha)
+        sentences[1] = f"{test}{on} decides: {p} alone, but {holm} allowing for all pairs (Holm)."
+    if math.isnan(evidence.p):
+        sentences[1] = f"{test}{on} gives no p: it needs differences that vary."
+    if evidence.test in ("mcnemar", "bootstrap"):
+        widened = is_widened(evidence.test, findings.on)
+        sentences.append(WIDENED_ROW_TEST if widened else ROW_TEST_LIMIT)
+    if findings.paired_t and findings.corrected_t:
+        paired, corrected = (
+            t_result(t, match.sign, alpha) for t in (findings.paired_t, findings.corrected_t)
+        )
+        sentences.append(f"Paired t = {paired}; corrected t = {corrected}.")
+    if evidence.test != "wilcoxon":
+        sentences.append(_region(standing, match))
+    if math.isfinite(pair.detectable):
+        needed = (
+            f"; the one seen would need about {pair.rows_needed:,} rows" if pair.rows_needed else ""
+        )
+        sentences.append(f"Smallest detectable gap: {digits(pair.detectable)}{needed}.")
+    return sentences
+
+
+def t_result(test: TStatistic, sign: int, alpha: float) -> str:
+    if math.isnan(test.t):
+        return "undefined"
+    return f"{numbers.statistic(sign * test.t)} ({numbers.p_equals(test.p, alpha)})"
+
+
+def _region(standing: Standing, match: Match) -> str:
+    region = numbers.region(match.pair.region)
+    if match.chances is None:
+        return f"Practical equivalence is {region}."
+    return f"Chance of practical equivalence ({region}): {numbers.chance(match.chances[1])}."
+
+
+def disagreement(standing: Standing) -> str | None:
+    comparison = standing.comparison
+    found = comparison.disagreement
+    if found is None:
+        return None
+    a, b = (standing.name(comparison.contestant(name)) for name in (found.a, found.b))
+    if found.rows.empty:
+        return f"{a} and {b} agree on every row."
+    if found.classes is None:
+        gap = (found.rows["predicted_a"] - found.rows["predicted_b"]).abs().max()
+        return f"The predictions of {a} and {b} lie up to {numbers.number(gap)} apart."
+    only_a, only_b = (found.classes[side].sum() for side in ("only_a_right", "only_b_right"))
+    rows = counted(len(found.rows), "row")
+    return f"Of {rows} in dispute, {a} gets {only_a:,} right and {b} {only_b:,}."
