@@ -156,7 +156,7 @@ class RunOptions(
         "refit",
     )
     tag: tuple[tuple[str, str], ...] = _tags("Tag the runs.")
-    report: str | None = _output("Also write the HTML report here.")
+    report: str | None = _output("Also write the HTML report here: .html or .htm.")
     resume: bool = switch(WORK, "Continue the same study's unfinished runs.")
     max_fits: int = option(
         WORK,
@@ -196,7 +196,7 @@ class CompareOptions(ReadOptions, StoreOptions, PairingOptions):
         VERDICT, "X", "Test rows ÷ training rows, for --scores and --foreign.", values.ratio
     )
     lower_is_better: bool = switch(VERDICT, "For --scores and --foreign: the scores are losses.")
-    report: str | None = _output("Also write the HTML report here.")
+    report: str | None = _output("Also write the HTML report here: .html or .htm.")
     no_log: bool = switch(OUTPUT, "Do not record the comparison as a run.")
 
 
@@ -230,7 +230,7 @@ class PredictOptions(ReadOptions, TrackerOptions):
 
 @dataclass(frozen=True, kw_only=True)
 class ExportOptions(TrackerOptions):
-    output: str | None = _output("Write the splits here, as CSV.")
+    output: str | None = _output("Write the splits here: .csv.")
 
 
 @dataclass(frozen=True, kw_only=True)
