@@ -109,7 +109,7 @@ def _statistics(standing: Standing, width: int) -> Iterator[Text]:
             lines.append(sentence)
     yield from (Text(line, "dim") for line in lines)
     if tuned := wording.tunings(standing):
-        yield Text(f"Tuned {listed(tuned, _MOST_LISTED)}.", "dim")
+        yield Text(f"Final values for {listed(tuned, _MOST_LISTED)}.", "dim")
 
 
 def _cautions(standing: Standing) -> Iterator[Text]:

@@ -32,11 +32,12 @@ class Looks:
     def notices(self, own: Collection[str], own_study: str | None) -> Iterator[Notice]:
         if earlier := len(self.by_study.keys() - {own_study}):
             studies = "1 other study has" if earlier == 1 else f"{earlier} other studies have"
+            looks = self.count(own)
             yield Notice(
                 "held-out-reused",
-                f"{studies} already been scored on these held-out rows ({self.count(own)} "
-                "configurations in all), and choosing by them makes them flattering. Choose by "
-                "cross-validation, and use --sealed while you explore.",
+                f"{studies} already been scored on these held-out rows ({looks} "
+                f"configuration{'s' * (looks > 1)} in all), and choosing by them makes them "
+                "flattering. Choose by cross-validation, and use --sealed while you explore.",
             )
         if self.other_sets:
             yield Notice(

@@ -28,7 +28,8 @@ def test_the_page_runs_from_top_to_bottom(client, name):
             else:
                 for line in code.splitlines():
                     done = cli(*shlex.split(line)[1:])
-                    assert done.status == 0, (line, done)
+                    is_verdict = line.startswith("evaltrack gate") and "interval" in done.out
+                    assert done.status in ((0, 1) if is_verdict else (0,)), (line, done)
     finally:
         mlflow.set_tracking_uri(None)
     assert names

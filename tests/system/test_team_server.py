@@ -66,7 +66,7 @@ def test_a_team_on_postgresql_with_a_password(tmp_path, postgres, monkeypatch):
     settings = tmp_path / "auth.ini"
     settings.write_text(
         f"[mlflow]\ndefault_permission = EDIT\ndatabase_uri = {postgres}\n"
-        f"admin_username = admin\nadmin_password = {PASSWORD}\n"
+        f"admin_username = admin\nadmin_password = {PASSWORD}\nauth_cache_ttl_seconds = 60\n"
     )
     env = {"MLFLOW_AUTH_CONFIG_PATH": str(settings), "MLFLOW_FLASK_SERVER_SECRET_KEY": "for-tests"}
     with Server(tmp_path, postgres, "--app-name", "basic-auth", env=env) as server:
