@@ -7,7 +7,7 @@ dependencies:
   - scikit-learn>=1.6
   - pandas>=2.2.2
   - numpy>=2.0
-  - scipy>=1.13
+  - scipy>=1.13.1
   - matplotlib>=3.9
   - pyarrow>=17
   - joblib>=1.4
