@@ -11,6 +11,7 @@ from mlflow.entities import Run
 from evaltrack._errors import Notice
 from evaltrack._record import files, parquet
 from evaltrack._record.record import DataFacts
+from evaltrack._report.text import counted
 from evaltrack._splits.table import Splits
 from evaltrack._tracking import layout, tags
 from evaltrack._tracking.finder import newest_of_each
@@ -32,19 +33,19 @@ class Looks:
     def notices(self, own: Collection[str], own_study: str | None) -> Iterator[Notice]:
         if earlier := len(self.by_study.keys() - {own_study}):
             studies = "1 other study has" if earlier == 1 else f"{earlier} other studies have"
-            looks = self.count(own)
+            looks = counted(self.count(own), "configuration")
             yield Notice(
                 "held-out-reused",
-                f"{studies} already been scored on these held-out rows ({looks} "
-                f"configuration{'s' * (looks > 1)} in all), and choosing by them makes them "
-                "flattering. Choose by cross-validation, and use --sealed while you explore.",
+                f"{studies} already been scored on these held-out rows ({looks} in all), and "
+                "choosing by them makes them flattering. Choose by cross-validation, and use "
+                "--sealed while you explore.",
             )
         if self.other_sets:
             yield Notice(
                 "held-out-changed",
-                f"This data has been held out in {self.other_sets} other "
-                f"way{'s' * (self.other_sets > 1)}, so other studies trained on some of these "
-                "held-out rows. Keep to one set with --splits-from RUN.",
+                f"This data has been held out in {counted(self.other_sets, 'other way')}, so "
+                "other studies trained on some of these held-out rows. Keep to one set with "
+                "--splits-from RUN.",
             )
 
 
