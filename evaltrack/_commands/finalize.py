@@ -26,8 +26,8 @@ from evaltrack._record.record import Record
 from evaltrack._report.progress import Progress
 from evaltrack._runners.journal import Journal
 from evaltrack._runners.schedule import Schedule
+from evaltrack._runners.start import start_workers
 from evaltrack._runners.study import Study
-from evaltrack._runners.workers import hired
 from evaltrack._tracking import layout, tags
 from evaltrack._tracking.address import locate
 from evaltrack._tracking.connection import connected
@@ -154,7 +154,7 @@ def _score(
     scored = {}
     journal = Journal.start("finalize", {})
     try:
-        with hired(options, may_share_process=from_python) as workers:
+        with start_workers(options, may_share_process=from_python) as workers:
             schedule = Schedule(study, journal, workers)
             with Progress(schedule.total) as progress:
                 for complete in schedule.start(progress.advance):

@@ -9,7 +9,7 @@ from evaltrack._errors import InputError, RunError
 from evaltrack._messages import note
 from evaltrack._options.commands import RunOptions
 from evaltrack._options.conflicts import check_run_options
-from evaltrack._runners.workers import hired
+from evaltrack._runners.start import start_workers
 from evaltrack._tracking.address import Launcher, chosen_experiment, locate
 from evaltrack._tracking.connection import connected, require_reachable
 
@@ -36,7 +36,7 @@ def run_study(
     address = locate(options.tracking_uri, launcher.folder if launcher else None)
     require_reachable(address, may_create=not options.splits_from)
     with contextlib.ExitStack() as stack:
-        workers = stack.enter_context(hired(options, may_share_process=from_python))
+        workers = stack.enter_context(start_workers(options, may_share_process=from_python))
         tracker = functools.cache(lambda: stack.enter_context(connected(address, may_create=True)))
 
         from evaltrack._commands.prepare import announce, prepare

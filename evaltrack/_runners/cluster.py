@@ -1,14 +1,18 @@
 """The same tasks on a Dask cluster. Its workers need neither the data file nor the tracker."""
 
 import concurrent.futures
+import contextlib
 import functools
 import pickle
+import queue
+import time
 from collections.abc import Iterator, Sequence
 from typing import Any
 
 from threadpoolctl import ThreadpoolController
 
 from evaltrack._errors import InputError, RunError
+from evaltrack._messages import note
 from evaltrack._runners.journal import Journal
 from evaltrack._runners.study import Study
 from evaltrack._runners.task import Report, Task, run_task
@@ -19,7 +23,8 @@ try:
 except ImportError:
     raise InputError("--dask needs the package `distributed`: install the extra `dask`.") from None
 
-_PATIENCE = 10  # seconds to wait for the scheduler; six times that for a first worker
+_SCHEDULER_SECONDS = 10
+_WORKER_SECONDS = 60  # how long the cluster may be without a worker
 
 
 class _Delivery(distributed.WorkerPlugin):
@@ -32,6 +37,19 @@ class _Delivery(distributed.WorkerPlugin):
     def study(self) -> Study:
         study: Study = pickle.loads(self.pickled)
         return study
+
+
+def _removal(driver: str, delivery: str) -> distributed.SchedulerPlugin:
+    """Takes the study off the cluster when its driver leaves, even by being killed."""
+
+    # A local class is pickled by value, so the scheduler needs no evaltrack.
+    class Removal(distributed.SchedulerPlugin):
+        def remove_client(self, scheduler: Any, client: str) -> None:
+            if client == driver:
+                scheduler.remove_plugin(delivery)
+                scheduler.loop.add_callback(scheduler.unregister_worker_plugin, None, delivery)
+
+    return Removal()
 
 
 def _work(delivery: str, task: Task) -> tuple[Report, dict[str, bytes]]:
@@ -49,26 +67,31 @@ def _thread_pools() -> ThreadpoolController:
 
 class Cluster(Workers):
     def __init__(self, address: str) -> None:
-        self._delivery: str | None = None
         try:
-            self._client = distributed.Client(address, timeout=_PATIENCE, set_as_default=False)
+            self._client = distributed.Client(
+                address, timeout=_SCHEDULER_SECONDS, set_as_default=False
+            )
         except (OSError, ValueError) as error:
             raise RunError(f"Cannot reach the Dask scheduler at {address}: {error}") from error
+        self._delivery = f"evaltrack-{self._client.id}"
 
     def load(self, study: Study, journal: Journal) -> None:
         self.journal = journal
         delivery = _Delivery(shipped(study))
         try:
-            self._client.wait_for_workers(1, timeout=6 * _PATIENCE)
-            self._delivery = f"evaltrack-{journal.attempt}"
+            self._wait_for_a_worker()
+            removal = _removal(self._client.id, self._delivery)
+            self._client.register_plugin(removal, name=self._delivery)
             self._client.register_plugin(delivery, name=self._delivery)
+        except RunError:
+            raise
         except Exception as error:
             raise RunError(
                 f"The Dask cluster has no worker that can run evaltrack: {error}"
             ) from error
 
     def run(self, tasks: Sequence[Task], tick: Tick) -> Iterator[Report]:
-        work = functools.partial(_work, str(self._delivery))
+        work = functools.partial(_work, self._delivery)
         # Dask would take plain tuples apart, looking for its own keys.
         futures = self._client.map(
             lambda task: work(pickle.loads(task)),
@@ -78,9 +101,14 @@ class Cluster(Workers):
         return self._reports(dict(zip(futures, tasks, strict=True)), tick)
 
     def _reports(self, tasks: dict[Any, Task], tick: Tick) -> Iterator[Report]:
-        for future in distributed.as_completed(list(tasks), loop=self._client.loop):
+        finished: queue.SimpleQueue[Any] = queue.SimpleQueue()
+        for future in tasks:
+            future.add_done_callback(finished.put)
+        while tasks:
             try:
-                report, kept = future.result()
+                future, (report, kept) = self._next(finished)
+            except RunError:
+                raise
             except (Exception, concurrent.futures.CancelledError) as error:
                 raise RunError(
                     f"The Dask cluster failed: {type(error).__name__}: {error}"
@@ -91,7 +119,24 @@ class Cluster(Workers):
             tick(tasks.pop(future))
             yield report
 
+    def _next(self, finished: queue.SimpleQueue[Any]) -> Any:
+        while True:
+            with contextlib.suppress(queue.Empty):
+                future = finished.get(timeout=1)
+                if future.done():
+                    return future, future.result()
+                future.add_done_callback(finished.put)  # its result was lost with its worker
+            self._wait_for_a_worker()
+
+    def _wait_for_a_worker(self) -> None:
+        if self._client.nthreads():
+            return
+        note(f"The Dask cluster has no worker. Waiting up to {_WORKER_SECONDS} s for one.")
+        deadline = time.monotonic() + _WORKER_SECONDS
+        while not self._client.nthreads():
+            if time.monotonic() > deadline:
+                raise RunError(f"The Dask cluster has had no worker for {_WORKER_SECONDS} s.")
+            time.sleep(0.2)
+
     def stop(self) -> None:
-        if self._delivery is not None and self._client.status == "running":
-            self._client.unregister_worker_plugin(self._delivery)
         self._client.close()

@@ -2,9 +2,11 @@
 
 import functools
 import importlib
+import multiprocessing
 import os
 import pickle
 import signal
+import sys
 import threading
 import time
 from pathlib import Path
@@ -24,8 +26,11 @@ def start(driver: int) -> None:
 
 
 def _die_with(driver: int) -> None:
-    while os.getppid() == driver:
-        time.sleep(0.2)
+    if sys.platform == "win32" and (parent := multiprocessing.parent_process()):
+        parent.join()  # there, an orphan keeps its parent's id
+    else:
+        while os.getppid() == driver:
+            time.sleep(0.2)
     os._exit(1)
 
 

@@ -1,17 +1,19 @@
-"""Where tasks run: in worker processes, in this process, or on a Dask cluster."""
+"""Where tasks run: in this process, or in worker processes."""
 
+import collections
 import contextlib
 import functools
 import os
 import queue
 import signal
 import threading
+import time
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import BrokenExecutor, Future
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from evaltrack._errors import InputError, RunError
-from evaltrack._options.commands import WorkOptions
 from evaltrack._runners import worker
 
 if TYPE_CHECKING:
@@ -22,6 +24,7 @@ if TYPE_CHECKING:
 _KILLING_SECONDS = 2
 
 Tick = Callable[["Task"], None]
+_Done = Callable[[Future[Any]], None]
 
 
 class Workers:
@@ -51,28 +54,44 @@ def shipped(study: "Study") -> bytes:
     try:
         return pickle_with_code(study)
     except Exception as error:
+        for model in study.models:
+            try:
+                pickle_with_code(model)
+            except Exception as own:
+                raise InputError(
+                    f"The model {model.name!r} cannot be sent to the workers: {own}. Let it open "
+                    "files and connections inside `fit`, or from Python pass jobs=1."
+                ) from own
         raise InputError(
-            f"A model cannot be sent to the workers: {error}. Let it open files and connections "
-            "inside `fit`, or from Python pass jobs=1."
+            f"The data cannot be sent to the workers: {error}. From Python, pass jobs=1."
         ) from error
 
 
 class Processes(Workers):
-    """They start at once, and import scikit-learn while the driver reads the data."""
+    """They start at once, and import scikit-learn while the driver reads the data.
+
+    The pool is given no more tasks than it can pass on to its workers: loky's manager thread
+    raises KeyError if it is stopped while it holds any back.
+    """
 
     def __init__(self, count: int) -> None:
         from joblib.externals.loky import ProcessPoolExecutor
 
+        self._other_threads = set(threading.enumerate())
         self._pool = ProcessPoolExecutor(
             count, initializer=worker.start, initargs=(os.getpid(),), env=worker.ONE_THREAD
         )
-        self._study_file: Any = None
+        self._room = 2 * count + 1
+        self._waiting: collections.deque[tuple[Callable[[], Any], _Done]] = collections.deque()
+        self._given: set[Future[Any]] = set()
+        self._lock = threading.RLock()
+        self._study_file: Path | None = None
         with _interrupts_held():
-            for _ in range(count):
-                self._pool.submit(worker.warm_up)
+            self._waiting.extend([(worker.warm_up, lambda _: None)] * count)
+            self._feed()
 
     def load(self, study: "Study", journal: "Journal") -> None:
-        self._study_file = journal.folder / worker.STUDY_FILE
+        self.journal, self._study_file = journal, journal.folder / worker.STUDY_FILE
         journal.put(worker.STUDY_FILE, shipped(study))
 
     def run(self, tasks: Sequence["Task"], tick: Tick) -> Iterator["Report"]:
@@ -83,11 +102,31 @@ class Processes(Workers):
                 tick(task)
             finished.put(future)
 
-        with _deaths_explained():
-            for task in tasks:
-                future = self._pool.submit(worker.work, self._study_file.parent, task)
-                future.add_done_callback(functools.partial(collect, task))
+        for task in tasks:
+            work = functools.partial(worker.work, self.journal.folder, task)
+            self._waiting.append((work, functools.partial(collect, task)))
+        self._feed()
         return self._reports(finished, len(tasks))
+
+    def _feed(self) -> None:
+        with self._lock:
+            while self._waiting and len(self._given) < self._room:
+                work, done = self._waiting.popleft()
+                try:
+                    future = self._pool.submit(work)
+                except BrokenExecutor as error:
+                    self._waiting.clear()
+                    future = Future()
+                    future.set_exception(error)
+                self._given.add(future)
+                future.add_done_callback(done)
+                future.add_done_callback(self._make_room)
+
+    def _make_room(self, future: Future[Any]) -> None:
+        """The pool's thread calls this, so the workers stay busy whatever the driver is doing."""
+        with self._lock:
+            self._given.discard(future)
+            self._feed()
 
     def _reports(
         self, finished: queue.SimpleQueue[Future["Report"]], left: int
@@ -104,16 +143,26 @@ class Processes(Workers):
             yield report
 
     def stop(self) -> None:
-        # loky's manager thread raises KeyError if it is killed with tasks still in this queue.
-        with contextlib.suppress(queue.Empty, AttributeError):
-            while True:
-                self._pool._work_ids.get_nowait()
         # Bounded, so that nothing keeps the runs from being marked. Workers die with the driver.
-        killing = threading.Thread(target=self._pool.shutdown, args=(True, True), daemon=True)
+        killing = threading.Thread(target=self._kill, daemon=True)
         killing.start()
         killing.join(_KILLING_SECONDS)
         if self._study_file is not None:
             self._study_file.unlink(missing_ok=True)
+
+    def _kill(self) -> None:
+        with self._lock:
+            self._waiting.clear()
+            given = list(self._given)
+        deadline = time.monotonic() + _KILLING_SECONDS / 2
+        while time.monotonic() < deadline and not all(f.running() or f.done() for f in given):
+            time.sleep(0.002)
+        self._pool.shutdown(wait=True, kill_workers=True)
+        # This thread frees the pool's semaphores as it ends. If Python exits halfway through
+        # that, the resource tracker warns of a leak.
+        for thread in set(threading.enumerate()) - self._other_threads:
+            if thread.name == "QueueFeederThread":
+                thread.join()
 
 
 @contextlib.contextmanager
@@ -138,23 +187,3 @@ def _interrupts_held() -> Iterator[None]:
         yield
     finally:
         signal.pthread_sigmask(signal.SIG_SETMASK, before)
-
-
-@contextlib.contextmanager
-def hired(options: WorkOptions, may_share_process: bool) -> Iterator[Workers]:
-    """Only a Python caller's one job runs in its own process, where a debugger can follow it."""
-    workers: Workers
-    if options.dask:
-        from evaltrack._runners.cluster import Cluster
-
-        workers = Cluster(options.dask)
-    elif options.jobs == 1 and may_share_process:
-        workers = Workers()
-    else:
-        from joblib import cpu_count
-
-        workers = Processes(options.jobs or cpu_count())
-    try:
-        yield workers
-    finally:
-        workers.stop()
