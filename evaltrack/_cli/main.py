@@ -6,12 +6,14 @@ import io
 import json
 import os
 import sys
+import traceback
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any, NoReturn, TextIO
 
 from evaltrack._cli.parser import COMMANDS, Request, parse
 from evaltrack._cli.signals import stopping_on_signals
 from evaltrack._commands import dispatch
+from evaltrack._commands.outage import NOT_UPLOADED
 from evaltrack._errors import InputError, RunError
 from evaltrack._messages import note
 from evaltrack._options.declare import build
@@ -37,7 +39,8 @@ def as_program(work: Callable[[], int]) -> NoReturn:
         sys.stdout = os.fdopen(results, "w", encoding=encoding, errors="backslashreplace")
     # Importing mlflow makes millions of objects that live for good; collecting them is wasted time.
     gc.set_threshold(50_000)
-    with stopping_on_signals():
+    status = FAILED  # if not even the error can be printed
+    with stopping_on_signals(), contextlib.suppress(Exception):
         status = work()
     gc.freeze()
     sys.exit(status)
@@ -58,6 +61,15 @@ def guarded(work: Callable[[], int]) -> int:
         return FAILED
     except (RunError, OSError) as error:
         note(f"Error: {error}")
+        return FAILED
+    except KeyboardInterrupt:
+        raise
+    except BaseException as error:  # Python would exit with 1, as if a gate had failed
+        if isinstance(error, SystemExit) and error.code in (None, 0, BAD_INPUT):
+            raise  # from --help, or the parser
+        note(
+            f"{traceback.format_exc()}Error: evaltrack did not expect this {type(error).__name__}."
+        )
         return FAILED
 
 
@@ -126,8 +138,6 @@ def _print(result: Result, as_json: bool, results: TextIO) -> None:
 
 
 def _status(result: Result) -> int:
-    from evaltrack._commands.run import NOT_UPLOADED
-
     comparison: Comparison = result._comparison
     faults = [
         f"The model {c.name!r} failed: {c.failure}" for c in comparison.contestants if c.failure

@@ -1,5 +1,6 @@
 """`finalize`: refit a sealed run from its recorded spec, and score the held-out set."""
 
+import contextlib
 import dataclasses
 from typing import Any
 
@@ -33,6 +34,7 @@ from evaltrack._tracking.address import locate
 from evaltrack._tracking.connection import connected
 from evaltrack._tracking.finder import called, defect, finder_for, is_baseline
 from evaltrack._tracking.loader import load_record, load_records
+from evaltrack._tracking.tracker import FAILURES
 from evaltrack._tracking.writer import Content, Writer
 
 _HELD_OUT_PARTS = ("held_out", "held_out_ensemble", "bootstrap")
@@ -77,15 +79,25 @@ def finalize_run(
             record.options.get("seed", 0),
             bootstrap=record.options.get("bootstrap", 0),
         )
-        scored = _score(study, [each for _, each in sealed], options, in_memory is not None)
         with Writer(tracker, run.info.experiment_id) as writer:
+            writer.reopen("study", study_run)
+            _require_writable(writer, study_run)
+            scored = _score(study, [each for _, each in sealed], options, in_memory is not None)
             _write(writer, [each for each, _ in sealed], scored)
             comparison = recall_study(tracker, study_run, verdicts)
-            writer.reopen("study", study_run)
             write_comparison(writer, "study", comparison, {})
         if writer.error:
             raise writer.error
         return comparison
+
+
+def _require_writable(writer: Writer, study_run: Run) -> None:
+    """The report is put back as it is: it is about to be replaced, so nothing can be lost."""
+    report = {}
+    with contextlib.suppress(OSError, *FAILURES):
+        report[layout.REPORT] = writer.tracker.fetch(study_run, layout.REPORT).read_bytes()
+    if error := writer.try_writing("study", report):
+        raise RunError(f"{error} Nothing was fitted.")
 
 
 def _recorded(options_class: Any, record: Record, **instead: Any) -> Any:

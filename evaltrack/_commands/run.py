@@ -2,25 +2,23 @@
 
 import contextlib
 import functools
-from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
-from evaltrack._errors import InputError, RunError
+from evaltrack._commands.outage import kept_on_failure
 from evaltrack._messages import note
 from evaltrack._options.commands import RunOptions
 from evaltrack._options.conflicts import check_run_options
 from evaltrack._runners.start import start_workers
 from evaltrack._tracking.address import Launcher, chosen_experiment, locate
+from evaltrack._tracking.autolog import autolog_paused
 from evaltrack._tracking.connection import connected, require_reachable
+from evaltrack._tracking.local_store import is_plainly_writable
 
 if TYPE_CHECKING:
     from mlflow.entities import Run
 
+    from evaltrack._commands.study_log import StudyLog
     from evaltrack._comparison.comparison import Comparison
-    from evaltrack._runners.journal import Journal
-
-WAY_ON = "The finished fits are kept: to go on, run the same command again with --resume."
-NOT_UPLOADED = "not-uploaded"
 
 
 def run_study(
@@ -35,7 +33,7 @@ def run_study(
     check_run_options(options)
     address = locate(options.tracking_uri, launcher.folder if launcher else None)
     require_reachable(address, may_create=not options.splits_from)
-    with contextlib.ExitStack() as stack:
+    with autolog_paused(), contextlib.ExitStack() as stack:
         workers = stack.enter_context(start_workers(options, may_share_process=from_python))
         tracker = functools.cache(lambda: stack.enter_context(connected(address, may_create=True)))
 
@@ -50,8 +48,10 @@ def run_study(
         experiment = chosen_experiment(options.experiment) or prepared.data.name
         if launcher:
             experiment = tracker().experiment_name(launcher.experiment_id)
-        elif address.file is None:
-            tracker().experiments()  # a refused login shows before any fit
+        address.check_experiment_name(experiment)
+        must_check = not is_plainly_writable(address, experiment)
+        if must_check:
+            tracker().experiments()  # a refused login shows before a journal is made
         identity = identity_of(prepared)
 
         def finished_study() -> "Run | None":
@@ -70,17 +70,21 @@ def run_study(
             note("This study has already finished, so nothing is run again.")
             return recall_study(tracker(), attempt, options)
 
-        with _kept_on_failure(attempt.journal), contextlib.ExitStack() as logging:
+        def begin_log() -> "StudyLog":
+            from evaltrack._commands.study_log import StudyLog
+
+            log = StudyLog(tracker(), experiment, prepared, attempt, digest(identity))
+            logging.enter_context(log.writer)
+            log.begin(launcher, must_check)
+            return log
+
+        with kept_on_failure(attempt.journal, attempt.resumed), contextlib.ExitStack() as logging:
             try:
                 schedule = Schedule(prepared.study, attempt.journal, workers)
+                log = begin_log() if must_check else None
                 with Progress(schedule.total, schedule.already_done) as progress:
                     completions = schedule.start(progress.advance)
-
-                    from evaltrack._commands.study_log import StudyLog
-
-                    log = StudyLog(tracker(), experiment, prepared, attempt, digest(identity))
-                    logging.enter_context(log.writer)
-                    log.begin(launcher)
+                    log = log or begin_log()
                     for complete in completions:
                         log.add(complete)
             finally:
@@ -89,22 +93,3 @@ def run_study(
         if not log.writer.error:
             attempt.journal.discard()
         return comparison
-
-
-@contextlib.contextmanager
-def _kept_on_failure(journal: "Journal") -> Iterator[None]:
-    try:
-        yield
-    except InputError:
-        journal.discard()
-        raise
-    except KeyboardInterrupt:
-        note(f"Stopped. {WAY_ON}")
-        raise
-    except RunError as error:
-        raise RunError(f"{error} {WAY_ON}") from error
-    except OSError as error:
-        place = error.filename or journal.folder
-        raise RunError(f"Cannot write to {place}: {error.strerror}. {WAY_ON}") from error
-    finally:
-        journal.release()

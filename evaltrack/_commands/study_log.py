@@ -4,10 +4,10 @@ import dataclasses
 from concurrent.futures import Future
 from functools import cached_property
 
+from evaltrack._commands.outage import NOT_UPLOADED, WAY_ON, NotStarted
 from evaltrack._commands.prepare import Prepared, study_notices
 from evaltrack._commands.publish import provenance, write_comparison
 from evaltrack._commands.resume import Attempt
-from evaltrack._commands.run import NOT_UPLOADED, WAY_ON
 from evaltrack._commands.saving import final_model
 from evaltrack._comparison.comparison import Comparison
 from evaltrack._comparison.of_records import compare_records, ranked_assessments
@@ -26,6 +26,7 @@ from evaltrack._tracking.tracker import Tracker
 from evaltrack._tracking.writer import Content, Writer, end_attempt
 
 _STUDY = "study"
+_NO_REPORT_YET = b"<!doctype html><title>No report</title><p>This study has not finished."
 
 
 def _model_key(number: int) -> str:
@@ -49,7 +50,8 @@ class StudyLog:
         self._unwritten: list[int] = []
         self._looks: Future[Looks | None]
 
-    def begin(self, launcher: Launcher | None) -> None:
+    def begin(self, launcher: Launcher | None, check: bool) -> None:
+        """With `check`, it waits to see that the study's run takes a file."""
         writer, data, splits = self.writer, self.prepared.data, self.study.splits
         if self.attempt.resumed:
             writer.recall()
@@ -59,6 +61,10 @@ class StudyLog:
         own = {**shared, tags.KIND: "study", tags.IDENTITY: self.identity}
         adopted = launcher.run_id if launcher else None
         writer.open(_STUDY, f"study of {data.name}", own, data=data, adopt=adopted)
+        if check:
+            files = {} if writer.is_written(_STUDY) else {layout.REPORT: _NO_REPORT_YET}
+            if error := writer.try_writing(_STUDY, files):
+                raise NotStarted(f"{error} Nothing was fitted.")
         for number, model in enumerate(self.study.models):
             own = shared | layout.model_tags(model.name, model.config, model.baseline)
             writer.open(_model_key(number), model.name, own, {tags.STUDY: _STUDY}, data)
@@ -136,7 +142,7 @@ class StudyLog:
                 held_out_looks=count,
             ),
         )
-        if self.attempt.resumed or self.tracker.address.is_server:
+        if self.attempt.resumed or self.tracker.address.file is None:
             writer.sweep()
         write_comparison(writer, _STUDY, comparison, prepared.recorded, prepared.options.report)
         if writer.error is None:

@@ -24,6 +24,8 @@ _USUAL_PORT = 5000
 def open_ui(options: UiOptions, show: Callable[[str], None]) -> None:
     """Gives the link to `show`. For a database, it then serves the UI until it is interrupted."""
     address = locate(options.tracking_uri)
+    if address.is_databricks:
+        raise InputError("Databricks has its own UI: open Experiments in your workspace.")
     require_reachable(address, may_create=False)
     with contextlib.ExitStack() as stack:
         base, server = address.shown, None

@@ -25,6 +25,18 @@ class Address:
         return self.uri.startswith(("http://", "https://"))
 
     @property
+    def is_databricks(self) -> bool:
+        return self.uri.partition("://")[0] == "databricks"
+
+    def check_experiment_name(self, name: str) -> None:
+        if self.is_databricks and not name.startswith("/"):
+            raise InputError(
+                "On Databricks an experiment's name is a path in the workspace. Give --experiment "
+                + shlex.quote(f"/Users/you@example.com/{name}")
+                + "."
+            )
+
+    @property
     def shown(self) -> str:
         return redact(self.uri)
 

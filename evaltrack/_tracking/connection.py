@@ -15,6 +15,7 @@ from filelock import FileLock
 
 from evaltrack._errors import InputError, RunError
 from evaltrack._tracking.address import Address
+from evaltrack._tracking.autolog import autolog_paused
 
 if TYPE_CHECKING:
     from evaltrack._tracking.tracker import Tracker
@@ -43,6 +44,8 @@ def require_reachable(address: Address, may_create: bool) -> None:
             )
         if not address.file.parent.is_dir():
             raise InputError(f"The store's folder {address.file.parent} does not exist.")
+        return
+    if address.is_databricks:  # its URI names a profile, not a host
         return
     try:
         parts = urlsplit(address.uri)
@@ -80,7 +83,8 @@ def connected(address: Address, may_create: bool = False) -> Iterator["Tracker"]
         from evaltrack._tracking.tracker import FAILURES, Tracker, failure
 
         try:
-            yield Tracker(_client(address), address, Path(scratch))
+            with autolog_paused():
+                yield Tracker(_client(address), address, Path(scratch))
         except FAILURES as error:
             raise failure(address, error) from None
 
@@ -100,7 +104,12 @@ def _client(address: Address) -> Any:
                 shutil.copyfile(fresh, partial)
                 partial.replace(address.file)
         Path(lock.lock_file).unlink(missing_ok=True)
-    return MlflowClient(address.uri)
+    try:
+        return MlflowClient(address.uri)
+    except ImportError as error:  # a database's driver
+        from evaltrack._tracking.tracker import failure
+
+        raise failure(address, error) from None
 
 
 @contextlib.contextmanager

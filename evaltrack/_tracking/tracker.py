@@ -1,12 +1,11 @@
 """An open tracker: its experiments, its runs and their files."""
 
 import getpass
+import heapq
 import os
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
-from urllib.parse import urlsplit
-from urllib.request import url2pathname
 
 from mlflow import MlflowClient
 from mlflow.entities import Experiment, Run, ViewType
@@ -14,27 +13,43 @@ from mlflow.exceptions import MlflowException
 from sqlalchemy.exc import SQLAlchemyError
 
 from evaltrack._digest import digest
-from evaltrack._errors import InputError, RunError, suggest
+from evaltrack._errors import InputError, RunError, redact, suggest
 from evaltrack._tracking.address import Address
+from evaltrack._tracking.local_store import ARTIFACTS, has_workspaces, local_path
+from evaltrack._tracking.retries import Retrying, status_of
 
 FAILURES = (MlflowException, SQLAlchemyError)
 _PAGE = 1000
+_MOST_EXPERIMENTS = 100  # in one search; hosted servers refuse more
 _FILTERABLE = re.compile(r"[\w.\-/:@+ ]*", re.ASCII)
-_ARTIFACTS = "mlruns"
 
 
 def failure(address: Address, error: BaseException) -> RunError:
-    reason = " ".join(str(getattr(error, "orig", None) or error).split())[:300]
-    if getattr(error, "error_code", "") == "UNAUTHENTICATED" or "error code 401" in reason:
-        reason = "it refused the login. Set MLFLOW_TRACKING_USERNAME and MLFLOW_TRACKING_PASSWORD"
-    elif "Max retries exceeded" in reason or "timeout exception" in reason:
-        reason = "it stopped answering"
-    return RunError(f"The tracker at {address.shown} failed: {reason.rstrip('.')}.")
+    return RunError(f"The tracker at {address.shown} failed: {_reason(error).rstrip('.')}.")
+
+
+def _reason(error: BaseException) -> str:
+    text, status = " ".join(str(getattr(error, "orig", None) or error).split()), status_of(error)
+    if getattr(error, "error_code", "") == "UNAUTHENTICATED" or status == 401:
+        return "it refused the login. Set MLFLOW_TRACKING_USERNAME and MLFLOW_TRACKING_PASSWORD"
+    if "Max retries exceeded" in text or "timeout exception" in text:
+        return f"it kept answering with status {status}" if status else "it stopped answering"
+    if "an mlflow-artifacts URI" in text:
+        return (
+            "only its server can reach this experiment's artifacts (mlflow-artifacts:/). Give the "
+            "server's address as --tracking-uri"
+        )
+    if "Active workspace is required" in text:
+        return "workspaces are enabled, and none is chosen. Set MLFLOW_WORKSPACE, say to `default`"
+    if isinstance(error, ModuleNotFoundError) and error.name:
+        return f"it needs the module {error.name}, which is not installed"
+    kind = "" if isinstance(error, (*FAILURES, OSError)) else f"{type(error).__name__}: "
+    return kind + redact(text)[:300]
 
 
 class Tracker:
     def __init__(self, client: MlflowClient, address: Address, scratch: Path) -> None:
-        self.client = client
+        self.client = Retrying(client)
         self.address = address
         self.scratch = scratch
         self.user = os.environ.get("MLFLOW_TRACKING_USERNAME") or _login_name()
@@ -74,9 +89,10 @@ class Tracker:
     def experiment_for_writing(self, name: str) -> str:
         experiment = next((e for e in self.experiments(True) if e.name == name), None)
         if experiment is None:
+            self.address.check_experiment_name(name)
             location = None
-            if self.address.file is not None:
-                location = (self.address.file.parent / _ARTIFACTS / digest(name)[:12]).as_uri()
+            if self.address.file is not None and not has_workspaces():  # they choose their own
+                location = (self.address.file.parent / ARTIFACTS / digest(name)[:12]).as_uri()
             try:
                 experiment = self.client.get_experiment(
                     self.client.create_experiment(name, location)
@@ -109,12 +125,20 @@ class Tracker:
             if _FILTERABLE.fullmatch(key + value)
         ]
         text = " AND ".join(conditions + ([condition] if condition else []))
-        view, token = ViewType.ALL if deleted_too else ViewType.ACTIVE_ONLY, None
-        while experiment_ids:
-            runs = self.client.search_runs(list(experiment_ids), text, view, page, page_token=token)
-            yield from (run for run in runs if tags.items() <= run.data.tags.items())
-            if not (token := runs.token):
-                return
+        view = ViewType.ALL if deleted_too else ViewType.ACTIVE_ONLY
+
+        def batch(start: int) -> Iterator[Run]:
+            ids, token = list(experiment_ids[start : start + _MOST_EXPERIMENTS]), None
+            while True:
+                runs = self.client.search_runs(ids, text, view, page, page_token=token)
+                yield from (run for run in runs if tags.items() <= run.data.tags.items())
+                if not (token := runs.token):
+                    return
+
+        batches = map(batch, range(0, len(experiment_ids), _MOST_EXPERIMENTS))
+        yield from heapq.merge(
+            *batches, key=lambda run: (-(run.info.start_time or 0), run.info.run_id)
+        )
 
     def get(self, run_id: str) -> Run | None:
         try:
@@ -126,12 +150,10 @@ class Tracker:
 
     def local_folder(self, run: Run) -> Path | None:
         """The run's artifacts, if they are on this machine; also after the store was moved."""
-        uri = urlsplit(run.info.artifact_uri)
-        if uri.scheme not in ("", "file"):
+        if (folder := local_path(run.info.artifact_uri)) is None:
             return None
-        folder = Path(url2pathname(uri.path) if uri.scheme else run.info.artifact_uri)
         if self.address.file is not None and not folder.exists():
-            moved = self.address.file.parent.joinpath(_ARTIFACTS, *folder.parts[-3:])
+            moved = self.address.file.parent.joinpath(ARTIFACTS, *folder.parts[-3:])
             return moved if moved.exists() else folder
         return folder
 
@@ -140,7 +162,10 @@ class Tracker:
             return folder / name
         folder = self.scratch / run.info.run_id
         folder.mkdir(exist_ok=True)
-        return Path(self.client.download_artifacts(run.info.run_id, name, str(folder)))
+        try:
+            return Path(self.client.download_artifacts(run.info.run_id, name, str(folder)))
+        except Exception as error:  # each kind of artifact store has errors of its own
+            raise MlflowException(_reason(error)) from None
 
 
 def _login_name() -> str:

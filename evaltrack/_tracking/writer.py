@@ -2,6 +2,7 @@
 
 import contextlib
 import functools
+import itertools
 import json
 import subprocess
 import tempfile
@@ -96,9 +97,7 @@ class Writer:
             all_tags |= {tag: str(self.run_id(other)) for tag, other in (links or {}).items()}
             run = client.get_run(adopt) if adopt else earlier
             if run is None:
-                run = client.create_run(
-                    self.experiment_id, None, self._source_tags | all_tags, name
-                )
+                run = self._create(key, name, self._source_tags | all_tags)
             elif not all_tags.items() <= run.data.tags.items() or not _is_written(run):
                 self._log(run.info.run_id, Content(all_tags))
                 client.update_run(run.info.run_id, None if _is_written(run) else "RUNNING", name)
@@ -151,7 +150,7 @@ class Writer:
                 return None
             try:
                 return job()
-            except (*FAILURES, OSError) as error:
+            except Exception as error:  # each kind of artifact store has errors of its own
                 self.error = self.error or failure(self.tracker.address, error)
                 return None
 
@@ -161,6 +160,12 @@ class Writer:
     def drain(self) -> None:
         while self._jobs:
             self._jobs.pop().result()
+
+    def try_writing(self, key: str, files: dict[str, bytes]) -> RunError | None:
+        """Find out now whether the run takes tags and files."""
+        self.write(key, Content({tags.FORMAT: str(FORMAT)}, files=files), status=None)
+        self.drain()
+        return self.error
 
     def sweep(self) -> None:
         """Delete what a retried request or an earlier launcher left in place of a run."""
@@ -182,7 +187,7 @@ class Writer:
         wait(self._jobs, _STOPPING_SECONDS)
 
         def end() -> None:
-            with contextlib.suppress(*FAILURES):
+            with contextlib.suppress(Exception):
                 end_attempt(self.tracker, self.experiment_id, self.attempt, status)
 
         ending = threading.Thread(target=end, daemon=True)
@@ -204,6 +209,18 @@ class Writer:
                 self.stop("KILLED" if isinstance(error, KeyboardInterrupt) else "FAILED")
             for pool in (self._pool, self._uploads):
                 pool.shutdown(wait=False)
+
+    def _create(self, key: str, name: str, all_tags: dict[str, str]) -> Run:
+        client, tries = self.tracker.client, itertools.count()
+
+        def create() -> Run:
+            if next(tries):  # the request may have been carried out, and only its answer lost
+                own = {tags.ATTEMPT: self.attempt, tags.KEY: key}
+                for run in self.tracker.search([self.experiment_id], own):
+                    return run
+            return client.once.create_run(self.experiment_id, None, all_tags, name)
+
+        return client.call(create)
 
     def _upload(self, run_id: str, files: Mapping[str, bytes]) -> None:
         with tempfile.TemporaryDirectory(dir=self.tracker.scratch) as folder:

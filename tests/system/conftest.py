@@ -42,6 +42,8 @@ class WatchedStudy:
     """Seven fits. While the file `hold` exists, the fifth and later ones wait."""
 
     FITS = 7
+    COMMAND = ("run", "sklearn:wine", "--model", "models.py:watched", "--json")
+    COMMAND += ("--folds", "6", "--curve-points", "0", "--save", "none")
 
     def __init__(self, folder):
         self.folder = folder
@@ -54,8 +56,7 @@ class WatchedStudy:
         return [int(pid) for pid in (self.folder / "fits").read_text().split()]
 
     def start(self, *flags, **settings):
-        command = [*EVALTRACK, "run", "sklearn:wine", "--model", "models.py:watched", "--json"]
-        command += ["--folds", "6", "--curve-points", "0", "--save", "none"]
+        command = [*EVALTRACK, *self.COMMAND]
         command += [] if "--dask" in flags else ["--jobs", "2"]
         pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
         self.started.append(

@@ -1,9 +1,10 @@
 import os
 import subprocess
 import sys
+import threading
 
 import pytest
-from support import free_port, wait_until
+from support import cli, free_port, wait_until
 
 
 @pytest.fixture
@@ -44,3 +45,44 @@ def test_a_cluster_gives_the_same_predictions_though_a_worker_is_killed(
     watched.release()
     assert_whole(client, watched.finish(running))
     assert set(watched.fits) <= workers and len(watched.fits) > watched.FITS
+
+
+def test_a_killed_driver_leaves_no_data_on_the_cluster(client, watched, scheduler):
+    from distributed import Client
+
+    address, _ = scheduler
+    with Client(address, set_as_default=False) as probe:
+
+        def holders():
+            names = probe.run(lambda dask_worker: list(dask_worker.plugins))
+            names["scheduler"] = probe.run_on_scheduler(
+                lambda dask_scheduler: [*dask_scheduler.worker_plugins, *dask_scheduler.plugins]
+            )
+            return sum("evaltrack" in str(each) for each in names.values())
+
+        running = watched.start_and_hold("--dask", address)
+        assert holders() == 3
+        running.kill()
+        watched.finish(running)
+        wait_until(lambda: holders() == 0, 30)
+
+
+def test_a_cluster_that_loses_its_last_worker(
+    client, watched, assert_whole, scheduler, monkeypatch
+):
+    from evaltrack._runners import cluster
+
+    address, workers = scheduler
+    monkeypatch.setattr(cluster, "_WORKER_SECONDS", 1)
+    (watched.folder / "hold").touch()
+
+    def kill_workers():
+        wait_until(lambda: len(watched.fits) >= 6)
+        for worker in workers:
+            os.kill(worker, 9)
+
+    threading.Thread(target=kill_workers, daemon=True).start()
+    done = cli(*watched.COMMAND, "--dask", address)
+    assert done.status == 3 and "has had no worker" in done.err and "--resume" in done.err
+    watched.release()
+    assert_whole(client, watched.run("--resume"))
