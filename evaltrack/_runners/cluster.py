@@ -120,11 +120,17 @@ class Cluster(Workers):
             yield report
 
     def _next(self, finished: queue.SimpleQueue[Any]) -> Any:
+        patience = _WORKER_SECONDS
         while True:
             with contextlib.suppress(queue.Empty):
                 future = finished.get(timeout=1)
-                if future.done():
-                    return future, future.result()
+                try:
+                    if future.done():
+                        return future, future.result(timeout=patience)
+                except TimeoutError:
+                    if future.status == "error":
+                        raise
+                    patience *= 2  # in case the result is only large
                 future.add_done_callback(finished.put)  # its result was lost with its worker
             self._wait_for_a_worker()
 

@@ -5,13 +5,14 @@ import http.client
 import http.server
 import itertools
 import os
+import shutil
 import threading
 import time
 
 import pandas as pd
 import pytest
 from mlflow import MlflowClient
-from support import EVALTRACK, QUICK, by_name, cli, process, runs
+from support import QUICK, by_name, cli, runs
 
 import evaltrack
 from evaltrack._tracking import retries
@@ -71,16 +72,17 @@ def test_artifacts_on_s3(client, s3, tmp_path):
     assert gone.status == 3 and "Traceback" not in gone.err
 
 
-def test_a_store_with_workspaces(client):
-    env = {"MLFLOW_ENABLE_WORKSPACES": "true"}
-    refused = process(*EVALTRACK, *STUDY, env=env)
+def test_a_store_with_workspaces(tmp_path, empty_database, monkeypatch):
+    shutil.copy(empty_database, tmp_path)
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("MLFLOW_ENABLE_WORKSPACES", "true")
+    refused = cli(*STUDY)
     assert refused.status == 3 and "MLFLOW_WORKSPACE" in refused.err
     assert "fits done" not in refused.err
-    env["MLFLOW_WORKSPACE"] = "default"
-    study = process(*EVALTRACK, *STUDY, "--json", env=env)
+    monkeypatch.setenv("MLFLOW_WORKSPACE", "default")
+    study = cli(*STUDY, "--json")
     assert study.status == 0, study.err
-    again = process(*EVALTRACK, "compare", "--json", env=env)
-    assert by_name(again.json)["tree"]["cv"] == by_name(study.json)["tree"]["cv"]
+    assert by_name(cli("compare", "--json").json)["tree"]["cv"] == by_name(study.json)["tree"]["cv"]
 
 
 class Gateway(http.server.BaseHTTPRequestHandler):
