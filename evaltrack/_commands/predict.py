@@ -7,10 +7,13 @@ from typing import Any
 
 import pandas as pd
 
-from evaltrack._data.new_rows import read_new_rows
-from evaltrack._data.sources import is_named, is_sparse
-from evaltrack._errors import InputError, RunError
+from evaltrack._data.look_alikes import unseen_look_alikes
+from evaltrack._data.names import distinct_names, pair_columns
+from evaltrack._data.new_rows import as_written, read_new_rows
+from evaltrack._data.sources import is_named, is_sparse, read_source
+from evaltrack._errors import InputError, RunError, examples
 from evaltrack._messages import note
+from evaltrack._models.saved import SavedModel
 from evaltrack._options.commands import PredictOptions
 from evaltrack._options.conflicts import refuse_overwriting
 from evaltrack._record.files import read_facts
@@ -21,8 +24,6 @@ from evaltrack._tracking.address import locate
 from evaltrack._tracking.connection import connected
 from evaltrack._tracking.finder import called, finder_for
 from evaltrack._tracking.saved_models import load_model
-
-_EXCEL_ROWS, _EXCEL_CHARACTERS = 1_048_575, 32_767
 
 
 def predict_rows(reference: str, data: Any, options: PredictOptions) -> pd.DataFrame:
@@ -42,14 +43,18 @@ def predict_rows(reference: str, data: Any, options: PredictOptions) -> pd.DataF
         options = dataclasses.replace(
             options, **{key: value for key, value in inherited.items() if not getattr(options, key)}
         )
-        if is_sparse(data):
-            written, features = pd.DataFrame(index=range(data.shape[0])), data
-        else:
-            written, features = read_new_rows(data, facts["data"]["kinds"], options)
         note(f"Loading the saved model of {called(run)}, which runs its code.")
         model = load_model(tracker, run)
+    if is_sparse(data):
+        written, rows = pd.DataFrame(index=range(data.shape[0])), data
+    elif not model.kinds:
+        raise InputError("The model was trained on a sparse matrix: give evaltrack.predict one.")
+    elif hasattr(model, "intake"):
+        written, rows = _rows(model, data, options)
+    else:
+        written, rows = _rows_for_first_release(model, data, options)
     try:
-        said = model.answer(data if model.takes == "frame" and not is_named(data) else features)
+        said = model.answer(rows)
     except Exception as error:
         raise RunError(
             f"The model failed on these rows: {type(error).__name__}: {error}"
@@ -67,14 +72,57 @@ def predict_rows(reference: str, data: Any, options: PredictOptions) -> pd.DataF
     table = pd.concat([written, pd.DataFrame(added).add_prefix(prefix)], axis=1)
     if options.output:
         output = Path(options.output)
-        output.write_bytes(
-            _workbook(table) if output.suffix.lower() == ".xlsx" else csv_bytes(table)
-        )
+        write = xlsx_bytes if output.suffix.lower() == ".xlsx" else csv_bytes
+        output.write_bytes(write(table))
     return table
 
 
-def _workbook(table: pd.DataFrame) -> bytes:
-    texts = (cell for _, column in table.items() if column.dtype.kind == "O" for cell in column)
-    if len(table) > _EXCEL_ROWS or any(len(str(cell)) > _EXCEL_CHARACTERS for cell in texts):
-        raise InputError("Excel cannot hold so many rows, or so long a text. Write a .csv file.")
-    return xlsx_bytes(table)
+def _rows(model: SavedModel, data: Any, options: PredictOptions) -> tuple[pd.DataFrame, Any]:
+    """The rows as the user wrote them, and as the model is to get them."""
+    intake = model.intake
+    is_table = is_named(data) or isinstance(data, pd.DataFrame)
+    if model.takes == "objects" and is_table:
+        raise InputError(
+            "The model was trained on rows that are no table. Give evaltrack.predict a list or an "
+            "array of such rows."
+        )
+    # Lists may be tokens, and so have another length than those in training.
+    is_lists = model.takes == "matrix" and isinstance(model.empty, list)
+    if model.takes == "objects" or (is_lists and not is_table):
+        return as_written(read_source(data, options)), data
+    written, rows = read_new_rows(data, intake.kinds, options, intake.spelling.saw_comma)
+    if model.own_types and not is_named(data):
+        return written, data
+    if odd := [name for name, own in model.own_types.items() if not own.fits_in_file]:
+        raise InputError(
+            f"The model was trained on Python objects in {examples(odd)}, which a file does not "
+            "hold. Give evaltrack.predict the rows in the same form."
+        )
+    # Numbers and dates depend on the file and its options. Words are for the model to read.
+    cells = _features_in(written, model)
+    for name, kind in intake.kinds.items():
+        own = model.own_types.get(name)
+        if kind == "category" or (own and own.holds == "string"):
+            rows[name] = cells[name].mask(cells[name].isin([""]))
+    if warning := unseen_look_alikes(
+        intake.typed(rows[list(intake.categories)]), intake.categories
+    ):
+        note(warning)
+    return written, rows
+
+
+def _rows_for_first_release(
+    model: Any, data: Any, options: PredictOptions
+) -> tuple[pd.DataFrame, Any]:
+    """Those models take the column t for T, unless they get their columns by position."""
+    written, rows = read_new_rows(data, model.kinds, options)
+    if model.takes == "frame" and not is_named(data):
+        rows = _features_in(written, model)
+    by_name = any(isinstance(name, int) for name in model.columns)
+    return written, rows if by_name else rows.set_axis(range(rows.shape[1]), axis=1)
+
+
+def _features_in(written: pd.DataFrame, model: SavedModel) -> pd.DataFrame:
+    names = distinct_names(written.columns)
+    paired = pair_columns(list(model.kinds), names)
+    return written.set_axis(names, axis=1)[list(paired.values())].set_axis(list(paired), axis=1)

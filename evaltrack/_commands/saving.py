@@ -1,41 +1,79 @@
 """Package a model's final form, with what it must know to take raw rows."""
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
 
 from evaltrack._data.dataset import Dataset
-from evaltrack._models.saved import MISSING_WORDS, SavedModel
+from evaltrack._data.intake import Intake
+from evaltrack._data.look_alikes import MOST_CATEGORIES
+from evaltrack._data.names import OBJECTS
+from evaltrack._data.own_types import OwnType
+from evaltrack._data.texts import TRUTH
+from evaltrack._models.saved import SavedModel
 from evaltrack._runners.outcomes import Outcomes
+
+# What pandas reads as missing, though in a category it may be a word.
+_MISSING_WORDS = ("NA", "N/A", "n/a", "None", "null", "NULL", "NaN", "nan", "#N/A", "<NA>")
 
 
 def final_model(outcomes: Outcomes) -> SavedModel:
     dataset, scoring, model = outcomes.study.dataset, outcomes.study.scoring, outcomes.model
+    takes = "encoded" if model.encoded else _form(dataset)
+    is_own = takes not in ("encoded", "typed") and bool(dataset.kinds)
+    # `finalize` may have put the kinds in another order than the caller's columns.
+    names = list(dataset.table if is_own else dataset.kinds)
     return SavedModel(
         outcomes.fitted_models(),
         dataset.native_labels if scoring.labels else np.empty(0),
-        dataset.kinds,
-        "encoded" if model.encoded else _form(dataset),
+        _intake(dataset, names),
+        takes,
         scoring.costs if scoring.min_cost else None,
-        _blank_meanings(dataset),
         model.offers("predict_proba"),
-        list(getattr(dataset.features, "columns", ())),
+        _own_types(dataset.features, names) if is_own and takes != "objects" else {},
+        _without_rows(dataset.features) if is_own else None,
     )
 
 
 def _form(dataset: Dataset) -> str:
-    features = dataset.features
+    features, names = dataset.features, list(dataset.kinds)
     if isinstance(features, pd.DataFrame):
-        return "typed" if features is dataset.table else "frame"
-    is_texts = list(dataset.kinds.values()) == ["text"] and isinstance(next(iter(features)), str)
-    return "texts" if is_texts else "matrix"
+        is_typed = features is dataset.table or features.equals(dataset.table[names])
+        return "typed" if is_typed else "frame"
+    if OBJECTS in names:
+        return "objects"
+    if len(names) == 1 and np.ndim(next(iter(features))) == 0:
+        return "column"
+    return "matrix" if dataset.all_columns else "part"
 
 
-def _blank_meanings(dataset: Dataset) -> dict[str, str]:
-    """Where a column had the word NA and no blanks, a blank is pandas' reading of that word."""
-    meanings = {}
-    for name, kind in dataset.kinds.items():
-        if kind == "category" and dataset.table[name].notna().all():
-            words = dataset.table[name][dataset.table[name].isin(MISSING_WORDS)]
-            if len(words):
-                meanings[name] = str(words.mode().iloc[0])
-    return meanings
+def _intake(dataset: Dataset, names: list[str]) -> Intake:
+    kinds, table = {name: dataset.kinds[name] for name in names}, dataset.table
+    categories, blank_means = {}, {}
+    for name in names:
+        if kinds[name] == "category" and name != OBJECTS:
+            seen = table[name].dropna().unique().tolist()
+            few = len(seen) <= MOST_CATEGORIES
+            categories[name] = [word for word in seen if few or word.lower() in TRUTH]
+            # Where a column had the word NA and no blanks, a blank is pandas' reading of it.
+            words = table[name][table[name].isin(_MISSING_WORDS)]
+            if len(words) and table[name].notna().all():
+                blank_means[name] = str(words.mode().iloc[0])
+    floats = [name for name in names if table[name].dtype.kind == "f"]
+    by_number = any(isinstance(name, int) for name in getattr(dataset.features, "columns", ()))
+    return Intake(kinds, dataset.spelling, categories, blank_means, floats, by_number)
+
+
+def _own_types(features: Any, names: list[str]) -> dict[str, OwnType]:
+    table = pd.DataFrame(features, dtype=object if isinstance(features, list) else None)
+    return {name: OwnType.of(own) for name, (_, own) in zip(names, table.items(), strict=True)}
+
+
+def _without_rows(features: Any) -> Any:
+    # Not a slice, which would keep the rows or their index alive in the pickle.
+    if isinstance(features, pd.DataFrame):
+        return pd.DataFrame(columns=features.columns)
+    if isinstance(features, pd.Series):
+        return pd.Series(name=features.name, dtype=object)
+    return [] if isinstance(features, list) else np.empty(0, features.dtype)

@@ -9,6 +9,7 @@ import pandas as pd
 from evaltrack._data.dataset import Dataset
 from evaltrack._data.duplicates import duplicate_rows
 from evaltrack._data.leaks import target_leaks
+from evaltrack._data.names import OBJECTS
 from evaltrack._errors import Notice, examples
 
 _FEWEST_ROWS = 20
@@ -41,7 +42,7 @@ def _identifiers(dataset: Dataset) -> list[str]:
         name
         for name, kind in dataset.kinds.items()
         if kind in ("number", "category")
-        and name not in dataset.roles.values()
+        and name not in (OBJECTS, *dataset.roles.values())
         and _is_identifier(name, dataset.table[name].iloc[:rows], kind)
     ]
 

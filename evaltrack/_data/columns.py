@@ -1,8 +1,7 @@
 """Infer a column's kind from its cells, or read it as a kind that is already known."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
@@ -11,10 +10,12 @@ import pyarrow.compute as pc
 
 from evaltrack._data import dates, numbers, texts
 from evaltrack._data.cells import Cells, is_text
-from evaltrack._data.dataset import Kind
+from evaltrack._data.dataset import Kind, Spelling
 from evaltrack._data.numbers import Ambiguous
 from evaltrack._errors import InputError
-from evaltrack._options.reading import ReadOptions
+
+if TYPE_CHECKING:  # saved models carry this module, but not the options
+    from evaltrack._options.reading import ReadOptions
 
 _EXACT_IN_FLOAT = 2.0**53
 _FEW_VALUES = 10
@@ -73,12 +74,23 @@ def narrowed(values: np.ndarray) -> np.ndarray:
     return values.astype(np.int64) if is_whole else values
 
 
+def without_infinities(column: Column) -> Column:
+    if column.kind != "number" or not np.isinf(column.values).any():
+        return column
+    return replace(column, values=np.where(np.isinf(column.values), np.nan, column.values))
+
+
 class ColumnReader:
     """Reads the columns of one table, which share a way of writing numbers."""
 
-    def __init__(self, cells: Cells, options: ReadOptions) -> None:
+    def __init__(
+        self, cells: Cells, options: "ReadOptions | Spelling", trained_on_commas: bool = False
+    ) -> None:
         self.cells = cells
         self.options = options
+        self.saw_comma = False
+        self._trained_on_commas = trained_on_commas
+        self._found_marks: set[str] | None = None
 
     def infer(self, name: str) -> Column:
         if name in self.cells.declared:
@@ -128,6 +140,7 @@ class ColumnReader:
             values, mark = numbers.parse_numbers(bare, self._usual_mark)
         if values is None:
             return None
+        self.saw_comma |= mark == "comma"
         note = f"Numbers in {self.cells.source} have a decimal comma." if mark == "comma" else None
         if unit == "%":
             values = np.array([float(f"{value / 100:.15g}") for value in values])
@@ -178,13 +191,15 @@ class ColumnReader:
         if self.options.decimal:
             return self.options.decimal
         # Semicolons are the separator of countries that group thousands with a point.
-        if seen == "." and self.cells.delimiter != ";":
+        if seen == "." and self.cells.delimiter != ";" and not self._trained_on_commas:
             return None if self._marks == {"comma"} else "point"
         return next(iter(self._marks)) if len(self._marks) == 1 else None
 
-    @cached_property
+    @property
     def _marks(self) -> set[str]:
-        return numbers.marks_in(self.cells.columns.values())
+        if self._found_marks is None:  # a cached_property cannot be pickled in Python 3.11
+            self._found_marks = numbers.marks_in(self.cells.columns.values())
+        return self._found_marks
 
     def _about(self, name: str) -> str:
         return f"Column {name!r} of {self.cells.source}"

@@ -22,6 +22,15 @@ class Target:
 
 
 @dataclass(frozen=True)
+class Spelling:
+    """How the data writes numbers and dates."""
+
+    decimal: str | None = None  # as the user gave these two
+    date_order: str | None = None
+    saw_comma: bool = False  # some column had a decimal comma
+
+
+@dataclass(frozen=True)
 class Dataset:
     """Every array has one entry per labelled row, in the data's order; test data comes last."""
 
@@ -42,6 +51,8 @@ class Dataset:
     fingerprint: str
     notes: tuple[str, ...]  # what the reader decided, such as which sheet it read
     notices: tuple[Notice, ...]
+    spelling: Spelling = Spelling()
+    all_columns: bool = True  # whether every column of the caller's X is a feature
 
     def __len__(self) -> int:
         return len(self.rows)

@@ -2,7 +2,6 @@
 
 import re
 from datetime import datetime, timedelta
-from functools import cache
 
 import numpy as np
 import pyarrow as pa
@@ -25,6 +24,8 @@ _DATE = rf"(?P<day>{_DAY})(?:(?:T|,? +)(?P<clock>{_CLOCK}))?"
 _CERTAIN: tuple[str, ...] = ("%Y %m %d", "%Y %m", "%d %b %Y", "%d %b %y", "%b %d %Y", "%b %Y")
 _CERTAIN += tuple(form.replace("%b", "%B") for form in _CERTAIN if "%b" in form)
 _BY_ORDER = {"dmy": ("%d %m %Y", "%d %m %y"), "mdy": ("%m %d %Y", "%m %d %y")}
+# Not functools.cache, which pickles by name: saved models carry this module.
+_FITTING: dict[tuple[str, str], list[str]] = {}
 
 
 def parse_dates(texts: pa.ChunkedArray, order: str | None) -> np.ndarray | None:
@@ -98,15 +99,16 @@ def _day(text: str, order: str) -> datetime | None:
     return None
 
 
-@cache
 def _forms(shape: str, order: str) -> list[str]:
     """Only the formats that could fit: strptime is slow when it is given many in turn."""
     fields = {"%Y": "0000", "%y": "00", "%m": "00?", "%d": "00?", "%b": "a", "%B": "a"}
-    return [
-        form
-        for form in (*_CERTAIN, *_BY_ORDER[order])
-        if re.fullmatch(" ".join(fields[field] for field in form.split()), shape)
-    ]
+    if (shape, order) not in _FITTING:
+        _FITTING[shape, order] = [
+            form
+            for form in (*_CERTAIN, *_BY_ORDER[order])
+            if re.fullmatch(" ".join(fields[field] for field in form.split()), shape)
+        ]
+    return _FITTING[shape, order]
 
 
 def _since_midnight(clock: str) -> timedelta | None:

@@ -6,6 +6,7 @@ from typing import get_args
 import numpy as np
 
 from evaltrack._data.dataset import Dataset, Kind
+from evaltrack._data.names import OBJECTS
 
 _MOST_NAMES = 20
 _MOST_CLASSES = 30
@@ -22,6 +23,8 @@ def describe(dataset: Dataset) -> list[str]:
     for kind in get_args(Kind):
         if names := [_shown(name) for name, its in dataset.kinds.items() if its == kind]:
             lines.append(f"  {kind} ({len(names):,}): {_listed(names, _MOST_NAMES)}")
+    if OBJECTS in dataset.kinds:
+        lines = [f"Read {_shown(dataset.name)}: {rows}, which go to the models as they are."]
     lines += [f"  {role.replace('_', ' ')}: {_shown(name)}" for role, name in dataset.roles.items()]
     return [*lines, _target_line(dataset), *dataset.notes]
 

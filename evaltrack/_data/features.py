@@ -1,13 +1,12 @@
 """Choose the feature columns, and cut them out of what a Python caller gave."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from evaltrack._data.columns import Column
+from evaltrack._data.columns import Column, without_infinities
 from evaltrack._data.names import distinct_names, find_column, pair_columns
 from evaltrack._data.sources import is_sparse
 from evaltrack._errors import InputError, Notice, examples
@@ -56,12 +55,6 @@ def vet_features(columns: dict[str, Column], stop: bool) -> tuple[dict[str, Colu
     return finite, notices
 
 
-def without_infinities(column: Column) -> Column:
-    if column.kind != "number" or not np.isinf(column.values).any():
-        return column
-    return replace(column, values=np.where(np.isinf(column.values), np.nan, column.values))
-
-
 def callers_features(data: Any, test: Any, names: Sequence[str], rows: np.ndarray) -> Any:
     """The caller's X in its own type: only these columns and rows, and then the test rows."""
     if is_sparse(data):
@@ -78,10 +71,15 @@ def callers_features(data: Any, test: Any, names: Sequence[str], rows: np.ndarra
     if isinstance(data, pd.Series):
         whole = data if test is None else pd.concat([data, pd.Series(test, name=data.name)])
         return whole if len(rows) == len(whole) else whole.iloc[rows]
-    if isinstance(data, list | tuple) and np.ndim(data[0]) == 0:
+    if isinstance(data, Sequence):
         items = [*data, *(() if test is None else test)]
+        if names[0].isdigit() and np.iterable(items[0]) and len(names) < len(list(items[0])):
+            items = [[cells[int(name) - 1] for name in names] for cells in map(list, items)]
         return [items[row] for row in rows]
-    whole = np.asarray(data) if test is None else np.concatenate([data, test])
+    try:
+        whole = np.asarray(data) if test is None else np.concatenate([data, test])
+    except ValueError:
+        raise InputError("The rows of the data and of the test data differ in shape.") from None
     if whole.ndim == 2 and len(names) < whole.shape[1]:
         whole = whole[:, [int(name) - 1 for name in names]]
     return whole if len(rows) == len(whole) else whole[rows]

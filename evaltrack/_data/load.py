@@ -11,9 +11,10 @@ from evaltrack._data import roles as role_columns
 from evaltrack._data import target as targets
 from evaltrack._data.cells import is_text
 from evaltrack._data.columns import Column, ColumnReader, to_frame
-from evaltrack._data.dataset import Dataset
+from evaltrack._data.dataset import Dataset, Spelling
 from evaltrack._data.features import callers_features, choose_features, vet_features
 from evaltrack._data.fingerprints import column_hash, sparse_hash
+from evaltrack._data.look_alikes import similar_categories
 from evaltrack._data.names import column_keys
 from evaltrack._data.samples import PREDICT_HINT, Samples
 from evaltrack._data.sources import is_named, is_sparse, source_name
@@ -82,13 +83,15 @@ def _load(data: Any, y: Any, options: DataOptions) -> Dataset:
         given = callers_features(data, samples.test_data, chosen, rows) if own else table
         if own and isinstance(given, pd.DataFrame) and given.equals(table):
             table = given
+    kinds = {name: column.kind for name, column in features.items()}
+    notices += similar_categories(table, kinds)
     return Dataset(
         name=source_name(data),
         target=target,
         native_labels=native_labels,
         features=given,
         table=table,
-        kinds={name: column.kind for name, column in features.items()},
+        kinds=kinds,
         rows=rows,
         test_rows=test_rows,
         ids=steering.get("id"),
@@ -100,6 +103,8 @@ def _load(data: Any, y: Any, options: DataOptions) -> Dataset:
         fingerprint=digest(hashes),
         notes=tuple(dict.fromkeys(notes)),
         notices=tuple(notices),
+        spelling=Spelling(options.decimal, options.date_order, samples.reader.saw_comma),
+        all_columns=len(chosen) == len(samples.names),
     )
 
 

@@ -7,6 +7,8 @@ from collections.abc import Iterable, Sequence
 
 from evaltrack._errors import InputError, examples, suggest
 
+OBJECTS = "(objects)"  # the one column of rows that are no table
+
 
 def fold_name(name: object) -> str:
     """The same for `Total Charges`, `total_charges` and `TotalCharges`."""

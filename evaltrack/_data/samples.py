@@ -8,7 +8,8 @@ import pyarrow as pa
 
 from evaltrack._data.cells import Cells, to_column
 from evaltrack._data.columns import Column, ColumnReader
-from evaltrack._data.names import find_column, fold_name, pair_columns
+from evaltrack._data.names import OBJECTS, find_column, fold_name, pair_columns
+from evaltrack._data.objects import read_objects
 from evaltrack._data.sources import is_named, is_sparse, read_source
 from evaltrack._errors import InputError, examples
 from evaltrack._options.reading import DataOptions
@@ -22,6 +23,7 @@ class Samples:
     def __init__(self, data: Any, y: Any, options: DataOptions) -> None:
         self.cells = read_source(data, options)
         self._data = data
+        self.options = options
         self.reader = ColumnReader(self.cells, options)
         self.names = list(self.cells.columns)
         self.train_rows = data.shape[0] if is_sparse(data) else len(self.cells)
@@ -42,7 +44,7 @@ class Samples:
             hints = list(self.cells.notes)
             if any(note.startswith("Skipped") for note in hints):
                 hints.append("If the header is another row, give --header-row.")
-            if str(given).isdigit() and self.cells.delimiter and not self.reader.options.no_header:
+            if str(given).isdigit() and self.cells.delimiter and not self.options.no_header:
                 hints.append("Columns are named 1, 2, 3… only with --no-header.")
             raise InputError(" ".join([str(error), *hints])) from None
 
@@ -50,7 +52,7 @@ class Samples:
         """A column that a Python caller gave apart from the data."""
         name = f"({role})"
         column = _array_column(values, role, self.train_rows + self.test_rows, self._data)
-        self.extra[name] = ColumnReader(Cells("the data", {name: column}), self.reader.options)
+        self.extra[name] = ColumnReader(Cells("the data", {name: column}), self.options)
         return name
 
     def with_test_rows(self, name: str, column: Column, needed: bool, same_kind: bool) -> Column:
@@ -100,6 +102,8 @@ class Samples:
             self.test_data, y = self.test_data
         test = self.test_data
         cells = read_source(test, options, "the test data")
+        if OBJECTS in self.names and isinstance(test, list | tuple | np.ndarray):
+            cells = read_objects(test, cells.source)  # even token lists of one length
         if is_sparse(data) != is_sparse(test) or (
             is_sparse(data) and data.shape[1] != test.shape[1]
         ):

@@ -3,6 +3,7 @@
 import os
 import re
 import sys
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +12,7 @@ import pandas as pd
 
 from evaltrack._data.cells import Cells, from_frame, to_column
 from evaltrack._data.files import read_file
+from evaltrack._data.objects import read_objects
 from evaltrack._errors import InputError, suggest
 from evaltrack._options.reading import ReadOptions
 from evaltrack._user_code import is_function_spec, load_function
@@ -40,6 +42,8 @@ def read_source(
     data: Any, options: ReadOptions, called: str = "the data", labelled: bool = True
 ) -> Cells:
     if is_sparse(data):
+        if data.ndim != 2:
+            raise InputError(f"A sparse array needs rows and columns, not the shape {data.shape}.")
         return Cells(called, {})
     cells = _named(os.fspath(data), options, labelled) if is_named(data) else _object(data, called)
     if not len(cells):
@@ -82,21 +86,23 @@ def _call(spec: str) -> pd.DataFrame:
 def _object(data: Any, called: str) -> Cells:
     if isinstance(data, pd.DataFrame):
         return from_frame(data, called)
-    expected = "a DataFrame, a 2-D array, a sparse matrix or a list of texts"
-    if not (isinstance(data, list | tuple) or hasattr(data, "__array__")):
-        raise InputError(f"Expected {expected} as {called}, not {type(data).__name__}.")
-    try:
-        array = np.asarray(data, dtype=object if isinstance(data, list | tuple) else None)
-    except ValueError:
+    is_list = isinstance(data, Sequence) and not isinstance(data, bytes)
+    if not (is_list or (hasattr(data, "__array__") and np.ndim(data))):
         raise InputError(
-            f"Expected {expected} as {called}, but its items differ in shape."
-        ) from None
+            f"Expected a DataFrame, an array, a sparse matrix or a list of rows as {called}, "
+            f"not {type(data).__name__}."
+        )
+    if is_list and any(getattr(item, "ndim", 0) > 1 for item in data):
+        return read_objects(data, called)
+    array = np.asarray(data, dtype=object if is_list else None)
     if array.ndim == 2:
         names = range(1, array.shape[1] + 1)
         return from_frame(pd.DataFrame(array, columns=names, copy=False), called)
-    if array.ndim == 1 and all(isinstance(item, str) for item in array[~pd.isna(array)]):
+    if array.ndim > 2 or array.dtype.names:
+        return read_objects(array, called)
+    filled = array[~pd.isna(array)]
+    if all(isinstance(item, str) for item in filled):
         return Cells(called, {"text": to_column(array)}, declared={"text": "text"})
-    raise InputError(
-        f"Expected {expected} as {called}, but its shape is {array.shape}. "
-        "For a single feature, use reshape(-1, 1)."
-    )
+    if all(map(pd.api.types.is_scalar, filled)):
+        return Cells(called, {"1": to_column(array)})
+    return read_objects(array, called)

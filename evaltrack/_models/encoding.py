@@ -1,7 +1,7 @@
 """The presets' first step: raw columns as numbers, category hashes and term counts.
 
 It fits nothing and treats each row alone, so it runs once for all folds and cannot leak.
-Saved models carry this module with them, so it imports nothing else of evaltrack.
+Saved models carry this module with them, so it imports only what they carry too.
 """
 
 import itertools
@@ -14,6 +14,8 @@ import pandas as pd
 from scipy import sparse
 from sklearn.feature_extraction.text import HashingVectorizer
 from sklearn.utils import murmurhash3_32
+
+from evaltrack._data.names import OBJECTS
 
 _UNSPACED = "\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff"  # Thai, Lao, kana and Chinese characters
 _MARKS = "\u0300-\u036f\u0900-\u0963\u0966-\u0dff"  # accents and Indic vowels, which \w lacks
@@ -58,6 +60,12 @@ def _hashes(column: pd.Series) -> np.ndarray:
 
 
 def encode(table: Any, kinds: dict[str, Any]) -> Encoded:
+    if OBJECTS in kinds:
+        raise ValueError(
+            "Presets and specs need a table, and the rows of X are other objects. Give a "
+            "DataFrame or a 2-D array, or your own pipeline that starts with a step for such "
+            "rows, such as DictVectorizer."
+        )
     count = table.shape[0]
     if sparse.issparse(table):
         given = sparse.csr_matrix(table, dtype=float)

@@ -2,6 +2,7 @@
 
 import contextlib
 import importlib.metadata
+import shutil
 import sys
 import tempfile
 import warnings
@@ -12,7 +13,8 @@ import mlflow.sklearn
 from mlflow.entities import Run
 from mlflow.models import Model
 
-from evaltrack._data import names
+from evaltrack import _errors, _limits
+from evaltrack._data import cells, columns, dataset, dates, intake, names, numbers, own_types, texts
 from evaltrack._errors import InputError, RunError
 from evaltrack._metrics import predictions
 from evaltrack._models import answers, encoding, saved
@@ -22,13 +24,16 @@ from evaltrack._user_code import carrying_code
 FOLDER = "model"
 _ALWAYS = ("mlflow", "scikit-learn", "numpy", "pandas", "scipy", "pyarrow", "cloudpickle")
 _COVERED = {"sklearn", "evaltrack", *_ALWAYS, *sys.stdlib_module_names}
+# A saved model runs without evaltrack, so these may use no other module of it.
+_READER = (intake, own_types, cells, columns, dataset, dates, names, numbers, texts)
+_CARRIED = (saved, answers, encoding, predictions, *_READER, _errors, _limits)
 
 
 def model_files(model: saved.SavedModel, packages: Iterable[str]) -> dict[str, bytes]:
     with tempfile.TemporaryDirectory() as folder, warnings.catch_warnings():
         warnings.simplefilter("ignore")
         # Unlike MLflow's default format, cloudpickle takes forests and users' own classes.
-        with carrying_code(saved, answers, encoding, predictions, names):
+        with carrying_code(*_CARRIED):
             mlflow.sklearn.save_model(
                 model,
                 str(Path(folder, FOLDER)),
@@ -52,7 +57,8 @@ def _requirements(packages: Iterable[str]) -> list[str]:
     pins = []
     for name in distributions:
         with contextlib.suppress(importlib.metadata.PackageNotFoundError):
-            pins.append(f"{name}=={importlib.metadata.version(name)}")
+            # No index has a local version, such as 2.5.0+cpu.
+            pins.append(f"{name}=={importlib.metadata.version(name).partition('+')[0]}")
     return pins
 
 
@@ -60,6 +66,8 @@ def load_model(tracker: Tracker, run: Run) -> saved.SavedModel:
     """This unpickles, and so runs, code from the tracker."""
     folder = tracker.fetch(run, FOLDER)
     try:
+        if "%" in str(folder):  # MLflow would take it for an escape
+            folder = shutil.copytree(folder, tracker.scratch / FOLDER, dirs_exist_ok=True)
         python = Model.load(str(folder)).flavors["python_function"]["python_version"]
         if python.split(".")[:2] != [str(part) for part in sys.version_info[:2]]:
             raise InputError(
@@ -67,6 +75,11 @@ def load_model(tracker: Tracker, run: Run) -> saved.SavedModel:
                 "minor version. Use that Python, or run the study again."
             )
         model: saved.SavedModel = mlflow.sklearn.load_model(str(folder))
-    except (OSError, ImportError, AttributeError) as error:
-        raise RunError(f"The saved model cannot be loaded: {error}.") from None
+    except InputError:
+        raise
+    except Exception as error:  # a damaged pickle can raise anything
+        raise RunError(
+            f"The saved model cannot be loaded ({type(error).__name__}: {error}). Install what it "
+            "needs or, if its files are damaged, run the study again."
+        ) from None
     return model

@@ -122,8 +122,8 @@ def test_a_saved_preset_takes_rows_as_pandas_reads_them(client):
     assert model.predict(rows[rows.columns[::-1]])[expected.index] == pytest.approx(
         expected.to_numpy()
     )
-    with pytest.raises(ValueError, match="plain numbers"):
-        model.predict(rows.assign(amount="1,5"))
+    with pytest.raises(ValueError, match="should hold numbers"):
+        model.predict(rows.assign(amount="some"))
 
 
 def test_models_of_arrays_and_texts(client):

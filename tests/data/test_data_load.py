@@ -193,10 +193,9 @@ def test_a_sparse_matrix_stays_sparse():
     [
         (np.ones((3, 2)), [0, 1], "each of the 3 rows"),
         (np.ones((2, 2)), np.eye(2), r"shape is \(2, 2\)"),
-        (np.ones(3), [0, 1, 0], "reshape"),
-        ([[1, 2], [3]], [0, 1], "2-D array"),
+        (np.float64(3), [0], "not float64"),
         ({"x": [1, 2]}, [0, 1], "not dict"),
-        ([np.ones((2, 2)), [0, 1]], [0, 1], "differ in shape"),
+        ([lambda: 0, lambda: 1], [0, 1], "cannot be pickled"),
         ([], [], "no rows"),
         ("sklearn:irs", None, "Did you mean 'iris'"),
     ],

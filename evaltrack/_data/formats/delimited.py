@@ -16,6 +16,7 @@ from evaltrack._data.formats.dialect import (
     each_line_is_a_row,
     find_delimiter,
     find_quoting,
+    lined_up,
 )
 from evaltrack._data.texts import any_match
 from evaltrack._errors import InputError
@@ -37,6 +38,8 @@ def _read(data: bytes, source: str, options: ReadOptions) -> Cells:
     lines = max(data.count(b"\n"), data.count(b"\r"))
     check_size(source, lines - 1, 1)
     delimiter = find_delimiter(data)
+    if delimiter == "\t" and (spaced := lined_up(data)):
+        data, delimiter = spaced, " "
     _check_width(data, delimiter, source)
     dialect = find_quoting(data, delimiter, source)
     cells = _parse(data, dialect, lines, source, options)

@@ -22,6 +22,8 @@ LINE = re.compile(rb"[^\r\n]*(?:\r\n|\r|\n|$)")
 # On a tie the earlier wins: commas are common inside the cells of the others.
 _DELIMITERS = "\t;|,"
 _NO_DELIMITER = "\x1f"
+_QUOTED_OR_TAB = re.compile(rb'("[^"]*")|\t')
+_LINED_UP = re.compile(rb'(?=[^\t]*\S  +\S)[-+.\deE?NA ]+\t+"[^"]*"\s*')
 
 
 class _StrayQuote(Exception):
@@ -66,6 +68,14 @@ def find_delimiter(data: bytes) -> str:
         return best
     has_numbers = any(map(is_number, head[-1000:].decode(errors="ignore").split()))
     return " " if has_numbers and _evenness(head, " ") > 0.9 else _NO_DELIMITER
+
+
+def lined_up(data: bytes) -> bytes | None:
+    """With only spaces between cells, if rows are padded numbers, a tab and a quoted name."""
+    lines = [line for line in data[:HEAD_BYTES].splitlines()[:HEAD_ROWS] if line.strip()]
+    if len(lines) < 2 or not all(map(_LINED_UP.fullmatch, lines[1:])):
+        return None
+    return _QUOTED_OR_TAB.sub(lambda found: found[1] or b" ", data)
 
 
 def find_quoting(data: bytes, delimiter: str, source: str) -> Dialect:

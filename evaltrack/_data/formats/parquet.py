@@ -1,5 +1,8 @@
 """Parquet files."""
 
+from collections.abc import Iterator
+from json import JSONDecodeError
+
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet
@@ -21,10 +24,21 @@ def read_parquet(data: bytes, source: str) -> Cells:
             cells.columns[name] = plain_column(column)
             if pa.types.is_dictionary(field.type):
                 cells.declared[name] = "category"
-    except (pa.ArrowException, OSError, UnicodeError) as error:
+        for name, numbers in _counting_indexes(schema, table.num_rows):
+            cells.columns.setdefault(name, plain_column(pa.array(numbers, pa.int64())))
+    except (pa.ArrowException, OSError, UnicodeError, JSONDecodeError) as error:
         reason = str(error).strip().splitlines()[0]
         raise InputError(f"{source} cannot be read as Parquet: {reason}") from None
     return cells
+
+
+def _counting_indexes(schema: pa.Schema, rows: int) -> Iterator[tuple[str, range]]:
+    """pandas stores an index of evenly spaced numbers as a range, and in no column."""
+    for index in (schema.pandas_metadata or {}).get("index_columns", ()):
+        if isinstance(index, dict) and index.get("name") is not None:
+            numbers = range(index["start"], index["stop"], index["step"])
+            if len(numbers) == rows:  # else another tool has changed the rows since
+                yield distinct_names([index["name"]])[0], numbers
 
 
 def _read_within_limits(data: bytes, source: str) -> tuple[pa.Table, pa.Schema]:
@@ -42,7 +56,10 @@ def _read_within_limits(data: bytes, source: str) -> tuple[pa.Table, pa.Schema]:
     check_unpacked(source, size)
     # Text is read as codes first: one long value can stand in every row of a tiny file.
     coded = [column.path for column in columns if column.physical_type == "BYTE_ARRAY"]
-    table = pyarrow.parquet.ParquetFile(pa.BufferReader(data), read_dictionary=coded).read()
+    # In nanoseconds, the default, Spark's timestamps wrap around after the year 2262.
+    table = pyarrow.parquet.ParquetFile(
+        pa.BufferReader(data), read_dictionary=coded, coerce_int96_timestamp_unit="us"
+    ).read()
     size += sum(_expanded_size(chunk) for column in table.columns for chunk in column.chunks)
     check_unpacked(source, size)
     return table, file.schema_arrow

@@ -4,6 +4,7 @@ import io
 import re
 import zipfile
 from collections.abc import Iterator
+from typing import Any
 
 from python_calamine import CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
@@ -42,12 +43,16 @@ def read_workbook(data: bytes, source: str, options: ReadOptions) -> Cells:
     where = f"{source} (sheet {sheet!r})" if notes else source
     start, skipped = grid.find_start(head, where, options)
     body = rows[start + (not options.no_header) :]
-    columns = [
-        to_column([None if cell == "" else cell for cell in column])
-        for column in zip(*body, strict=True)
-    ]
+    columns = [to_column(list(map(_value, column))) for column in zip(*body, strict=True)]
     header = None if options.no_header else head[start]
     return grid.to_cells(where, header, columns, notes + skipped)
+
+
+def _value(cell: Any) -> Any:
+    """Excel has only floats, so the id 1001 would come out as 1001.0."""
+    if isinstance(cell, float) and cell.is_integer() and abs(cell) < 2**53:
+        return int(cell)
+    return None if cell == "" else cell
 
 
 def _blanks_before(row: list) -> int:
