@@ -16,7 +16,7 @@ dependencies:
   - filelock>=3.15.1
   - rich>=13.7
   - jinja2>=3.1
-  - python-calamine>=0.3
+  - python-calamine>=0.11
   - liac-arff>=2.5
   - beautifulsoup4>=4.12
   - xlsxwriter>=3.2
