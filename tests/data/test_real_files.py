@@ -126,7 +126,7 @@ def test_columns_lined_up_with_spaces_before_a_quoted_name(load):
         "3": [307, 0, 97.5],
         "4": ["ford torino", "fiat, 124", "vw"],
     }
-    tokens = load('ids\tlabel\n1 2 3\t"a"\n4 5 6\t"b"\n')
+    tokens = load('ids\tlabel\n1  2 3\t"a"\n4  5 6\t"b"\n')
     assert list(tokens.kinds) == ["ids"]
 
 

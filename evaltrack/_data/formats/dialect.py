@@ -75,6 +75,9 @@ def lined_up(data: bytes) -> bytes | None:
     lines = [line for line in data[:HEAD_BYTES].splitlines()[:HEAD_ROWS] if line.strip()]
     if len(lines) < 2 or not all(map(_LINED_UP.fullmatch, lines[1:])):
         return None
+    # Under one name, or in changing numbers, they are a text in a tab-separated file.
+    if len({len(line.partition(b"\t")[0].split()) for line in lines}) > 1:
+        return None
     return _QUOTED_OR_TAB.sub(lambda found: found[1] or b" ", data)
 
 
