@@ -1,8 +1,11 @@
 """Load `file.py:function`, and pickle users' code so that it runs where the file is absent."""
 
 import contextlib
+import csv
 import functools
+import os
 import re
+import site
 import sys
 import sysconfig
 from collections.abc import Callable, Iterator
@@ -13,9 +16,8 @@ from typing import Any
 from evaltrack._errors import InputError, suggest
 
 _FUNCTION_SPEC = re.compile(r"(?P<file>.+\.py):(?P<function>\w+)")
-_LIBRARY_FOLDERS = tuple(
-    {sysconfig.get_path(name) for name in ("stdlib", "platstdlib", "purelib", "platlib")}
-)
+_LOADED = "_user_"  # begins the name of a file that `load_function` ran
+_library_folders: set[str] = set()  # those in use besides the interpreter's own
 
 
 def is_function_spec(text: str) -> bool:
@@ -28,7 +30,7 @@ def load_function(spec: str) -> Callable[..., Any]:
     path = Path(file).expanduser().resolve()
     if not path.is_file():
         raise InputError(f"There is no file {file!r} (looked for {path}).")
-    module = ModuleType(f"_user_{path.stem}")
+    module = ModuleType(_LOADED + path.stem)
     module.__file__ = str(path)
     with _running(path, spec):
         sys.modules[module.__name__] = module
@@ -68,13 +70,62 @@ def _running(path: Path, spec: str) -> Iterator[None]:
 
 
 @functools.cache
+def _interpreters_folders() -> tuple[str, ...]:
+    """All in them is installed, also where a system's packages keep no list of their files."""
+    folders = {sysconfig.get_path(name) for name in ("stdlib", "platstdlib", "purelib", "platlib")}
+    folders |= {*site.getsitepackages(), site.getusersitepackages()}
+    folders.discard(sys.prefix)  # Windows lists it, and a project may live there
+    return tuple(folder + os.sep for folder in folders)
+
+
+@functools.cache
+def _installed_in(folder: Path, changed: int) -> frozenset[str]:
+    """The files, or else the packages, that the distributions in a folder put there.
+
+    An editable install lists only its link, so its source stays the user's own. `changed` keeps
+    the cache fresh.
+    """
+    import importlib.metadata
+
+    names: set[str] = set()
+    for distribution in importlib.metadata.distributions(path=[str(folder)]):
+        # `distribution.files` is many times slower, and also lists a checkout's sources.
+        if record := distribution.read_text("RECORD"):
+            names.update(line[0] for line in csv.reader(record.splitlines()) if line)
+        elif distribution.read_text("METADATA") or distribution.read_text("installed-files.txt"):
+            names.update((distribution.read_text("top_level.txt") or "").split())
+    return frozenset(names)
+
+
+@functools.cache
 def _is_installed(file: str) -> bool:
-    return file.startswith(_LIBRARY_FOLDERS) or "-packages" in file
+    if file.startswith(_interpreters_folders()):
+        return True
+    for folder in Path(file).parents:
+        with contextlib.suppress(OSError):
+            inside = Path(file).relative_to(folder)
+            names = _installed_in(folder, folder.stat().st_mtime_ns)
+            if inside.as_posix() in names or inside.parts[0].removesuffix(".py") in names:
+                _library_folders.add(str(folder))
+                return True
+    return False
+
+
+class LibraryFolders:
+    """Once unpickled, a worker finds the libraries that the user's file put on `sys.path`."""
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _import_from, (sorted(_library_folders),)
+
+
+def _import_from(folders: list[str]) -> LibraryFolders:
+    sys.path[:0] = [folder for folder in folders if folder not in sys.path]
+    return LibraryFolders()
 
 
 def is_users_module(name: str | None) -> bool:
     """Whether the module of that name is the user's own code, and no installed library."""
-    if name is None or name == "__main__" or name not in sys.modules:
+    if name is None or name == "__main__" or name.startswith(_LOADED) or name not in sys.modules:
         return True
     file = getattr(sys.modules[name], "__dict__", {}).get("__file__")
     if not isinstance(file, str) or name.partition(".")[0] == "evaltrack":

@@ -1,10 +1,11 @@
 """A study as the workers get it, and the name of each of its fits."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
+import sklearn
 
 from evaltrack._data.dataset import Dataset
 from evaltrack._metrics.predictions import Predictions
@@ -14,6 +15,7 @@ from evaltrack._models.model import Model
 from evaltrack._splits import by_class
 from evaltrack._splits.structure import Structure, random_stream
 from evaltrack._splits.table import Fold, Splits
+from evaltrack._user_code import LibraryFolders
 
 INNER_FOLDS = 5
 _CURVE_FOLDS = 10  # under leave-one-out
@@ -61,6 +63,8 @@ class Outcome:
 
 @dataclass(frozen=True, eq=False)
 class Study:
+    # First, so that it is unpickled before the models.
+    library_folders: LibraryFolders = field(default_factory=LibraryFolders, kw_only=True)
     dataset: Dataset
     splits: Splits
     scoring: Scoring
@@ -72,6 +76,7 @@ class Study:
     bootstrap: int = 0
     sealed: bool = False
     keeps: Purpose | None = None  # the fits whose models may be saved
+    config: dict[str, Any] = field(default_factory=sklearn.get_config)  # the caller's
 
     @property
     def scores_held_out(self) -> bool:
