@@ -3,7 +3,16 @@
 The names below are the whole public interface. Modules that begin with `_` are private.
 """
 
-from evaltrack._api import compare, finalize, gate, import_predictions, predict, run, splits
+from evaltrack._api import (
+    compare,
+    features,
+    finalize,
+    gate,
+    import_predictions,
+    predict,
+    run,
+    splits,
+)
 from evaltrack._errors import EvaltrackError, InputError, RunError
 from evaltrack._models.spec import tune
 from evaltrack._result import Result
@@ -16,6 +25,7 @@ __all__ = [
     "Result",
     "RunError",
     "compare",
+    "features",
     "finalize",
     "gate",
     "import_predictions",

@@ -111,6 +111,17 @@ def import_predictions(predictions: Any, **options: Any) -> Result:
     )
 
 
+def features(*, dense: bool = False) -> Any:
+    """The presets' features as a scikit-learn transformer, to begin a pipeline of your own.
+
+    It turns numbers, categories, dates and text, with their gaps, into a matrix. That is sparse
+    where there is text, unless `dense`, which reduces the text to 100 components.
+    """
+    from evaltrack._models.table_features import TableFeatures
+
+    return TableFeatures(dense)
+
+
 def _reference(run: Any) -> str:
     reference = run.run_id if isinstance(run, Result) else run
     if not isinstance(reference, str):

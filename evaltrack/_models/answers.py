@@ -3,15 +3,20 @@
 Saved models carry this module with them.
 """
 
+import copy
 from collections.abc import Iterable
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import pandas as pd
+import sklearn
 
 from evaltrack._metrics.predictions import Predictions
 
 _UNSEEN_MARGIN = -1e6  # for a class that the model never saw
+_ROUNDING = 1e-3  # how far from 1 a row of probabilities may sum
+_LARGEST = 1e70  # the variance of squared errors must not overflow
 # Their `predict` is the largest of `predict_proba`, and as slow.
 _PREDICT_BY_PROBABILITY = {
     "RandomForestClassifier",
@@ -19,6 +24,34 @@ _PREDICT_BY_PROBABILITY = {
     "HistGradientBoostingClassifier",
     "KNeighborsClassifier",
 }
+
+
+def own_copy(X: Any) -> Any:
+    """Any call of an estimator may change its input in place, and others will read the same one."""
+    if isinstance(X, list | tuple):
+        return copy.deepcopy(X)
+    return X.copy() if hasattr(X, "copy") else X
+
+
+def configured(config: dict[str, Any]) -> Any:
+    """A context with scikit-learn's settings, as far as the version here has them."""
+    return sklearn.config_context(**{key: config.get(key) for key in sklearn.get_config()})
+
+
+@dataclass
+class Configured:
+    """A saved step, which runs under the settings that it was fitted under."""
+
+    estimator: Any
+    config: dict[str, Any]
+
+    def transform(self, X: Any) -> Any:
+        with configured(self.config):
+            return self.estimator.transform(own_copy(X))
+
+    def answer_as_fitted(self, X: Any, count: int, labels: np.ndarray) -> Predictions:
+        with configured(self.config):
+            return answer(self.estimator, X, count, labels)
 
 
 def _codes(said: Any, labels: np.ndarray) -> np.ndarray:
@@ -47,32 +80,55 @@ def _scores(estimator: Any, X: Any) -> tuple[np.ndarray | None, bool]:
         return None, False
     count = len(estimator.classes_)
     if hasattr(estimator, "predict_proba"):
-        scores = np.asarray(estimator.predict_proba(X), float)
-        return scores[:, :count] if count == 1 else scores, True
+        scores = np.asarray(estimator.predict_proba(own_copy(X)), float)
+        # Boosters give two columns even then.
+        return np.ones((len(scores), 1)) if count == 1 else scores, True
     if not hasattr(estimator, "decision_function") or (count > 2 and _scores_pairs(estimator)):
         return None, False
-    margins = np.asarray(estimator.decision_function(X), float)
+    margins = np.asarray(estimator.decision_function(own_copy(X)), float)
     if margins.ndim == 1 and count == 2:
         margins = np.column_stack([-margins, margins])
     return margins.reshape(len(margins), -1), False
 
 
+def _checked(scores: np.ndarray, shape: tuple[int, int], probabilities: bool) -> np.ndarray:
+    if scores.shape != shape or not np.isfinite(scores).all():
+        raise ValueError("The model's scores are not one finite number for each row and class.")
+    if not probabilities:
+        return scores
+    within = scores.clip(0, 1)
+    if (outside := np.abs(scores - within) > _ROUNDING).any():
+        raise ValueError(
+            f"`predict_proba` gave {scores[outside][0]:.4g}, which is not between 0 and 1."
+        )
+    sums = within.sum(axis=1)
+    if (off := np.abs(sums - 1) > _ROUNDING).any():
+        raise ValueError(f"A row of `predict_proba` sums to {sums[off][0]:.4g}, and not to 1.")
+    return np.asarray(within)
+
+
 def answer(estimator: Any, X: Any, count: int, labels: np.ndarray) -> Predictions:
     """Predictions for `count` rows. `labels` is as the estimator was given them, or empty."""
+    # Not isinstance: a saved model brings its own copy of the class.
+    if hasattr(estimator, "answer_as_fitted"):
+        said: Predictions = estimator.answer_as_fitted(X, count, labels)
+        return said
     if not len(labels):
-        values = np.asarray(estimator.predict(X), float).ravel()
+        values = np.array(estimator.predict(own_copy(X)), float).ravel()
         if len(values) != count or not np.isfinite(values).all():
             raise ValueError(f"The model did not give one finite number for each of {count} rows.")
+        if (size := np.abs(values).max(initial=0)) > _LARGEST:
+            raise ValueError(f"The model has diverged: it predicted a number of size {size:.2g}.")
         return Predictions(values)
     own, probabilities = _scores(estimator, X)
-    if own is not None and (own.shape != (count, len(estimator.classes_)) or np.isnan(own).any()):
-        raise ValueError("The model's scores are not one number for each row and class.")
+    if own is not None:
+        own = _checked(own, (count, len(estimator.classes_)), probabilities)
     kind = type(estimator)
     is_library = kind.__module__.startswith("sklearn.")
     if own is not None and is_library and kind.__name__ in _PREDICT_BY_PROBABILITY:
         values = _codes(estimator.classes_, labels)[own.argmax(axis=1)]
     else:
-        values = _codes(estimator.predict(X), labels)
+        values = _codes(estimator.predict(own_copy(X)), labels)
     if len(values) != count:
         raise ValueError(f"The model gave {len(values)} predictions for {count} rows.")
     if own is None:

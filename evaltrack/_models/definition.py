@@ -10,6 +10,7 @@ import cloudpickle
 import numpy as np
 
 from evaltrack._digest import digest
+from evaltrack._models.estimators import is_catboost
 from evaltrack._user_code import is_users_module
 
 _BOOKKEEPING = {"__module__", "__doc__", "__dict__", "__weakref__", "__slotnames__", "_abc_impl"}
@@ -60,6 +61,8 @@ class Definition:
             return self._of_code(value)
         if hasattr(value, "rvs") and hasattr(value, "kwds"):  # it holds the global random state
             return ["distribution", self._of((type(value.dist), value.args, value.kwds))]
+        if is_catboost(value):  # it holds a compiled object, known only by its address
+            return [self._of(type(value)), self._of(dict(sorted(value.__getstate__().items())))]
         if hasattr(value, "get_params") and hasattr(value, "__dict__"):
             return [self._of(type(value)), self._of(dict(sorted(vars(value).items())))]
         return [self._of(type(value)), self._of_state(value)]

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 from scipy import sparse
+from sklearn import config_context
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.decomposition import TruncatedSVD
 from sklearn.feature_extraction.text import TfidfTransformer
@@ -31,6 +32,14 @@ class Features(TransformerMixin, BaseEstimator):
         self.style = style
 
     def fit(self, X: Encoded, y: Any = None) -> "Features":
+        with config_context(transform_output="default"):  # its parts must give arrays
+            return self._fit(X)
+
+    def transform(self, X: Encoded) -> Any:
+        with config_context(transform_output="default"):
+            return self._matrix(X)
+
+    def _fit(self, X: Encoded) -> "Features":
         self.vocabularies_ = [_Vocabulary(counts) for counts in X.texts]
         self.sparse_ = self.style == "counts" or (
             self.style == "any" and (bool(X.texts) or X.given is not None)
@@ -51,7 +60,7 @@ class Features(TransformerMixin, BaseEstimator):
                 self.topics_ = TruncatedSVD(count, random_state=0).fit(terms)
         return self
 
-    def transform(self, X: Encoded) -> Any:
+    def _matrix(self, X: Encoded) -> Any:
         blocks = []
         if X.numbers.shape[1]:
             blocks.append(self.numbers_.transform(X.numbers))

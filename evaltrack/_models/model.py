@@ -1,6 +1,5 @@
 """The models of a study, built from specs or from Python objects."""
 
-import copy
 import importlib
 import itertools
 import math
@@ -11,7 +10,6 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from sklearn.base import clone, is_classifier, is_regressor
 from sklearn.pipeline import Pipeline
 
 from evaltrack._data.dataset import Dataset
@@ -21,8 +19,18 @@ from evaltrack._errors import InputError, examples
 from evaltrack._metrics.scoring import Scoring
 from evaltrack._models import presets
 from evaltrack._models.definition import Definition
+from evaltrack._models.estimators import (
+    fresh_copy,
+    is_pairwise,
+    parameters_of,
+    parts_of,
+    seeded,
+    steps_of,
+    tags_of,
+)
 from evaltrack._models.spec import BASELINES, NO_MODEL, Spec, check_name, parse_spec, tune
-from evaltrack._user_code import load_function
+from evaltrack._models.table_features import TableFeatures
+from evaltrack._user_code import load_function, pickle_with_code
 
 _MOST_CANDIDATES = 10_000
 
@@ -34,6 +42,7 @@ class Candidate:
     values: str
     estimator: Any
     step_keys: tuple[str, ...]  # equal where two pipelines agree up to and including that step
+    pairwise: bool = False  # X has a column for each row, so its columns are split too
 
 
 @dataclass(frozen=True)
@@ -56,7 +65,9 @@ class Model:
         return len(self.candidates) > 1
 
     def offers(self, method: str) -> bool:
-        return all(hasattr(candidate.estimator, method) for candidate in self.candidates)
+        """One that shows no `predict` yet, such as a stack, shows its methods only once fitted."""
+        estimators = (candidate.estimator for candidate in self.candidates)
+        return all(hasattr(each, method) or not hasattr(each, "predict") for each in estimators)
 
     @property
     def already_fitted(self) -> bool:
@@ -65,8 +76,7 @@ class Model:
             type(part).__name__ == "FrozenEstimator"
             or any(re.fullmatch(r"[^_].*_", name) for name in getattr(part, "__dict__", ()))
             for candidate in self.candidates[:1]
-            for part in (candidate.estimator, *_parameters(candidate.estimator).values())
-            if hasattr(part, "fit") and not isinstance(part, type)
+            for part in parts_of(candidate.estimator)
         )
 
 
@@ -81,7 +91,7 @@ def build_models(given: Any, dataset: Dataset, scoring: Scoring, seed: int) -> l
     for name, model in named:
         spec = parse_spec(model) if isinstance(model, str) else None
         if spec is None:
-            last = model[-1] if isinstance(model, Pipeline) else model
+            last = _last_step(model)
             name = name or (last if isinstance(last, type) else type(last)).__name__
         elif spec.head in (NO_MODEL, *BASELINES):
             if (name or spec.name) != spec.head:
@@ -92,6 +102,18 @@ def build_models(given: Any, dataset: Dataset, scoring: Scoring, seed: int) -> l
         )
     _check_names([model.name for model in models])
     return models
+
+
+def require_picklable(models: Sequence[Model]) -> None:
+    """Name the first model that cannot be sent to a worker."""
+    for model in models:
+        try:
+            pickle_with_code(model)
+        except Exception as error:
+            raise InputError(
+                f"The model {model.name!r} cannot be sent to the workers: {error}. Let it open "
+                "files and connections inside `fit`, or from Python pass jobs=1."
+            ) from error
 
 
 def _check_names(names: Sequence[str]) -> None:
@@ -113,14 +135,19 @@ def _model(
     estimators = []
     for values, estimator in settings:
         _check_estimator(name, estimator, dataset)
-        for more in _grid(_parameters(estimator), name):
+        for more in _grid(parameters_of(estimator), name):
             fresh = fresh_copy(estimator)
-            estimators.append((values | more, fresh.set_params(**more) if more else fresh))
-    encoded = spec is not None and spec.kind != "function"
+            if more:
+                fresh.set_params(**more)
+            estimators.append((values | more, fresh))
+    by_name = spec is not None and spec.kind != "function"
+    encoded = by_name and not any(is_pairwise(estimator[-1]) for _, estimator in estimators)
+    if by_name and not encoded:  # features would spoil a kernel
+        estimators = [(values, estimator[-1]) for values, estimator in estimators]
     definition = Definition([estimator for _, estimator in estimators])
     # A preset's defaults follow the data, but as the data grows it stays one configuration.
     what = (
-        Definition([spec.head, sorted(spec.arguments.items())]) if spec and encoded else definition
+        Definition([spec.head, sorted(spec.arguments.items())]) if spec and by_name else definition
     )
     config = digest(
         what.fingerprint,
@@ -128,7 +155,9 @@ def _model(
         _tuning_goal(scoring) if len(estimators) > 1 else None,
         scoring.costs if scoring.min_cost else None,
     )
-    candidates = tuple(_candidate(values, estimator, seed) for values, estimator in estimators)
+    candidates = tuple(_candidate(values, each, dataset, seed) for values, each in estimators)
+    if any(candidate.pairwise for candidate in candidates):
+        _require_square(name, dataset)
     return Model(
         name,
         _absolute(spec) if spec else None,
@@ -186,54 +215,52 @@ def _grid(arguments: Mapping[str, Any], name: str) -> list[dict[str, Any]]:
     return [dict(zip(tuned, values, strict=True)) for values in itertools.product(*tuned.values())]
 
 
-def _parameters(estimator: Any) -> dict[str, Any]:
-    return dict(estimator.get_params()) if hasattr(estimator, "get_params") else {}
-
-
-def fresh_copy(estimator: Any) -> Any:
-    """An unfitted copy: a warm start must not carry one fold's rows into the next."""
-    return clone(estimator) if hasattr(estimator, "get_params") else copy.deepcopy(estimator)
+def _last_step(estimator: Any) -> Any:
+    return estimator[-1] if isinstance(estimator, Pipeline) and estimator.steps else estimator
 
 
 def _check_estimator(name: str, estimator: Any, dataset: Dataset) -> None:
     if isinstance(estimator, type):
         raise InputError(f"The model {name!r} is a class. Give {estimator.__name__}() instead.")
-    if not (hasattr(estimator, "fit") and hasattr(estimator, "predict")):
+    last = _last_step(estimator)
+    # A stack, or a search among estimators, has `predict` only on its class until it is fitted.
+    if not (hasattr(last, "fit") and (hasattr(last, "predict") or hasattr(type(last), "predict"))):
         raise InputError(
-            f"The model {name!r} is no estimator: a {type(estimator).__name__} lacks `fit` or "
-            "`predict`."
+            f"The model {name!r} is no estimator: a {type(last).__name__} lacks `fit` or `predict`."
         )
     try:
         fresh_copy(estimator)
     except Exception as error:
         raise InputError(f"The model {name!r} cannot be copied for each fold: {error}") from error
-    last = estimator[-1] if isinstance(estimator, Pipeline) else estimator
-    is_other_kind = is_regressor if dataset.target.labels else is_classifier
-    if hasattr(last, "__sklearn_tags__") and is_other_kind(last):
+    tags = tags_of(last)
+    if tags and tags.estimator_type == ("regressor" if dataset.target.labels else "classifier"):
         raise InputError(
             f"The model {name!r} is not made for {dataset.target.task}. Choose another model, "
             "or set --task."
         )
 
 
-def steps_of(estimator: Any) -> list[Any]:
-    """A plain pipeline's steps. A subclass may resample rows, so it stays whole."""
-    if type(estimator) is not Pipeline:
-        return [estimator]
-    return [step for _, step in estimator.steps if step is not None and not isinstance(step, str)]
+def _require_square(name: str, dataset: Dataset) -> None:
+    """Test data has a column for each row of the data too, and rows without a target count."""
+    rows = int(dataset.rows[len(dataset) - dataset.test_rows - 1]) + 1
+    shape = np.shape(dataset.features)
+    may_have_more = any(notice.code == "missing-target" for notice in dataset.notices)
+    if len(shape) != 2 or shape[1] < rows or (shape[1] > rows and not may_have_more):
+        raise InputError(
+            f"The model {name!r} takes a precomputed kernel or distances, so X must be square: "
+            f"give it one column for each of its {rows:,} rows, in their order."
+        )
 
 
-def _candidate(values: dict[str, Any], estimator: Any, seed: int) -> Candidate:
-    unseeded = {
-        key: seed
-        for key, value in _parameters(estimator).items()
-        if key.rpartition("__")[2] == "random_state" and value is None
-    }
-    if unseeded:
-        estimator = fresh_copy(estimator).set_params(**unseeded)
+def _candidate(values: dict[str, Any], estimator: Any, dataset: Dataset, seed: int) -> Candidate:
+    estimator = seeded(estimator, seed)  # a copy: a tuned value may be the caller's own object
+    for part in parts_of(estimator):
+        if isinstance(part, TableFeatures) and not hasattr(part, "intake_"):
+            part.set_params(kinds=dataset.kinds, spelling=dataset.spelling)
     fingerprints = [Definition(step).fingerprint for step in steps_of(estimator)[:-1]]
     keys = tuple(digest(fingerprints[: end + 1]) for end in range(len(fingerprints)))
-    return Candidate(", ".join(f"{k}={v!r}" for k, v in values.items()), estimator, keys)
+    shown = ", ".join(f"{k}={v!r}" for k, v in values.items())
+    return Candidate(shown, estimator, keys, is_pairwise(estimator))
 
 
 def _shown_parameters(estimator: Any, tuned: Mapping[str, Any]) -> dict[str, str]:
@@ -241,7 +268,7 @@ def _shown_parameters(estimator: Any, tuned: Mapping[str, Any]) -> dict[str, str
     varied = {key.rpartition("__")[2] for key in tuned}
     plain = {
         key: "tuned" if key in varied else str(value)
-        for key, value in _parameters(last).items()
+        for key, value in parameters_of(last).items()
         if "__" not in key and (key in varied or (np.isscalar(value) and value != "deprecated"))
     }
     return {"estimator": type(last).__name__, **plain}

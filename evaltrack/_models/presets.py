@@ -4,14 +4,24 @@ import inspect
 from typing import Any
 
 from sklearn.pipeline import Pipeline
-from sklearn.utils import get_tags
 
 from evaltrack._data.dataset import Dataset
 from evaltrack._errors import InputError, suggest
 from evaltrack._metrics.scoring import Scoring
+from evaltrack._models.estimators import tags_of
 from evaltrack._models.features import Features
 
 _MANY_ROWS = 100_000
+# Otherwise each fit takes every core, prints each round, and for CatBoost writes a folder here.
+# Each default gives way to any of its other spellings.
+_MANNERS: dict[str, dict[tuple[str, ...], Any]] = {
+    "catboost": {
+        ("thread_count",): 1,
+        ("silent", "verbose", "logging_level"): True,
+        ("allow_writing_files", "train_dir", "save_snapshot"): False,
+    },
+    "lightgbm": {("n_jobs", "num_threads"): 1, ("verbose", "verbosity"): -1},
+}
 
 
 def _has_text(dataset: Dataset) -> bool:
@@ -106,17 +116,19 @@ def with_features(name: str, estimator_class: Any, arguments: dict[str, Any]) ->
             raise InputError(
                 f"The model {name} has no argument {key!r}. {suggest(key, parameters)}"
             )
+    manners = _MANNERS.get(estimator_class.__module__.partition(".")[0], {})
+    defaults = {keys[0]: value for keys, value in manners.items() if not arguments.keys() & keys}
     try:
-        estimator = estimator_class(**arguments)
+        estimator = estimator_class(**defaults, **arguments)
     except Exception as error:
         raise InputError(f"Cannot make the model {name}: {error}") from error
     return Pipeline([("features", Features(_style(estimator))), ("model", estimator)])
 
 
 def _style(estimator: Any) -> str:
-    if not hasattr(estimator, "__sklearn_tags__"):
+    if (tags := tags_of(estimator)) is None:
         return "any"
-    accepts = get_tags(estimator).input_tags
+    accepts = tags.input_tags
     if accepts.positive_only:
         return "counts"
     return "any" if accepts.sparse else "dense"

@@ -1,16 +1,17 @@
 """A task: the fits that share one training set and their first step. This runs in a worker."""
 
 import pickle
-import traceback
 import warnings
 from collections.abc import Callable
 
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
+from evaltrack import _data, _errors, _limits, _metrics, _models
 from evaltrack._metrics.sample import Sample
-from evaltrack._models import encoding, features
+from evaltrack._models import answers
 from evaltrack._runners import curves, tuning
+from evaltrack._runners.failures import explained
 from evaltrack._runners.study import Fit, Outcome, Study
 from evaltrack._runners.training import Fitted, TrainingSet
 from evaltrack._splits.structure import random_stream
@@ -19,6 +20,8 @@ from evaltrack._user_code import pickle_with_code
 Task = tuple[tuple[Fit, int | None], ...]  # each fit with its candidate; None: search for it
 Report = list[tuple[Fit, str | None]]  # each fit with its failure, if any
 Keep = Callable[[str, bytes], None]
+# A saved model runs without evaltrack, so its steps carry what they use of these.
+_CARRIED = (_data, _errors, _limits, _metrics, _models)
 
 
 def run_task(study: Study, task: Task, keep: Keep) -> Report:
@@ -27,22 +30,23 @@ def run_task(study: Study, task: Task, keep: Keep) -> Report:
     report: Report = []
     for fit, choice in task:
         try:
-            outcome, fitted = _run_fit(training, fit, choice)
+            with answers.configured(study.config):
+                outcome, fitted = _run_fit(training, fit, choice)
         except (Exception, SystemExit) as error:
-            headline = f"{type(error).__name__}: {' '.join(str(error).split())[:300]}"
-            report.append((fit, f"{headline}\n\n{traceback.format_exc()}"))
+            report.append((fit, explained(error, study.models[fit.model], study.dataset)))
             continue
         if fitted is not None and fitted.steps and fit.purpose == study.keeps:
-            keep(fit.model_key, _pickled(fitted))
+            keep(fit.model_key, _pickled(fitted, study))
         keep(fit.key, pickle.dumps(outcome))
         report.append((fit, None))
     return report
 
 
-def _pickled(fitted: Fitted) -> bytes:
+def _pickled(fitted: Fitted, study: Study) -> bytes:
     """Empty if the model cannot be pickled, which costs it only its saving."""
+    steps = [s if isinstance(s, int) else answers.Configured(s, study.config) for s in fitted.steps]
     try:
-        return pickle_with_code(fitted.steps, encoding, features)
+        return pickle_with_code(steps, *_CARRIED)
     except Exception:
         return b""
 

@@ -2,31 +2,25 @@
 
 import contextlib
 import random
-from collections.abc import Iterator
+import sys
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 from scipy import sparse
+from sklearn.utils.metadata_routing import get_routing_for_object
 
 from evaltrack._metrics.predictions import Predictions
 from evaltrack._models import answers
+from evaltrack._models.answers import own_copy
 from evaltrack._models.baselines import Predictor, fit_baseline
-from evaltrack._models.model import Model, fresh_copy, steps_of
+from evaltrack._models.estimators import fresh_copy, steps_of
+from evaltrack._models.labels import taking_any_labels
+from evaltrack._models.model import Model
+from evaltrack._models.pairwise import TrainingColumns
+from evaltrack._models.plain import is_plain
 from evaltrack._runners.study import Study
-
-# For these, `fit_transform` is `fit` and then `transform`. TargetEncoder is the exception.
-_PLAIN_MODULES = (
-    "evaltrack.",
-    "sklearn.compose.",
-    "sklearn.feature_extraction.",
-    "sklearn.feature_selection.",
-    "sklearn.impute._base",
-    "sklearn.pipeline",
-    "sklearn.preprocessing._data",
-    "sklearn.preprocessing._encoders",
-    "sklearn.preprocessing._function_transformer",
-)
 
 
 @dataclass
@@ -35,6 +29,7 @@ class _Stage:
 
     step: Any
     fitted_output: Any
+    generators: Any  # as the step left them: the next must not draw the same numbers
     outputs: dict[bytes, Any] = field(default_factory=dict)
 
 
@@ -56,17 +51,24 @@ class TrainingSet:
             context = study.splits, study.scoring, study.dataset.keys, study.seed
             return Fitted(fit_baseline(model.name, self.rows, *context), [])
         candidate = model.candidates[choice]
-        *leading, last = steps_of(fresh_copy(candidate.estimator))
         labels = study.dataset.native_labels if study.scoring.labels else np.empty(0)
         target = study.splits.target.values[self.rows]
         y = labels[target] if len(labels) else target
+        estimator = fresh_copy(candidate.estimator)
+        if len(labels) and "xgboost" in sys.modules:
+            estimator = taking_any_labels(estimator)
+        *leading, last = steps_of(estimator)
+        keys = candidate.step_keys
+        if candidate.pairwise:
+            leading = [TrainingColumns(study.dataset.rows[self.rows]), *leading]
+            keys = tuple(f"pairwise {key}" for key in ("", *keys))
         stages: list[_Stage] = []
-        for step, key in zip(leading, candidate.step_keys, strict=True):
+        for step, key in zip(leading, keys, strict=True):
             if key not in self._stages:
-                self._stages[key] = self._fit_stage(step, self._input(model, stages), y)
+                self._stages[key] = self._fit_stage(step, model, stages, y.copy())
             stages.append(self._stages[key])
-        with _seeded(study.seed):
-            last.fit(self._input(model, stages), y, **self._search_arguments(last))
+        with _seeded(study.seed, stages):
+            last.fit(self._input(model, stages), y, **self._groups_for(last))
 
         def predict(rows: np.ndarray) -> Predictions:
             with _seeded(study.seed):
@@ -85,7 +87,7 @@ class TrainingSet:
         """Many estimators refuse a single class. All that can be learnt from it is that class."""
         try:
             return self.fit(model, choice)
-        except ValueError:
+        except Exception:
             seen = np.unique(self.study.splits.target.values[self.rows])
             if not self.study.scoring.labels or len(seen) > 1:
                 raise
@@ -95,60 +97,67 @@ class TrainingSet:
             [int(seen[0])],
         )
 
-    def _fit_stage(self, step: Any, features: Any, y: np.ndarray) -> _Stage:
-        with _seeded(self.study.seed):
-            if not hasattr(step, "fit_transform"):
-                return _Stage(step, step.fit(features, y).transform(features))
-            return _Stage(step, step.fit_transform(features, y))
+    def _fit_stage(self, step: Any, model: Model, before: list[_Stage], y: np.ndarray) -> _Stage:
+        features, groups = self._input(model, before), self._groups_for(step)
+        with _seeded(self.study.seed, before):
+            if hasattr(step, "fit_transform"):
+                output = step.fit_transform(features, y, **groups)
+            else:
+                output = step.fit(features, y, **groups).transform(features)
+            return _Stage(step, output, _generators())
 
     def _input(self, model: Model, stages: list[_Stage]) -> Any:
-        return _copy(stages[-1].fitted_output) if stages else self._features(model, self.rows)
+        return own_copy(stages[-1].fitted_output) if stages else self._features(model, self.rows)
 
     def _transformed(self, model: Model, stages: list[_Stage], rows: np.ndarray) -> Any:
         if not stages:
             return self._features(model, rows)
-        if rows is self.rows and all(_is_plain(stage.step) for stage in stages):
-            return _copy(stages[-1].fitted_output)
+        if rows is self.rows and all(is_plain(stage.step) for stage in stages):
+            return own_copy(stages[-1].fitted_output)
         stage, key = stages[-1], rows.tobytes()
         if key not in stage.outputs:
             stage.outputs[key] = stage.step.transform(self._transformed(model, stages[:-1], rows))
-        return _copy(stage.outputs[key])
+        return own_copy(stage.outputs[key])
 
     def _features(self, model: Model, rows: np.ndarray) -> Any:
         features = self.study.encoded if model.encoded else self.study.dataset.features
         if hasattr(features, "iloc"):
             return features.take(rows)
         if isinstance(features, list | tuple):
-            return [features[row] for row in rows]
+            return [own_copy(features[row]) for row in rows]
         return (features.tocsr() if sparse.issparse(features) else features)[rows]
 
-    def _search_arguments(self, estimator: Any) -> dict[str, Any]:
-        """A user's own search with a group splitter needs the groups."""
+    def _groups_for(self, step: Any) -> dict[str, Any]:
+        """A search with a group splitter needs the groups, as does any part that requests them."""
         groups = self.study.splits.groups
-        by_group = "Group" in type(getattr(estimator, "cv", None)).__name__
-        return {"groups": groups[self.rows]} if by_group and groups is not None else {}
+        if groups is None:
+            return {}
+        wanted = "Group" in type(getattr(step, "cv", None)).__name__
+        if self.study.config["enable_metadata_routing"]:
+            with contextlib.suppress(NotImplementedError):  # AdaBoost routes nothing
+                wanted = bool(get_routing_for_object(step).consumes("fit", ["groups"]))
+        return {"groups": groups[self.rows]} if wanted else {}
 
 
-def _copy(features: Any) -> Any:
-    """A step may change its input in place, and others will read the same one."""
-    return features.copy() if hasattr(features, "copy") else features
+def _generators() -> Any:
+    return random.getstate(), np.random.get_state()
 
 
-def _is_plain(step: Any) -> bool:
-    parts = [step, *step.get_params().values()] if hasattr(step, "get_params") else [step]
-    return all(
-        type(part).__module__.startswith(_PLAIN_MODULES) for part in parts if hasattr(part, "fit")
-    )
+def _restore(generators: Any) -> None:
+    random.setstate(generators[0])
+    np.random.set_state(generators[1])
 
 
 @contextlib.contextmanager
-def _seeded(seed: int) -> Iterator[None]:
+def _seeded(seed: int, after: Sequence[_Stage] = ()) -> Iterator[None]:
     """A model that draws from the global generators must not depend on what ran before it."""
-    states = random.getstate(), np.random.get_state()
-    random.seed(seed)
-    np.random.seed(seed)
+    callers = _generators()
+    if after:
+        _restore(after[-1].generators)
+    else:
+        random.seed(seed)
+        np.random.seed(seed)
     try:
         yield
     finally:
-        random.setstate(states[0])
-        np.random.set_state(states[1])
+        _restore(callers)
