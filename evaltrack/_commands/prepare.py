@@ -15,7 +15,7 @@ from evaltrack._messages import note
 from evaltrack._metrics.scoring import Scoring, choose_scoring
 from evaltrack._models.baselines import baseline_configs
 from evaltrack._models.estimators import steps_of
-from evaltrack._models.model import Model, build_models, require_picklable
+from evaltrack._models.model import Model, build_models
 from evaltrack._options.commands import DEFAULT_CURVE_POINTS, RunOptions
 from evaltrack._options.conflicts import refuse_first
 from evaltrack._options.recorded import IN_MEMORY, absolute_source, recorded_options
@@ -77,8 +77,6 @@ def prepare(
         options.model if models is None else models, dataset, scoring, options.seed
     )
     _check_design(built, splits, scoring, options)
-    if options.dask or options.jobs != 1:
-        require_picklable(built)
     keeps: Purpose = "cv" if options.final == "ensemble" else "final"
     study = Study(
         dataset,

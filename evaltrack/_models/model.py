@@ -30,7 +30,7 @@ from evaltrack._models.estimators import (
 )
 from evaltrack._models.spec import BASELINES, NO_MODEL, Spec, check_name, parse_spec, tune
 from evaltrack._models.table_features import TableFeatures
-from evaltrack._user_code import load_function, pickle_with_code
+from evaltrack._user_code import load_function
 
 _MOST_CANDIDATES = 10_000
 
@@ -102,18 +102,6 @@ def build_models(given: Any, dataset: Dataset, scoring: Scoring, seed: int) -> l
         )
     _check_names([model.name for model in models])
     return models
-
-
-def require_picklable(models: Sequence[Model]) -> None:
-    """Name the first model that cannot be sent to a worker."""
-    for model in models:
-        try:
-            pickle_with_code(model)
-        except Exception as error:
-            raise InputError(
-                f"The model {model.name!r} cannot be sent to the workers: {error}. Let it open "
-                "files and connections inside `fit`, or from Python pass jobs=1."
-            ) from error
 
 
 def _check_names(names: Sequence[str]) -> None:
