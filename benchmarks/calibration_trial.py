@@ -5,17 +5,17 @@ from typing import Any
 
 import calibration_worlds as worlds
 import numpy as np
-
 from evaltrack._comparison.evidence import weigh_predictions
+from evaltrack._record.assessment import Assessment
+from evaltrack._splits.design import make_splits
+
 from evaltrack._comparison.significance import TStatistic, t_test
 from evaltrack._comparison.verdict import judge_family
 from evaltrack._data.dataset import Dataset, Target
 from evaltrack._metrics.predictions import Predictions
 from evaltrack._metrics.scoring import Scoring
 from evaltrack._options.commands import SplitOptions
-from evaltrack._record.assessment import Assessment
 from evaltrack._record.record import DataFacts, Record
-from evaltrack._splits.design import make_splits
 from evaltrack._splits.structure import Structure, random_stream
 from evaltrack._splits.table import Splits
 
@@ -60,14 +60,14 @@ def run_trial(cell: Cell, rng: np.random.Generator, gap: bool) -> dict[str, int]
     dataset = _dataset(worlds.draw_world(rng, cell.target, design.dependence, gap))
     seed = int(rng.integers(2**31))
     splits = make_splits(dataset, SplitOptions(**{"held_out": 0, **design.options}, seed=seed))
-    labels = dataset.target.labels
+    labels = dataset.rows.labels
     scoring = Scoring(labels, cell.metric, 1 if labels else None)
     metric = scoring.metric
     stable = worlds.nearest_mean if labels else worlds.least_squares
     learner = stable if cell.learner == "stable" else worlds.nearest_neighbour
     plan = _plan(dataset, splits, design.refits, seed)
     a, b = (
-        _assessment(learner(half, dataset.target.values, *plan), dataset, splits, scoring)
+        _assessment(learner(half, dataset.rows.actual, *plan), dataset, splits, scoring)
         for half in dataset.features
     )
     findings = weigh_predictions(a, b, metric, ALPHA)

@@ -16,8 +16,7 @@ from evaltrack._api import (
 from evaltrack._errors import EvaltrackError, InputError, RunError
 from evaltrack._models.spec import tune
 from evaltrack._result import Result
-
-__version__ = "0.1.0"
+from evaltrack._version import __version__ as __version__
 
 __all__ = [
     "EvaltrackError",

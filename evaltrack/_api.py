@@ -41,20 +41,16 @@ def run(
     """Run the protocol, log it to MLflow, and compare the models.
 
     `models` holds estimators or specs such as "logistic(C=10)": one, a list, or a dict by name.
-    By default they are a few good presets. X is a DataFrame, an array, a sparse matrix or a list
-    of texts, with `y` or a `target` column. In its place, `data` names a file or a study file.
+    By default they are a few good presets. X is whatever scikit-learn's `cross_validate`
+    takes, with `y` or a `target` column. In its place, `data` names a file or a study file.
     """
-    from evaltrack._commands.run import run_study
-    from evaltrack._options.study_file import with_study_file
-
     if "model" in options:
         if models is not None:
             raise InputError("Give the models once: as the first argument, or as model.")
         models = options.pop("model")
     if (data := _one_data(X, data)) is None:
         raise InputError("There is no data. Call run(models, X, y), or run(data=FILE, target=COL).")
-    data, checked = with_study_file(data, _with_references(options))
-    return Result(run_study(data, y, models, checked, from_python=True))
+    return Result(dispatch.run(data, _with_references(options), in_memory=(y, models)))
 
 
 @_takes(commands.CompareOptions)
@@ -72,8 +68,7 @@ def compare(*runs: Any, **options: Any) -> Result:
 @_takes(commands.GateOptions)
 def gate(run: Any, **options: Any) -> Result:
     """Test `run` against another. The result's `passed` says whether it is surely better."""
-    outcome = dispatch.gate(_reference(run), _options(commands.GateOptions, options))
-    return Result(outcome.comparison, outcome)
+    return Result(dispatch.gate(_reference(run), _options(commands.GateOptions, options)))
 
 
 @_takes(commands.FinalizeOptions)
@@ -83,12 +78,10 @@ def finalize(run: Any, X: Any = None, y: Any = None, **options: Any) -> Result:
     What the study was given in memory is needed again: X, y, the `model`, and any `id`, `group`,
     `time` or `baseline_by` that was an array.
     """
-    from evaltrack._commands.finalize import finalize_run
-
     arrays = {role: options.pop(role, None) for role in ("id", "group", "time", "baseline_by")}
     options["data"] = _one_data(X, options.get("data"))
     checked = build(commands.FinalizeOptions, options)
-    return Result(finalize_run(_reference(run), checked, {"y": y, **arrays}))
+    return Result(dispatch.finalize(_reference(run), checked, {"y": y, **arrays}))
 
 
 @_takes(commands.PredictOptions)

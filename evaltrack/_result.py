@@ -4,20 +4,20 @@ import os
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from evaltrack._commands.outputs import check_output
+
 if TYPE_CHECKING:
     import pandas as pd
     from matplotlib.figure import Figure
 
-    from evaltrack._commands.gate import Gate
     from evaltrack._comparison.comparison import Comparison
 
 
 class Result:
     """The outcome of a study or a comparison. It prints as a table and renders in a notebook."""
 
-    def __init__(self, comparison: "Comparison", gate: "Gate | None" = None) -> None:
+    def __init__(self, comparison: "Comparison") -> None:
         self._comparison = comparison
-        self._gate = gate
 
     @property
     def run_id(self) -> str | None:
@@ -27,7 +27,7 @@ class Result:
     @property
     def passed(self) -> bool | None:
         """Whether the gate passed; None for a result that is not a gate's."""
-        return None if self._gate is None else self._gate.passed
+        return self._comparison.gate.passed if self._comparison.gate else None
 
     @property
     def leaderboard(self) -> "pd.DataFrame":
@@ -46,23 +46,23 @@ class Result:
     @property
     def figures(self) -> "dict[str, Figure]":
         """The report's figures by name, drawn anew each time."""
-        from evaltrack._report.artifacts import comparison_figures
+        from evaltrack._report.figures.gallery import comparison_charts
+        from evaltrack._report.leaderboard import Leaderboard
 
-        return comparison_figures(self._comparison)
+        return dict(comparison_charts(Leaderboard(self._comparison)))
 
     def to_dict(self) -> dict[str, Any]:
         """What `--json` prints."""
         from evaltrack._comparison.document import document
 
-        content = document(self._comparison)
-        if self._gate is not None:
-            content["gate"] = {"passed": self._gate.passed, "reason": self._gate.reason}
-        return content
+        return document(self._comparison)
 
     def save_report(self, file: str | os.PathLike[str]) -> None:
         """Write the self-contained HTML report."""
         from evaltrack._report.artifacts import comparison_files
 
+        inputs = (each for record in self._comparison.records for each in record.inputs)
+        check_output("The report", Path(file), (), *inputs)
         Path(file).write_bytes(comparison_files(self._comparison)["report.html"])
 
     def __bool__(self) -> bool:
@@ -72,14 +72,9 @@ class Result:
     def __repr__(self) -> str:
         from evaltrack._report.terminal import summary_text
 
-        return summary_text(self._comparison) + self._gate_line()
+        return summary_text(self._comparison)
 
     def _repr_html_(self) -> str:
         from evaltrack._report.page import notebook_html
 
-        return notebook_html(self._comparison) + self._gate_line()
-
-    def _gate_line(self) -> str:
-        if self._gate is None:
-            return ""
-        return f"\nThe gate {'passed' if self.passed else 'failed'}. {self._gate.reason}"
+        return notebook_html(self._comparison)

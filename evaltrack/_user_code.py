@@ -24,6 +24,11 @@ def is_function_spec(text: str) -> bool:
     return _FUNCTION_SPEC.fullmatch(text) is not None
 
 
+def absolute_spec(spec: str) -> str:
+    file, _, name = spec.rpartition(":")
+    return f"{Path(file).expanduser().resolve()}:{name}"
+
+
 def load_function(spec: str) -> Callable[..., Any]:
     """Run the file and return its function. Whatever either raises becomes an InputError."""
     file, _, name = spec.rpartition(":")
@@ -142,10 +147,11 @@ def _own_modules() -> list[ModuleType]:
 
 
 @contextlib.contextmanager
-def carrying_code(*also: ModuleType) -> Iterator[None]:
-    """Inside, cloudpickle includes the user's code, and that of the modules in `also`."""
+def carrying_code(standalone: bool = False) -> Iterator[None]:
+    """Inside, cloudpickle includes the user's code; if `standalone`, what it uses of ours too."""
     import cloudpickle
 
+    also = [sys.modules[__package__]] if standalone else []
     already = cloudpickle.list_registry_pickle_by_value()
     modules = [module for module in (*_own_modules(), *also) if module.__name__ not in already]
     for module in modules:
@@ -157,8 +163,8 @@ def carrying_code(*also: ModuleType) -> Iterator[None]:
             cloudpickle.unregister_pickle_by_value(module)
 
 
-def pickle_with_code(value: object, *also: ModuleType) -> bytes:
+def pickle_with_code(value: object, standalone: bool = False) -> bytes:
     import cloudpickle
 
-    with carrying_code(*also):
+    with carrying_code(standalone):
         return bytes(cloudpickle.dumps(value))

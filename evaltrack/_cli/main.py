@@ -17,7 +17,6 @@ from evaltrack._commands.outage import NOT_UPLOADED
 from evaltrack._errors import InputError, RunError
 from evaltrack._messages import note
 from evaltrack._options.declare import build
-from evaltrack._result import Result
 from evaltrack._tracking.address import Launcher
 
 if TYPE_CHECKING:
@@ -80,30 +79,19 @@ def perform(request: Request, launcher: Launcher | None = None) -> int:
         if request.command in ("predict", "splits", "ui"):
             _perform_plain(request, results)
             return 0
-        result = _compare(request, launcher)
-        _print(result, request.as_json, results)
-    return _status(result)
+        comparison = _compare(request, launcher)
+        _print(comparison, request.as_json, results)
+    return _status(comparison)
 
 
-def _compare(request: Request, launcher: Launcher | None) -> Result:
+def _compare(request: Request, launcher: Launcher | None) -> "Comparison":
     name, operand = request.command, request.operands[0]
     if name == "run":
-        from evaltrack._commands.run import run_study
-        from evaltrack._options.study_file import with_study_file
-
-        data, study = with_study_file(operand, request.options)
-        return Result(run_study(data, None, None, study, launcher))
+        return dispatch.run(operand, request.options, launcher)
     options = build(COMMANDS[name].options, request.options)
     if name == "compare":
-        return Result(dispatch.compare(operand, options, launcher))
-    if name == "import":
-        return Result(dispatch.import_predictions(operand, options))
-    if name == "gate":
-        gate = dispatch.gate(operand, options)
-        return Result(gate.comparison, gate)
-    from evaltrack._commands.finalize import finalize_run
-
-    return Result(finalize_run(operand, options))
+        return dispatch.compare(operand, options, launcher)
+    return getattr(dispatch, "import_predictions" if name == "import" else name)(operand, options)
 
 
 def _perform_plain(request: Request, results: TextIO) -> None:
@@ -124,25 +112,24 @@ def _perform_plain(request: Request, results: TextIO) -> None:
     show(f"Wrote {rows:,} rows to {options.output}.", output=options.output, rows=rows)
 
 
-def _print(result: Result, as_json: bool, results: TextIO) -> None:
+def _print(comparison: "Comparison", as_json: bool, results: TextIO) -> None:
     if as_json:
-        print(json.dumps(result.to_dict(), indent=1, allow_nan=False), file=results, flush=True)
+        from evaltrack._comparison.document import json_text
+
+        print(json_text(comparison), file=results, flush=True)
         return
     from rich.console import Console
 
     from evaltrack._report.terminal import print_summary
 
-    print_summary(result._comparison, Console(file=results))
-    if line := result._gate_line():
-        print(line, file=results)
+    print_summary(comparison, Console(file=results))
 
 
-def _status(result: Result) -> int:
-    comparison: Comparison = result._comparison
-    faults = [
-        f"The model {c.name!r} failed: {c.failure}" for c in comparison.contestants if c.failure
-    ]
+def _status(comparison: "Comparison") -> int:
+    faults = [f"The model {c.name!r} failed: {c.failure}" for c in comparison.entries if c.failure]
     faults += [notice.message for notice in comparison.notices if notice.code == NOT_UPLOADED]
     for fault in faults:
         note(f"Error: {fault}")
-    return FAILED if faults else GATE_FAILED * (not result)
+    return (
+        FAILED if faults else GATE_FAILED if comparison.gate and not comparison.gate.passed else 0
+    )

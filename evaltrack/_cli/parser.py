@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, NoReturn
 
-import evaltrack
 from evaltrack._errors import InputError, suggest
 from evaltrack._options import commands
 from evaltrack._options.declare import declarations, flag
+from evaltrack._version import __version__
 
 _RUN = "a run id or a prefix of one, a model's name, or tag:KEY=VALUE"
 _GROUP_ORDER = (
@@ -121,7 +121,7 @@ def _overview() -> _Parser:
         "\nexit status: 0 done, 1 a gate failed, 2 bad input, 3 a model or the tracker failed",
     )
     parser.usage = "evaltrack COMMAND [--help] …"
-    parser.add_argument("--version", action="version", version=f"evaltrack {evaltrack.__version__}")
+    parser.add_argument("--version", action="version", version=f"evaltrack {__version__}")
     return parser
 
 

@@ -1,25 +1,25 @@
 """`compare`: pull runs back out of the tracker and compare them."""
 
-import dataclasses
 from collections.abc import Sequence
-
-from mlflow.entities import Run
 
 from evaltrack._commands import selection as select
 from evaltrack._commands.of_datasets import compare_over_datasets
 from evaltrack._commands.of_foreign import compare_foreign
 from evaltrack._commands.of_runs import compare_runs
-from evaltrack._commands.publish import place_of, publish, with_provenance
 from evaltrack._commands.scores import with_report
 from evaltrack._commands.selection import Selection
 from evaltrack._comparison.comparison import Comparison
 from evaltrack._errors import InputError
 from evaltrack._options.commands import CompareOptions
 from evaltrack._options.recorded import command_line, recorded_options
+from evaltrack._publishing.publish import located, write_comparison
+from evaltrack._tracking import tags
 from evaltrack._tracking.address import Launcher, chosen_experiment, locate
 from evaltrack._tracking.connection import connected
 from evaltrack._tracking.finder import Finder
+from evaltrack._tracking.stored_run import StoredRun
 from evaltrack._tracking.tracker import Tracker
+from evaltrack._tracking.writer import Writer
 
 _CHOOSING = ("user", "tag")
 
@@ -35,14 +35,22 @@ def compare_tracked(
             comparison, runs = _compare_own(finder, references, options)
         recorded = recorded_options(options)
         if options.against and not comparison.datasets:
-            recorded["against"] = comparison.contestant(comparison.pairs[0].b).run_id
+            recorded["against"] = comparison.entry(comparison.pairs[0].b).run_id
         settings = {key: value for key, value in recorded.items() if key not in _CHOOSING}
-        command = command_line(["compare", *(run.info.run_id for run in runs)], settings)
-        place = dataclasses.replace(place_of(tracker, runs[0].info.experiment_id), command=command)
-        comparison = with_provenance(comparison, place)
+        command = command_line(["compare", *(run.id for run in runs)], settings)
+        comparison = located(comparison.placed(command=command), tracker, runs[0].experiment_id)
         if options.no_log:
             return with_report(comparison, options.report)
-        return publish(tracker, comparison, recorded, options.report, launcher)
+        with Writer(tracker, (launcher or runs[0]).experiment_id) as writer:
+            name = f"comparison on {comparison.metric.name}"
+            adopted = launcher.run_id if launcher else None
+            writer.open("comparison", name, {tags.KIND: "comparison"}, adopt=adopted)
+            comparison = write_comparison(
+                writer, "comparison", comparison, recorded, options.report
+            )
+        if writer.error:
+            raise writer.error
+        return comparison
 
 
 def _finder(tracker: Tracker, options: CompareOptions, launcher: Launcher | None) -> Finder:
@@ -57,7 +65,7 @@ def _finder(tracker: Tracker, options: CompareOptions, launcher: Launcher | None
 
 def _compare_own(
     finder: Finder, references: Sequence[str], options: CompareOptions
-) -> tuple[Comparison, list[Run]]:
+) -> tuple[Comparison, list[StoredRun]]:
     tracker = finder.tracker
     if options.datasets or (
         not options.same_rows and select.spans_datasets(finder) and _no_ids(finder, references)
@@ -75,13 +83,13 @@ def _compare_own(
     if not references:
         selection = select.runs_on_splits(finder, finder.newest_study)
     if against is not None:
-        others = [run for run in selection.runs if run.info.run_id != against.info.run_id]
+        others = [run for run in selection.runs if run.id != against.id]
         if not others:
             raise InputError("There is no other run to compare with the one that --against names.")
         selection = Selection([*others, against], selection.notices)
     comparison = compare_runs(tracker, selection, options, against, strict=bool(references))
-    taken = {contestant.run_id for contestant in comparison.contestants}
-    return comparison, [run for run in selection.runs if run.info.run_id in taken]
+    taken = {entry.run_id for entry in comparison.entries}
+    return comparison, [run for run in selection.runs if run.id in taken]
 
 
 def _no_ids(finder: Finder, references: Sequence[str]) -> bool:

@@ -1,13 +1,15 @@
 """Check a command's options, and only then import what it needs, which takes seconds."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
+from evaltrack._commands.conflicts import check_run_options, refuse_first
+from evaltrack._commands.outputs import check_outputs
+from evaltrack._commands.study_file import with_study_file
 from evaltrack._errors import InputError
-from evaltrack._metrics.table import find_metric
+from evaltrack._metrics.table import metric_key
 from evaltrack._models.spec import check_name
 from evaltrack._options import commands
-from evaltrack._options.conflicts import PAGE, check_output, refuse_first
 from evaltrack._tracking.address import Launcher, locate
 from evaltrack._tracking.connection import require_reachable
 from evaltrack._tracking.tags import check_user_keys
@@ -15,8 +17,31 @@ from evaltrack._tracking.tags import check_user_keys
 if TYPE_CHECKING:
     import pandas as pd
 
-    from evaltrack._commands.gate import Gate
     from evaltrack._comparison.comparison import Comparison
+
+
+def run(
+    data: Any,
+    flags: Mapping[str, Any],
+    launcher: Launcher | None = None,
+    in_memory: tuple[Any, Any] | None = None,
+) -> "Comparison":
+    """`data` may be a study file. `in_memory` holds a Python caller's y and models."""
+    named, (data, options) = data, with_study_file(data, flags)
+    check_run_options(options)
+    check_outputs(options, named, data)
+    from evaltrack._commands.run import run_study
+
+    y, models = in_memory or (None, None)
+    return run_study(data, y, models, options, launcher, from_python=in_memory is not None)
+
+
+def finalize(
+    reference: str, options: commands.FinalizeOptions, in_memory: dict[str, Any] | None = None
+) -> "Comparison":
+    from evaltrack._commands.finalize import finalize_run
+
+    return finalize_run(reference, options, in_memory)
 
 
 def compare(
@@ -24,7 +49,7 @@ def compare(
 ) -> "Comparison":
     is_table = o.scores is not None
     is_bare = is_table or o.foreign
-    check_output("--report", o.report, PAGE)
+    check_outputs(o)
     refuse_first(
         {
             "--scores compares a table, so it takes no RUN, --foreign, --user or --tag": (
@@ -46,33 +71,33 @@ def compare(
 
         return compare_table(o)
     if o.metric and not o.foreign:
-        find_metric(o.metric)
+        metric_key(o.metric)
     require_reachable(locate(o.tracking_uri, launcher.folder if launcher else None), False)
     from evaltrack._commands.compare import compare_tracked
 
     return compare_tracked(references, o, launcher)
 
 
-def gate(reference: str, options: commands.GateOptions) -> "Gate":
+def gate(reference: str, options: commands.GateOptions) -> "Comparison":
     if not options.against:
         raise InputError("A gate needs --against RUN, the run to beat.")
     if options.metric:
-        find_metric(options.metric)
-    check_output("--summary", options.summary)
+        metric_key(options.metric)
+    check_outputs(options)
     from evaltrack._commands.gate import check_gate
 
     return check_gate(reference, options)
 
 
 def predict(reference: str, data: Any, options: commands.PredictOptions) -> "pd.DataFrame":
-    check_output("--output", options.output, (".csv", ".xlsx"))
+    check_outputs(options, data)
     from evaltrack._commands.predict import predict_rows
 
     return predict_rows(reference, data, options)
 
 
 def splits(reference: str, options: commands.ExportOptions) -> "pd.DataFrame":
-    check_output("--output", options.output, (".csv",))
+    check_outputs(options)
     from evaltrack._commands.export import export_splits
 
     return export_splits(reference, options)

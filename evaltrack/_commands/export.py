@@ -3,9 +3,9 @@
 import numpy as np
 import pandas as pd
 
+from evaltrack._commands.outputs import check_outputs
 from evaltrack._errors import InputError
 from evaltrack._options.commands import ExportOptions
-from evaltrack._options.conflicts import refuse_overwriting
 from evaltrack._splits.table import Splits
 from evaltrack._tracking.address import locate
 from evaltrack._tracking.connection import connected
@@ -19,7 +19,7 @@ def export_splits(reference: str, options: ExportOptions) -> pd.DataFrame:
     with connected(locate(options.tracking_uri)) as tracker:
         run = finder_for(tracker, options.experiment).one(reference)
         record = load_record(tracker, run)
-    refuse_overwriting(options.output, record.data.source, record.options.get("test_data"))
+    check_outputs(options, *record.inputs)
     table = split_lines(record.splits)
     if options.output:
         table.to_csv(options.output, index=False)
@@ -36,7 +36,9 @@ def split_lines(splits: Splits) -> pd.DataFrame:
     lines = []
     for part, repeat, fold, train, test in cuts:
         rows = np.union1d(train, test)
-        columns = np.broadcast_arrays(splits.rows[rows], part, repeat, fold, np.isin(rows, test))
+        columns = np.broadcast_arrays(
+            splits.rows.numbers[rows], part, repeat, fold, np.isin(rows, test)
+        )
         lines.append(np.column_stack(columns).astype(np.int32))
     row, part, repeat, fold, is_test = np.concatenate(lines).T
     return pd.DataFrame(

@@ -4,11 +4,9 @@ import contextlib
 import dataclasses
 from typing import Any
 
-from mlflow.entities import Run
-
 from evaltrack._commands.of_runs import recall_study
 from evaltrack._commands.prepare import baseline_models
-from evaltrack._commands.publish import write_comparison
+from evaltrack._comparison.assessment import Assessment
 from evaltrack._comparison.comparison import Comparison
 from evaltrack._comparison.of_records import ranked_assessments
 from evaltrack._data.dataset import Dataset
@@ -21,20 +19,21 @@ from evaltrack._options.commands import FinalizeOptions, VerdictOptions
 from evaltrack._options.declare import build, declarations
 from evaltrack._options.reading import DataOptions
 from evaltrack._options.recorded import IN_MEMORY
-from evaltrack._record import files
-from evaltrack._record.assessment import Assessment
+from evaltrack._publishing import layout
+from evaltrack._publishing.publish import write_comparison
+from evaltrack._record import formats
 from evaltrack._record.record import Record
 from evaltrack._report.progress import Progress
 from evaltrack._runners.journal import Journal
 from evaltrack._runners.schedule import Schedule
 from evaltrack._runners.start import start_workers
 from evaltrack._runners.study import Study
-from evaltrack._tracking import layout, tags
+from evaltrack._tracking import tags
 from evaltrack._tracking.address import locate
 from evaltrack._tracking.connection import connected
-from evaltrack._tracking.finder import called, defect, finder_for, is_baseline
+from evaltrack._tracking.finder import finder_for
 from evaltrack._tracking.loader import load_record, load_records
-from evaltrack._tracking.tracker import FAILURES
+from evaltrack._tracking.stored_run import StoredRun
 from evaltrack._tracking.writer import Content, Writer
 
 _HELD_OUT_PARTS = ("held_out", "held_out_ensemble", "bootstrap")
@@ -47,23 +46,19 @@ def finalize_run(
     with connected(locate(options.tracking_uri)) as tracker:
         run = finder_for(tracker, options.experiment).one(reference)
         record = load_record(tracker, run)
-        study_run = tracker.get(run.data.tags[tags.STUDY])
-        if study_run is None or defect(study_run):
-            raise InputError(
-                f"The study of {called(run)} is deleted or unfinished. Resume it first."
-            )
+        study_run = tracker.get(run.tags[tags.STUDY])
+        if study_run is None or study_run.defect:
+            raise InputError(f"The study of {run} is deleted or unfinished. Resume it first.")
         verdicts = _recorded(VerdictOptions, record)
         if not record.sealed:
             if record.held_out is None:
-                raise InputError(
-                    f"The run {called(run)} is not sealed, and has no held-out scores."
-                )
-            note(f"{called(run)} has been scored on its held-out set already; nothing is refitted.")
+                raise InputError(f"The run {run} is not sealed, and has no held-out scores.")
+            note(f"{run} has been scored on its held-out set already; nothing is refitted.")
             return recall_study(tracker, study_run, verdicts)
 
-        own = {tags.STUDY: study_run.info.run_id, tags.BASELINE: "true"}
-        baselines = [r for r in tracker.search([run.info.experiment_id], own) if not defect(r)]
-        runs = baselines if is_baseline(run) else [*baselines, run]
+        own = {tags.STUDY: study_run.id, tags.BASELINE: "true"}
+        baselines = [r for r in tracker.search([run.experiment_id], own) if not r.defect]
+        runs = baselines if run.is_baseline else [*baselines, run]
         sealed = [
             pair for pair in zip(runs, load_records(tracker, runs), strict=True) if pair[1].sealed
         ]
@@ -79,7 +74,7 @@ def finalize_run(
             record.options.get("seed", 0),
             bootstrap=record.options.get("bootstrap", 0),
         )
-        with Writer(tracker, run.info.experiment_id) as writer:
+        with Writer(tracker, run.experiment_id) as writer:
             writer.reopen("study", study_run)
             _require_writable(writer, study_run)
             scored = _score(study, [each for _, each in sealed], options, in_memory is not None)
@@ -91,10 +86,10 @@ def finalize_run(
         return comparison
 
 
-def _require_writable(writer: Writer, study_run: Run) -> None:
+def _require_writable(writer: Writer, study_run: StoredRun) -> None:
     """The report is put back as it is: it is about to be replaced, so nothing can be lost."""
     report = {}
-    with contextlib.suppress(OSError, *FAILURES):
+    with contextlib.suppress(OSError, RunError):
         report[layout.REPORT] = writer.tracker.fetch(study_run, layout.REPORT).read_bytes()
     if error := writer.try_writing("study", report):
         raise RunError(f"{error} Nothing was fitted.")
@@ -170,11 +165,11 @@ def _score(
             schedule = Schedule(study, journal, workers)
             with Progress(schedule.total) as progress:
                 for complete in schedule.start(progress.advance):
-                    number = complete.outcomes.number
+                    number = complete.model_fits.number
                     if complete.failure:
                         raise RunError(f"The refit failed: {complete.failure.splitlines()[0]}")
                     if complete.fold is None:
-                        fields = complete.outcomes.record_fields()
+                        fields = complete.model_fits.record_fields()
                         parts = {part: fields[part] for part in _HELD_OUT_PARTS}
                         scored[number] = dataclasses.replace(records[number], sealed=False, **parts)
     finally:
@@ -182,19 +177,19 @@ def _score(
     return [Assessment(scored[number]) for number in range(len(records))]
 
 
-def _write(writer: Writer, runs: list[Run], scored: list[Assessment]) -> None:
+def _write(writer: Writer, runs: list[StoredRun], scored: list[Assessment]) -> None:
     baselines = [each for each in scored if each.record.baseline]
     for run, assessment in zip(runs, scored, strict=True):
-        strongest = ranked_assessments(baselines)[0] if baselines and not is_baseline(run) else None
+        strongest = ranked_assessments(baselines)[0] if baselines and not run.is_baseline else None
         content = layout.model_content(assessment, strongest, b"")
-        del content.files[files.SPLITS]
+        del content.files[formats.SPLITS]
         content.params = {}
-        content.metrics = [line for line in content.metrics if line[0] not in run.data.metrics]
+        content.metrics = [line for line in content.metrics if line[0] not in run.metrics]
         # The record says `sealed` until all else is in place, so that a repeat completes it.
-        last = Content(files={files.FACTS: content.files.pop(files.FACTS)})
-        writer.reopen(run.info.run_id, run)
+        last = Content(files={formats.FACTS: content.files.pop(formats.FACTS)})
+        writer.reopen(run.id, run)
         for step in (content, last):
-            writer.write(run.info.run_id, step, status=None)
+            writer.write(run.id, step, status=None)
             writer.drain()
     if writer.error:
         raise writer.error

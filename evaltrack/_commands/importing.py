@@ -4,21 +4,23 @@ import dataclasses
 from typing import Any
 
 from evaltrack._commands.of_runs import compare_runs
-from evaltrack._commands.publish import provenance, with_provenance, write_comparison
 from evaltrack._commands.selection import runs_on_splits
+from evaltrack._comparison.assessment import Assessment
 from evaltrack._comparison.comparison import Comparison
 from evaltrack._data.read import read_table
 from evaltrack._digest import digest
 from evaltrack._options.commands import ImportOptions, PairingOptions
+from evaltrack._publishing import layout
+from evaltrack._publishing.publish import write_comparison
 from evaltrack._record import outside
-from evaltrack._record.assessment import Assessment
 from evaltrack._record.parquet import write_splits
 from evaltrack._record.record import Record
-from evaltrack._tracking import layout, tags
+from evaltrack._tracking import tags
 from evaltrack._tracking.address import chosen_experiment, locate
 from evaltrack._tracking.connection import connected
 from evaltrack._tracking.finder import Finder
 from evaltrack._tracking.loader import load_record
+from evaltrack._tracking.looks import data_tags
 from evaltrack._tracking.writer import Writer
 
 _ABOUT_THE_DATA = ("missing-target", "similar-labels", "rare-class", "duplicate-rows")
@@ -27,14 +29,13 @@ _ABOUT_THE_DATA = ("missing-target", "similar-labels", "rare-class", "duplicate-
 def import_predictions(source: Any, options: ImportOptions) -> Comparison:
     with connected(locate(options.tracking_uri)) as tracker:
         name = chosen_experiment(options.experiment)
-        named = [e.experiment_id for e in tracker.experiments() if e.name == name]
-        like_run = Finder(tracker, named).one(str(options.like))
+        like_run = Finder(tracker, tracker.experiments_named(name)).one(str(options.like))
         record = _record(source, load_record(tracker, like_run), options)
-        home = like_run.info.experiment_id
+        home = like_run.experiment_id
         experiment_id = tracker.experiment_for_writing(name) if name else home
         with Writer(tracker, experiment_id, dict(options.tag)) as writer:
-            shared = layout.data_tags(record.data, record.splits)
-            own = shared | layout.model_tags(record.name, record.config, False)
+            shared = data_tags(record.data, record.splits)
+            own = shared | tags.of_model(record.name, record.config, False)
             writer.open("study", f"import of {record.name}", shared | {tags.KIND: "study"})
             writer.open("model", record.name, own, {tags.STUDY: "study"}, record.data)
             content = layout.model_content(Assessment(record), None, write_splits(record.splits))
@@ -43,15 +44,17 @@ def import_predictions(source: Any, options: ImportOptions) -> Comparison:
             if (run := writer.run("model")) is not None and not writer.error:
                 selection = runs_on_splits(Finder(tracker, list({experiment_id, home})), run)
                 comparison = compare_runs(tracker, selection, PairingOptions(), strict=False)
-                comparison = with_provenance(comparison, provenance(writer, "study", None, None))
-                write_comparison(writer, "study", comparison, {"like": like_run.info.run_id})
+                comparison = write_comparison(writer, "study", comparison, {"like": like_run.id})
         if writer.error:
             raise writer.error
         return comparison
 
 
 def _record(source: Any, like: Record, options: ImportOptions) -> Record:
-    as_text = (*outside.TEXT_COLUMNS, *(outside.LABEL_COLUMNS if like.scoring.labels else ()))
+    as_text = (
+        *outside.TEXT_COLUMNS,
+        *(outside.LABEL_COLUMNS if like.splits.rows.has_classes else ()),
+    )
     parts = outside.outside_predictions(
         read_table(source, options, as_text=as_text).frame, like.splits
     )

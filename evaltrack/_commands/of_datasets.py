@@ -3,27 +3,27 @@
 import dataclasses
 
 import pandas as pd
-from mlflow.entities import Run
 
 from evaltrack._commands import selection as select
 from evaltrack._commands.of_runs import scoring_of
+from evaltrack._commands.outputs import check_outputs
 from evaltrack._commands.scores import model_named
 from evaltrack._commands.selection import Selection
+from evaltrack._comparison.assessment import Assessment
 from evaltrack._comparison.comparison import Comparison
 from evaltrack._comparison.datasets import compare_datasets
 from evaltrack._comparison.of_records import compare_records
 from evaltrack._errors import InputError, examples
 from evaltrack._messages import note
 from evaltrack._options.commands import CompareOptions
-from evaltrack._record.assessment import Assessment
-from evaltrack._tracking.finder import name_of
 from evaltrack._tracking.loader import load_records
+from evaltrack._tracking.stored_run import StoredRun
 from evaltrack._tracking.tracker import Tracker
 
 
 def compare_over_datasets(
     tracker: Tracker, selection: Selection, options: CompareOptions
-) -> tuple[Comparison, list[Run]]:
+) -> tuple[Comparison, list[StoredRun]]:
     groups = select.by_dataset(selection.runs)
     if len(groups) < 2:
         raise InputError("--datasets needs runs on two data sets or more. Name each --experiment.")
@@ -31,14 +31,11 @@ def compare_over_datasets(
     pairs, asked = {}, options
     for runs in groups:
         records = load_records(tracker, runs)
+        check_outputs(options, *(file for record in records for file in record.inputs))
         scoring = scoring_of(records, asked)
-        asked = dataclasses.replace(asked, metric=scoring.metric_name)
+        asked = dataclasses.replace(asked, metric=scoring.metric.name)
         within = compare_records([Assessment(record, scoring) for record in records], options)
-        title = (
-            within.title
-            if within.title not in rows
-            else f"{within.title} ({runs[0].info.run_id[:8]})"
-        )
+        title = within.title if within.title not in rows else f"{within.title} ({runs[0].id[:8]})"
         estimates = {c.name: c.estimate(within.ranked_on, within.metric) for c in within.models}
         rows[title] = {name: estimate.value for name, estimate in estimates.items() if estimate}
         pairs[title] = list(within.pairs)
@@ -48,5 +45,6 @@ def compare_over_datasets(
         scores = scores.drop(columns=lonely)
     against = model_named(options.against, list(scores.columns))
     comparison = compare_datasets(scores, scoring.metric, options, against, pairs)
-    comparison = dataclasses.replace(comparison, notices=(*selection.notices, *comparison.notices))
-    return comparison, [run for runs in groups for run in runs if name_of(run) in scores]
+    return comparison.warned(*selection.notices), [
+        run for runs in groups for run in runs if run.name in scores
+    ]

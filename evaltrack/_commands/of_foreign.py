@@ -1,9 +1,6 @@
 """Compare runs from a hand-written MLflow loop, by their per-fold metrics."""
 
-import dataclasses
 from collections.abc import Sequence
-
-from mlflow.entities import Run
 
 from evaltrack._commands.scores import bare_metric
 from evaltrack._comparison.comparison import Comparison
@@ -12,11 +9,13 @@ from evaltrack._errors import InputError, Notice
 from evaltrack._options.commands import CompareOptions
 from evaltrack._tracking import foreign
 from evaltrack._tracking.finder import Finder
+from evaltrack._tracking.stored_run import StoredRun
+from evaltrack._words import listed
 
 
 def compare_foreign(
     finder: Finder, references: Sequence[str], options: CompareOptions
-) -> tuple[Comparison, list[Run]]:
+) -> tuple[Comparison, list[StoredRun]]:
     named = [*references, *filter(None, [options.against])]
     parents = foreign.find_parents(finder, named)
     if len(parents) < 2 or not options.metric:
@@ -26,12 +25,12 @@ def compare_foreign(
     if folds < 2:
         raise InputError("These runs have a single fold, which gives a test nothing to go on.")
     ratio = options.test_ratio or 1 / (folds - 1)
-    run_ids = dict(zip(scores.columns, (run.info.run_id for run in parents), strict=True))
+    run_ids = dict(zip(scores.columns, (run.id for run in parents), strict=True))
     against = None
     if options.against:
-        wanted = foreign.find_parents(finder, [options.against])[0].info.run_id
+        wanted = foreign.find_parents(finder, [options.against])[0].id
         against = next(name for name, run_id in run_ids.items() if run_id == wanted)
-    title = finder.tracker.experiment_name(parents[0].info.experiment_id)
+    title = finder.tracker.experiment_name(parents[0].experiment_id)
     metric = bare_metric(options, scores)
     comparison = compare_scores(title, scores, metric, ratio, options, against, run_ids)
     assumed = "" if options.test_ratio else f" They are taken as {folds}-fold; see --test-ratio."
@@ -42,6 +41,6 @@ def compare_foreign(
     notices = [Notice("unverified-folds", message)]
     if left_out:
         notices.append(
-            Notice("left-out", f"Left out, as unfinished or failed: {', '.join(left_out[:5])}.")
+            Notice("left-out", f"Left out, as unfinished or failed: {listed(left_out, 5)}.")
         )
-    return dataclasses.replace(comparison, notices=(*notices, *comparison.notices)), parents
+    return comparison.warned(*notices), parents

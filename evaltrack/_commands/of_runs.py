@@ -3,25 +3,28 @@
 import dataclasses
 from collections.abc import Sequence
 
-from mlflow.entities import Run
+import numpy as np
 
 from evaltrack._commands import selection as select
-from evaltrack._commands.publish import local_report, place_of, with_provenance
+from evaltrack._commands.outputs import check_outputs
 from evaltrack._commands.selection import Selection
-from evaltrack._comparison.comparison import Comparison, Provenance
+from evaltrack._comparison.assessment import Assessment
+from evaltrack._comparison.comparison import Comparison
 from evaltrack._comparison.of_records import compare_records
 from evaltrack._comparison.pairing import require_pairable
 from evaltrack._errors import InputError, Notice, examples
+from evaltrack._metrics.predictions import Predictions, joined
 from evaltrack._metrics.scoring import Scoring, choose_scoring
-from evaltrack._models.baselines import BEST_CONSTANT, baseline_configs, best_constant_record
+from evaltrack._models.baselines import BEST_CONSTANT, baseline_configs, fit_baseline
 from evaltrack._options.commands import PairingOptions, VerdictOptions
 from evaltrack._options.recorded import command_line
-from evaltrack._record.assessment import Assessment
+from evaltrack._publishing.publish import located
 from evaltrack._record.record import Record
 from evaltrack._tracking import tags
 from evaltrack._tracking.finder import Finder
 from evaltrack._tracking.loader import load_records
 from evaltrack._tracking.looks import find_looks
+from evaltrack._tracking.stored_run import StoredRun
 from evaltrack._tracking.tracker import Tracker
 
 
@@ -29,11 +32,12 @@ def compare_runs(
     tracker: Tracker,
     selection: Selection,
     options: PairingOptions,
-    against: Run | None = None,
+    against: StoredRun | None = None,
     strict: bool = True,
 ) -> Comparison:
     """Unless `strict`, runs that cannot be paired with the first are left out and named."""
     records = load_records(tracker, selection.runs)
+    check_outputs(options, *(file for record in records for file in record.inputs))
     reference = records[selection.runs.index(against)] if against else None
     notices = list(selection.notices)
     if not strict:
@@ -44,15 +48,13 @@ def compare_runs(
     comparison = compare_records([Assessment(r, scoring) for r in records], options, reference)
     looks = find_looks(tracker, records[0].data, records[0].splits)
     if looks is not None:
-        notices += looks.notices((), selection.runs[0].data.tags[tags.ATTEMPT])
-    saved = {run.info.run_id for run in selection.runs if tags.SAVED in run.data.tags}
+        notices += looks.notices((), selection.runs[0].tags[tags.ATTEMPT])
+    saved = {run.id for run in selection.runs if tags.SAVED in run.tags}
     return dataclasses.replace(
         comparison,
         notices=(*comparison.notices, *notices),
-        provenance=Provenance(
-            saved_models=tuple(c.name for c in comparison.models if c.run_id in saved),
-            held_out_looks=None if looks is None else looks.count(),
-        ),
+        saved_models=tuple(c.name for c in comparison.models if c.run_id in saved),
+        held_out_looks=looks.count() if looks else None,
     )
 
 
@@ -60,7 +62,7 @@ def scoring_of(records: Sequence[Record], options: PairingOptions) -> Scoring:
     """What the options leave open is as the first run had it; costs, as any run had them."""
     costs = next((r.scoring.costs for r in records if r.scoring.costs is not None), None)
     recorded = dataclasses.replace(records[0].scoring, costs=costs)
-    return choose_scoring(records[0].splits.target, options, recorded)
+    return choose_scoring(records[0].splits.rows, options, recorded)
 
 
 def _pairable(
@@ -86,7 +88,7 @@ def _with_best_constant(
     records: list[Record], scoring: Scoring, needed: Record | None, named: bool
 ) -> list[Record]:
     """It depends on the metric and the costs, so it is made anew where they have changed."""
-    config = baseline_configs(scoring, None).get(BEST_CONSTANT)
+    config = baseline_configs(records[0].splits.rows, scoring, None).get(BEST_CONSTANT)
     records = [
         record
         for record in records
@@ -94,26 +96,30 @@ def _with_best_constant(
         or not (record.baseline and record.name == BEST_CONSTANT)
         or record.config == config
     ]
-    matters = (
-        not named
-        or scoring.metric.needs in ("costs", "two classes")
-        or any(r.baseline for r in records)
-    )
+    calls_for_it = scoring.metric.favours_a_constant or scoring.metric.costs is not None
+    matters = calls_for_it or not named or any(record.baseline for record in records)
     if config is None or needed or not matters or any(r.config == config for r in records):
         return records
-    return [*records, best_constant_record(records, scoring, config)]
+    like, splits = records[0], records[0].splits
 
+    def predict(train: np.ndarray, test: np.ndarray) -> Predictions:
+        return fit_baseline(BEST_CONSTANT, train, splits, scoring)(test)
 
-def recall_study(tracker: Tracker, study: Run, options: VerdictOptions) -> Comparison:
-    """A finished study's comparison, as its runs are now."""
-    finder = Finder(tracker, [study.info.experiment_id])
-    pairing = PairingOptions(alpha=options.alpha, rope=options.rope)
-    comparison = compare_runs(tracker, select.named_runs(finder, [study.info.run_id]), pairing)
-    first = next(c.assessment.record for c in comparison.contestants if c.assessment)
-    place = dataclasses.replace(
-        place_of(tracker, study.info.experiment_id),
-        run_id=study.info.run_id,
-        command=command_line(["run", first.data.source or "DATA"], first.options),
-        report_file=local_report(tracker, study),
+    by_fold = [predict(splits.train(fold), fold.test) for fold in splits.folds]
+    unsealed = any(record.held_out for record in records)
+    made = Record(
+        *(BEST_CONSTANT, None, config, True, splits, scoring, like.data, like.options),
+        cv=joined(by_fold) if by_fold else None,
+        held_out=predict(splits.training, splits.held_out) if unsealed else None,
     )
-    return with_provenance(comparison, place)
+    return [*records, made]
+
+
+def recall_study(tracker: Tracker, study: StoredRun, options: VerdictOptions) -> Comparison:
+    """A finished study's comparison, as its runs are now."""
+    finder = Finder(tracker, [study.experiment_id])
+    pairing = PairingOptions(alpha=options.alpha, rope=options.rope)
+    comparison = compare_runs(tracker, select.named_runs(finder, [study.id]), pairing)
+    first = comparison.records[0]
+    command = command_line(["run", first.data.source or "DATA"], first.options)
+    return located(comparison.placed(command=command), tracker, study.experiment_id, study)

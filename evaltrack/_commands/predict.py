@@ -1,12 +1,12 @@
 """`predict`: label new rows with a run's saved model."""
 
 import dataclasses
-import functools
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
+from evaltrack._commands.outputs import check_outputs
 from evaltrack._data.look_alikes import unseen_look_alikes
 from evaltrack._data.names import distinct_names, pair_columns
 from evaltrack._data.new_rows import as_written, read_new_rows
@@ -15,35 +15,34 @@ from evaltrack._errors import InputError, RunError, examples
 from evaltrack._messages import note
 from evaltrack._models.saved import SavedModel
 from evaltrack._options.commands import PredictOptions
-from evaltrack._options.conflicts import refuse_overwriting
-from evaltrack._record.files import read_facts
 from evaltrack._record.parquet import SCORE
 from evaltrack._spreadsheet import csv_bytes, xlsx_bytes
 from evaltrack._tracking import tags
 from evaltrack._tracking.address import locate
 from evaltrack._tracking.connection import connected
-from evaltrack._tracking.finder import called, finder_for
+from evaltrack._tracking.finder import finder_for
+from evaltrack._tracking.loader import decoding
 from evaltrack._tracking.saved_models import load_model
 
 
 def predict_rows(reference: str, data: Any, options: PredictOptions) -> pd.DataFrame:
     with connected(locate(options.tracking_uri)) as tracker:
         run = finder_for(tracker, options.experiment).one(reference)
-        if run.data.tags.get(tags.BASELINE) == "true":
-            raise InputError(f"The run {called(run)} is a baseline, which is never saved.")
-        if tags.SAVED not in run.data.tags:
+        if run.is_baseline:
+            raise InputError(f"The run {run} is a baseline, which is never saved.")
+        if tags.SAVED not in run.tags:
             raise InputError(
-                f"The run {called(run)} has no saved model: by default only a study's best one is "
+                f"The run {run} has no saved model: by default only a study's best one is "
                 "saved. Name that one, or run the study again with --save all."
             )
-        facts = read_facts(functools.partial(tracker.fetch, run))
-        trained_on = facts["data"]["source"], facts["options"].get("test_data")
-        refuse_overwriting(options.output, data, *trained_on)
-        inherited = {key: facts["options"].get(key) for key in ("decimal", "date_order")}
+        with decoding(tracker, run) as stored:
+            labels, then = stored.labels, stored.options
+        check_outputs(options, data, stored.data.source, then.get("test_data"), then.get("costs"))
+        inherited: dict[str, Any] = {key: then.get(key) for key in ("decimal", "date_order")}
         options = dataclasses.replace(
             options, **{key: value for key, value in inherited.items() if not getattr(options, key)}
         )
-        note(f"Loading the saved model of {called(run)}, which runs its code.")
+        note(f"Loading the saved model of {run}, which runs its code.")
         model = load_model(tracker, run)
     if is_sparse(data):
         written, rows = pd.DataFrame(index=range(data.shape[0])), data
@@ -60,7 +59,6 @@ def predict_rows(reference: str, data: Any, options: PredictOptions) -> pd.DataF
             f"The model failed on these rows: {type(error).__name__}: {error}"
         ) from error
 
-    labels = facts["labels"]
     added = {"predicted": model.labels[said.values] if labels else said.values}
     if said.scores is not None:
         added |= {SCORE + label: s for label, s in zip(labels, said.scores.T, strict=True)}

@@ -6,23 +6,21 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
-from evaltrack._data.checks import check_dataset
+from evaltrack._commands.conflicts import refuse_first
 from evaltrack._data.dataset import Dataset
 from evaltrack._data.describe import describe
 from evaltrack._data.load import load_dataset
-from evaltrack._errors import InputError, Notice, examples
+from evaltrack._errors import InputError, examples
 from evaltrack._messages import note
 from evaltrack._metrics.scoring import Scoring, choose_scoring
 from evaltrack._models.baselines import baseline_configs
-from evaltrack._models.estimators import steps_of
 from evaltrack._models.model import Model, build_models
 from evaltrack._options.commands import DEFAULT_CURVE_POINTS, RunOptions
-from evaltrack._options.conflicts import refuse_first
 from evaltrack._options.recorded import IN_MEMORY, absolute_source, recorded_options
 from evaltrack._record.record import DataFacts, Record
 from evaltrack._runners.plan import count_fits
 from evaltrack._runners.study import Purpose, Study
-from evaltrack._splits.design import check_splits, make_splits
+from evaltrack._splits.make import make_splits
 from evaltrack._splits.reuse import reuse_splits
 from evaltrack._splits.table import Splits
 from evaltrack._tracking.address import chosen_experiment
@@ -72,7 +70,7 @@ def prepare(
                 options.repeats * options.folds * (options.folds <= len(dataset)), options
             )
         splits = make_splits(dataset, options)
-    scoring = choose_scoring(dataset.target, options)
+    scoring = choose_scoring(dataset.rows, options)
     built = build_models(
         options.model if models is None else models, dataset, scoring, options.seed
     )
@@ -100,7 +98,7 @@ def prepare(
 
 
 def baseline_models(dataset: Dataset, scoring: Scoring) -> list[Model]:
-    configs = baseline_configs(scoring, dataset.roles.get("baseline_by"))
+    configs = baseline_configs(dataset.rows, scoring, dataset.roles.get("baseline_by"))
     return [Model(name, None, config) for name, config in configs.items()]
 
 
@@ -115,7 +113,7 @@ def _earlier_record(tracker: "Tracker", options: RunOptions, dataset: Dataset) -
     from evaltrack._tracking.loader import load_record
 
     name = chosen_experiment(options.experiment) or dataset.name
-    own = [each.experiment_id for each in tracker.experiments() if each.name == name]
+    own = tracker.experiments_named(name)
     finder = Finder(tracker, own if Finder(tracker).newest_study_in(own) else ())
     return load_record(tracker, finder.one(str(options.splits_from)))
 
@@ -162,13 +160,13 @@ def _check_design(models: list[Model], splits: Splits, scoring: Scoring, o: RunO
             o.final == "ensemble" and folds < 2
         ),
         "--active-learning picks rows by the margin between classes, and regression has none": (
-            o.active_learning and not scoring.labels
+            o.active_learning and not splits.rows.has_classes
         ),
         f"--active-learning needs scores, and {unscored} gives none": o.active_learning
         and no_scores,
         f"--decide min-cost needs probabilities, and {examples(no_probabilities)} gives none. "
         "Use a model such as logistic": scoring.min_cost and no_probabilities,
-        f"{examples(untunable)} cannot be tuned by {scoring.metric_name}, as it gives no "
+        f"{examples(untunable)} cannot be tuned by {scoring.metric.name}, as it gives no "
         "probabilities": needs == "probabilities" and untunable,
     }
     refuse_first(reasons)
@@ -179,58 +177,8 @@ def announce(study: Study) -> None:
     scoring = study.scoring
     for line in describe(study.dataset):
         note(line)
-    positive = (
-        "" if scoring.positive is None else f" Positive class: {scoring.labels[scoring.positive]}."
-    )
-    note(f"Splits: {study.splits.describe()}. Metric: {scoring.metric_name}.{positive}")
-    if scoring.costs is not None and scoring.metric_name != "cost":
+    labels = study.splits.rows.labels
+    positive = "" if scoring.positive is None else f" Positive class: {labels[scoring.positive]}."
+    note(f"Splits: {study.splits.describe()}. Metric: {scoring.metric.name}.{positive}")
+    if scoring.costs is not None and scoring.metric.costs is None:
         note("The costs are logged, but do not rank the models. For that, add --metric cost.")
-
-
-def study_notices(study: Study) -> tuple[Notice, ...]:
-    """What could flatter any model of this study."""
-    splits, dataset = study.splits, study.dataset
-    cuts = ((splits.train(fold), fold.test) for fold in splits.folds if fold.repeat == 0)
-    return (
-        *dataset.notices,
-        *check_splits(splits, dataset),
-        *check_dataset(dataset, splits.is_held_out, cuts),
-        *_own_searches(study),
-        *_already_fitted(study),
-    )
-
-
-def _already_fitted(study: Study) -> list[Notice]:
-    fitted = [model.name for model in study.models if model.already_fitted]
-    message = (
-        f"A part of {examples(fitted)} was fitted before this study. If it saw any of these rows, "
-        "its scores are flattering: give it unfitted."
-    )
-    return [Notice("already-fitted", message)] if fitted else []
-
-
-def _own_searches(study: Study) -> list[Notice]:
-    """evaltrack cannot reach into the inner folds of a user's own search."""
-    searches = {
-        model.name: type(step.cv).__name__
-        for model in study.models
-        if not model.baseline
-        for step in steps_of(model.candidates[0].estimator)
-        if hasattr(step, "cv") and type(step).__name__.endswith("SearchCV")
-    }
-    notices = []
-    if searches and study.bootstrap:
-        message = (
-            f"{examples(searches)} searches anew in each bootstrap resample, where copies of a row "
-            "straddle its inner folds and favour overfitted settings. Use tune(…) instead."
-        )
-        notices.append(Notice("search-in-bootstrap", message))
-    needed = "Time" if study.dataset.times is not None else "Group"
-    blind = [name for name, splitter in searches.items() if needed not in splitter]
-    if blind and (study.dataset.times is not None or study.splits.groups is not None):
-        message = (
-            f"The inner folds of {examples(blind)} ignore the {needed.lower()} column. Its score "
-            "is honest, but its settings may be poorly chosen. Use tune(…) instead."
-        )
-        notices.append(Notice("search-ignores-design", message))
-    return notices

@@ -2,23 +2,22 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import sklearn
 
-import evaltrack
 from evaltrack._commands.prepare import Prepared
 from evaltrack._digest import digest
 from evaltrack._errors import InputError
 from evaltrack._messages import note
 from evaltrack._options.declare import flag
 from evaltrack._runners.journal import Journal
-
-if TYPE_CHECKING:
-    from mlflow.entities import Run
+from evaltrack._tracking.stored_run import StoredRun
+from evaltrack._version import __version__
 
 # These count through the data, the splits or the models, however they were spelled.
 _COUNTED_ELSEWHERE = ("model", "test_data", "costs", "splits_from", "max_fits")
+_SETTINGS = ("transform_output", "enable_metadata_routing")
 
 
 @dataclass(frozen=True)
@@ -40,14 +39,15 @@ def identity_of(prepared: Prepared) -> dict[str, Any]:
         **{f"the model {m.name!r}": m.config for m in study.models if not m.baseline},
         "the order of the models": digest([model.name for model in study.models]),
         "the order of the columns": digest(list(study.dataset.kinds)),
-        "the version of evaltrack": evaltrack.__version__,
+        "scikit-learn's configuration": digest([study.config.get(key) for key in _SETTINGS]),
+        "the version of evaltrack": __version__,
         "the version of scikit-learn": sklearn.__version__,
     }
 
 
 def begin_attempt(
-    place: object, identity: dict[str, Any], resume: bool, finished: Callable[[], "Run | None"]
-) -> "Attempt | Run":
+    place: object, identity: dict[str, Any], resume: bool, finished: Callable[[], StoredRun | None]
+) -> Attempt | StoredRun:
     """The attempt to work on, or the study's run where a resume finds nothing left to do."""
     journals = list(Journal.abandoned(place))
     try:
@@ -63,7 +63,7 @@ def begin_attempt(
             return Attempt(same[0], resumed=True)
         newest = journals[0].manifest if journals else None
         run = finished()
-        if run is not None and (newest is None or run.info.start_time > newest["started"]):
+        if run is not None and (newest is None or run.started > newest["started"]):
             return run
         if newest is not None:
             raise InputError(_refusal(newest["identity"], identity))

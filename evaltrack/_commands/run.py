@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING, Any
 from evaltrack._commands.outage import kept_on_failure
 from evaltrack._messages import note
 from evaltrack._options.commands import RunOptions
-from evaltrack._options.conflicts import check_run_options
 from evaltrack._runners.start import start_workers
 from evaltrack._tracking.address import Launcher, chosen_experiment, locate
 from evaltrack._tracking.autolog import autolog_paused
@@ -15,10 +14,9 @@ from evaltrack._tracking.connection import connected, require_reachable
 from evaltrack._tracking.local_store import is_plainly_writable
 
 if TYPE_CHECKING:
-    from mlflow.entities import Run
-
     from evaltrack._commands.study_log import StudyLog
     from evaltrack._comparison.comparison import Comparison
+    from evaltrack._tracking.stored_run import StoredRun
 
 
 def run_study(
@@ -30,7 +28,6 @@ def run_study(
     from_python: bool = False,
 ) -> "Comparison":
     """The imports are staged, so that workers start, and then fit, while the driver loads."""
-    check_run_options(options)
     address = locate(options.tracking_uri, launcher.folder if launcher else None)
     require_reachable(address, may_create=not options.splits_from)
     with autolog_paused(), contextlib.ExitStack() as stack:
@@ -54,12 +51,11 @@ def run_study(
             tracker().experiments()  # a refused login shows before a journal is made
         identity = identity_of(prepared)
 
-        def finished_study() -> "Run | None":
+        def finished_study() -> "StoredRun | None":
             from evaltrack._tracking import tags
 
-            own = [e.experiment_id for e in tracker().experiments() if e.name == experiment]
             wanted = {tags.IDENTITY: digest(identity), tags.COMPLETE: "true"}
-            return next(tracker().search(own, wanted), None)
+            return next(tracker().search(tracker().experiments_named(experiment), wanted), None)
 
         attempt = begin_attempt(
             [address.shown, experiment], identity, options.resume, finished_study

@@ -12,21 +12,21 @@ from evaltrack._data.names import OBJECTS
 from evaltrack._data.own_types import OwnType
 from evaltrack._data.texts import TRUTH
 from evaltrack._models.saved import SavedModel
-from evaltrack._runners.outcomes import Outcomes
+from evaltrack._runners.model_fits import ModelFits
 
 # What pandas reads as missing, though in a category it may be a word.
 _MISSING_WORDS = ("NA", "N/A", "n/a", "None", "null", "NULL", "NaN", "nan", "#N/A", "<NA>")
 
 
-def final_model(outcomes: Outcomes) -> SavedModel:
-    dataset, scoring, model = outcomes.study.dataset, outcomes.study.scoring, outcomes.model
+def final_model(model_fits: ModelFits) -> SavedModel:
+    dataset, scoring, model = model_fits.study.dataset, model_fits.study.scoring, model_fits.model
     takes = "encoded" if model.encoded else _form(dataset)
     is_own = takes not in ("encoded", "typed") and bool(dataset.kinds)
     # `finalize` may have put the kinds in another order than the caller's columns.
     names = list(dataset.table if is_own else dataset.kinds)
     return SavedModel(
-        outcomes.fitted_models(),
-        dataset.native_labels if scoring.labels else np.empty(0),
+        model_fits.fitted_models(),
+        dataset.rows.native_labels,
         _intake(dataset, names),
         takes,
         scoring.costs if scoring.min_cost else None,

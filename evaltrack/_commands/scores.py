@@ -9,14 +9,15 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from evaltrack._comparison.comparison import Comparison, Provenance
+from evaltrack._comparison.comparison import Comparison
 from evaltrack._comparison.datasets import compare_datasets
 from evaltrack._comparison.of_scores import compare_scores
 from evaltrack._data.names import fold_name
 from evaltrack._data.read import read_table
 from evaltrack._errors import InputError, examples, suggest
 from evaltrack._messages import note
-from evaltrack._metrics.table import METRICS, Metric
+from evaltrack._metrics.metric import Metric
+from evaltrack._metrics.table import built_in_metrics
 from evaltrack._options.commands import CompareOptions
 from evaltrack._options.recorded import command_line, recorded_options
 
@@ -45,8 +46,8 @@ def compare_table(options: CompareOptions) -> Comparison:
         is_file = isinstance(options.scores, str | os.PathLike)
         title = Path(options.scores).name if is_file else "scores"
         comparison = compare_scores(title, scores, metric, options.test_ratio, options, against)
-    place = Provenance(command=command_line(["compare"], recorded_options(options)))
-    return with_report(dataclasses.replace(comparison, provenance=place), options.report)
+    command = command_line(["compare"], recorded_options(options))
+    return with_report(comparison.placed(command=command), options.report)
 
 
 def _read_scores(options: CompareOptions) -> tuple[pd.DataFrame, pd.Series]:
@@ -180,13 +181,13 @@ def bare_metric(options: CompareOptions, scores: pd.DataFrame) -> Metric:
     """What is known of scores that evaltrack did not compute."""
     name = options.metric or "score"
     lowest, highest = scores.min(axis=None), scores.max(axis=None)
-    known = METRICS.get(re.sub(r"^(test|val|valid|cv)[_/]", "", name.lower()))
+    known = built_in_metrics().get(re.sub(r"^(test|val|valid|cv)[_/]", "", name.lower()))
     if known is not None and known.higher_is_better and options.lower_is_better:
         raise InputError(f"Higher is better for {name}, so leave out --lower-is-better.")
     if known is not None and known.low <= lowest and highest <= known.high:
-        return dataclasses.replace(known, name=name, form="mean")
+        return dataclasses.replace(known, name=name)
     if known is not None and known.on_unit_scale and known.low == 0 <= lowest and highest <= 100:
-        return dataclasses.replace(known, name=name, high=100, form="mean")  # in percent
+        return dataclasses.replace(known, name=name, high=100)  # in percent
     is_loss = bool(_LOSS.search(name.lower())) and "neg" not in name.lower()
     higher = not (options.lower_is_better or is_loss)
     if not options.lower_is_better:
@@ -212,7 +213,6 @@ def with_report(comparison: Comparison, report: str | None) -> Comparison:
         return comparison
     from evaltrack._report.artifacts import comparison_files
 
-    place = dataclasses.replace(comparison.provenance, report_file=report)
-    comparison = dataclasses.replace(comparison, provenance=place)
+    comparison = comparison.placed(report_file=report)
     Path(report).write_bytes(comparison_files(comparison)["report.html"])
     return comparison

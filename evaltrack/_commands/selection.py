@@ -5,63 +5,58 @@ import itertools
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from mlflow.entities import Run
-
 from evaltrack._errors import InputError, Notice
 from evaltrack._messages import note
 from evaltrack._tracking import tags
-from evaltrack._tracking.finder import Finder, called, defect, is_baseline, name_of, newest_of_each
+from evaltrack._tracking.finder import Finder, newest_of_each
+from evaltrack._tracking.stored_run import StoredRun
+from evaltrack._words import listed
 
 _NAMED = 5
 
 
 @dataclass(frozen=True)
 class Selection:
-    runs: list[Run]  # the first one sets the metric
+    runs: list[StoredRun]  # the first one sets the metric
     notices: list[Notice]
 
 
-def _listed(texts: Sequence[str]) -> str:
-    more = f" and {len(texts) - _NAMED:,} more" if len(texts) > _NAMED else ""
-    return ", ".join(texts[:_NAMED]) + more
-
-
-def _sound(runs: Sequence[Run]) -> Selection:
-    runs = list({run.info.run_id: run for run in runs}.values())
-    faults = [f"{called(run)} is {defect(run)}" for run in runs if defect(run)]
-    notices = [Notice("left-out", f"Left out: {_listed(faults)}.")] if faults else []
-    return Selection([run for run in runs if not defect(run)], notices)
+def _sound(runs: Sequence[StoredRun]) -> Selection:
+    runs = list({run.id: run for run in runs}.values())
+    faults = [f"{run} is {run.defect}" for run in runs if run.defect]
+    notices = [Notice("left-out", f"Left out: {listed(faults, _NAMED)}.")] if faults else []
+    return Selection([run for run in runs if not run.defect], notices)
 
 
 def named_runs(finder: Finder, references: Sequence[str]) -> Selection:
     selection = _sound([run for reference in references for run in finder.several(reference)])
     if selection.notices and len(selection.runs) < min(2, len(references)):
         raise InputError(f"Too few runs remain to compare. {selection.notices[0].message}")
-    baselines = newest_of_each(filter(is_baseline, selection.runs), tags.CONFIG, tags.SPLITS)
-    models = [run for run in selection.runs if not is_baseline(run)]
+    baselines = newest_of_each(
+        (run for run in selection.runs if run.is_baseline), tags.CONFIG, tags.SPLITS
+    )
+    models = [run for run in selection.runs if not run.is_baseline]
     return Selection(models + baselines, selection.notices)
 
 
-def runs_on_splits(finder: Finder, anchor: Run) -> Selection:
+def runs_on_splits(finder: Finder, anchor: StoredRun) -> Selection:
     """The newest finished run of each configuration, on the splits of `anchor`."""
-    splits = anchor.data.tags[tags.SPLITS]
+    splits = anchor.tags[tags.SPLITS]
     found = _sound(list(finder.models({tags.SPLITS: splits}, deleted_too=True)))
     if not found.runs:
         details = "".join(f" {notice.message}" for notice in found.notices)
-        raise InputError(f"No finished run is left on the splits of {called(anchor)}.{details}")
+        raise InputError(f"No finished run is left on the splits of {anchor}.{details}")
     runs = newest_of_each(found.runs, tags.CONFIG)
-    taken = {run.info.run_id for run in runs}
-    if older := [
-        called(r) for r in found.runs if r.info.run_id not in taken and not is_baseline(r)
-    ]:
-        note(f"Left out, as earlier runs of the same configurations: {_listed(older)}.")
+    taken = {run.id for run in runs}
+    if older := [str(r) for r in found.runs if r.id not in taken and not r.is_baseline]:
+        note(f"Left out, as earlier runs of the same configurations: {listed(older, _NAMED)}.")
     elsewhere = f"tags.`{tags.SPLITS}` != '{splits}'"
     unpaired = finder.models({tags.BASELINE: "false"}, elsewhere, page=_NAMED + 1)
-    if others := [called(run) for run in itertools.islice(unpaired, _NAMED + 1)]:
+    if others := [str(run) for run in itertools.islice(unpaired, _NAMED + 1)]:
         more = " and more" if len(others) > _NAMED else ""
         note(f"Left out, as their splits differ: {', '.join(others[:_NAMED])}{more}.")
-    attempt = anchor.data.tags[tags.ATTEMPT]
-    runs.sort(key=lambda run: (run.data.tags[tags.ATTEMPT] != attempt, run.info.start_time))
+    attempt = anchor.tags[tags.ATTEMPT]
+    runs.sort(key=lambda run: (run.tags[tags.ATTEMPT] != attempt, run.started))
     return Selection(runs, found.notices)
 
 
@@ -69,31 +64,31 @@ def spans_datasets(finder: Finder) -> bool:
     """Whether several experiments were named, and each holds a data set of its own."""
     studies = [finder.newest_study_in([each]) for each in finder.named_experiments]
     return len(studies) > 1 and all(
-        len({study.data.tags[key] for study in studies if study}) == len(studies)
+        len({study.tags[key] for study in studies if study}) == len(studies)
         for key in (tags.DATA, tags.SPLITS)
     )
 
 
-def by_dataset(runs: Sequence[Run]) -> list[list[Run]]:
+def by_dataset(runs: Sequence[StoredRun]) -> list[list[StoredRun]]:
     """For each data set, the newest run of each name on the splits that were used last."""
     groups = collections.defaultdict(list)
-    for run in sorted(runs, key=lambda run: -run.info.start_time):
-        if not is_baseline(run):
-            groups[run.data.tags[tags.DATA]].append(run)
+    for run in sorted(runs, key=lambda run: -run.started):
+        if not run.is_baseline:
+            groups[run.tags[tags.DATA]].append(run)
     return [
         newest_of_each(
-            (r for r in group if r.data.tags[tags.SPLITS] == group[0].data.tags[tags.SPLITS]),
+            (r for r in group if r.tags[tags.SPLITS] == group[0].tags[tags.SPLITS]),
             tags.NAME,
         )
         for group in groups.values()
     ]
 
 
-def is_grid(runs: Sequence[Run]) -> bool:
+def is_grid(runs: Sequence[StoredRun]) -> bool:
     """Whether the runs are the same two or more models, once on each of several data sets."""
-    groups, models = by_dataset(runs), [run for run in runs if not is_baseline(run)]
-    names = {frozenset(map(name_of, group)) for group in groups}
-    distinct_splits = len({group[0].data.tags[tags.SPLITS] for group in groups}) == len(groups)
+    groups, models = by_dataset(runs), [run for run in runs if not run.is_baseline]
+    names = {frozenset(run.name for run in group) for group in groups}
+    distinct_splits = len({group[0].tags[tags.SPLITS] for group in groups}) == len(groups)
     complete = len(names) == 1 and sum(map(len, groups)) == len(models)
     return complete and distinct_splits and len(groups) > 1 and len(groups[0]) > 1
 

@@ -5,23 +5,24 @@ from concurrent.futures import Future
 from functools import cached_property
 
 from evaltrack._commands.outage import NOT_UPLOADED, WAY_ON, NotStarted
-from evaltrack._commands.prepare import Prepared, study_notices
-from evaltrack._commands.publish import provenance, write_comparison
+from evaltrack._commands.prepare import Prepared
 from evaltrack._commands.resume import Attempt
 from evaltrack._commands.saving import final_model
+from evaltrack._comparison.assessment import Assessment
 from evaltrack._comparison.comparison import Comparison
 from evaltrack._comparison.of_records import compare_records, ranked_assessments
 from evaltrack._errors import Notice
-from evaltrack._metrics.sample import Sample
+from evaltrack._metrics.scored import Scored
 from evaltrack._options.recorded import command_line
-from evaltrack._record.assessment import Assessment
+from evaltrack._publishing import layout
+from evaltrack._publishing.publish import write_comparison
 from evaltrack._record.parquet import write_splits
-from evaltrack._runners.outcomes import Outcomes
+from evaltrack._runners.checks import study_notices
+from evaltrack._runners.model_fits import ModelFits
 from evaltrack._runners.schedule import Complete
-from evaltrack._tracking import layout, tags
+from evaltrack._tracking import tags
 from evaltrack._tracking.address import Launcher
-from evaltrack._tracking.loader import origin_of
-from evaltrack._tracking.looks import Looks, find_looks
+from evaltrack._tracking.looks import Looks, data_tags, find_looks
 from evaltrack._tracking.tracker import Tracker
 from evaltrack._tracking.writer import Content, Writer, end_attempt
 
@@ -57,7 +58,7 @@ class StudyLog:
             writer.recall()
         for earlier in self.attempt.replaced:
             end_attempt(self.tracker, writer.experiment_id, earlier, "KILLED")
-        shared = layout.data_tags(data, splits)
+        shared = data_tags(data, splits)
         own = {**shared, tags.KIND: "study", tags.IDENTITY: self.identity}
         adopted = launcher.run_id if launcher else None
         writer.open(_STUDY, f"study of {data.name}", own, data=data, adopt=adopted)
@@ -66,44 +67,46 @@ class StudyLog:
             if error := writer.try_writing(_STUDY, files):
                 raise NotStarted(f"{error} Nothing was fitted.")
         for number, model in enumerate(self.study.models):
-            own = shared | layout.model_tags(model.name, model.config, model.baseline)
+            own = shared | tags.of_model(model.name, model.config, model.baseline)
             writer.open(_model_key(number), model.name, own, {tags.STUDY: _STUDY}, data)
         self._looks = writer.submit(lambda: find_looks(self.tracker, data, splits))
         self._notices = study_notices(self.study)
 
     def add(self, complete: Complete) -> None:
         if complete.fold is not None:
-            self._add_fold(complete.outcomes, complete.fold)
+            self._add_fold(complete.model_fits, complete.fold)
             return
-        outcomes = complete.outcomes
-        fields = {} if complete.failure else outcomes.record_fields()
+        model_fits = complete.model_fits
+        fields = {} if complete.failure else model_fits.record_fields()
         fields["notices"] = (*self._notices, *fields.get("notices", ()))
-        blank = self.prepared.blank_record(outcomes.model)
+        blank = self.prepared.blank_record(model_fits.model)
         record = dataclasses.replace(blank, failure=complete.failure, **fields)
-        self._assessments[outcomes.number] = Assessment(record)
-        self._unwritten.append(outcomes.number)
+        self._assessments[model_fits.number] = Assessment(record)
+        self._unwritten.append(model_fits.number)
         # A model's figures show the strongest baseline, so they wait for the baselines.
         models = enumerate(self.study.models)
         if all(number in self._assessments for number, model in models if model.baseline):
             while self._unwritten:
                 self._write_model(self._unwritten.pop(0))
 
-    def _add_fold(self, outcomes: Outcomes, number: int) -> None:
-        study, model_key = self.study, _model_key(outcomes.number)
+    def _add_fold(self, model_fits: ModelFits, number: int) -> None:
+        study, model_key = self.study, _model_key(model_fits.number)
         splits, key = study.splits, f"{model_key}-fold-{number}"
-        if outcomes.model.baseline or len(splits.folds) > layout.MOST_FOLD_RUNS:
+        if model_fits.model.baseline or len(splits.folds) > layout.MOST_FOLD_RUNS:
             return
-        if splits.design == "loo" or self.writer.error or self.writer.is_written(key):
+        if not splits.design.scores_each_fold or self.writer.error or self.writer.is_written(key):
             return
-        fold, outcome = splits.folds[number], outcomes.of("cv", number)
-        assert outcome.test is not None and outcome.train is not None
+        fold, result = splits.folds[number], model_fits.of("cv", number)
+        assert result.test is not None and result.train is not None
         repeat = f"repeat {fold.repeat}, " if splits.repeats > 1 else ""
-        title = f"{outcomes.model.name[:150]}, {repeat}fold {fold.index}"
+        title = f"{model_fits.model.name[:150]}, {repeat}fold {fold.index}"
         own = {tags.KIND: "fold", tags.REPEAT: str(fold.repeat), tags.FOLD: str(fold.index)}
         self.writer.open(key, title, own, {tags.PARENT: model_key})
-        sample = Sample(splits.target.values[fold.test], outcome.test, study.scoring)
-        curve = outcomes.curve([number] if study.curve_folds else [])
-        self.writer.write(key, layout.fold_content(title, sample, outcome.train, curve))
+        scored = Scored(splits.rows[fold.test], result.test)
+        curve = model_fits.curve([number] if study.curve_folds else [])
+        self.writer.write(
+            key, layout.fold_content(title, scored, study.scoring, result.train, curve)
+        )
 
     def _write_model(self, number: int) -> None:
         assessment, key = self._assessments[number], _model_key(number)
@@ -125,7 +128,7 @@ class StudyLog:
         assessments = [self._assessments[number] for number in range(len(self.study.models))]
         for number, assessment in enumerate(assessments):
             if run := writer.run(_model_key(number)):
-                assessment.record = dataclasses.replace(assessment.record, origin=origin_of(run))
+                assessment.record = dataclasses.replace(assessment.record, origin=run.origin)
         comparison = compare_records(assessments, prepared.options)
         saved, notices = self._save_models(comparison)
         looks, count = self._looks.result(), None
@@ -134,43 +137,38 @@ class StudyLog:
             notices, count = [*notices, *looks.notices(own, writer.attempt)], looks.count(own)
         command = command_line(["run", prepared.data.source or "DATA"], prepared.recorded)
         comparison = dataclasses.replace(
-            comparison,
+            comparison.placed(command=command),
             notices=(*comparison.notices, *notices),
-            provenance=dataclasses.replace(
-                provenance(writer, _STUDY, command, prepared.options.report),
-                saved_models=saved,
-                held_out_looks=count,
-            ),
+            saved_models=saved,
+            held_out_looks=count,
         )
         if self.attempt.resumed or self.tracker.address.file is None:
             writer.sweep()
-        write_comparison(writer, _STUDY, comparison, prepared.recorded, prepared.options.report)
+        report = prepared.options.report
+        comparison = write_comparison(writer, _STUDY, comparison, prepared.recorded, report)
         if writer.error is None:
             return comparison
-        return dataclasses.replace(
-            comparison,
-            notices=(Notice(NOT_UPLOADED, f"{writer.error} {WAY_ON}"), *comparison.notices),
-            provenance=dataclasses.replace(comparison.provenance, saved_models=(), ui_url=None),
-        )
+        comparison = dataclasses.replace(comparison.placed(ui_url=None), saved_models=())
+        return comparison.warned(Notice(NOT_UPLOADED, f"{writer.error} {WAY_ON}"))
 
     def _save_models(self, comparison: Comparison) -> tuple[tuple[str, ...], list[Notice]]:
         count = {"none": 0, "best": 1, "all": None}[self.prepared.options.save]
         numbers = {model.name: number for number, model in enumerate(self.study.models)}
         saved, notices = [], []
-        for contestant in comparison.models[:count]:
+        for entry in comparison.models[:count]:
             from evaltrack._tracking.saved_models import model_files
 
-            outcomes = Outcomes(self.study, self.attempt.journal, numbers[contestant.name])
-            model = final_model(outcomes)
+            model_fits = ModelFits(self.study, self.attempt.journal, numbers[entry.name])
+            model = final_model(model_fits)
             if not all(model.members):
                 message = (
-                    f"{contestant.name!r} cannot be pickled once fitted, so it is not saved. Let "
+                    f"{entry.name!r} cannot be pickled once fitted, so it is not saved. Let "
                     "it hold no open file, lock or connection after `fit`."
                 )
                 notices.append(Notice("not-saved", message))
                 continue
-            files = model_files(model, outcomes.model.packages)
+            files = model_files(model, model_fits.model.packages)
             content = Content({tags.SAVED: self.prepared.options.final}, files=files)
-            self.writer.write(_model_key(outcomes.number), content, status=None)
-            saved.append(contestant.name)
+            self.writer.write(_model_key(model_fits.number), content, status=None)
+            saved.append(entry.name)
         return tuple(saved), notices

@@ -1,20 +1,22 @@
 """The outcome of a comparison: all that the terminal, the report and the JSON are made from."""
 
 import math
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from typing import Any
 
 import pandas as pd
 
+from evaltrack._comparison.assessment import Assessment, Part
 from evaltrack._comparison.verdict import Pair
 from evaltrack._errors import Notice
 from evaltrack._metrics.estimate import Estimate
-from evaltrack._metrics.table import Metric
-from evaltrack._record.assessment import Assessment, Part
+from evaltrack._metrics.metric import Metric
+from evaltrack._record.record import Record
 from evaltrack._splits.table import Splits
 
 
 @dataclass(frozen=True, eq=False)
-class Contestant:
+class Entry:
     """One line of the leaderboard. It has predictions, or bare scores, or it failed."""
 
     name: str  # unique in its comparison
@@ -28,13 +30,6 @@ class Contestant:
         if self.assessment is not None:
             return self.assessment.estimate(part, metric)
         return self.scores if part == "cv" else None
-
-    @property
-    def expected_error(self) -> float | None:
-        """For the baseline `chance`: the error rate that it has in the long run."""
-        if not (self.baseline and self.assessment and self.assessment.record.name == "chance"):
-            return None
-        return 1 - 1 / len(self.assessment.scoring.labels)
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,12 +63,19 @@ class Provenance:
     experiment: str | None = None
     run_id: str | None = None
     command: str | None = None  # reproduces it
-    ui_url: str | None = None  # a tracking server's address, free of credentials
+    ui_url: str | None = None  # the experiment on a tracking server, free of credentials
     experiment_id: str | None = None
     report_file: str | None = None  # where report.html can be opened on this machine
     store_flags: str = ""  # what later commands need to reach the same store: " --tracking-uri …"
-    saved_models: tuple[str, ...] = ()  # the names of the contestants whose model is saved
-    held_out_looks: int | None = None
+
+
+@dataclass(frozen=True)
+class Gate:
+    passed: bool
+    reason: str
+
+    def __str__(self) -> str:
+        return f"The gate {'passed' if self.passed else 'failed'}. {self.reason}"
 
 
 @dataclass(frozen=True, eq=False)
@@ -81,34 +83,48 @@ class Comparison:
     title: str  # the data's name
     metric: Metric
     alpha: float
-    contestants: tuple[Contestant, ...]  # best first; failed ones last
+    entries: tuple[Entry, ...]  # best first; failed ones last
     pairs: tuple[Pair, ...]  # models' pairs, then those with baselines
     notices: tuple[Notice, ...] = ()
     splits: Splits | None = None  # None without predictions
     test_ratio: float = math.nan  # for bare scores
     datasets: DatasetRanks | None = None
     disagreement: Disagreement | None = None
+    saved_models: tuple[str, ...] = ()  # the names of the entries whose model is saved
+    held_out_looks: int | None = None
+    gate: Gate | None = None
     provenance: Provenance = field(default_factory=Provenance)
+
+    def placed(self, **facts: Any) -> "Comparison":
+        """With more known of its provenance."""
+        return replace(self, provenance=replace(self.provenance, **facts))
+
+    def warned(self, *notices: Notice) -> "Comparison":
+        return replace(self, notices=(*notices, *self.notices))
 
     @property
     def ranked_on(self) -> Part:
         """Cross-validation alone ranks. The held-out set does only where nobody has folds."""
-        folded = any(c.estimate("cv", self.metric) for c in self.models or self.contestants)
+        folded = any(c.estimate("cv", self.metric) for c in self.models or self.entries)
         return "cv" if folded else "held_out"
 
     @property
-    def models(self) -> list[Contestant]:
-        """The finished contestants that are not baselines, best first."""
-        return [c for c in self.contestants if not c.baseline and not c.failure]
+    def models(self) -> list[Entry]:
+        """The finished entries that are not baselines, best first."""
+        return [c for c in self.entries if not c.baseline and not c.failure]
 
     @property
-    def baselines(self) -> list[Contestant]:
+    def baselines(self) -> list[Entry]:
         """Strongest first."""
-        return [c for c in self.contestants if c.baseline and not c.failure]
+        return [c for c in self.entries if c.baseline and not c.failure]
 
-    def contestant(self, name: str) -> Contestant:
-        return next(c for c in self.contestants if c.name == name)
+    @property
+    def records(self) -> list[Record]:
+        return [each.assessment.record for each in self.entries if each.assessment]
 
-    def pair(self, one: Contestant, other: Contestant) -> Pair | None:
+    def entry(self, name: str) -> Entry:
+        return next(c for c in self.entries if c.name == name)
+
+    def pair(self, one: Entry, other: Entry) -> Pair | None:
         """Their pair, in whichever order it was tested."""
         return next((p for p in self.pairs if {p.a, p.b} == {one.name, other.name}), None)

@@ -8,16 +8,14 @@ import numpy as np
 import pandas as pd
 import scipy  # loads `stats`, which is slow, only when it is used
 
-from evaltrack._comparison.comparison import Comparison, Contestant, DatasetRanks
-from evaltrack._comparison.evidence import Findings
-from evaltrack._comparison.significance import Evidence
+from evaltrack._comparison.comparison import Comparison, DatasetRanks, Entry
+from evaltrack._comparison.findings import Findings
+from evaltrack._comparison.significance.wilcoxon import DIGITS, wilcoxon
 from evaltrack._comparison.verdict import Pair, judge_family
 from evaltrack._errors import InputError, Notice, examples
 from evaltrack._metrics.estimate import Estimate
-from evaltrack._metrics.table import Metric
+from evaltrack._metrics.metric import Metric
 from evaltrack._options.commands import VerdictOptions
-
-_DIGITS = 12  # so that rounding in means and differences does not break ties
 
 
 def compare_datasets(
@@ -36,7 +34,7 @@ def compare_datasets(
             + (f" Some model is missing on {examples(gaps)}." if len(gaps) else "")
         )
     count, models = scores.shape
-    scores = scores.map(lambda value: float(f"{value:.{_DIGITS + 1}g}"))
+    scores = scores.map(lambda value: float(f"{value:.{DIGITS + 1}g}"))
     ranks = (-metric.sign * scores).rank(axis=1).mean().sort_values(kind="stable")
     chi2, p = (0.0, 1.0) if models > 2 else (math.nan, math.nan)
     if models > 2 and (scores.nunique(axis=1) > 1).any():
@@ -47,8 +45,11 @@ def compare_datasets(
     matches = list(itertools.combinations(ranks.index, 2))
     if against is not None:
         matches = [(name, against) for name in ranks.index if name != against]
-    tested = [_wilcoxon(scores[a].to_numpy(), scores[b].to_numpy(), metric) for a, b in matches]
-    family = [(a, b, found) for (a, b), (found, _) in zip(matches, tested, strict=True)]
+    tested = [wilcoxon(scores[a].to_numpy(), scores[b].to_numpy()) for a, b in matches]
+    family = [
+        (a, b, Findings(evidence, metric.best_of(scores[a].mean(), scores[b].mean())))
+        for (a, b), (evidence, _) in zip(matches, tested, strict=True)
+    ]
     judged = judge_family(family, metric, options.alpha, options.rope, None)
     pairs = [
         _by_ranks(pair, metric.sign * lead) for pair, (_, lead) in zip(judged, tested, strict=True)
@@ -57,9 +58,7 @@ def compare_datasets(
         f"{count} data sets",
         metric,
         options.alpha,
-        tuple(
-            Contestant(name, scores=Estimate(float(scores[name].mean()))) for name in ranks.index
-        ),
+        tuple(Entry(name, scores=Estimate(float(scores[name].mean()))) for name in ranks.index),
         tuple(pairs),
         tuple(_notices(list(gaps), count, len(pairs), options.alpha)),
         datasets=DatasetRanks(
@@ -71,17 +70,6 @@ def compare_datasets(
             pairs_by_dataset or {},
         ),
     )
-
-
-def _wilcoxon(a: np.ndarray, b: np.ndarray, metric: Metric) -> tuple[Findings, float]:
-    """The test, and the sum of the signed ranks."""
-    magnitude = math.ceil(math.log10(max(np.abs(a).max(), np.abs(b).max()) or 1))
-    differences = np.round(a - b, _DIGITS - 1 - magnitude)
-    nonzero = differences[differences != 0]
-    p = float(scipy.stats.wilcoxon(differences).pvalue) if len(nonzero) else 1.0
-    lead = float(np.sign(nonzero) @ scipy.stats.rankdata(np.abs(nonzero)))
-    best = metric.best_of(float(a.mean()), float(b.mean()))
-    return Findings(Evidence("wilcoxon", float((a - b).mean()), p=p), "data sets", best), lead
 
 
 def _by_ranks(pair: Pair, lead: float) -> Pair:

@@ -1,6 +1,5 @@
 """A comparison as the JSON document that every command prints. Its keys are a promise."""
 
-import dataclasses
 import json
 import math
 import os
@@ -9,12 +8,12 @@ from typing import Any
 
 import numpy as np
 
-from evaltrack._comparison.comparison import Comparison, Contestant, DatasetRanks, Disagreement
-from evaltrack._comparison.significance import Evidence
+from evaltrack._comparison.assessment import PARTS, Part
+from evaltrack._comparison.comparison import Comparison, DatasetRanks, Disagreement, Entry
+from evaltrack._comparison.significance.evidence import Evidence
 from evaltrack._comparison.verdict import Pair
 from evaltrack._metrics.estimate import Estimate
-from evaltrack._metrics.table import Metric
-from evaltrack._record.assessment import PARTS, Part
+from evaltrack._metrics.metric import Metric
 
 _LISTED_ROWS = 1000
 
@@ -27,25 +26,24 @@ def document(comparison: Comparison, every_metric: bool = True) -> dict[str, Any
     splits, provenance = comparison.splits, comparison.provenance
     with ThreadPoolExecutor(min(4, os.cpu_count() or 1)) as pool:  # the bootstraps free the GIL
         models = list(
-            pool.map(lambda c: _model(c, comparison.metric, every_metric), comparison.contestants)
+            pool.map(lambda c: _model(c, comparison.metric, every_metric), comparison.entries)
         )
-    return dict(
-        _strict(
-            {
-                "experiment": provenance.experiment,
-                "run_id": provenance.run_id,
-                "task": splits and splits.target.task,
-                "metric": comparison.metric.name,
-                "rows": splits and {"used": len(splits.rows), "held_out": len(splits.held_out)},
-                "held_out_looks": provenance.held_out_looks,
-                "models": models,
-                "pairs": [_pair(pair) for pair in comparison.pairs],
-                "datasets": comparison.datasets and _datasets(comparison.datasets),
-                "disagreement": comparison.disagreement and _disagreement(comparison.disagreement),
-                "warnings": [dataclasses.asdict(notice) for notice in comparison.notices],
-            }
-        )
-    )
+    content = {
+        "experiment": provenance.experiment,
+        "run_id": provenance.run_id,
+        "task": splits and splits.rows.task,
+        "metric": comparison.metric.name,
+        "rows": splits and {"used": len(splits.rows), "held_out": len(splits.held_out)},
+        "held_out_looks": comparison.held_out_looks,
+        "models": models,
+        "pairs": [pair_document(pair) for pair in comparison.pairs],
+        "datasets": comparison.datasets and _datasets(comparison.datasets),
+        "disagreement": comparison.disagreement and _disagreement(comparison.disagreement),
+        "warnings": [_keys(notice, "code", "message") for notice in comparison.notices],
+    }
+    if comparison.gate:
+        content["gate"] = _keys(comparison.gate, "passed", "reason")
+    return dict(_strict(content))
 
 
 def _strict(value: Any) -> Any:
@@ -59,23 +57,23 @@ def _strict(value: Any) -> Any:
     return None if isinstance(value, float) and not math.isfinite(value) else value
 
 
-def _model(contestant: Contestant, ranking: Metric, every_metric: bool) -> dict[str, Any]:
-    assessment = contestant.assessment
+def _model(entry: Entry, ranking: Metric, every_metric: bool) -> dict[str, Any]:
+    assessment = entry.assessment
     metrics = (
         list(assessment.scoring.metrics.values()) if assessment and every_metric else [ranking]
     )
 
     def part(name: Part) -> dict[str, Any] | None:
-        estimates = {metric.name: contestant.estimate(name, metric) for metric in metrics}
+        estimates = {metric.name: entry.estimate(name, metric) for metric in metrics}
         return {key: _estimate(e, name) for key, e in estimates.items() if e is not None} or None
 
     tuning = assessment.record.tuning if assessment else None
     return {
-        "name": contestant.name,
-        "run_id": contestant.run_id,
-        "baseline": contestant.baseline,
-        "status": "failed" if contestant.failure else "finished",
-        "error": contestant.failure,
+        "name": entry.name,
+        "run_id": entry.run_id,
+        "baseline": entry.baseline,
+        "status": "failed" if entry.failure else "finished",
+        "error": entry.failure,
         **{name: part(name) for name in PARTS},
         "tuning": tuning and tuning.candidates.to_dict("records"),
     }
@@ -92,19 +90,24 @@ def _estimate(estimate: Estimate, part: Part) -> dict[str, Any]:
     return entry
 
 
+def _keys(value: Any, *names: str) -> dict[str, Any] | None:
+    return value and {name: getattr(value, name) for name in names}
+
+
 def _evidence(evidence: Evidence | None) -> dict[str, Any]:
-    return {key: getattr(evidence, key, None) for key in ("difference", "low", "high", "test", "p")}
+    numbers = {key: getattr(evidence, key, None) for key in ("difference", "low", "high", "p")}
+    return numbers | {"test": evidence and evidence.test.name}
 
 
-def _pair(pair: Pair) -> dict[str, Any]:
+def pair_document(pair: Pair) -> dict[str, Any]:
     findings = pair.findings
     return {
         "a": pair.a,
         "b": pair.b,
         **_evidence(findings.decisive),
-        "tested_on": findings.on,
-        "paired_t": findings.paired_t and dataclasses.asdict(findings.paired_t),
-        "corrected_t": findings.corrected_t and dataclasses.asdict(findings.corrected_t),
+        "tested_on": findings.decisive and findings.decisive.on.value,
+        "paired_t": _keys(findings.paired_t, "t", "df", "p"),
+        "corrected_t": _keys(findings.corrected_t, "t", "df", "p"),
         "p_holm": pair.p_holm,
         "negligible": pair.negligible,
         "region": pair.region,
@@ -113,12 +116,14 @@ def _pair(pair: Pair) -> dict[str, Any]:
         "detectable": pair.detectable,
         "rows_needed": pair.rows_needed,
         "held_out": findings.held_out and _evidence(findings.held_out),
-        "bootstrap": findings.refits and dataclasses.asdict(findings.refits),
+        "bootstrap": _keys(findings.refits, "difference", "low", "high", "a_wins"),
     }
 
 
 def _datasets(ranks: DatasetRanks) -> dict[str, Any]:
-    by_dataset = {name: [_pair(p) for p in pairs] for name, pairs in ranks.pairs_by_dataset.items()}
+    by_dataset = {
+        name: [pair_document(p) for p in pairs] for name, pairs in ranks.pairs_by_dataset.items()
+    }
     return {
         "mean_ranks": ranks.mean_ranks,
         "friedman": None if math.isnan(ranks.chi2) else {"chi2": ranks.chi2, "p": ranks.p},

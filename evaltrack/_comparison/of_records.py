@@ -8,13 +8,13 @@ from collections.abc import Callable, Sequence
 import numpy as np
 import pandas as pd
 
-from evaltrack._comparison.cautions import cautions
-from evaltrack._comparison.comparison import Comparison, Contestant, Disagreement
-from evaltrack._comparison.evidence import Findings, weigh_predictions
+from evaltrack._comparison.assessment import Assessment
+from evaltrack._comparison.comparison import Comparison, Disagreement, Entry
+from evaltrack._comparison.findings import Findings, weigh_predictions
 from evaltrack._comparison.verdict import Pair, judge_family
-from evaltrack._metrics.table import Metric
+from evaltrack._comparison.warnings import comparison_warnings
+from evaltrack._metrics.metric import Metric
 from evaltrack._options.commands import VerdictOptions
-from evaltrack._record.assessment import Assessment
 from evaltrack._record.record import Record
 
 _FURTHEST_ROWS = 100
@@ -27,45 +27,40 @@ def compare_records(
     first = assessments[0]
     metric, splits = first.scoring.metric, first.record.splits
     names = distinct_names([assessment.record for assessment in assessments])
-    contestants = ranked(
-        [_contestant(*named) for named in zip(names, assessments, strict=True)], metric
-    )
-    reference = next(
-        (c for c in contestants if c.assessment and c.assessment.record is against), None
-    )
+    entries = ranked([_entry(*named) for named in zip(names, assessments, strict=True)], metric)
+    reference = next((c for c in entries if c.assessment and c.assessment.record is against), None)
 
-    def weigh(a: Contestant, b: Contestant) -> Findings:
+    def weigh(a: Entry, b: Entry) -> Findings:
         assert a.assessment and b.assessment
         return weigh_predictions(a.assessment, b.assessment, metric, options.alpha)
 
-    pairs = judge_all(contestants, reference, weigh, metric, options, len(splits.rows))
-    models = [c for c in contestants if c.assessment and not c.baseline]
-    notices = [notice for assessment in assessments for notice in assessment.record.notices]
+    pairs = judge_all(entries, reference, weigh, metric, options, len(splits.rows))
+    models = [c for c in entries if c.assessment and not c.baseline]
+    notices = list(comparison_warnings(entries, pairs, first.scoring, splits))
+    notices += [notice for assessment in assessments for notice in assessment.record.notices]
     return Comparison(
         first.record.data.name,
         metric,
         options.alpha,
-        contestants,
+        entries,
         pairs,
-        tuple(dict.fromkeys([*cautions(contestants, pairs, first.scoring, splits), *notices])),
+        tuple(dict.fromkeys(notices)),
         splits,
         disagreement=_disagreement(*models[:2]) if len(models) > 1 else None,
     )
 
 
 def ranked_assessments(assessments: Sequence[Assessment]) -> list[Assessment]:
-    contestants = [_contestant(each.record.name, each) for each in assessments]
-    return [
-        c.assessment for c in ranked(contestants, assessments[0].scoring.metric) if c.assessment
-    ]
+    entries = [_entry(each.record.name, each) for each in assessments]
+    return [c.assessment for c in ranked(entries, assessments[0].scoring.metric) if c.assessment]
 
 
-def _contestant(name: str, assessment: Assessment) -> Contestant:
+def _entry(name: str, assessment: Assessment) -> Entry:
     record = assessment.record
     run_id = record.origin.run_id if record.origin else None
     if record.failure:
-        return Contestant(name, run_id, record.baseline, failure=record.failure.splitlines()[0])
-    return Contestant(name, run_id, record.baseline, assessment)
+        return Entry(name, run_id, record.baseline, failure=record.failure.splitlines()[0])
+    return Entry(name, run_id, record.baseline, assessment)
 
 
 def distinct_names(records: Sequence[Record]) -> list[str]:
@@ -83,20 +78,20 @@ def distinct_names(records: Sequence[Record]) -> list[str]:
     return [name(record) for record in records]
 
 
-def ranked(contestants: Sequence[Contestant], metric: Metric) -> tuple[Contestant, ...]:
+def ranked(entries: Sequence[Entry], metric: Metric) -> tuple[Entry, ...]:
     """Best first. Held-out scores order only those without folds, and never break a tie."""
-    on_folds = any(c.estimate("cv", metric) for c in contestants if not c.baseline)
-    on_folds = on_folds or all(c.baseline for c in contestants)
+    on_folds = any(c.estimate("cv", metric) for c in entries if not c.baseline)
+    on_folds = on_folds or all(c.baseline for c in entries)
 
-    def place(contestant: Contestant) -> tuple[int, float, bool]:
-        estimate = contestant.estimate("cv", metric) if on_folds else None
+    def place(entry: Entry) -> tuple[int, float, bool]:
+        estimate = entry.estimate("cv", metric) if on_folds else None
         tier = 0 if estimate else 1
-        estimate = estimate or contestant.estimate("held_out", metric)
+        estimate = estimate or entry.estimate("held_out", metric)
         if estimate is None or not estimate.defined:
-            return 3 if contestant.failure else 2, math.inf, contestant.baseline
-        return tier, float(f"{-metric.sign * estimate.value:.12g}"), contestant.baseline
+            return 3 if entry.failure else 2, math.inf, entry.baseline
+        return tier, float(f"{-metric.sign * estimate.value:.12g}"), entry.baseline
 
-    order = sorted(contestants, key=place)
+    order = sorted(entries, key=place)
     # Beneath the baselines, a model without folds would look worse than chance.
     folded = [n for n, c in enumerate(order) if place(c)[0] == 0 and not c.baseline]
     end = max(folded, default=len(order)) + 1
@@ -104,15 +99,15 @@ def ranked(contestants: Sequence[Contestant], metric: Metric) -> tuple[Contestan
 
 
 def judge_all(
-    contestants: Sequence[Contestant],
-    against: Contestant | None,
-    weigh: Callable[[Contestant, Contestant], Findings],
+    entries: Sequence[Entry],
+    against: Entry | None,
+    weigh: Callable[[Entry, Entry], Findings],
     metric: Metric,
     options: VerdictOptions,
     rows: int | None = None,
 ) -> tuple[Pair, ...]:
     """The models' pairs are one family for Holm, and the tests against baselines another."""
-    finished = [c for c in contestants if not c.failure]
+    finished = [c for c in entries if not c.failure]
     models = [c for c in finished if not c.baseline]
     baselines = [c for c in finished if c.baseline]
     families = [list(itertools.combinations(models, 2)), list(itertools.product(models, baselines))]
@@ -133,34 +128,25 @@ def judge_all(
     )
 
 
-def _disagreement(first: Contestant, second: Contestant) -> Disagreement | None:
+def _disagreement(first: Entry, second: Entry) -> Disagreement | None:
     assert first.assessment and second.assessment
-    one, other, splits = first.assessment, second.assessment, first.assessment.record.splits
-    if one.cv is not None and other.cv is not None:
-        a, b, positions = one.cv.rows, other.cv.rows, splits.tested[splits.first_tests]
-    elif one.held_out is not None and other.held_out is not None:
-        a, b, positions = one.held_out, other.held_out, splits.held_out
-    else:
+    one, other = first.assessment, second.assessment
+    a, b = (one.cv.first, other.cv.first) if one.cv and other.cv else (one.held_out, other.held_out)
+    if not (a and b):
         return None
-    actual, said_a, said_b = a.actual, a.predicted.values, b.predicted.values
-    labels = np.array(splits.target.labels, object)
+    rows, said_a, said_b = a.rows, a.predicted.values, b.predicted.values
     chosen, classes = np.flatnonzero(said_a != said_b), None
-    if len(labels):
-        rows, only_a, only_b = (
-            np.bincount(codes, minlength=len(labels))
-            for codes in (
-                actual,
-                *(actual[chosen][(s == actual)[chosen]] for s in (said_a, said_b)),
-            )
+    if rows.has_classes:
+        sizes, only_a, only_b = (
+            np.bincount(rows.actual[among], minlength=len(rows.labels))
+            for among in (..., *((said_a != said_b) & (s == rows.actual) for s in (said_a, said_b)))
         )
         classes = pd.DataFrame(
-            {"label": labels, "rows": rows, "only_a_right": only_a, "only_b_right": only_b}
+            {"label": rows.labels, "rows": sizes, "only_a_right": only_a, "only_b_right": only_b}
         ).iloc[np.argsort(only_b - only_a, kind="stable")]
     else:
         chosen = chosen[np.argsort(-np.abs(said_a - said_b)[chosen])[:_FURTHEST_ROWS]]
-    table = {"row": splits.rows[positions[chosen]]}
-    if splits.ids is not None:
-        table["id"] = splits.ids[positions[chosen]]
-    for name, values in (("actual", actual), ("predicted_a", said_a), ("predicted_b", said_b)):
-        table[name] = labels[values[chosen]] if len(labels) else values[chosen]
+    table = {"row": rows.numbers[chosen]} | ({} if rows.ids is None else {"id": rows.ids[chosen]})
+    for name, values in (("actual", rows.actual), ("predicted_a", said_a), ("predicted_b", said_b)):
+        table[name] = rows.shown(values[chosen])
     return Disagreement(first.name, second.name, pd.DataFrame(table), classes)

@@ -6,13 +6,13 @@ from collections.abc import Mapping
 import numpy as np
 import pandas as pd
 
-from evaltrack._comparison.comparison import Comparison, Contestant
-from evaltrack._comparison.design_limits import repeated_splits
-from evaltrack._comparison.evidence import Findings, weigh_scores
+from evaltrack._comparison.comparison import Comparison, Entry
+from evaltrack._comparison.findings import Findings, weigh_scores
 from evaltrack._comparison.of_records import judge_all, ranked
+from evaltrack._comparison.significance.t_tests import repeated_splits
 from evaltrack._errors import Notice, examples
 from evaltrack._metrics.estimate import Estimate, corrected_error, spread, t_quantile, within_range
-from evaltrack._metrics.table import Metric
+from evaltrack._metrics.metric import Metric
 from evaltrack._options.commands import VerdictOptions
 
 
@@ -27,19 +27,19 @@ def compare_scores(
 ) -> Comparison:
     """`scores` has a line for each split and a column for each model."""
     columns = {str(name): column.to_numpy(float) for name, column in scores.items()}
-    contestants = ranked(
+    entries = ranked(
         [
-            Contestant(name, (run_ids or {}).get(name), scores=_estimate(folds, metric, test_ratio))
+            Entry(name, (run_ids or {}).get(name), scores=_estimate(folds, metric, test_ratio))
             for name, folds in columns.items()
         ],
         metric,
     )
 
-    def weigh(a: Contestant, b: Contestant) -> Findings:
+    def weigh(a: Entry, b: Entry) -> Findings:
         return weigh_scores(columns[a.name], columns[b.name], metric, test_ratio, options.alpha)
 
-    reference = next((c for c in contestants if c.name == against), None)
-    pairs = judge_all(contestants, reference, weigh, metric, options)
+    reference = next((c for c in entries if c.name == against), None)
+    pairs = judge_all(entries, reference, weigh, metric, options)
     notices = []
     if partial := [name for name, folds in columns.items() if np.isnan(folds).any()]:
         message = (
@@ -50,7 +50,7 @@ def compare_scores(
     if len(scores) * test_ratio / (1 + test_ratio) > 1.5:
         notices.append(repeated_splits(len(scores)))
     return Comparison(
-        title, metric, options.alpha, contestants, pairs, tuple(notices), test_ratio=test_ratio
+        title, metric, options.alpha, entries, pairs, tuple(notices), test_ratio=test_ratio
     )
 
 

@@ -54,8 +54,8 @@ def _unexplained_columns(one: Record, other: Record) -> list[str]:
         key = fold_name(record.data.roles.get("id", ""))
         if key in ours and key in theirs:
             return [key] if key in differing else []
-    if one.splits.ids is not None and other.splits.ids is not None:
-        return [] if np.array_equal(one.splits.ids, other.splits.ids) else ["the ids"]
+    if one.splits.rows.ids is not None and other.splits.rows.ids is not None:
+        return [] if np.array_equal(one.splits.rows.ids, other.splits.rows.ids) else ["the ids"]
     return differing
 
 
@@ -63,8 +63,8 @@ def _split_difference(one: Record, other: Record) -> str:
     ours, theirs = one.splits, other.splits
     if len(ours.rows) != len(theirs.rows):
         return f"one has {len(ours.rows):,} rows and the other {len(theirs.rows):,}"
-    same_labels = ours.target.labels == theirs.target.labels
-    if not (same_labels and np.array_equal(ours.target.values, theirs.target.values)):
+    same_labels = ours.rows.labels == theirs.rows.labels
+    if not (same_labels and np.array_equal(ours.rows.actual, theirs.rows.actual)):
         return "the targets differ, or the rows are in another order"
     if ours.describe() != theirs.describe():
         return f"one has {ours.describe()}; the other has {theirs.describe()}"
@@ -75,7 +75,7 @@ def _split_difference(one: Record, other: Record) -> str:
 
 
 def _mending_command(reference: Record, other: Record) -> str:
-    words = ["evaltrack", "run", other.data.source or "DATA", "--target", other.splits.target.name]
+    words = ["evaltrack", "run", other.data.source or "DATA", "--target", other.splits.rows.target]
     words += ["--model", f"{other.name}={other.spec}" if other.spec else "SPEC"]
     words += ["--splits-from", reference.origin.run_id if reference.origin else "RUN"]
     return shlex.join(words)

@@ -1,15 +1,18 @@
 """From the findings on each pair to its verdict."""
 
+import dataclasses
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
+from scipy import special
 
-from evaltrack._comparison import significance
-from evaltrack._comparison.evidence import Findings
-from evaltrack._metrics.table import Metric
+from evaltrack._comparison.findings import Findings
+from evaltrack._comparison.significance.evidence import Evidence
+from evaltrack._metrics.estimate import t_quantile
+from evaltrack._metrics.metric import Metric
 
 Verdict = Literal["a_better", "b_better", "equivalent", "undecided"]
 _SURE = 0.95 - 1e-9
@@ -28,6 +31,10 @@ class Pair:
     detectable: float = math.nan  # these two only where the verdict is undecided
     rows_needed: int | None = None
 
+    @property
+    def winner(self) -> str | None:
+        return {"a_better": self.a, "b_better": self.b}.get(self.verdict)
+
 
 def default_region(metric: Metric, best_value: float) -> float:
     if metric.on_unit_scale:
@@ -44,43 +51,59 @@ def judge_family(
 ) -> list[Pair]:
     """Verdicts for pairs that share one Holm correction. `rows` is the study's labelled rows."""
     p_values = np.array([found.decisive.p if found.decisive else np.nan for *_, found in family])
-    adjusted = significance.holm(p_values)
+    adjusted = holm(p_values)
     # Holm's level for whichever of the open pairs is decided next.
     next_alpha = alpha / max(1, int((adjusted >= alpha).sum()))
     return [
-        _judge(a, b, found, float(p_holm), alpha, next_alpha, metric, rope, rows)
+        _judge(Pair(a, b, found, p_holm=float(p_holm)), alpha, next_alpha, metric, rope, rows)
         for (a, b, found), p_holm in zip(family, adjusted, strict=True)
     ]
 
 
 def _judge(
-    a: str,
-    b: str,
-    findings: Findings,
-    p_holm: float,
+    pair: Pair,
     alpha: float,
     next_alpha: float,
     metric: Metric,
     rope: float | None,
     rows: int | None,
 ) -> Pair:
-    evidence = findings.decisive
+    evidence = pair.findings.decisive
     if evidence is None:
-        return Pair(a, b, findings)
-    region = default_region(metric, findings.best_value) if rope is None else rope
-    chances, inside = None, 0.0
+        return pair
+    region = default_region(metric, pair.findings.best_value) if rope is None else rope
+    pair, inside = dataclasses.replace(pair, region=region), 0.0
     if math.isfinite(evidence.error):
-        below, inside, above = significance.posterior(evidence, region)
-        a_better, b_better = (above, below) if metric.higher_is_better else (below, above)
+        b_better, inside, a_better = posterior(evidence, region)[:: metric.sign]
         chances = {"a_better": a_better, "equivalent": inside, "b_better": b_better}
-    if p_holm < alpha:
+        pair = dataclasses.replace(pair, rope=chances)
+    if pair.p_holm < alpha:
         winner: Verdict = "a_better" if metric.sign * evidence.difference > 0 else "b_better"
-        return Pair(a, b, findings, winner, p_holm, region, chances, negligible=inside >= _SURE)
+        return dataclasses.replace(pair, verdict=winner, negligible=inside >= _SURE)
     if inside >= _SURE:
-        return Pair(a, b, findings, "equivalent", p_holm, region, chances)
-    detectable = significance.detectable(evidence, next_alpha)
-    needed = None
+        return dataclasses.replace(pair, verdict="equivalent")
+    # The smallest difference that this test would detect 80% of the time.
+    reach = t_quantile(evidence.df, 1 - next_alpha / 2) + t_quantile(evidence.df, 0.8)
+    detectable, needed = reach * evidence.error, None
     if rows and abs(evidence.difference) > 1e-9 * detectable:
         # The standard error falls with the square root of the rows.
         needed = int(float(f"{rows * (detectable / evidence.difference) ** 2:.2g}"))
-    return Pair(a, b, findings, "undecided", p_holm, region, chances, False, detectable, needed)
+    return dataclasses.replace(pair, detectable=detectable, rows_needed=needed)
+
+
+def holm(p_values: np.ndarray) -> np.ndarray:
+    """Holm's (1979) adjusted p-values. An undefined p is no test, and stays undefined."""
+    adjusted = np.full(len(p_values), np.nan)
+    order = np.argsort(p_values, kind="stable")[: np.isfinite(p_values).sum()]
+    factors = np.arange(len(order), 0, -1)
+    adjusted[order] = np.minimum(np.maximum.accumulate(factors * p_values[order]), 1)
+    return adjusted
+
+
+def posterior(evidence: Evidence, region: float) -> tuple[float, float, float]:
+    """P(below −region), P(inside) and P(above), after Benavoli et al. (2017)."""
+    below, above = (
+        float(special.stdtr(evidence.df, (side * evidence.difference - region) / evidence.error))
+        for side in (-1, 1)
+    )
+    return below, max(0.0, 1 - below - above), above

@@ -5,20 +5,10 @@ from typing import Any, Literal
 
 import numpy as np
 
+from evaltrack._data.rows import Rows
 from evaltrack._errors import Notice
 
 Kind = Literal["number", "category", "date", "text"]
-
-
-@dataclass(frozen=True)
-class Target:
-    name: str
-    labels: tuple[str, ...]  # in order; empty for regression
-    values: np.ndarray  # positions in `labels` (int32), or the numbers themselves (float64)
-
-    @property
-    def task(self) -> str:
-        return "classification" if self.labels else "regression"
 
 
 @dataclass(frozen=True)
@@ -35,16 +25,12 @@ class Dataset:
     """Every array has one entry per labelled row, in the data's order; test data comes last."""
 
     name: str
-    target: Target
-    native_labels: np.ndarray  # `target.labels` as the data has them: whole numbers stay numbers
+    rows: Rows
     features: Any  # what a user's estimator is given: a DataFrame, array, sparse matrix or list
     table: Any  # the same as a DataFrame of typed columns, or the sparse matrix; for presets
     kinds: dict[str, Kind]  # by column of `table`; empty for a sparse matrix
-    rows: np.ndarray  # each row's position in the data as read, counting rows with no target
+    given_rows: int  # how many the data has, counting those with no target
     test_rows: int  # how many of the last rows came from `test_data`
-    ids: np.ndarray | None  # unique canonical texts
-    groups: np.ndarray | None  # codes 0, 1, 2… in order of first appearance
-    times: np.ndarray | None  # dense ranks: equal times share one
     keys: np.ndarray | None  # codes of the `baseline_by` column
     roles: dict[str, str]  # the column behind "id", "group", "time" and "baseline_by", if given
     column_hashes: dict[str, str]  # by folded name, for every column, used or not

@@ -1,12 +1,12 @@
 """The lines with which a run begins: what was read."""
 
-from collections.abc import Sequence
 from typing import get_args
 
 import numpy as np
 
 from evaltrack._data.dataset import Dataset, Kind
 from evaltrack._data.names import OBJECTS
+from evaltrack._words import listed
 
 _MOST_NAMES = 20
 _MOST_CLASSES = 30
@@ -22,7 +22,7 @@ def describe(dataset: Dataset) -> list[str]:
     lines = [f"Read {_shown(dataset.name)}: {rows}, {features}{sparse}."]
     for kind in get_args(Kind):
         if names := [_shown(name) for name, its in dataset.kinds.items() if its == kind]:
-            lines.append(f"  {kind} ({len(names):,}): {_listed(names, _MOST_NAMES)}")
+            lines.append(f"  {kind} ({len(names):,}): {listed(names, _MOST_NAMES)}")
     if OBJECTS in dataset.kinds:
         lines = [f"Read {_shown(dataset.name)}: {rows}, which go to the models as they are."]
     lines += [f"  {role.replace('_', ' ')}: {_shown(name)}" for role, name in dataset.roles.items()]
@@ -30,23 +30,18 @@ def describe(dataset: Dataset) -> list[str]:
 
 
 def _target_line(dataset: Dataset) -> str:
-    target = dataset.target
-    start = f"Target {_shown(target.name)}: {target.task}"
-    if not target.labels:
-        low, high, mean = (_rounded(of(target.values)) for of in (np.min, np.max, np.mean))
+    rows = dataset.rows
+    start = f"Target {_shown(rows.target)}: {rows.task}"
+    if not rows.has_classes:
+        low, high, mean = (_rounded(of(rows.actual)) for of in (np.min, np.max, np.mean))
         return f"{start}, from {low} to {high}, mean {mean}."
-    counts = np.bincount(target.values, minlength=len(target.labels))
-    classes = [f"{_shown(label)} ({n:,})" for label, n in zip(target.labels, counts, strict=True)]
-    return f"{start}, {len(classes):,} classes: {_listed(classes, _MOST_CLASSES)}."
+    counts = np.bincount(rows.actual, minlength=len(rows.labels))
+    classes = [f"{_shown(label)} ({n:,})" for label, n in zip(rows.labels, counts, strict=True)]
+    return f"{start}, {len(classes):,} classes: {listed(classes, _MOST_CLASSES)}."
 
 
 def _rounded(number: float) -> str:
     return f"{number:,.0f}" if 1e5 <= abs(number) < 1e15 else f"{number:,.6g}"
-
-
-def _listed(items: Sequence[str], most: int) -> str:
-    more = f" and {len(items) - most:,} more" if len(items) > most else ""
-    return ", ".join(items[:most]) + more
 
 
 def _shown(text: str) -> str:

@@ -5,6 +5,8 @@ import unicodedata
 from collections.abc import Iterable, Sequence
 from decimal import Decimal
 
+import numpy as np
+
 # Zeros in front make a code, not a number: 007 is not 7.
 _NUMBER = re.compile(r"[+-]?((0|[1-9]\d*)(\.\d*)?|\.\d+)([eE][+-]?\d{1,3})?", re.ASCII)
 
@@ -40,3 +42,11 @@ def label_stem(label: str) -> str:
     """What labels that differ only in case or trailing punctuation share. A+ is not A-."""
     stem = " ".join(label.casefold().split()).rstrip(".,;:!?… ")
     return re.sub(r"^(-?\d+)\.0+$", r"\1", stem) or label
+
+
+def plain_labels(labels: tuple[str, ...]) -> np.ndarray:
+    """Whole numbers as numbers, and else text."""
+    values = [label_number(label) for label in labels]
+    whole = [int(n) for n in values if n is not None and abs(n) < 2**63 and n == int(n)]
+    # Fractions stay text, because scikit-learn's classifiers refuse them.
+    return np.array(whole) if len(set(whole)) == len(labels) else np.array(labels, dtype=object)

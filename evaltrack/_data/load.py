@@ -16,8 +16,9 @@ from evaltrack._data.features import callers_features, choose_features, vet_feat
 from evaltrack._data.fingerprints import column_hash, sparse_hash
 from evaltrack._data.look_alikes import similar_categories
 from evaltrack._data.names import column_keys
-from evaltrack._data.samples import PREDICT_HINT, Samples
+from evaltrack._data.rows import Rows
 from evaltrack._data.sources import is_named, is_sparse, source_name
+from evaltrack._data.tables import PREDICT_HINT, InputTables
 from evaltrack._data.texts import trimmed
 from evaltrack._digest import digest
 from evaltrack._errors import InputError, Notice, examples
@@ -33,114 +34,113 @@ def load_dataset(data: Any, y: Any, options: DataOptions) -> Dataset:
 
 
 def _load(data: Any, y: Any, options: DataOptions) -> Dataset:
-    samples = Samples(data, y, options)
-    name = samples.target
-    roles = _find_roles(samples, options)
-    chosen = _find_features(data, samples, roles, options)
+    tables = InputTables(data, y, options)
+    name = tables.target
+    roles = _find_roles(tables, options)
+    chosen = _find_features(data, tables, roles, options)
 
     # The target comes first, so that a wrong one is refused before the rest is read.
-    whole_target = _read_target(samples, options)
-    rows, notices = _labelled_rows(samples, whole_target)
-    test_rows = int(np.sum(rows >= samples.train_rows))
+    whole_target = _read_target(tables, options)
+    rows, notices = _labelled_rows(tables, whole_target)
+    test_rows = int(np.sum(rows >= tables.train_rows))
     labelled = whole_target.take(rows)
     if labelled.kind != "number":
         targets.refuse_identifier(name, labelled)
 
-    columns = {name: whole_target} | _read_columns(samples, chosen, roles, options)
+    columns = {name: whole_target} | _read_columns(tables, chosen, roles, options)
     # A caller's own estimator may know what to do with cells that evaltrack cannot read.
-    own = _is_callers_own(data, samples.test_data)
+    own = _is_callers_own(data, tables.test_data)
     features, doubts = vet_features({each: columns[each].take(rows) for each in chosen}, not own)
     notices += doubts
-    notes = samples.notes + [note for used in (name, *chosen) if (note := columns[used].note)]
+    notes = tables.notes + [note for used in (name, *chosen) if (note := columns[used].note)]
     if empty := [each for each, column in features.items() if column.missing().all()]:
         notes.append(f"Empty in every row: {examples(empty)}.")
 
     task = options.task or targets.infer_task(
         name,
         labelled,
-        declared_number=samples.cells.declared.get(name) == "number",
+        declared_number=tables.cells.declared.get(name) == "number",
         has_text=any(column.kind == "text" for column in features.values()),
     )
+    labels: tuple[str, ...]
     if task == "regression":
-        target, native_labels = targets.number_target(name, labelled), np.array([])
+        labels, native_labels, actual = (), np.empty(0), targets.number_target(name, labelled)
     else:
-        target, merged, alike = targets.class_target(
+        labels, actual, merged, alike = targets.class_target(
             name, labelled, test_rows, options.merge_labels
         )
         notes, notices = notes + merged, notices + alike
-        cells = samples.cells.columns[name]
-        gave_strings = is_text(cells) and (not is_named(data) or name not in samples.names)
-        native_labels = targets.native_labels(target, cells, gave_strings)
+        cells = tables.cells.columns[name]
+        gave_strings = is_text(cells) and (not is_named(data) or name not in tables.names)
+        native_labels = targets.native_labels(labels, cells, gave_strings)
 
     steering = role_columns.encode_roles(roles, columns, rows)
     hashes = dict(zip(column_keys(list(columns)), map(column_hash, columns.values()), strict=True))
     if is_sparse(data):
         everything = np.arange(len(whole_target.values))
-        hashes["(matrix)"] = sparse_hash(callers_features(data, samples.test_data, (), everything))
-        table = given = callers_features(data, samples.test_data, (), rows)
+        hashes["(matrix)"] = sparse_hash(callers_features(data, tables.test_data, (), everything))
+        table = given = callers_features(data, tables.test_data, (), rows)
     else:
         table = to_frame(features)
-        given = callers_features(data, samples.test_data, chosen, rows) if own else table
+        given = callers_features(data, tables.test_data, chosen, rows) if own else table
         if own and isinstance(given, pd.DataFrame) and given.equals(table):
             table = given
     kinds = {name: column.kind for name, column in features.items()}
     notices += similar_categories(table, kinds)
     return Dataset(
         name=source_name(data),
-        target=target,
-        native_labels=native_labels,
+        rows=Rows(
+            name, labels, native_labels, actual, rows, *map(steering.get, ("group", "time", "id"))
+        ),
         features=given,
         table=table,
         kinds=kinds,
-        rows=rows,
+        given_rows=tables.train_rows,
         test_rows=test_rows,
-        ids=steering.get("id"),
-        groups=steering.get("group"),
-        times=steering.get("time"),
         keys=steering.get("baseline_by"),
         roles=roles,
         column_hashes=dict(sorted(hashes.items())),
         fingerprint=digest(hashes),
         notes=tuple(dict.fromkeys(notes)),
         notices=tuple(notices),
-        spelling=Spelling(options.decimal, options.date_order, samples.reader.saw_comma),
-        all_columns=len(chosen) == len(samples.names),
+        spelling=Spelling(options.decimal, options.date_order, tables.reader.saw_comma),
+        all_columns=len(chosen) == len(tables.names),
     )
 
 
-def _find_roles(samples: Samples, options: DataOptions) -> dict[str, str]:
+def _find_roles(tables: InputTables, options: DataOptions) -> dict[str, str]:
     roles = {}
     for role in role_columns.ROLES:
         given = getattr(options, role)
         if given is not None:
             is_name = isinstance(given, str)
-            roles[role] = samples.find(given) if is_name else samples.add_array(role, given)
-            if roles[role] == samples.target:
-                raise InputError(f"{samples.target!r} cannot be both --target and {flag(role)}.")
+            roles[role] = tables.find(given) if is_name else tables.add_array(role, given)
+            if roles[role] == tables.target:
+                raise InputError(f"{tables.target!r} cannot be both --target and {flag(role)}.")
     return roles
 
 
 def _find_features(
-    data: Any, samples: Samples, roles: dict[str, str], options: DataOptions
+    data: Any, tables: InputTables, roles: dict[str, str], options: DataOptions
 ) -> list[str]:
     if not is_sparse(data):
-        not_features = samples.cells.not_features
-        return choose_features(samples.names, samples.target, roles, not_features, options)
+        not_features = tables.cells.not_features
+        return choose_features(tables.names, tables.target, roles, not_features, options)
     if options.feature or options.drop or options.text:
         raise InputError("A sparse matrix has no named columns for feature, drop or text.")
     return []
 
 
-def _read_target(samples: Samples, options: DataOptions) -> Column:
-    name = samples.target
-    column = targets.read_target(samples.reader, name, options.task)
+def _read_target(tables: InputTables, options: DataOptions) -> Column:
+    name = tables.target
+    column = targets.read_target(tables.reader, name, options.task)
     # Classes that are words only in the test data are better reported as unseen labels.
     is_amount = options.task == "regression" or (
         column.kind == "number" and len(np.unique(column.values)) > targets.MOST_INFERRED_CLASSES
     )
-    column = samples.with_test_rows(name, column, needed=True, same_kind=is_amount)
+    column = tables.with_test_rows(name, column, needed=True, same_kind=is_amount)
     if column.kind != "number":
-        return targets.canonical_labels(column, samples.train_rows)
+        return targets.canonical_labels(column, tables.train_rows)
     if np.isinf(column.values).any():
         row = np.isinf(column.values).argmax() + 1
         raise InputError(
@@ -149,16 +149,16 @@ def _read_target(samples: Samples, options: DataOptions) -> Column:
     return column
 
 
-def _labelled_rows(samples: Samples, target: Column) -> tuple[np.ndarray, list[Notice]]:
+def _labelled_rows(tables: InputTables, target: Column) -> tuple[np.ndarray, list[Notice]]:
     missing = target.missing()
-    name, split = samples.target, samples.train_rows
+    name, split = tables.target, tables.train_rows
     if missing[:split].all():
         raise InputError(f"The target {name!r} is empty in every row.")
-    if samples.test_rows and missing[split:].all():
+    if tables.test_rows and missing[split:].all():
         raise InputError(f"The target {name!r} is empty in all the test data. {PREDICT_HINT}")
     if not missing.any():
         return np.arange(len(missing)), []
-    spelled = pc.unique(trimmed(samples.cells.columns[name].filter(missing[:split]))).drop_null()
+    spelled = pc.unique(trimmed(tables.cells.columns[name].filter(missing[:split]))).drop_null()
     count = int(missing.sum())
     message = (
         f"{count:,} {'row has' if count == 1 else 'rows have'} no target"
@@ -169,10 +169,10 @@ def _labelled_rows(samples: Samples, target: Column) -> tuple[np.ndarray, list[N
 
 
 def _read_columns(
-    samples: Samples, features: list[str], roles: dict[str, str], options: DataOptions
+    tables: InputTables, features: list[str], roles: dict[str, str], options: DataOptions
 ) -> dict[str, Column]:
     """Every column but the target, since the fingerprint covers the unused ones too."""
-    as_text = {samples.find(given) for given in options.text}
+    as_text = {tables.find(given) for given in options.text}
     needed = {*features, *roles.values()}
     typed = {*features, roles.get("time")}
 
@@ -185,11 +185,11 @@ def _read_columns(
             return role_columns.read_codes(reader, name)
         return reader.infer(name)
 
-    columns = {name: read(reader, name) for name, reader in samples.extra.items()}
-    for name in samples.names:
-        if name != samples.target:
-            column = read(samples.reader, name)
-            columns[name] = samples.with_test_rows(name, column, name in needed, name in typed)
+    columns = {name: read(reader, name) for name, reader in tables.extra.items()}
+    for name in tables.names:
+        if name != tables.target:
+            column = read(tables.reader, name)
+            columns[name] = tables.with_test_rows(name, column, name in needed, name in typed)
     return columns
 
 

@@ -11,8 +11,7 @@ from evaltrack import _limits
 from evaltrack._data import texts
 from evaltrack._data.cells import spell
 from evaltrack._data.columns import Column, ColumnReader
-from evaltrack._data.dataset import Target
-from evaltrack._data.labels import label_number, label_stem, ordered_labels
+from evaltrack._data.labels import label_stem, ordered_labels, plain_labels
 from evaltrack._data.roles import read_codes
 from evaltrack._errors import InputError, Notice, examples
 
@@ -64,7 +63,7 @@ def infer_task(name: str, column: Column, declared_number: bool, has_text: bool)
     return "regression"
 
 
-def number_target(name: str, column: Column) -> Target:
+def number_target(name: str, column: Column) -> np.ndarray:
     values = column.values.astype(np.float64)
     if np.abs(values).max() > _LARGEST_AMOUNT:
         raise InputError(
@@ -73,13 +72,13 @@ def number_target(name: str, column: Column) -> Target:
         )
     if values.min() == values.max():
         raise InputError(f"The target {name!r} is {spell(values[0])} in every row.")
-    return Target(name, (), values)
+    return values
 
 
 def class_target(
     name: str, column: Column, test_rows: int, merge: bool
-) -> tuple[Target, list[str], list[Notice]]:
-    """The classes, notes on what was merged, and warnings."""
+) -> tuple[tuple[str, ...], np.ndarray, list[str], list[Notice]]:
+    """The labels, each row's position among them, notes on what was merged, and warnings."""
     refuse_identifier(name, column)
     codes, distinct = texts.encode(column.arrow())
     spellings = [str(spell(value)) for value in distinct.to_pylist()]
@@ -110,15 +109,13 @@ def class_target(
         )
         notices.append(Notice("similar-labels", message))
 
-    labels = ordered_labels(set(spellings))
+    labels = tuple(ordered_labels(set(spellings)))
     values = pd.Index(labels).get_indexer(spellings).astype(np.int32)[codes]
-    target = Target(name, tuple(labels), values)
-    return target, notes, notices + _check_classes(target, train_rows)
+    return labels, values, notes, notices + _check_classes(name, labels, values, train_rows)
 
 
-def native_labels(target: Target, cells: pa.ChunkedArray, as_text: bool) -> np.ndarray:
+def native_labels(labels: tuple[str, ...], cells: pa.ChunkedArray, as_text: bool) -> np.ndarray:
     """The labels as the data has them. `as_text` is for a caller who gave strings."""
-    labels = target.labels
     if pa.types.is_boolean(cells.type) and set(labels) <= {"True", "False"}:
         return np.array([label == "True" for label in labels])
     if as_text or set(labels) == {"True", "False"}:
@@ -127,10 +124,7 @@ def native_labels(target: Target, cells: pa.ChunkedArray, as_text: bool) -> np.n
         canonical = canonical_labels(column, len(written)).values
         first = dict(zip(canonical.to_pylist()[::-1], written.to_pylist()[::-1], strict=True))
         return np.array([first.get(label, label) for label in labels], dtype=object)
-    values = [label_number(label) for label in labels]
-    whole = [int(n) for n in values if n is not None and abs(n) < 2**63 and n == int(n)]
-    # Fractions stay text, because scikit-learn's classifiers refuse them.
-    return np.array(whole) if len(set(whole)) == len(labels) else np.array(labels, dtype=object)
+    return plain_labels(labels)
 
 
 def refuse_identifier(name: str, column: Column) -> None:
@@ -148,15 +142,17 @@ def refuse_identifier(name: str, column: Column) -> None:
         )
 
 
-def _check_classes(target: Target, train_rows: int) -> list[Notice]:
-    trained = np.unique(target.values[:train_rows])
-    known = [target.labels[code] for code in trained]
-    tested = target.values[train_rows:]
+def _check_classes(
+    name: str, labels: tuple[str, ...], values: np.ndarray, train_rows: int
+) -> list[Notice]:
+    trained = np.unique(values[:train_rows])
+    known = [labels[code] for code in trained]
+    tested = values[train_rows:]
     unseen = tested[~np.isin(tested, trained)]
-    new = examples(target.labels[code] for code in np.unique(unseen))
+    new = examples(labels[code] for code in np.unique(unseen))
     if len(trained) < 2:
         raise InputError(
-            f"The target {target.name!r} has only one class, {examples(known)}: "
+            f"The target {name!r} has only one class, {examples(known)}: "
             "there is nothing to tell apart."
         )
     if not len(unseen):

@@ -6,7 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import special
 
-from evaltrack._metrics.table import Metric
+from evaltrack._metrics.metric import Metric
+from evaltrack._metrics.scored import Scored
 
 _Z = 1.959963984540054
 _FEW_UNITS = 10
@@ -72,3 +73,53 @@ def within_range(metric: Metric, value: float, low: float, high: float) -> tuple
     if math.isnan(low + high):
         return math.nan, math.nan
     return float(min(max(low, metric.low), value)), float(max(min(high, metric.high), value))
+
+
+def estimate_on_rows(metric: Metric, scored: Scored) -> Estimate:
+    value = metric.value(scored)
+    if math.isnan(value):
+        return Estimate(value, reason=metric.why_undefined(scored))
+    return Estimate(value, *row_interval(metric, scored, value))
+
+
+def row_interval(metric: Metric, scored: Scored, centre: float) -> tuple[float, float]:
+    """Wilson's for proportions of ungrouped rows, and otherwise the bootstrap's."""
+    if scored.rows.groups is None and (proportion := metric.proportion(scored)):
+        return within_range(metric, centre, *wilson(*proportion))
+    limits = bootstrap_interval(metric, scored, metric.replicates(scored), centre, centre)
+    return within_range(metric, centre, *limits)
+
+
+def bootstrap_interval(
+    metric: Metric,
+    scored: Scored,
+    replicates: np.ndarray,
+    centre: float,
+    magnitude: float,
+    alpha: float = 0.05,
+) -> tuple[float, float]:
+    """Of a metric or of a difference in it. `magnitude` is the size of the metric itself."""
+    replicates, units = replicates[np.isfinite(replicates)], scored.units.count
+    if units < 2 or len(replicates) < 2:
+        return math.nan, math.nan
+    low, high = limits = expanded_percentiles(replicates, units, alpha)
+    if spread(limits, abs(magnitude)):
+        return low, high
+    unseen = unseen_effect(metric, scored, magnitude) or math.nan
+    return centre - unseen, centre + unseen
+
+
+def units_behind(metric: Metric, scored: Scored) -> int:
+    """The rows or groups behind the metric: of the rarest class, where it weighs classes."""
+    rows = scored.rows
+    units = np.arange(len(rows)) if rows.groups is None else rows.groups
+    if not rows.has_classes or metric.is_row_mean:
+        return len(np.unique(units))
+    classes = len(rows.labels)
+    sizes = np.bincount(np.unique(units.astype(np.int64) * classes + rows.actual) % classes)
+    return int(sizes[sizes > 0].min())
+
+
+def unseen_effect(metric: Metric, scored: Scored, value: float) -> float:
+    """How far what n rows never showed could move the metric: the rule of three."""
+    return 3 / units_behind(metric, scored) * metric.reach(value)

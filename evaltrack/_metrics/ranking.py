@@ -1,81 +1,110 @@
 """ROC AUC and average precision: of the positive class, or the mean of each against the rest."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from scipy import sparse
 
-from evaltrack._metrics.resampling import Resampling
+from evaltrack._digest import digest
+from evaltrack._metrics.metric import Metric
+from evaltrack._metrics.scored import Scored
+from evaltrack._metrics.sums import ratio
+from evaltrack._metrics.units import Units
 
-NAMES = ("roc_auc", "average_precision")
 _MOST_THRESHOLDS = 100
+# The positives at each falling threshold, the negatives above it and at it, and all negatives.
+Steps = tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]
 
 
-def exact(actual: np.ndarray, scores: np.ndarray, classes: Iterable[int]) -> np.ndarray:
-    """Both metrics, in the order of NAMES."""
-    per_class = []
-    for code in classes:
-        is_positive = actual == code
-        thresholds, positives = np.unique(scores[is_positive, code], return_counts=True)
-        negatives = np.sort(scores[~is_positive, code])
-        below, not_above = (np.searchsorted(negatives, thresholds, side) for side in _SIDES)
-        above = len(negatives) - not_above
-        per_class.append(
-            _areas(positives[::-1], above[::-1], (not_above - below)[::-1], len(negatives))
-        )
-    return _mean_of_defined(np.array(per_class))
-
-
-_SIDES: tuple = ("left", "right")
-
-
-def replicates(
-    actual: np.ndarray, scores: np.ndarray, classes: Iterable[int], resampling: Resampling
-) -> np.ndarray:
-    """Both metrics for each bootstrap replicate.
-
-    Only a score's place among the positives' scores matters, so rows are counted into bins
-    between those. Past 100 the bins are merged, and the replicates shifted by what that changes.
-    """
-    per_class = []
-    # Whole numbers this small are exact in single precision, which is twice as quick.
-    counting = np.float32 if len(actual) < 2**22 else np.float64
-    draws = resampling.draws.astype(counting)
-    for code in classes:
-        is_positive, column = actual == code, scores[:, code]
-        thresholds = np.unique(-column[is_positive])
-        thresholds = thresholds[:: -(-len(thresholds) // _MOST_THRESHOLDS) or 1]
-        places = np.searchsorted(thresholds, -column)
-        bins = 2 * places + (np.append(thresholds, np.nan)[places] == -column)
-        count = 2 * len(thresholds) + 1
-        table = sparse.csr_array(
-            (np.ones(len(actual), counting), (bins + count * is_positive, resampling.units)),
-            shape=(2 * count, resampling.count),
-        )
-        counts = np.column_stack([table.sum(axis=1), table @ draws]).astype(float)
-        negatives, positives = counts[:count], counts[count:]
-        above = np.cumsum(negatives, axis=0) - negatives
-        binned = _areas(positives, above, negatives, negatives.sum(axis=0))
-        shift = exact(actual, scores, [code]) - binned[:, 0]
-        per_class.append(binned[:, 1:] + shift[:, None])
-    return _mean_of_defined(np.array(per_class))
-
-
-def _areas(
-    positives: np.ndarray, above: np.ndarray, tied: np.ndarray, negatives: np.ndarray | int
-) -> np.ndarray:
-    """From the positives at each falling threshold, and the negatives above it and at it."""
-    found = np.cumsum(positives, axis=0)
-    total = positives.sum(axis=0)
-    total = np.where((total > 0) & (negatives > 0), total, np.nan)
+def roc_area(steps: Steps) -> np.ndarray:
+    positives, above, tied, negatives = steps
     outranked = (positives * (negatives - above - tied / 2)).sum(axis=0)
-    precision = found / np.maximum(found + above + tied, 1)
-    return (
-        np.array([outranked / np.maximum(negatives, 1), (positives * precision).sum(axis=0)])
-        / total
-    )
+    return ratio(outranked, positives.sum(axis=0) * negatives)
 
 
-def _mean_of_defined(per_class: np.ndarray) -> np.ndarray:
-    defined = np.isfinite(per_class).sum(axis=0)
-    return np.nansum(per_class, axis=0) / np.where(defined, defined, np.nan)
+def mean_precision(steps: Steps) -> np.ndarray:
+    positives, above, tied, negatives = steps
+    found = np.cumsum(positives, axis=0)
+    precision = ratio(found, found + above + tied, 0)
+    return ratio((positives * precision).sum(axis=0), positives.sum(axis=0) * (negatives > 0))
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class RankingMetric(Metric):
+    area: Callable[[Steps], np.ndarray]
+
+    def value(self, scored: Scored) -> float:
+        return float(_mean([self.area(_steps(scored, code)) for code in self._classes(scored)]))
+
+    def _resampled(self, scored: Scored, draws: np.ndarray) -> np.ndarray:
+        # Whole numbers this small are exact in single precision, which is twice as quick.
+        draws = draws.astype(np.float32 if len(scored) < 2**22 else float)
+        return self._recounted(scored, scored.units, lambda table: table @ draws, draws.shape[1])
+
+    def _recounted(
+        self,
+        scored: Scored,
+        units: Units,
+        counted: Callable[[sparse.csr_array], np.ndarray],
+        n: int,
+    ) -> np.ndarray:
+        """From a table of bins by units, `counted` gives n columns of counts."""
+        per_class = []
+        for code in self._classes(scored):
+            table = _bins_by_units(scored, code, units)
+            counts = np.column_stack([table.sum(axis=1), counted(table)]).astype(float)
+            negatives, positives = np.split(counts, 2)
+            above = np.cumsum(negatives, axis=0) - negatives
+            binned = self.area((positives, above, negatives, negatives.sum(axis=0)))
+            # Shifted by what merging the bins has changed.
+            per_class.append(binned[1:] + self.area(_steps(scored, code)) - binned[0])
+        return np.broadcast_to(_mean(per_class), n)
+
+    def _classes(self, scored: Scored) -> Iterator[int]:
+        if not self.lacking(scored):
+            yield from np.unique(scored.actual) if self.positive is None else [self.positive]
+
+    @property
+    def fingerprint(self) -> str:
+        """The ROC area of two classes is the same from either side."""
+        return digest(self.name, None if self.area is roc_area else self.positive, None)
+
+
+def _steps(scored: Scored, code: int) -> Steps:
+    def compute() -> Steps:
+        scores, is_positive = np.asarray(scored.predicted.scores)[:, code], scored.actual == code
+        thresholds, positives = np.unique(-scores[is_positive], return_counts=True)
+        negatives = np.sort(-scores[~is_positive])
+        above = np.searchsorted(negatives, thresholds)
+        tied = np.searchsorted(negatives, thresholds, "right") - above
+        return positives, above, tied, np.array(len(negatives))
+
+    return scored.once((_steps, code), compute)
+
+
+def _bins_by_units(scored: Scored, code: int, units: Units) -> sparse.csr_array:
+    """The negatives' bins, then the positives'.
+
+    Only a score's place among the positives' scores matters, so the bins lie between those. Past
+    100 they are merged.
+    """
+    falling, is_positive = -np.asarray(scored.predicted.scores)[:, code], scored.actual == code
+    thresholds = np.unique(falling[is_positive])
+    thresholds = thresholds[:: -(-len(thresholds) // _MOST_THRESHOLDS) or 1]
+    places, count = np.searchsorted(thresholds, falling), 2 * len(thresholds) + 1
+    bins = 2 * places + (np.append(thresholds, np.nan)[places] == falling) + count * is_positive
+    cells = np.ones(len(scored), np.float32), (bins, units.of_row)
+    return sparse.csr_array(cells, shape=(2 * count, units.count))
+
+
+def _mean(per_class: list[np.ndarray]) -> np.ndarray:
+    return ratio(np.nansum(per_class, axis=0), np.isfinite(per_class).sum(axis=0))
+
+
+_RANKS: dict[str, Any] = {"task": "classification", "needs": "scores", "about_positive": True}
+ROC_AUC = RankingMetric("roc_auc", "ROC AUC", True, 0, 1, area=roc_area, **_RANKS)
+AVERAGE_PRECISION = RankingMetric(
+    "average_precision", "average precision", True, 0, 1, area=mean_precision, **_RANKS
+)

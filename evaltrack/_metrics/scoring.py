@@ -1,52 +1,48 @@
 """How predictions are judged: the ranking metric, the positive class and the costs."""
 
-import dataclasses
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
-from evaltrack._data.dataset import Target
-from evaltrack._errors import InputError, Notice, suggest
+from evaltrack._data.costs import read_costs
+from evaltrack._data.labels import match_label
+from evaltrack._data.rows import Rows
+from evaltrack._errors import InputError, suggest
+from evaltrack._metrics.losses import ERROR_RATE, RMSE
+from evaltrack._metrics.metric import Metric
 from evaltrack._metrics.predictions import Predictions
-from evaltrack._metrics.table import METRICS, Metric, find_metric
+from evaltrack._metrics.scored import Scored
+from evaltrack._metrics.table import built_in_metrics, metric_key
 from evaltrack._options.commands import ScoringOptions
 from evaltrack._options.reading import ReadOptions
 
 
 @dataclass(frozen=True, eq=False)
 class Scoring:
-    labels: tuple[str, ...]  # empty for regression
-    metric_name: str
-    positive: int | None = None  # for two classes only
-    costs: np.ndarray | None = None  # [actual, predicted]
-    min_cost: bool = False
+    metric: Metric  # the one that ranks
+    metrics: dict[str, Metric]  # all that these rows can have
+    positive: int | None  # for two classes only
+    costs: np.ndarray | None  # [actual, predicted]
+    min_cost: bool
 
-    @cached_property
-    def metrics(self) -> dict[str, Metric]:
-        """The metrics that this task has, with the ranges that they have here."""
-        metrics = {name: metric for name, metric in METRICS.items() if not self._lacks(metric)}
-        if self.costs is not None:
-            low, high = float(self.costs.min()), float(self.costs.max())
-            metrics["cost"] = dataclasses.replace(metrics["cost"], low=low, high=high)
-        if len(self.labels) == 2:
-            metrics["brier"] = dataclasses.replace(metrics["brier"], high=1)
-        return metrics
+    @classmethod
+    def of(
+        cls,
+        rows: Rows,
+        ranking: Metric,
+        positive: int | None = None,
+        costs: np.ndarray | None = None,
+        min_cost: bool = False,
+    ) -> "Scoring":
+        known = built_in_metrics() | {ranking.name: ranking}
+        adapted = {name: metric.adapted(rows, positive, costs) for name, metric in known.items()}
+        if reason := adapted[ranking.name].unfit_for(rows):
+            raise InputError(f"The metric {ranking.name} {reason}.")
+        fitting = {name: metric for name, metric in adapted.items() if not metric.unfit_for(rows)}
+        return cls(fitting[ranking.name], fitting, positive, costs, min_cost)
 
-    @property
-    def metric(self) -> Metric:
-        return self.metrics[self.metric_name]
-
-    def _lacks(self, metric: Metric) -> str | None:
-        if (metric.needs == "numbers") == bool(self.labels):
-            if self.labels:
-                return "is for regression, and this target holds classes (see --task)"
-            return "is for classes, and this target holds numbers (see --task)"
-        if metric.needs == "two classes" and len(self.labels) != 2:
-            return f"is for two classes, and there are {len(self.labels)}: use {metric.name}_macro"
-        if metric.needs == "costs" and self.costs is None:
-            return "needs a cost matrix: give --costs"
-        return None
+    def values(self, scored: Scored) -> dict[str, float]:
+        return {name: metric.value(scored) for name, metric in self.metrics.items()}
 
     def decided(self, predicted: Predictions) -> Predictions:
         """A model's predictions under the decision rule."""
@@ -54,54 +50,45 @@ class Scoring:
             return predicted.at_least_cost(self.costs)
         return predicted
 
-    def notices(self) -> list[Notice]:
-        if self.metric_name not in ("precision", "recall"):
-            return []
-        message = (
-            f"{self.metric_name.capitalize()} alone rewards a model that raises the alarm "
-            f"{'always' if self.metric_name == 'recall' else 'almost never'}. "
-            "Rank by f1, or give --costs."
-        )
-        return [Notice("one-sided-metric", message)]
+    @property
+    def rule(self) -> list[list[float]] | None:
+        """What the decisions depend on, beyond the model."""
+        return self.costs.tolist() if self.min_cost and self.costs is not None else None
+
+    @property
+    def measure(self) -> tuple[object, ...]:
+        """All that the ranking metric's value depends on."""
+        return self.metric.fingerprint, self.rule
 
 
-def choose_scoring(
-    target: Target, options: ScoringOptions, recorded: Scoring | None = None
-) -> Scoring:
+def choose_scoring(rows: Rows, options: ScoringOptions, recorded: Scoring | None = None) -> Scoring:
     """The scoring that the options ask for, and otherwise that of `recorded`, or the default."""
-    from evaltrack._data.costs import read_costs
-
-    labels = target.labels
-    if not labels and (options.costs is not None or options.decide or options.positive):
+    if not rows.has_classes and (options.costs is not None or options.decide or options.positive):
         raise InputError("--costs, --decide and --positive are about classes, not regression.")
-    default = recorded or Scoring(labels, "error_rate" if labels else "rmse", _rarer(target))
+    usual = ERROR_RATE if rows.has_classes else RMSE
+    default = recorded or Scoring.of(rows, usual, _rarer(rows))
     costs = default.costs
     if options.costs is not None:
-        costs = read_costs(options.costs, labels, ReadOptions())
+        costs = read_costs(options.costs, rows.labels, ReadOptions())
     if options.decide and costs is None:
         raise InputError("--decide min-cost needs a cost matrix: give --costs.")
-    metric = find_metric(options.metric or default.metric_name)
-    positive = default.positive if options.positive is None else _positive(options.positive, labels)
-    scoring = Scoring(labels, metric.name, positive, costs, options.decide is not None)
-    if lack := scoring._lacks(metric):
-        raise InputError(f"The metric {metric.name} {lack}.")
-    return scoring
+    metric = built_in_metrics()[metric_key(options.metric)] if options.metric else default.metric
+    positive = default.positive if options.positive is None else _positive(options.positive, rows)
+    return Scoring.of(rows, metric, positive, costs, options.decide is not None)
 
 
-def _rarer(target: Target) -> int | None:
+def _rarer(rows: Rows) -> int | None:
     """Of two equally common classes the later is taken, so that 1 wins over 0."""
-    if len(target.labels) != 2:
+    if len(rows.labels) != 2:
         return None
-    first, second = np.bincount(target.values, minlength=2)
+    first, second = np.bincount(rows.actual, minlength=2)
     return int(second <= first)
 
 
-def _positive(given: str, labels: tuple[str, ...]) -> int:
-    from evaltrack._data.labels import match_label
-
-    if len(labels) != 2:
-        raise InputError(f"--positive is for two classes, and there are {len(labels)}.")
-    position = match_label(given, labels)
+def _positive(given: str, rows: Rows) -> int:
+    if len(rows.labels) != 2:
+        raise InputError(f"--positive is for two classes, and there are {len(rows.labels)}.")
+    position = match_label(given, rows.labels)
     if position is None:
-        raise InputError(f"--positive {given!r} is not a class. {suggest(given, labels)}")
+        raise InputError(f"--positive {given!r} is not a class. {suggest(given, rows.labels)}")
     return position

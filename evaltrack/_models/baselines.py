@@ -1,33 +1,34 @@
 """The baselines. They see the target, and `per-key` one column, so they need no features."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 
 import numpy as np
 from scipy import sparse
 
 from evaltrack._data.names import fold_name
+from evaltrack._data.rows import Rows
 from evaltrack._digest import digest
-from evaltrack._metrics import totals
-from evaltrack._metrics.predictions import Predictions, joined
+from evaltrack._metrics.metric import Metric
+from evaltrack._metrics.predictions import Predictions
+from evaltrack._metrics.scored import Scored
 from evaltrack._metrics.scoring import Scoring
-from evaltrack._record.record import Record
 from evaltrack._splits.structure import random_stream
 from evaltrack._splits.table import Splits
 
-BEST_CONSTANT = "best-constant"
+CHANCE, BEST_CONSTANT = "chance", "best-constant"
 
 Predictor = Callable[[np.ndarray], Predictions]
 
 
-def baseline_configs(scoring: Scoring, key_column: str | None) -> dict[str, str]:
+def baseline_configs(rows: Rows, scoring: Scoring, key_column: str | None) -> dict[str, str]:
     """The names of the baselines that this scoring calls for, with their fingerprints."""
-    settings: dict[str, list[object]] = {"mean": []}
-    if scoring.labels:
-        settings = {"chance": [], "frequency": []}
+    settings: dict[str, list[object]] = (
+        {CHANCE: [], "frequency": []} if rows.has_classes else {"mean": []}
+    )
     if key_column is not None:
         settings["per-key"] = [fold_name(key_column)]
-    if scoring.costs is not None or scoring.metric.needs == "two classes":
-        settings[BEST_CONSTANT] = [scoring.metric_name, scoring.positive, scoring.costs]
+    if scoring.costs is not None or scoring.metric.favours_a_constant:
+        settings[BEST_CONSTANT] = [scoring.metric.name, scoring.positive, scoring.costs]
     return {name: digest(name, *values) for name, values in settings.items()}
 
 
@@ -39,64 +40,31 @@ def fit_baseline(
     keys: np.ndarray | None = None,
     seed: int = 0,
 ) -> Predictor:
-    if splits.design == "loo" and name != "per-key" and _leaves_one_out(train, splits):
-        train = splits.training  # or the row left out would tip the baseline against itself
-    target, classes = splits.target.values, len(scoring.labels)
-    if name == "per-key":
-        assert keys is not None
-        return _per_key(target, keys, train, classes)
-    if name == "mean":
-        mean = target[train].mean()
-        return lambda rows: Predictions(np.full(len(rows), mean))
-    shares = np.bincount(target[train], minlength=classes) / len(train)
-    if name == "chance":
-        guesses = random_stream(seed, "chance").integers(classes, size=len(target), dtype=np.int32)
+    rows, classes = splits.rows, len(splits.rows.labels)
+    if keys is not None and name == "per-key":
+        return _per_key(rows.actual, keys, train, classes)
+    leaves_one_out = rows.groups is None and len(train) == len(splits.training) - 1
+    # The one row that is left out would tip the baseline against itself.
+    seen = rows[splits.training if leaves_one_out and not splits.design.scores_each_fold else train]
+    if not rows.has_classes:
+        mean = seen.actual.mean()
+        return lambda asked: Predictions(np.full(len(asked), mean))
+    shares = seen.class_totals() / seen.class_totals().sum()
+    if name == CHANCE:
+        guesses = random_stream(seed, "chance").integers(classes, size=len(rows), dtype=np.int32)
         shares = np.full(classes, 1 / classes)
     else:
-        constant = shares.argmax() if name == "frequency" else _best_constant(shares, scoring)
-        guesses = np.full(len(target), constant, np.int32)
-    return lambda rows: Predictions(guesses[rows], np.tile(shares, (len(rows), 1)), True)
+        best = _best_constant(seen, scoring.metric) if name == BEST_CONSTANT else shares.argmax()
+        guesses = np.full(len(rows), best, np.int32)
+    return lambda asked: Predictions(guesses[asked], np.tile(shares, (len(asked), 1)), True)
 
 
-def best_constant_record(others: Sequence[Record], scoring: Scoring, config: str) -> Record:
-    """The baseline from the splits alone. It leaves the held-out rows alone if the others do."""
-    like, splits = others[0], others[0].splits
-
-    def predict(train: np.ndarray, test: np.ndarray) -> Predictions:
-        return fit_baseline(BEST_CONSTANT, train, splits, scoring)(test)
-
-    by_fold = [predict(splits.train(fold), fold.test) for fold in splits.folds]
-    unsealed = any(record.held_out for record in others)
-    return Record(
-        BEST_CONSTANT,
-        None,
-        config,
-        True,
-        splits,
-        scoring,
-        like.data,
-        like.options,
-        cv=joined(by_fold) if by_fold else None,
-        held_out=predict(splits.training, splits.held_out) if unsealed else None,
-    )
-
-
-def _leaves_one_out(train: np.ndarray, splits: Splits) -> bool:
-    return splits.groups is None and len(train) == len(splits.training) - 1
-
-
-def _best_constant(shares: np.ndarray, scoring: Scoring) -> int:
-    metric, classes = scoring.metric, len(shares)
-    if metric.needs in ("scores", "probabilities"):
-        return int(shares.argmax())
-    # A line of sums for each constant, from one row of each class, weighted by its share.
-    actual, utility = np.arange(classes), []
-    for constant in range(classes):
-        said = Predictions(np.full(classes, constant))
-        sums = shares @ totals.tabulate(actual, said, scoring, actual, classes)
-        utility.append(metric.sign * totals.from_sums(metric.name, sums[None], scoring)[0])
+def _best_constant(rows: Rows, metric: Metric) -> int:
+    """Of equally good constants, the commonest."""
+    constants = (Predictions(np.full(len(rows), code)) for code in range(len(rows.labels)))
+    utility = [metric.sign * metric.value(Scored(rows, said)) for said in constants]
     best = np.nan_to_num(utility, nan=-np.inf).round(12)
-    return int(np.where(best == best.max(), shares, -1).argmax())
+    return int(np.where(best == best.max(), rows.class_totals(), -1).argmax())
 
 
 def _per_key(target: np.ndarray, keys: np.ndarray, train: np.ndarray, classes: int) -> Predictor:

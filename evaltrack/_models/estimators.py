@@ -8,6 +8,8 @@ from sklearn.base import clone
 from sklearn.pipeline import Pipeline
 from sklearn.utils import Tags, get_tags
 
+from evaltrack._definition import is_catboost
+
 
 def parameters_of(estimator: Any) -> dict[str, Any]:
     return dict(estimator.get_params()) if hasattr(estimator, "get_params") else {}
@@ -36,10 +38,6 @@ def tags_of(estimator: Any) -> Tags | None:
 def is_pairwise(estimator: Any) -> bool:
     tags = tags_of(steps_of(estimator)[0])
     return tags is not None and bool(tags.input_tags.pairwise)
-
-
-def is_catboost(estimator: Any) -> bool:
-    return any(base.__module__.startswith("catboost.") for base in type(estimator).__mro__)
 
 
 def fresh_copy(estimator: Any) -> Any:

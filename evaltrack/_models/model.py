@@ -6,19 +6,18 @@ import math
 import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 from sklearn.pipeline import Pipeline
 
 from evaltrack._data.dataset import Dataset
-from evaltrack._data.names import fold_name
+from evaltrack._data.names import OBJECTS, fold_name
+from evaltrack._definition import Definition
 from evaltrack._digest import digest
 from evaltrack._errors import InputError, examples
 from evaltrack._metrics.scoring import Scoring
 from evaltrack._models import presets
-from evaltrack._models.definition import Definition
 from evaltrack._models.estimators import (
     fresh_copy,
     is_pairwise,
@@ -132,6 +131,11 @@ def _model(
     encoded = by_name and not any(is_pairwise(estimator[-1]) for _, estimator in estimators)
     if by_name and not encoded:  # features would spoil a kernel
         estimators = [(values, estimator[-1]) for values, estimator in estimators]
+    if encoded and OBJECTS in dataset.kinds:
+        raise InputError(
+            f"The model {name!r} needs a table, and these rows are Python objects. Give a pipeline "
+            "that starts with a step for them, such as DictVectorizer."
+        )
     definition = Definition([estimator for _, estimator in estimators])
     # A preset's defaults follow the data, but as the data grows it stays one configuration.
     what = (
@@ -140,7 +144,7 @@ def _model(
     config = digest(
         what.fingerprint,
         sorted((fold_name(column), kind) for column, kind in dataset.kinds.items()),
-        _tuning_goal(scoring) if len(estimators) > 1 else None,
+        scoring.metric.fingerprint if len(estimators) > 1 else None,  # what it is tuned for
         scoring.costs if scoring.min_cost else None,
     )
     candidates = tuple(_candidate(values, each, dataset, seed) for values, each in estimators)
@@ -148,31 +152,13 @@ def _model(
         _require_square(name, dataset)
     return Model(
         name,
-        _absolute(spec) if spec else None,
+        spec.absolute if spec else None,
         config,
         candidates,
         encoded,
         _shown_parameters(estimators[0][1], estimators[0][0]),
         frozenset(definition.packages),
     )
-
-
-def _tuning_goal(scoring: Scoring) -> str:
-    """Tuned for another goal, the same candidates make another model."""
-    metric = scoring.metric
-    takes_sides = metric.needs == "two classes" or metric.name == "average_precision"
-    return digest(
-        metric.name,
-        scoring.positive if takes_sides else None,
-        scoring.costs if metric.needs == "costs" else None,
-    )
-
-
-def _absolute(spec: Spec) -> str:
-    if spec.kind != "function":
-        return spec.text
-    file, _, function = spec.head.rpartition(":")
-    return f"{Path(file).expanduser().resolve()}:{function}{spec.call}"
 
 
 def _builder(spec: Spec, dataset: Dataset) -> Callable[[dict[str, Any]], Any]:
@@ -221,19 +207,17 @@ def _check_estimator(name: str, estimator: Any, dataset: Dataset) -> None:
     except Exception as error:
         raise InputError(f"The model {name!r} cannot be copied for each fold: {error}") from error
     tags = tags_of(last)
-    if tags and tags.estimator_type == ("regressor" if dataset.target.labels else "classifier"):
+    if tags and tags.estimator_type == ("regressor" if dataset.rows.has_classes else "classifier"):
         raise InputError(
-            f"The model {name!r} is not made for {dataset.target.task}. Choose another model, "
+            f"The model {name!r} is not made for {dataset.rows.task}. Choose another model, "
             "or set --task."
         )
 
 
 def _require_square(name: str, dataset: Dataset) -> None:
     """Test data has a column for each row of the data too, and rows without a target count."""
-    rows = int(dataset.rows[len(dataset) - dataset.test_rows - 1]) + 1
-    shape = np.shape(dataset.features)
-    may_have_more = any(notice.code == "missing-target" for notice in dataset.notices)
-    if len(shape) != 2 or shape[1] < rows or (shape[1] > rows and not may_have_more):
+    rows, shape = dataset.given_rows, np.shape(dataset.features)
+    if len(shape) != 2 or shape[1] != rows:
         raise InputError(
             f"The model {name!r} takes a precomputed kernel or distances, so X must be square: "
             f"give it one column for each of its {rows:,} rows, in their order."

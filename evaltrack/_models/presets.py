@@ -38,7 +38,7 @@ def _is_mostly_text(dataset: Dataset) -> bool:
 def default_presets(dataset: Dataset, scoring: Scoring) -> list[str]:
     kinds, mostly_text = dataset.kinds, _is_mostly_text(dataset)
     trees = ["boosting"] if len(dataset) > _MANY_ROWS else ["random-forest", "boosting"]
-    if not dataset.target.labels:
+    if not dataset.rows.has_classes:
         return ["ridge", "linear-svm"] if mostly_text else ["ridge", *trees]
     if not mostly_text:
         return ["logistic", *trees]
@@ -52,7 +52,7 @@ def default_presets(dataset: Dataset, scoring: Scoring) -> list[str]:
 
 def _preset(name: str, dataset: Dataset) -> tuple[Any, dict[str, Any]]:
     """The class and its defaults. Each import is paid only by the study that needs it."""
-    classes, text = bool(dataset.target.labels), _has_text(dataset)
+    classes, text = dataset.rows.has_classes, _has_text(dataset)
     if name in ("logistic", "naive-bayes") and not classes:
         raise InputError(
             f"The model {name} predicts classes, and this target holds numbers. "
@@ -76,7 +76,7 @@ def _preset(name: str, dataset: Dataset) -> tuple[Any, dict[str, Any]]:
     if name == "naive-bayes":
         from sklearn.naive_bayes import ComplementNB, GaussianNB, MultinomialNB
 
-        if text and len(dataset.target.labels) > 2:
+        if text and len(dataset.rows.labels) > 2:
             return ComplementNB, {"alpha": 0.3}
         if set(dataset.kinds.values()) == {"number"}:
             return GaussianNB, {"var_smoothing": 1e-3}

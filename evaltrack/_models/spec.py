@@ -8,7 +8,7 @@ from typing import Any, Literal
 
 from evaltrack import _limits
 from evaltrack._errors import InputError, examples, suggest
-from evaltrack._user_code import is_function_spec
+from evaltrack._user_code import absolute_spec, is_function_spec
 
 PRESETS = (
     "logistic",
@@ -57,8 +57,9 @@ class Spec:
         return "class" if ":" in self.head else "preset"
 
     @property
-    def text(self) -> str:
-        return self.head + self.call
+    def absolute(self) -> str:
+        """The same from any folder."""
+        return (absolute_spec(self.head) if self.kind == "function" else self.head) + self.call
 
     @property
     def name(self) -> str:

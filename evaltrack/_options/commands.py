@@ -28,8 +28,9 @@ def _tags(help: str, group: str = TRACKING) -> Any:
     return option(group, "KEY=VALUE", help, values.key_value, ())
 
 
-def _output(help: str) -> Any:
-    return option(OUTPUT, "FILE", help, names_file=True)
+def _output(help: str, *endings: str) -> Any:
+    help += f": {' or '.join(endings)}." if endings else "."
+    return option(OUTPUT, "FILE", help, names_file=True, endings=endings)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -156,7 +157,7 @@ class RunOptions(
         "refit",
     )
     tag: tuple[tuple[str, str], ...] = _tags("Tag the runs.")
-    report: str | None = _output("Also write the HTML report here: .html or .htm.")
+    report: str | None = _output("Also write the HTML report here", ".html", ".htm")
     resume: bool = switch(WORK, "Continue the same study's unfinished runs.")
     max_fits: int = option(
         WORK,
@@ -196,7 +197,7 @@ class CompareOptions(ReadOptions, StoreOptions, PairingOptions):
         VERDICT, "X", "Test rows ÷ training rows, for --scores and --foreign.", values.ratio
     )
     lower_is_better: bool = switch(VERDICT, "For --scores and --foreign: the scores are losses.")
-    report: str | None = _output("Also write the HTML report here: .html or .htm.")
+    report: str | None = _output("Also write the HTML report here", ".html", ".htm")
     no_log: bool = switch(OUTPUT, "Do not record the comparison as a run.")
 
 
@@ -205,7 +206,7 @@ class GateOptions(TrackerOptions, PairingOptions):
     margin: float = option(
         VERDICT, "X", "Pass if RUN is surely no more than X worse.", values.non_negative, 0.0
     )
-    summary: str | None = _output("Write a Markdown summary here.")
+    summary: str | None = _output("Write a Markdown summary here")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -225,12 +226,12 @@ class FinalizeOptions(WorkOptions, TrackerOptions):
 
 @dataclass(frozen=True, kw_only=True)
 class PredictOptions(ReadOptions, TrackerOptions):
-    output: str | None = _output("Write the rows and their labels here: .csv or .xlsx.")
+    output: str | None = _output("Write the rows and their labels here", ".csv", ".xlsx")
 
 
 @dataclass(frozen=True, kw_only=True)
 class ExportOptions(TrackerOptions):
-    output: str | None = _output("Write the splits here: .csv.")
+    output: str | None = _output("Write the splits here", ".csv")
 
 
 @dataclass(frozen=True, kw_only=True)

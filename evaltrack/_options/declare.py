@@ -19,6 +19,11 @@ class Declaration:
     help: str
     repeatable: bool
     names_file: bool
+    endings: tuple[str, ...] | None  # of a file that is written; empty for any
+
+    @property
+    def is_input(self) -> bool:
+        return self.names_file and self.endings is None
 
     @property
     def is_switch(self) -> bool:
@@ -33,9 +38,10 @@ def option(
     default: Any = None,
     *,
     names_file: bool = False,
+    endings: tuple[str, ...] | None = None,
 ) -> Any:
     """A dataclass field. A default of `()` makes the option repeatable."""
-    declaration = Declaration(convert, group, metavar, help, default == (), names_file)
+    declaration = Declaration(convert, group, metavar, help, default == (), names_file, endings)
     return dataclasses.field(default=default, metadata={"option": declaration})
 
 

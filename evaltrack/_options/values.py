@@ -6,7 +6,7 @@ Each raises ValueError with what it expected.
 import math
 import numbers
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 from evaltrack._errors import suggest
@@ -77,11 +77,13 @@ def share_or_count(value: Any) -> float:
 def folds(value: Any) -> Any:
     if not isinstance(value, str) and hasattr(value, "split"):
         return value
+    if isinstance(value, Iterable) and not isinstance(value, str):
+        return tuple(value)
     if str(value).lower() == "loo":
         return "loo"
     expected = "2 or more, `loo`, or 0 for a plain holdout"
     if not isinstance(value, str | numbers.Real):
-        expected = "a number, or a splitter: an object with a `split` method"
+        expected = "a number, a splitter, or a list of (train, test) pairs"
     return int(_number(value, expected, lambda x: x.is_integer() and (x == 0 or x >= 2)))
 
 

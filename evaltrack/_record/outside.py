@@ -9,7 +9,7 @@ from evaltrack._data.labels import match_label
 from evaltrack._data.names import fold_name
 from evaltrack._errors import InputError, examples
 from evaltrack._metrics.predictions import Predictions
-from evaltrack._record.parquet import SCORE, fold_numbers
+from evaltrack._record.parquet import SCORE
 from evaltrack._splits.table import Splits
 
 TEXT_COLUMNS = ("part", "role")
@@ -32,17 +32,17 @@ def outside_predictions(table: pd.DataFrame, splits: Splits) -> dict[str, Predic
     if "part" in table:
         part = _one_of(table["part"], ("cv", "held_out"))
     else:
-        part = np.where(table["row"].isin(splits.rows[splits.held_out]), "held_out", "cv")
+        part = np.where(table["row"].isin(splits.rows.numbers[splits.held_out]), "held_out", "cv")
     parts = {}
     for name, positions in (("cv", splits.tested), ("held_out", splits.held_out)):
         lines = table[part == name]
         if lines["predicted"].notna().any():
-            expected = pd.DataFrame({"row": splits.rows[positions]})
+            expected = pd.DataFrame({"row": splits.rows.numbers[positions]})
             if name == "cv" and len(positions):
-                expected["repeat"], expected["fold"] = fold_numbers(splits)
+                expected["repeat"], expected["fold"] = splits.fold_numbers
             lines = _aligned(lines, expected, name)
             _check_actual(lines, splits, positions)
-            parts[name] = _predictions(lines, splits.target.labels)
+            parts[name] = _predictions(lines, splits.rows.labels)
     if not parts:
         raise InputError("No `test` line has a value in `predicted`.")
     if len({(p.scores is None, p.probabilities) for p in parts.values()}) > 1:
@@ -119,12 +119,12 @@ def _values(column: pd.Series, labels: tuple[str, ...]) -> np.ndarray:
 def _check_actual(lines: pd.DataFrame, splits: Splits, positions: np.ndarray) -> None:
     if "actual" not in lines or lines["actual"].isna().any():
         return
-    theirs = _values(lines["actual"], splits.target.labels)
-    wrong = ~np.isclose(theirs, splits.target.values[positions], rtol=1e-4)
+    theirs = _values(lines["actual"], splits.rows.labels)
+    wrong = ~np.isclose(theirs, splits.rows.actual[positions], rtol=1e-4)
     if wrong.any():
         raise InputError(
             f"`actual` differs from the study's targets on {wrong.sum():,} rows "
-            f"({examples(splits.rows[positions][wrong])}), so the rows are numbered differently."
+            f"({examples(lines.index[wrong])}), so the rows are numbered differently."
         )
 
 

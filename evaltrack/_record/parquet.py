@@ -10,10 +10,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
-from evaltrack._data.dataset import Target
+from evaltrack._data.rows import Rows
 from evaltrack._metrics.predictions import Predictions
 from evaltrack._record.record import Record
-from evaltrack._splits.table import Fold, Splits
+from evaltrack._splits.structure import Fold
+from evaltrack._splits.table import Splits
 
 SCORE = "score:"
 
@@ -26,8 +27,8 @@ def _bytes(tables: list[pa.Table]) -> bytes:
     return buffer.getvalue()
 
 
-def _shown(values: np.ndarray, target: Target) -> pa.Array:
-    return pa.array(target.labels).take(values) if target.labels else pa.array(values)
+def _shown(values: np.ndarray, rows: Rows) -> pa.Array:
+    return pa.array(rows.labels).take(values) if rows.has_classes else pa.array(values)
 
 
 def _codes(column: pa.ChunkedArray, labels: tuple[str, ...]) -> np.ndarray:
@@ -36,18 +37,9 @@ def _codes(column: pa.ChunkedArray, labels: tuple[str, ...]) -> np.ndarray:
     return np.asarray(pc.index_in(column, pa.array(labels)).to_numpy())
 
 
-def fold_numbers(splits: Splits) -> tuple[np.ndarray, np.ndarray]:
-    """The repeat and the fold of each of `splits.tested`."""
-    sizes = np.diff(splits.fold_bounds)
-    return (
-        np.repeat([fold.repeat for fold in splits.folds], sizes),
-        np.repeat([fold.index for fold in splits.folds], sizes),
-    )
-
-
 def _lines(splits: Splits, rows: np.ndarray, part: str, repeat: Any, fold: Any) -> dict[str, Any]:
     return {
-        "row": splits.rows[rows].astype(np.int64),
+        "row": splits.rows.numbers[rows].astype(np.int64),
         "part": pa.repeat(part, len(rows)),
         "repeat": np.broadcast_to(repeat, len(rows)).astype(np.int32),
         "fold": np.broadcast_to(fold, len(rows)).astype(np.int32),
@@ -55,10 +47,10 @@ def _lines(splits: Splits, rows: np.ndarray, part: str, repeat: Any, fold: Any) 
 
 
 def write_predictions(record: Record) -> bytes:
-    splits, target = record.splits, record.splits.target
+    splits, known = record.splits, record.splits.rows
 
     def parts() -> Iterator[tuple[Predictions | None, np.ndarray, str, Any, Any]]:
-        yield record.cv, splits.tested, "cv", *fold_numbers(splits)
+        yield record.cv, splits.tested, "cv", *splits.fold_numbers
         yield record.held_out, splits.held_out, "held_out", 0, 0
         yield record.held_out_ensemble, splits.held_out, "held_out_ensemble", 0, 0
         for number, replicate in enumerate(record.bootstrap):
@@ -66,29 +58,29 @@ def write_predictions(record: Record) -> bytes:
 
     def table(predicted: Predictions, rows: np.ndarray, *place: Any) -> pa.Table:
         columns = _lines(splits, rows, *place)
-        columns["actual"] = _shown(target.values[rows], target)
-        columns["predicted"] = _shown(predicted.values, target)
+        columns["actual"] = _shown(known.actual[rows], known)
+        columns["predicted"] = _shown(predicted.values, known)
         if predicted.scores is not None:
-            for label, scores in zip(target.labels, predicted.scores.T, strict=True):
+            for label, scores in zip(known.labels, predicted.scores.T, strict=True):
                 columns[SCORE + label] = scores
         return pa.table(columns)
 
     tables = [table(said, rows, *place) for said, rows, *place in parts() if said is not None]
-    nothing = Predictions(target.values[:0])
+    nothing = Predictions(known.actual[:0])
     return _bytes(tables or [table(nothing, splits.training[:0], "cv", 0, 0)])
 
 
-def read_predictions(file: Path, splits: Splits, probabilities: bool) -> dict[str, Any]:
-    """The fields of a Record that hold predictions."""
+def read_predictions(file: Path, splits: Splits, probabilities: bool) -> tuple[Any, ...]:
+    """Those of the folds, the held-out set, the ensemble and the refits."""
     table = pq.ParquetFile(file).read()
-    labels, size = splits.target.labels, len(splits.held_out)
+    labels, size = splits.rows.labels, len(splits.held_out)
 
     def part(name: str, rows: np.ndarray) -> Predictions | None:
         lines = table.filter(pc.equal(table["part"], name))
         if not len(lines):
             return None
         copies = len(lines) // size if name == "bootstrap" else 1
-        if not np.array_equal(lines["row"].to_numpy(), np.tile(splits.rows[rows], copies)):
+        if not np.array_equal(lines["row"].to_numpy(), np.tile(splits.rows.numbers[rows], copies)):
             raise ValueError(f"its {name} predictions do not match its splits")
         names = [SCORE + label for label in labels]
         scores = None
@@ -98,14 +90,12 @@ def read_predictions(file: Path, splits: Splits, probabilities: bool) -> dict[st
         return Predictions(values, scores, probabilities and scores is not None)
 
     refits = part("bootstrap", splits.held_out)
-    return {
-        "cv": part("cv", splits.tested),
-        "held_out": part("held_out", splits.held_out),
-        "held_out_ensemble": part("held_out_ensemble", splits.held_out),
-        "bootstrap": ()
-        if refits is None
-        else tuple(refits[start : start + size] for start in range(0, len(refits.values), size)),
-    }
+    return (
+        part("cv", splits.tested),
+        part("held_out", splits.held_out),
+        part("held_out_ensemble", splits.held_out),
+        tuple(refits[n : n + size] for n in range(0, len(refits.values), size)) if refits else (),
+    )
 
 
 def write_splits(splits: Splits) -> bytes:
@@ -113,26 +103,28 @@ def write_splits(splits: Splits) -> bytes:
     everything = np.arange(len(splits.rows))
     columns = _lines(splits, everything, "held_out", 0, 0)
     columns["role"] = pa.array(["train", "test"]).take(splits.is_held_out.astype(np.int8))
-    columns["target"] = _shown(splits.target.values, splits.target)
-    if splits.groups is not None:
-        columns["group"] = splits.groups
-    if splits.ids is not None:
-        columns["id"] = pa.array(splits.ids, pa.string())
+    columns["target"] = _shown(splits.rows.actual, splits.rows)
+    if splits.rows.groups is not None:
+        columns["group"] = splits.rows.groups
+    if splits.rows.ids is not None:
+        columns["id"] = pa.array(splits.rows.ids, pa.string())
     tables = [pa.table(columns)]
 
     def add(rows: np.ndarray, role: str, repeat: Any, fold: Any) -> None:
         lines = _lines(splits, rows, "cv", repeat, fold)
         tables.append(pa.table({**lines, "role": pa.repeat(role, len(rows))}))
 
-    add(splits.tested, "test", *fold_numbers(splits))
+    add(splits.tested, "test", *splits.fold_numbers)
     for fold in splits.folds:
         if fold.listed_train is not None:
             add(fold.listed_train, "train", fold.repeat, fold.index)
     return _bytes(tables)
 
 
-def read_splits(file: Path, facts: dict[str, Any]) -> Splits:
-    """`facts` is the content of record.json."""
+def read_splits(
+    file: Path, target: str, labels: tuple[str, ...], native_labels: np.ndarray
+) -> tuple[Rows, np.ndarray, tuple[Fold, ...]]:
+    """The rows, whether each is held out, and the folds."""
     table = pq.ParquetFile(file).read()
     every_row = table.filter(pc.equal(table["part"], "held_out"))
     rows = every_row["row"].to_numpy()
@@ -150,13 +142,9 @@ def read_splits(file: Path, facts: dict[str, Any]) -> Splits:
     def optional(name: str) -> np.ndarray | None:
         return every_row[name].to_numpy() if name in table.column_names else None
 
-    labels, trains = tuple(facts["labels"]), by_fold("train")
-    return Splits(
-        target=Target(facts["target"], labels, _codes(every_row["target"], labels)),
-        rows=rows,
-        is_held_out=pc.equal(every_row["role"], "test").to_numpy(),
-        folds=tuple(Fold(*key, test, trains.get(key)) for key, test in by_fold("test").items()),
-        groups=optional("group"),
-        ids=optional("id"),
-        **facts["splits"],
+    actual, trains = _codes(every_row["target"], labels), by_fold("train")
+    return (
+        Rows(target, labels, native_labels, actual, rows, optional("group"), ids=optional("id")),
+        pc.equal(every_row["role"], "test").to_numpy(),
+        tuple(Fold(*key, test, trains.get(key)) for key, test in by_fold("test").items()),
     )

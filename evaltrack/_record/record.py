@@ -11,8 +11,6 @@ from evaltrack._metrics.predictions import Predictions
 from evaltrack._metrics.scoring import Scoring
 from evaltrack._splits.table import Splits
 
-FORMAT = 1
-
 
 @dataclass(frozen=True)
 class DataFacts:
@@ -80,3 +78,8 @@ class Record:
     sealed: bool = False
     failure: str | None = None  # the traceback, if the model failed
     origin: Origin | None = None
+
+    @property
+    def inputs(self) -> list[str | None]:
+        """The files that its study read."""
+        return [self.data.source, self.options.get("test_data"), self.options.get("costs")]

@@ -3,99 +3,100 @@
 import math
 from typing import Literal
 
-from evaltrack._comparison.comparison import Contestant
-from evaltrack._record.assessment import Part
+from evaltrack._comparison.assessment import Part
+from evaltrack._comparison.comparison import Entry
 from evaltrack._report import numbers
-from evaltrack._report.standing import Standing
-from evaltrack._report.text import listed, visible
+from evaltrack._report.leaderboard import Leaderboard
+from evaltrack._report.text import visible
 from evaltrack._report.wording import part_title
+from evaltrack._words import listed
 
 Tone = Literal["clear", "open", "bad"]
 
 
-def headline(standing: Standing) -> tuple[str, Tone]:
+def headline(board: Leaderboard) -> tuple[str, Tone]:
     """Which model to use, in one sentence."""
-    best, against = standing.best, standing.against_baseline
+    best, against = board.best, board.against_baseline
     if best is None:
-        return _no_winner(standing)
-    name = standing.name(best)
+        return _no_winner(board)
+    name = board.name(best)
 
     def others(*outcomes: str) -> str:
-        return listed([standing.name(m.other) for m in standing.rivals if m.outcome in outcomes])
+        return listed([board.name(m.other) for m in board.rivals if m.outcome in outcomes])
 
     if ahead := others("worse"):
         return f"{name} ranks first, but loses the paired test to {ahead}.", "open"
     if against and (against.outcome != "better" or against.pair.negligible):
         verb = {"undecided": "does not clearly beat", "better": "barely beats"}
-        subject = f"The best model, {name}," if len(standing.models) > 1 else name
+        subject = f"The best model, {name}," if len(board.models) > 1 else name
         beats = verb.get(against.outcome, "does not beat")
-        return f"{subject} {beats} the baseline {standing.name(against.other)}.", "bad"
+        return f"{subject} {beats} the baseline {board.name(against.other)}.", "bad"
 
     if close := others("undecided", "untested"):
         return f"Use {name}: it scores best, but may be no better than {close}.", "open"
     if same := others("equivalent"):
         return f"Use {name}: it scores best, but is practically the same as {same}.", "clear"
-    if len(standing.models) == 1:
+    if len(board.models) == 1:
         return f"Use {name}: it is the only model with a score.", "clear" if against else "open"
-    if not standing.rivals:
+    if not board.rivals:
         return f"{name} scores best, but was not tested against the other models.", "open"
-    if len(standing.rivals) < len(standing.models) - 1:
+    if len(board.rivals) < len(board.models) - 1:
         return f"{name} scores best and beats {others('better')}; the rest were not tested.", "open"
-    if slight := [standing.name(m.other) for m in standing.rivals if m.pair.negligible]:
+    if slight := [board.name(m.other) for m in board.rivals if m.pair.negligible]:
         return f"Use {name}, though it beats {listed(slight)} by too little to matter.", "clear"
-    beaten = others("better") if len(standing.rivals) < 3 else "every other model"
+    beaten = others("better") if len(board.rivals) < 3 else "every other model"
     return f"Use {name}: it is better than {beaten}.", "clear"
 
 
-def _no_winner(standing: Standing) -> tuple[str, Tone]:
-    for model in standing.comparison.models:
+def _no_winner(board: Leaderboard) -> tuple[str, Tone]:
+    for model in board.comparison.models:
         if model.assessment and model.assessment.record.sealed and not model.assessment.cv:
             return (
-                f"{standing.name(model)} is sealed and has no folds: finalize it for a score.",
+                f"{board.name(model)} is sealed and has no folds: finalize it for a score.",
                 "open",
             )
-        estimate = standing.estimate(model) or standing.estimate(model, "held_out")
+        estimate = board.estimate(model) or board.estimate(model, "held_out")
         reason = f": {estimate.reason}" if estimate and estimate.reason else ""
         return (
-            f"No model can be ranked, as {visible(standing.metric.title)} is undefined{reason}.",
+            f"No model can be ranked, as {visible(board.metric.title)} is undefined{reason}.",
             "bad",
         )
-    if standing.failed:
+    if board.failed:
         return "No model finished, so there is none to use.", "bad"
-    if standing.baseline is None:
+    if board.baseline is None:
         return "Only baselines were run, and none has a score on this metric.", "open"
-    score = standing.digits.estimate(standing.estimate(standing.baseline))
-    name = standing.name(standing.baseline)
+    score = board.digits.estimate(board.estimate(board.baseline))
+    name = board.name(board.baseline)
     return f"Only baselines were run. The one to beat is {name}, at {score}.", "open"
 
 
-def conclusions(standing: Standing) -> list[str]:
+def conclusions(board: Leaderboard) -> list[str]:
     """What follows the headline: the baseline, and the figure to report."""
-    if standing.best is None:
+    if board.best is None:
         return []
-    against = standing.against_baseline
+    against = board.against_baseline
     is_useless = against is not None and against.outcome == "worse"
     sentences = [
-        _baseline(standing),
-        None if is_useless else _figure_to_report(standing, standing.best),
-        _friedman(standing),
+        _baseline(board),
+        None if is_useless else _figure_to_report(board, board.best),
+        _friedman(board),
     ]
     return [sentence for sentence in sentences if sentence]
 
 
-def _baseline(standing: Standing) -> str | None:
-    match, strongest = standing.against_baseline, standing.baseline
+def _baseline(board: Leaderboard) -> str | None:
+    match, strongest = board.against_baseline, board.baseline
     if strongest is None:
         return None
     if match is None:
-        return f"It was not tested against the strongest baseline, {standing.name(strongest)}."
+        return f"It was not tested against the strongest baseline, {board.name(strongest)}."
     evidence = match.pair.findings.decisive
     assert evidence is not None
-    gain = standing.metric.sign * match.difference(evidence)[0]
-    gap = standing.digits(abs(gain))
-    p = f"Holm {numbers.p_equals(match.pair.p_holm, standing.comparison.alpha)}"
+    gain = board.metric.sign * match.difference(evidence)[0]
+    gap = board.digits(abs(gain))
+    p = f"Holm {numbers.p_equals(match.pair.p_holm, board.comparison.alpha)}"
     which = "the strongest baseline" if match.other is strongest else "the baseline"
-    baseline = f"{which}, {standing.name(match.other)}"
+    baseline = f"{which}, {board.name(match.other)}"
     if match.outcome == "better":
         small = ", too little to matter" if match.pair.negligible else ""
         return f"It beats {baseline}, by {gap} ({p}){small}."
@@ -107,50 +108,50 @@ def _baseline(standing: Standing) -> str | None:
     return f"It is {place} {baseline}, which may be luck ({p}). Do not rely on it yet."
 
 
-def _figure_to_report(standing: Standing, best: Contestant) -> str | None:
+def _figure_to_report(board: Leaderboard, best: Entry) -> str | None:
     if best.assessment is None:
         return None
-    record, title = best.assessment.record, standing.metric.title
+    record, title = best.assessment.record, board.metric.title
     part: Part = "held_out"
     if record.options.get("final") == "ensemble" and record.held_out_ensemble is not None:
         part, title = "held_out_ensemble", f"{title}, as the fold ensemble"
-    estimate, optimistic = standing.estimate(best, part), standing.ranked_on == "held_out"
+    estimate, optimistic = board.estimate(best, part), board.ranked_on == "held_out"
     if estimate is None and record.sealed:
         return "The held-out set is sealed: finalize the model to get the figure to report."
     kind = "held-out"
     if estimate is None or not estimate.defined:
-        estimate, optimistic = standing.estimate(best), True
-        kind, title = part_title(standing.ranked_on, record.splits), standing.metric.title
+        estimate, optimistic = board.estimate(best), True
+        kind, title = part_title(board.ranked_on, record.splits), board.metric.title
     assert estimate is not None
-    figure = standing.digits(estimate.value)
-    if interval := standing.digits.interval(estimate.low, estimate.high):
+    figure = board.digits(estimate.value)
+    if interval := board.digits.interval(estimate.low, estimate.high):
         figure += f" (95% interval {interval})"
     sentence = f"Report its {kind} {title}: {figure}."
-    if optimistic and len(standing.models) > 1:
+    if optimistic and len(board.models) > 1:
         sentence += " That is optimistic, since the same rows chose the winner."
     return sentence
 
 
-def _friedman(standing: Standing) -> str | None:
-    ranks = standing.comparison.datasets
+def _friedman(board: Leaderboard) -> str | None:
+    ranks = board.comparison.datasets
     if ranks is None:
         return None
     critical = f"Mean ranks {ranks.critical_difference:.2f} or more apart differ by Nemenyi's test."
     if math.isnan(ranks.chi2):
         return critical
-    alpha = standing.comparison.alpha
+    alpha = board.comparison.alpha
     finding = "the ranks differ" if ranks.p < alpha else "no sign that the ranks differ"
     p = numbers.p_equals(ranks.p, alpha)
     return f"Friedman's test: {finding} (χ² = {ranks.chi2:.2f}, {p}). {critical}"
 
 
-def next_commands(standing: Standing) -> list[tuple[str, str]]:
+def next_commands(board: Leaderboard) -> list[tuple[str, str]]:
     """What can be done with the winner: a label and a command for each."""
-    provenance, commands = standing.comparison.provenance, []
-    best = standing.best or next(iter(standing.comparison.models), None)
+    provenance, commands = board.comparison.provenance, []
+    best = board.best or next(iter(board.comparison.models), None)
     if best and best.run_id and best.assessment and best.assessment.record.sealed:
         commands.append(("Finalize", f"evaltrack finalize {best.run_id[:8]}"))
-    if best and best.run_id and best.name in provenance.saved_models:
+    if best and best.run_id and best.name in board.comparison.saved_models:
         run = best.run_id[:8]
         commands.append(("Predict", f"evaltrack predict {run} NEW.csv --output labelled.csv"))
     return [(label, command + provenance.store_flags) for label, command in commands]

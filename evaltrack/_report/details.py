@@ -4,43 +4,44 @@ from collections import Counter
 
 import numpy as np
 
+from evaltrack._comparison.assessment import Assessment
 from evaltrack._comparison.comparison import DatasetRanks, Disagreement
-from evaltrack._metrics.sample import Sample
-from evaltrack._metrics.table import Metric
-from evaltrack._record.assessment import Assessment
-from evaltrack._report.mistakes import commonest_confusions
+from evaltrack._metrics.counts import per_class
+from evaltrack._metrics.metric import Metric
+from evaltrack._metrics.scored import Scored
+from evaltrack._report.leaderboard import Leaderboard
 from evaltrack._report.numbers import number, percent
-from evaltrack._report.standing import Standing
 from evaltrack._report.tables import Table, without_empty_columns
 
 _MOST_ROWS = 10
 _MOST_CLASSES = 5
 
 
-def all_metrics(standing: Standing) -> Table | None:
+def all_metrics(board: Leaderboard) -> Table | None:
     """Values only, and for the leading models: intervals would need a bootstrap for each."""
-    shown = [*standing.detailed]
-    if standing.baseline and standing.baseline.assessment:
-        shown.append((standing.baseline, standing.baseline.assessment))
+    shown = [*board.detailed]
+    if board.baseline and board.baseline.assessment:
+        shown.append((board.baseline, board.baseline.assessment))
     if not shown:
         return None
 
     def value(assessment: Assessment, metric: Metric) -> str:
-        scored = getattr(assessment, standing.ranked_on)
-        return "" if scored is None else number(scored.value(metric))
+        if board.ranked_on == "cv":
+            return number(assessment.cv.value(metric)) if assessment.cv else ""
+        return number(metric.value(assessment.held_out)) if assessment.held_out else ""
 
     lines = [
         [metric.title, "higher" if metric.higher_is_better else "lower"]
         + [value(assessment, metric) for _, assessment in shown]
         for metric in shown[0][1].scoring.metrics.values()
     ]
-    header = ["metric", "better", *(standing.name(contestant) for contestant, _ in shown)]
+    header = ["metric", "better", *(board.name(entry) for entry, _ in shown)]
     return without_empty_columns(Table(header, lines))
 
 
-def classes(sample: Sample) -> Table:
+def classes(scored: Scored) -> Table:
     """Worst F1 first."""
-    scores, labels = sample.per_class(), sample.scoring.labels
+    scores, labels = per_class(scored), scored.rows.labels
     lines = [
         [labels[code], f"{scores['rows'][code]:,}"]
         + [number(scores[name][code]) for name in ("precision", "recall", "f1")]
@@ -49,10 +50,10 @@ def classes(sample: Sample) -> Table:
     return Table(["class", "count", "precision", "recall", "F1"], lines)
 
 
-def confusions(sample: Sample) -> Table:
+def confusions(scored: Scored) -> Table:
     lines = [
         [actual, predicted, f"{count:,}", percent(share)]
-        for actual, predicted, count, share in commonest_confusions(sample, 8)
+        for actual, predicted, count, share in commonest_confusions(scored, 8)
     ]
     return Table(["actual", "taken for", "count", "of the class"], lines)
 
@@ -80,9 +81,9 @@ def disputed_classes(found: Disagreement) -> Table | None:
     return Table(["class", "rows", "only A is right", "only B is right"], lines)
 
 
-def dataset_scores(standing: Standing, ranks: DatasetRanks) -> Table:
-    names = [standing.name(standing.comparison.contestant(name)) for name in ranks.scores.columns]
-    lines = [[str(name), *map(standing.digits, line)] for name, line in ranks.scores.iterrows()]
+def dataset_scores(board: Leaderboard, ranks: DatasetRanks) -> Table:
+    names = [board.name(board.comparison.entry(name)) for name in ranks.scores.columns]
+    lines = [[str(name), *map(board.digits, line)] for name, line in ranks.scores.iterrows()]
     return Table(["data set", *names], lines)
 
 
@@ -93,12 +94,21 @@ def dataset_verdicts(ranks: DatasetRanks) -> Table:
     for pairs in ranks.pairs_by_dataset.values():
         for pair in pairs:
             if pair.a in place and pair.b in place:
-                winner = {"a_better": pair.a, "b_better": pair.b}.get(pair.verdict)
                 a, b = sorted((pair.a, pair.b), key=place.__getitem__)
-                key = pair.verdict if winner is None else "a" if winner == a else "b"
+                key = {a: "a", b: "b", None: pair.verdict}[pair.winner]
                 tallies.setdefault((a, b), Counter())[key] += 1
     lines = [
         [a, b, *(str(tally[key]) for key in ("a", "b", "equivalent", "undecided"))]
         for (a, b), tally in sorted(tallies.items(), key=lambda item: [place[n] for n in item[0]])
     ]
     return Table(["A", "B", "A better", "B better", "equivalent", "undecided"], lines)
+
+
+def commonest_confusions(scored: Scored, most: int) -> list[tuple[str, str, int, float]]:
+    """The actual and the predicted label, the count, and its share of the actual class."""
+    counts, labels = scored.confusion(), scored.rows.labels
+    rows = counts.sum(axis=1)
+    np.fill_diagonal(counts, 0)
+    cells = np.argwhere(counts)
+    cells = cells[np.argsort(-counts[counts > 0], kind="stable")[:most]]
+    return [(labels[a], labels[p], int(counts[a, p]), counts[a, p] / rows[a]) for a, p in cells]

@@ -3,15 +3,17 @@
 import re
 from collections.abc import Iterable
 
+from evaltrack._comparison.assessment import PARTS, Assessment
 from evaltrack._comparison.comparison import Comparison
 from evaltrack._errors import Notice, redact
-from evaltrack._metrics.sample import Sample
-from evaltrack._record.assessment import PARTS, Assessment
+from evaltrack._metrics.metric import Metric
+from evaltrack._metrics.scored import Scored
 from evaltrack._report import advice, pair_wording, tables, wording
-from evaltrack._report.mistakes import commonest_confusions
+from evaltrack._report.details import commonest_confusions
+from evaltrack._report.leaderboard import Leaderboard, PairView
 from evaltrack._report.numbers import Digits, number
-from evaltrack._report.standing import Match, Standing
-from evaltrack._report.text import capitalised, counted, markdown, shortened, visible
+from evaltrack._report.text import capitalised, markdown, shortened, visible
+from evaltrack._words import counted
 
 _LONGEST = 4900  # some stores cut a tag at 5,000 characters
 _MOST_MODELS = 10
@@ -33,8 +35,8 @@ def _warnings(notices: Iterable[Notice]) -> list[str]:
     return [f"**Warning ({markdown(n.code)}):** {markdown(n.message)}" for n in notices]
 
 
-def _explanation(standing: Standing, match: Match) -> str:
-    return markdown(" ".join(pair_wording.explanation(standing, match)))
+def _explanation(board: Leaderboard, match: PairView) -> str:
+    return markdown(" ".join(pair_wording.explanation(board, match)))
 
 
 def _run_link(experiment_id: str | None, run_id: str | None, page: str = "") -> str | None:
@@ -45,37 +47,34 @@ def _run_link(experiment_id: str | None, run_id: str | None, page: str = "") -> 
 
 
 def study_note(comparison: Comparison) -> str:
-    standing, provenance = Standing(comparison), comparison.provenance
-    shown = tables.shortlist(standing, _MOST_MODELS)
-    table = tables.leaderboard(standing, shown)
-    for line, contestant in zip(table.lines, shown, strict=True):
-        line[0] = standing.name(contestant)
+    board, provenance = Leaderboard(comparison), comparison.provenance
+    shown = tables.shortlist(board, _MOST_MODELS)
+    table = tables.leaderboard(board, shown)
+    for line, entry in zip(table.lines, shown, strict=True):
+        line[0] = board.name(entry)
     origins = [c.assessment.record.origin if c.assessment else None for c in shown]
     links = [
         _run_link(origin.experiment_id if origin else provenance.experiment_id, c.run_id)
         for c, origin in zip(shown, origins, strict=True)
     ]
-    hidden = len(comparison.contestants) - len(shown)
+    hidden = len(comparison.entries) - len(shown)
     page = _run_link(provenance.experiment_id, provenance.run_id, "/artifacts/report.html")
     report = f"[the full report]({page})" if page else "report.html"
     warned = f", and {counted(len(comparison.notices), 'warning')} below" * bool(comparison.notices)
     return _joined(
         [
             # The UI shows about four lines until it is asked for more.
-            f"**{markdown(advice.headline(standing)[0])}** See {report}{warned}.",
-            markdown(" ".join(advice.conclusions(standing))),
+            f"**{markdown(advice.headline(board)[0])}** See {report}{warned}.",
+            markdown(" ".join(advice.conclusions(board))),
             tables.as_markdown(table, links),
             markdown(
-                f"{tables.leaderboard_caption(standing)}. {shortened(comparison.title, 80)}: "
-                f"{wording.setting(standing)}."
+                f"{tables.leaderboard_caption(board)}. {shortened(comparison.title, 80)}: "
+                f"{wording.setting(board)}."
                 + (f" The report lists {counted(hidden, 'more model')}." if hidden else "")
             ),
-            _explanation(standing, standing.leading) if standing.leading else None,
+            _explanation(board, board.leading) if board.leading else None,
             *_warnings(comparison.notices),
-            *(
-                f"**{markdown(standing.name(c))} failed:** {markdown(c.failure)}"
-                for c in standing.failed
-            ),
+            *(f"**{markdown(board.name(c))} failed:** {markdown(c.failure)}" for c in board.failed),
         ]
     )
 
@@ -113,12 +112,12 @@ def model_note(assessment: Assessment) -> str:
     )
 
 
-def _confusions(sample: Sample | None) -> str | None:
-    if sample is None or not sample.scoring.labels:
+def _confusions(scored: Scored | None) -> str | None:
+    if scored is None or not scored.rows.has_classes:
         return None
     found = [
         f"'{shortened(actual, 30)}' taken for '{shortened(predicted, 30)}' ({count:,})"
-        for actual, predicted, count, _ in commonest_confusions(sample, 3)
+        for actual, predicted, count, _ in commonest_confusions(scored, 3)
     ]
     return markdown(f"Commonest mistakes: {', '.join(found)}.") if found else None
 
@@ -132,22 +131,21 @@ def failure_note(name: str, traceback: str) -> str:
     return _joined([f"**{markdown(shortened(name, 80))} failed.**", block])
 
 
-def fold_note(title: str, sample: Sample) -> str:
-    metric = sample.scoring.metric
-    score = f"{capitalised(wording.measure(metric))}: {number(sample.value(metric))}"
+def fold_note(title: str, scored: Scored, metric: Metric) -> str:
+    score = f"{capitalised(wording.measure(metric))}: {number(metric.value(scored))}"
     return _joined(
         [
-            f"**{markdown(shortened(title, 120))}**. {score} on {counted(len(sample), 'row')}.",
-            _confusions(sample),
+            f"**{markdown(shortened(title, 120))}**. {score} on {counted(len(scored), 'row')}.",
+            _confusions(scored),
             "One fold is noisy: the parent run combines them all. The figures are in Artifacts.",
         ]
     )
 
 
 def gate_summary(comparison: Comparison, passed: bool, reason: str) -> str:
-    standing = Standing(comparison)
-    match = standing.as_tested(comparison.pairs[0])
-    table = tables.leaderboard(standing, [match.one, match.other])
+    board = Leaderboard(comparison)
+    match = board.as_tested(comparison.pairs[0])
+    table = tables.leaderboard(board, [match.one, match.other])
     lines = [
         [role, *line[:-1]]
         for role, line in zip(("candidate", "reference"), table.lines, strict=True)
@@ -157,10 +155,10 @@ def gate_summary(comparison: Comparison, passed: bool, reason: str) -> str:
         markdown(reason),
         tables.as_markdown(tables.Table(["", *table.header[:-1]], lines)),
         markdown(
-            f"{tables.leaderboard_caption(standing)}. {visible(comparison.title)}: "
-            f"{wording.setting(standing)}."
+            f"{tables.leaderboard_caption(board)}. {visible(comparison.title)}: "
+            f"{wording.setting(board)}."
         ),
-        _explanation(standing, match),
+        _explanation(board, match),
         *_warnings(comparison.notices),
     ]
     return _joined(blocks) + "\n"

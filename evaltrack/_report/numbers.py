@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass
 
 from evaltrack._metrics.estimate import Estimate
-from evaltrack._metrics.table import Metric
+from evaltrack._metrics.metric import Metric
 
 MISSING = "n/a"
 _ROUNDING_NOISE = 1e-9

@@ -8,11 +8,11 @@ from typing import Any
 
 import jinja2
 
+from evaltrack._comparison.assessment import PARTS
 from evaltrack._comparison.comparison import Comparison
-from evaltrack._record.assessment import PARTS
 from evaltrack._report import advice, details, pair_wording, tables, wording
+from evaltrack._report.leaderboard import Leaderboard
 from evaltrack._report.methods import methods_paragraph
-from evaltrack._report.standing import Standing
 from evaltrack._report.text import visible
 
 _MOST_PAIRS = 400
@@ -48,36 +48,36 @@ def _templates() -> jinja2.Environment:
     )
 
 
-def _render(template: str, standing: Standing, **context: Any) -> str:
+def _render(template: str, board: Leaderboard, **context: Any) -> str:
     shared = {
-        "comparison": standing.comparison,
+        "comparison": board.comparison,
         "advice": advice,
         "pair_wording": pair_wording,
         "wording": wording,
         "tables": tables,
     }
-    return _templates().get_template(template).render(standing=standing, **shared, **context)
+    return _templates().get_template(template).render(board=board, **shared, **context)
 
 
 def notebook_html(comparison: Comparison) -> str:
-    standing = Standing(comparison)
-    return _render("notebook.html", standing, shown=tables.shortlist(standing, _MOST_IN_NOTEBOOK))
+    board = Leaderboard(comparison)
+    return _render("notebook.html", board, shown=tables.shortlist(board, _MOST_IN_NOTEBOOK))
 
 
-def report_html(standing: Standing, pictures: Mapping[str, Picture]) -> str:
-    comparison, best = standing.comparison, standing.best
-    with_best = [m for other in comparison.contestants if (m := standing.match(best, other))]
+def report_html(board: Leaderboard, pictures: Mapping[str, Picture]) -> str:
+    comparison, best = board.comparison, board.best
+    with_best = [m for other in comparison.entries if (m := board.match(best, other))]
     others = [
         pair for pair in comparison.pairs if best is None or best.name not in (pair.a, pair.b)
     ]
     return _render(
         "report.html",
-        standing,
+        board,
         details=details,
         pictures=pictures,
         parts=PARTS,
-        best_pairs=tables.pairs_table(standing, with_best),
-        other_pairs=tables.pairs_table(standing, [*map(standing.as_tested, others[:_MOST_PAIRS])]),
+        best_pairs=tables.pairs_table(board, with_best),
+        other_pairs=tables.pairs_table(board, [*map(board.as_tested, others[:_MOST_PAIRS])]),
         other_count=len(others),
-        methods=methods_paragraph(standing),
+        methods=methods_paragraph(board),
     )

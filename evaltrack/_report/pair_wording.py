@@ -2,40 +2,23 @@
 
 import math
 
-from evaltrack._comparison.significance import TStatistic
+from evaltrack._comparison.significance.evidence import Basis
+from evaltrack._comparison.significance.t_tests import TStatistic
 from evaltrack._report import numbers
-from evaltrack._report.standing import Match, Standing
-from evaltrack._report.text import capitalised, counted
-from evaltrack._report.wording import tested_on
-
-_TESTS = {
-    "fold": "fold test",
-    "corrected_t": "corrected t-test",
-    "mcnemar": "McNemar's test",
-    "bootstrap": "paired bootstrap",
-    "wilcoxon": "Wilcoxon's test",
-}
-ROW_TEST_LIMIT = "A row test compares these fitted models, and ignores training variation."
-WIDENED_ROW_TEST = "A row test cannot see training variation, so its variance is widened for it."
+from evaltrack._report.leaderboard import Leaderboard, PairView
+from evaltrack._report.text import capitalised
+from evaltrack._words import counted
 
 
-def name_of_test(test: str) -> str:
-    return _TESTS.get(test, test)
-
-
-def is_widened(test: str, on: str | None) -> bool:
-    return test == "bootstrap" and on == "out-of-fold rows"
-
-
-def outcome(match: Match) -> str:
+def outcome(match: PairView) -> str:
     """What `one` is, next to `other`, in a word or two."""
     return f"negligibly {match.outcome}" if match.pair.negligible else match.outcome
 
 
-def explanation(standing: Standing, match: Match) -> list[str]:
+def explanation(board: Leaderboard, match: PairView) -> list[str]:
     """The statistics of one pair. The first sentence says which pair, and its verdict."""
-    one, other = standing.name(match.one), standing.name(match.other)
-    pair, digits, alpha = match.pair, standing.digits, standing.comparison.alpha
+    one, other = board.name(match.one), board.name(match.other)
+    pair, digits, alpha = match.pair, board.digits, board.comparison.alpha
     findings = pair.findings
     evidence = findings.decisive
     if evidence is None:
@@ -46,12 +29,9 @@ def explanation(standing: Standing, match: Match) -> list[str]:
     verdict = outcome(match)
     if match.outcome in ("better", "worse"):
         verdict = f"{one} is {verdict}"
-    test = capitalised(name_of_test(evidence.test))
-    on = (
-        ""
-        if findings.on == "folds"
-        else f" on the {tested_on(findings.on, standing.comparison.splits)}"
-    )
+    test = capitalised(evidence.test.title)
+    splits = board.comparison.splits
+    on = "" if evidence.on is Basis.FOLDS else f" on the {evidence.on.shown(splits)}"
     holm = numbers.p_value(pair.p_holm, alpha)
     sentences = [
         f"{one} − {other} = {digits(difference)}{interval}: {verdict}.",
@@ -62,16 +42,15 @@ def explanation(standing: Standing, match: Match) -> list[str]:
         sentences[1] = f"{test}{on} decides: {p} alone, but {holm} allowing for all pairs (Holm)."
     if math.isnan(evidence.p):
         sentences[1] = f"{test}{on} gives no p: it needs differences that vary."
-    if evidence.test in ("mcnemar", "bootstrap"):
-        widened = is_widened(evidence.test, findings.on)
-        sentences.append(WIDENED_ROW_TEST if widened else ROW_TEST_LIMIT)
+    sentences += filter(None, [evidence.test.limit(evidence.on)])
     if findings.paired_t and findings.corrected_t:
         paired, corrected = (
             t_result(t, match.sign, alpha) for t in (findings.paired_t, findings.corrected_t)
         )
         sentences.append(f"Paired t = {paired}; corrected t = {corrected}.")
-    if evidence.test != "wilcoxon":
-        sentences.append(_region(standing, match))
+    if match.chances:
+        region, chance = numbers.region(pair.region), numbers.chance(match.chances[1])
+        sentences.append(f"Chance of practical equivalence ({region}): {chance}.")
     if math.isfinite(pair.detectable):
         needed = (
             f"; the one seen would need about {pair.rows_needed:,} rows" if pair.rows_needed else ""
@@ -86,19 +65,12 @@ def t_result(test: TStatistic, sign: int, alpha: float) -> str:
     return f"{numbers.statistic(sign * test.t)} ({numbers.p_equals(test.p, alpha)})"
 
 
-def _region(standing: Standing, match: Match) -> str:
-    region = numbers.region(match.pair.region)
-    if match.chances is None:
-        return f"Practical equivalence is {region}."
-    return f"Chance of practical equivalence ({region}): {numbers.chance(match.chances[1])}."
-
-
-def disagreement(standing: Standing) -> str | None:
-    comparison = standing.comparison
+def disagreement(board: Leaderboard) -> str | None:
+    comparison = board.comparison
     found = comparison.disagreement
     if found is None:
         return None
-    a, b = (standing.name(comparison.contestant(name)) for name in (found.a, found.b))
+    a, b = (board.name(comparison.entry(name)) for name in (found.a, found.b))
     if found.rows.empty:
         return f"{a} and {b} agree on every row."
     if found.classes is None:

@@ -7,33 +7,21 @@ from typing import Any
 
 import pandas as pd
 
-from evaltrack._comparison.comparison import Comparison, Contestant
-from evaltrack._record.assessment import PARTS, Part
+from evaltrack._comparison.assessment import PARTS, Part
+from evaltrack._comparison.comparison import Comparison, Entry
+from evaltrack._comparison.document import pair_document
+from evaltrack._models.baselines import CHANCE
 from evaltrack._report import numbers, pair_wording, wording
-from evaltrack._report.standing import Match, Standing
+from evaltrack._report.leaderboard import Leaderboard, PairView
 from evaltrack._report.text import capitalised, latex, markdown
 
-_PAIR_COLUMNS = {
-    "a": "a",
-    "b": "b",
-    "verdict": "verdict",
-    **{name: f"findings.decisive.{name}" for name in ("difference", "low", "high", "test", "p")},
-    "p_holm": "p_holm",
-    "tested_on": "findings.on",
-    "paired_t": "findings.paired_t.t",
-    "paired_t_p": "findings.paired_t.p",
-    "corrected_t": "findings.corrected_t.t",
-    "corrected_t_p": "findings.corrected_t.p",
-    "negligible": "negligible",
-    "region": "region",
-    **{f"rope_{name}": f"rope.{name}" for name in ("a_better", "equivalent", "b_better")},
-    "detectable": "detectable",
-    "rows_needed": "rows_needed",
-    **{
-        f"held_out_{name}": f"findings.held_out.{name}"
-        for name in ("difference", "low", "high", "p")
-    },
-}
+_T_COLUMNS = {"paired_t_t": "paired_t", "corrected_t_t": "corrected_t"}
+_PAIR_COLUMNS = [
+    *("a", "b", "verdict", "difference", "low", "high", "test", "p", "p_holm", "tested_on"),
+    *("paired_t", "paired_t_p", "corrected_t", "corrected_t_p", "negligible", "region"),
+    *("rope_a_better", "rope_equivalent", "rope_b_better", "detectable", "rows_needed"),
+    *("held_out_difference", "held_out_low", "held_out_high", "held_out_p"),
+]
 
 
 @dataclass(frozen=True)
@@ -48,97 +36,87 @@ class Table:
 
 
 def _present(comparison: Comparison, parts: Sequence[Part]) -> list[Part]:
-    contestants, metric = comparison.contestants, comparison.metric
-    return [part for part in parts if any(c.estimate(part, metric) for c in contestants)]
+    entries, metric = comparison.entries, comparison.metric
+    return [part for part in parts if any(c.estimate(part, metric) for c in entries)]
 
 
 def leaderboard_frame(comparison: Comparison) -> pd.DataFrame:
     """A line for each model, best first, with the ranking metric on each part that exists."""
-    contestants, metric = comparison.contestants, comparison.metric
+    entries, metric = comparison.entries, comparison.metric
     table: dict[str, Any] = {
-        "model": [c.name for c in contestants],
-        "baseline": [c.baseline for c in contestants],
-        "status": ["failed" if c.failure else "finished" for c in contestants],
+        "model": [c.name for c in entries],
+        "baseline": [c.baseline for c in entries],
+        "status": ["failed" if c.failure else "finished" for c in entries],
         "metric": metric.name,
     }
     if comparison.datasets is not None:
-        table["mean_rank"] = [comparison.datasets.mean_ranks[c.name] for c in contestants]
+        table["mean_rank"] = [comparison.datasets.mean_ranks[c.name] for c in entries]
     for part in _present(comparison, PARTS):
-        estimates = [c.estimate(part, metric) for c in contestants]
+        estimates = [c.estimate(part, metric) for c in entries]
         for suffix, field in (("", "value"), ("_low", "low"), ("_high", "high")):
             table[part + suffix] = [getattr(e, field, math.nan) for e in estimates]
-    return pd.DataFrame(table | {"run_id": [c.run_id for c in contestants]})
+    return pd.DataFrame(table | {"run_id": [c.run_id for c in entries]})
 
 
 def pairs_frame(comparison: Comparison) -> pd.DataFrame:
     """A line for each pair. Differences are a − b, in the metric's own units."""
-    lines = [[_follow(pair, path) for path in _PAIR_COLUMNS.values()] for pair in comparison.pairs]
-    return pd.DataFrame(lines, columns=list(_PAIR_COLUMNS))
-
-
-def _follow(value: Any, path: str) -> Any:
-    for step in path.split("."):
-        value = value[step] if isinstance(value, dict) else getattr(value, step)
-        if value is None:
-            return math.nan
-    return value
+    lines = pd.json_normalize([pair_document(pair) for pair in comparison.pairs], sep="_")
+    return lines.rename(columns=_T_COLUMNS).reindex(columns=_PAIR_COLUMNS).fillna(math.nan)
 
 
 def leaderboard(
-    standing: Standing, contestants: Sequence[Contestant], parts: Sequence[Part] = PARTS[:2]
+    board: Leaderboard, entries: Sequence[Entry], parts: Sequence[Part] = PARTS[:2]
 ) -> Table:
-    comparison = standing.comparison
+    comparison = board.comparison
     ranks, parts = comparison.datasets, _present(comparison, parts)
     header = ["model", *(["mean rank"] if ranks else [])]
     header += [wording.part_title(part, comparison.splits) for part in parts]
     lines = [
         [
-            contestant.name,
-            *([f"{ranks.mean_ranks[contestant.name]:.2f}"] if ranks else []),
-            *(_score(standing, contestant, part) for part in parts),
-            _remark(standing, contestant),
+            entry.name,
+            *([f"{ranks.mean_ranks[entry.name]:.2f}"] if ranks else []),
+            *(_score(board, entry, part) for part in parts),
+            _remark(board, entry),
         ]
-        for contestant in contestants
+        for entry in entries
     ]
-    return Table([*header, "vs. the best" if standing.rivals else ""], lines)
+    return Table([*header, "vs. the best" if board.rivals else ""], lines)
 
 
-def _score(standing: Standing, contestant: Contestant, part: Part) -> str:
-    estimate, assessment = standing.estimate(contestant, part), contestant.assessment
+def _score(board: Leaderboard, entry: Entry, part: Part) -> str:
+    estimate, assessment = board.estimate(entry, part), entry.assessment
     if estimate is None and part != "cv" and assessment and assessment.record.sealed:
         return "sealed"
-    return standing.digits.estimate(estimate)
+    return board.digits.estimate(estimate)
 
 
-def _remark(standing: Standing, contestant: Contestant) -> str:
-    if contestant.failure:
+def _remark(board: Leaderboard, entry: Entry) -> str:
+    if entry.failure:
         return "failed"
-    if contestant.baseline:
-        error = contestant.expected_error
-        if error is None or standing.metric.name not in ("error_rate", "accuracy"):
-            return "baseline"
-        expected = 1 - error if standing.metric.higher_is_better else error
-        return f"expected {expected:.3g}"
-    if contestant is standing.best:
-        return "best" if len(standing.models) > 1 else ""
-    match = standing.match(contestant, standing.best)
-    return pair_wording.outcome(match) if match else "untested" if standing.rivals else ""
+    if entry.baseline:
+        splits = board.comparison.splits
+        expected = splits and entry.name == CHANCE and board.metric.by_chance(splits.rows)
+        return f"expected {expected:.3g}" if expected else "baseline"
+    if entry is board.best:
+        return "best" if len(board.models) > 1 else ""
+    match = board.match(entry, board.best)
+    return pair_wording.outcome(match) if match else "untested" if board.rivals else ""
 
 
-def leaderboard_caption(standing: Standing) -> str:
-    intervals = "" if standing.comparison.datasets else ", with 95% intervals"
-    return capitalised(wording.measure(standing.metric)) + intervals
+def leaderboard_caption(board: Leaderboard) -> str:
+    intervals = "" if board.comparison.datasets else ", with 95% intervals"
+    return capitalised(wording.measure(board.metric)) + intervals
 
 
-def shortlist(standing: Standing, most: int) -> list[Contestant]:
+def shortlist(board: Leaderboard, most: int) -> list[Entry]:
     """The leading models and every baseline, in their order."""
-    models = [c for c in standing.comparison.contestants if not c.baseline][:most]
-    return [c for c in standing.comparison.contestants if c.baseline or c in models]
+    models = [c for c in board.comparison.entries if not c.baseline][:most]
+    return [c for c in board.comparison.entries if c.baseline or c in models]
 
 
-def pairs_table(standing: Standing, matches: Sequence[Match]) -> Table:
-    alpha, digits = standing.comparison.alpha, standing.digits
-    interval = "" if standing.comparison.datasets else f" ({numbers.level(alpha)} interval)"
+def pairs_table(board: Leaderboard, matches: Sequence[PairView]) -> Table:
+    alpha, digits = board.comparison.alpha, board.digits
+    interval = "" if board.comparison.datasets else f" ({numbers.level(alpha)} interval)"
     header = ["A", "B", "A is", f"A − B{interval}", "test", "p", "Holm p"]
     header += ["paired t", "corrected t", "region", "A / equal / B", "detects", "rows needed"]
     header += ["held-out A − B"]
@@ -146,11 +124,11 @@ def pairs_table(standing: Standing, matches: Sequence[Match]) -> Table:
     for match in matches:
         pair, findings = match.pair, match.pair.findings
         decisive, held_out = findings.decisive, findings.held_out
-        line = [standing.name(match.one), standing.name(match.other), pair_wording.outcome(match)]
+        line = [board.name(match.one), board.name(match.other), pair_wording.outcome(match)]
         if decisive is not None:
             line += [
                 digits.with_interval(*match.difference(decisive)),
-                pair_wording.name_of_test(decisive.test),
+                decisive.test.title,
                 numbers.p_value(decisive.p, alpha),
                 numbers.p_value(pair.p_holm, alpha),
                 *(

@@ -1,8 +1,9 @@
 """Users' text stays text: in a terminal, in Markdown, in LaTeX and in file names."""
 
 import re
-import unicodedata
 from collections.abc import Sequence
+
+from rich.cells import cell_len
 
 # Controls, line separators, bidirectional overrides, and what XML or UTF-8 cannot hold.
 _INVISIBLE = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
@@ -31,20 +32,13 @@ def visible(text: object) -> str:
     return _INVISIBLE.sub(lambda found: ascii(found[0])[1:-1], str(text))
 
 
-def columns(text: str) -> int:
-    """The width in a terminal, where East Asian characters take two places."""
-    if text.isascii():
-        return len(text)
-    return sum(1 + (unicodedata.east_asian_width(character) in "WF") for character in text)
-
-
 def shortened(text: object, most: int) -> str:
     """Cut in the middle, since long names often differ only at one end."""
     whole = visible(text)
-    if columns(whole) <= most:
+    if cell_len(whole) <= most:
         return whole
     head, tail = whole[: most * 3 // 5], whole[-(most - 1 - most * 3 // 5) :]
-    while columns(head + tail) >= most:
+    while cell_len(head + tail) >= most:
         head, tail = (head[:-1], tail) if len(head) > len(tail) else (head, tail[1:])
     return f"{head}…{tail}"
 
@@ -58,18 +52,6 @@ def short_names(names: Sequence[str], most: int) -> list[str]:
         f"{shortened(name, most - 4)} #{number}" if short.count(cut) > 1 else cut
         for number, (name, cut) in enumerate(zip(names, short, strict=True), 1)
     ]
-
-
-def listed(items: Sequence[str], most: int = 3) -> str:
-    """`a, b and c`, or `a, b and 5 more`."""
-    if len(items) > most:
-        items = [*items[: most - 1], f"{len(items) - most + 1:,} more"]
-    return f"{', '.join(items[:-1])} and {items[-1]}" if len(items) > 1 else "".join(items)
-
-
-def counted(count: int, noun: str) -> str:
-    plural = noun + ("es" if noun.endswith("s") else "s")
-    return f"{count:,} {noun if count == 1 else plural}"
 
 
 def capitalised(text: str) -> str:

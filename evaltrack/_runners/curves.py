@@ -6,11 +6,10 @@ import numpy as np
 
 from evaltrack._metrics.predictions import Predictions
 from evaltrack._models.model import Model
-from evaltrack._runners.study import Outcome
+from evaltrack._runners.study import FitResult
 from evaltrack._runners.training import TrainingSet
-from evaltrack._runners.tuning import score_on
 
-Point = tuple[int, float, float, float]
+Point = tuple[float, ...]
 
 
 def curve_point(
@@ -26,14 +25,11 @@ def curve_point(
     except Exception:  # a size too small for the model leaves a gap
         return (len(seen.rows), math.nan, math.nan, math.nan), None
     on_seen = on_train[np.searchsorted(train, seen.rows)]
-    on_all, on_own, on_new = (
-        score_on(said, study.splits.target.values[rows], study.scoring)
-        for said, rows in ((on_train, train), (on_seen, seen.rows), (on_test, fold.test))
-    )
-    return (len(seen.rows), on_all, on_own, on_new), on_train
+    scores = map(study.score, (on_train, on_seen, on_test), (train, seen.rows, fold.test))
+    return (len(seen.rows), *scores), on_train
 
 
-def active_curve(whole: TrainingSet, model: Model, choice: int, number: int) -> Outcome:
+def active_curve(whole: TrainingSet, model: Model, choice: int, number: int) -> FitResult:
     """Grow by the training rows with the smallest margin between their two best classes."""
     study, points = whole.study, []
     queue = study.curve_order(number)
@@ -46,4 +42,4 @@ def active_curve(whole: TrainingSet, model: Model, choice: int, number: int) -> 
         if on_train is not None and on_train.scores is not None:
             best_two = np.sort(on_train.scores[np.searchsorted(whole.rows, queue)], axis=1)[:, -2:]
             queue = queue[np.argsort(best_two[:, 1] - best_two[:, 0], kind="stable")]
-    return Outcome(points=tuple(points))
+    return FitResult(points=tuple(points))

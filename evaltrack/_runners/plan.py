@@ -44,7 +44,7 @@ def weight(study: Study, fit: Fit) -> int:
 
 
 def _search_fits(study: Study, model: Model) -> int:
-    return len(model.candidates) * (1 + INNER_FOLDS * (study.splits.design != "validation"))
+    return len(model.candidates) * (1 + INNER_FOLDS * (not study.splits.design.tunes_on_test_rows))
 
 
 def count_fits(study: Study) -> int:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from evaltrack._runners import plan
 from evaltrack._runners.journal import Journal
-from evaltrack._runners.outcomes import Outcomes
+from evaltrack._runners.model_fits import ModelFits
 from evaltrack._runners.study import Fit, Study
 from evaltrack._runners.task import Report, Task
 from evaltrack._runners.workers import Workers
@@ -16,7 +16,7 @@ from evaltrack._runners.workers import Workers
 class Complete:
     """A model's fold with its curve; or, with no fold, the model itself."""
 
-    outcomes: Outcomes
+    model_fits: ModelFits
     fold: int | None = None
     failure: str | None = None
 
@@ -24,7 +24,7 @@ class Complete:
 class Schedule:
     def __init__(self, study: Study, journal: Journal, workers: Workers) -> None:
         self._study, self._workers = study, workers
-        self._outcomes = [Outcomes(study, journal, n) for n in range(len(study.models))]
+        self._model_fits = [ModelFits(study, journal, n) for n in range(len(study.models))]
         fits = [fit for n in range(len(study.models)) for fit in plan.fits_of(study, n)]
         kept = journal.kept()
         self._done = [fit for fit in fits if fit.key in kept]
@@ -62,7 +62,7 @@ class Schedule:
         for fit in filter(self._waits, self._missing):
             try:
                 if fit.model not in self._failed:
-                    chosen.append((fit, self._outcomes[fit.model].choice_for(fit)))
+                    chosen.append((fit, self._model_fits[fit.model].choice_for(fit)))
             except ValueError as error:
                 yield from self._settle([(fit, str(error))])
         for report in self._run(chosen):
@@ -80,9 +80,9 @@ class Schedule:
                 continue
             if failure is not None:
                 self._failed.add(fit.model)
-                yield Complete(self._outcomes[fit.model], failure=failure)
+                yield Complete(self._model_fits[fit.model], failure=failure)
                 continue
             for unit in self._units(fit):
                 self._open[unit] -= 1
                 if not self._open[unit]:
-                    yield Complete(self._outcomes[fit.model], unit[1])
+                    yield Complete(self._model_fits[fit.model], unit[1])

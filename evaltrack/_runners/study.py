@@ -1,6 +1,6 @@
 """A study as the workers get it, and the name of each of its fits."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Literal, NamedTuple
 
@@ -9,12 +9,13 @@ import sklearn
 
 from evaltrack._data.dataset import Dataset
 from evaltrack._metrics.predictions import Predictions
+from evaltrack._metrics.scored import Scored
 from evaltrack._metrics.scoring import Scoring
 from evaltrack._models.encoding import encode
 from evaltrack._models.model import Model
 from evaltrack._splits import by_class
-from evaltrack._splits.structure import Structure, random_stream
-from evaltrack._splits.table import Fold, Splits
+from evaltrack._splits.structure import Fold, Structure, random_stream
+from evaltrack._splits.table import Splits
 from evaltrack._user_code import LibraryFolders
 
 INNER_FOLDS = 5
@@ -50,13 +51,13 @@ class Search:
 
 
 @dataclass(frozen=True)
-class Outcome:
+class FitResult:
     """What a fit leaves behind."""
 
     test: Predictions | None = None
     held_out: Predictions | None = None
     train: dict[str, float] | None = None
-    points: tuple[tuple[int, float, float, float], ...] = ()  # size, train, seen, test
+    points: tuple[tuple[float, ...], ...] = ()  # size, train, seen, test
     search: Search | None = None
     converged: bool = True
 
@@ -84,8 +85,12 @@ class Study:
 
     @cached_property
     def structure(self) -> Structure:
-        own = Structure.of(self.dataset, self.splits.stratified)
-        return Structure(own.classes, self.splits.groups, own.eras)
+        rows = replace(self.dataset.rows, groups=self.splits.rows.groups)
+        return Structure.of(rows, self.splits.stratified)
+
+    def score(self, said: Predictions | None, rows: np.ndarray) -> float:
+        """By the ranking metric."""
+        return self.scoring.metric.value(Scored(self.splits.rows[rows], said)) if said else np.nan
 
     @cached_property
     def encoded(self) -> Any:
@@ -94,7 +99,7 @@ class Study:
     @property
     def curve_base(self) -> Purpose:
         """The fit that is a learning curve's last point."""
-        if self.splits.design == "loo":
+        if not self.splits.design.scores_each_fold:
             return "whole"
         return "cv" if self.splits.folds else "final"
 
@@ -122,14 +127,15 @@ class Study:
     def _geometric_sizes(self) -> list[int]:
         whole = min(map(self.splits.train_size, self.curve_folds))
         # Steps of three keep all the smaller fits together at half the cost of the last.
-        least = max(10, 2 * len(self.scoring.labels), whole / 3.0 ** min(self.curve_points - 1, 20))
+        classes = len(self.splits.rows.labels)
+        least = max(10, 2 * classes, whole / 3.0 ** min(self.curve_points - 1, 20))
         sizes = np.geomspace(min(least, whole / 2), whole, self.curve_points).round().astype(int)
         return sorted({size for size in sizes[:-1].tolist() if 0 < size < whole})
 
     def curve_order(self, number: int) -> np.ndarray:
         """A curve fold's training rows, in the order in which they are added."""
         train = self.splits.train(self.curve_folds[number])
-        classes = Structure.of(self.dataset).classes[train]
+        classes = Structure.of(self.dataset.rows).classes[train]
         return train[
             by_class.balanced_order(classes, random_stream(self.seed, "curve", number + 1))
         ]

@@ -7,12 +7,11 @@ from collections.abc import Callable
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
-from evaltrack import _data, _errors, _limits, _metrics, _models
-from evaltrack._metrics.sample import Sample
+from evaltrack._metrics.scored import Scored
 from evaltrack._models import answers
 from evaltrack._runners import curves, tuning
 from evaltrack._runners.failures import explained
-from evaltrack._runners.study import Fit, Outcome, Study
+from evaltrack._runners.study import Fit, FitResult, Study
 from evaltrack._runners.training import Fitted, TrainingSet
 from evaltrack._splits.structure import random_stream
 from evaltrack._user_code import pickle_with_code
@@ -20,24 +19,22 @@ from evaltrack._user_code import pickle_with_code
 Task = tuple[tuple[Fit, int | None], ...]  # each fit with its candidate; None: search for it
 Report = list[tuple[Fit, str | None]]  # each fit with its failure, if any
 Keep = Callable[[str, bytes], None]
-# A saved model runs without evaltrack, so its steps carry what they use of these.
-_CARRIED = (_data, _errors, _limits, _metrics, _models)
 
 
 def run_task(study: Study, task: Task, keep: Keep) -> Report:
-    """Each outcome goes to `keep` as soon as it exists."""
+    """Each result goes to `keep` as soon as it exists."""
     training = TrainingSet(study, _training_rows(study, task[0][0]))
     report: Report = []
     for fit, choice in task:
         try:
             with answers.configured(study.config):
-                outcome, fitted = _run_fit(training, fit, choice)
+                result, fitted = _run_fit(training, fit, choice)
         except (Exception, SystemExit) as error:
             report.append((fit, explained(error, study.models[fit.model], study.dataset)))
             continue
         if fitted is not None and fitted.steps and fit.purpose == study.keeps:
             keep(fit.model_key, _pickled(fitted, study))
-        keep(fit.key, pickle.dumps(outcome))
+        keep(fit.key, pickle.dumps(result))
         report.append((fit, None))
     return report
 
@@ -46,7 +43,7 @@ def _pickled(fitted: Fitted, study: Study) -> bytes:
     """Empty if the model cannot be pickled, which costs it only its saving."""
     steps = [s if isinstance(s, int) else answers.Configured(s, study.config) for s in fitted.steps]
     try:
-        return pickle_with_code(steps, *_CARRIED)
+        return pickle_with_code(steps, standalone=True)
     except Exception:
         return b""
 
@@ -66,13 +63,15 @@ def _training_rows(study: Study, fit: Fit) -> np.ndarray:
     return splits.train(study.curve_folds[fit.number])
 
 
-def _run_fit(training: TrainingSet, fit: Fit, choice: int | None) -> tuple[Outcome, Fitted | None]:
+def _run_fit(
+    training: TrainingSet, fit: Fit, choice: int | None
+) -> tuple[FitResult, Fitted | None]:
     model = training.study.models[fit.model]
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("ignore")
         if fit.purpose == "curve":
             point, _ = curves.curve_point(training, model, choice or 0, fit.number)
-            return Outcome(points=(point,)), None
+            return FitResult(points=(point,)), None
         if fit.purpose == "active":
             return curves.active_curve(training, model, choice or 0, fit.number), None
         test = _test_rows(training.study, fit)
@@ -99,7 +98,7 @@ def _scored(
     test: np.ndarray | None,
     search: tuning.Search | None,
     converged: bool,
-) -> Outcome:
+) -> FitResult:
     study, splits = training.study, training.study.splits
     on_test = None if test is None else fitted.predict(test)
     votes = fit.purpose == "cv" and len(splits.folds) > 1
@@ -108,6 +107,7 @@ def _scored(
         on_held_out = fitted.predict(splits.held_out)
     train = None
     if test is not None or (fit.purpose == "final" and not splits.folds):
-        actual = splits.target.values[training.rows]
-        train = Sample(actual, fitted.predict(training.rows), study.scoring).values()
-    return Outcome(on_test, on_held_out, train, search=search, converged=converged)
+        train = study.scoring.values(
+            Scored(splits.rows[training.rows], fitted.predict(training.rows))
+        )
+    return FitResult(on_test, on_held_out, train, search=search, converged=converged)

@@ -51,16 +51,15 @@ class TrainingSet:
             context = study.splits, study.scoring, study.dataset.keys, study.seed
             return Fitted(fit_baseline(model.name, self.rows, *context), [])
         candidate = model.candidates[choice]
-        labels = study.dataset.native_labels if study.scoring.labels else np.empty(0)
-        target = study.splits.target.values[self.rows]
-        y = labels[target] if len(labels) else target
+        known = study.splits.rows
+        labels, y = known.native_labels, known.native(known.actual[self.rows])
         estimator = fresh_copy(candidate.estimator)
-        if len(labels) and "xgboost" in sys.modules:
+        if known.has_classes and "xgboost" in sys.modules:
             estimator = taking_any_labels(estimator)
         *leading, last = steps_of(estimator)
         keys = candidate.step_keys
         if candidate.pairwise:
-            leading = [TrainingColumns(study.dataset.rows[self.rows]), *leading]
+            leading = [TrainingColumns(known.numbers[self.rows]), *leading]
             keys = tuple(f"pairwise {key}" for key in ("", *keys))
         stages: list[_Stage] = []
         for step, key in zip(leading, keys, strict=True):
@@ -88,10 +87,10 @@ class TrainingSet:
         try:
             return self.fit(model, choice)
         except Exception:
-            seen = np.unique(self.study.splits.target.values[self.rows])
-            if not self.study.scoring.labels or len(seen) > 1:
+            seen = np.unique(self.study.splits.rows.actual[self.rows])
+            if not self.study.splits.rows.has_classes or len(seen) > 1:
                 raise
-        classes, probabilities = len(self.study.scoring.labels), model.offers("predict_proba")
+        classes, probabilities = len(self.study.splits.rows.labels), model.offers("predict_proba")
         return Fitted(
             lambda rows: answers.certain(int(seen[0]), len(rows), classes, probabilities),
             [int(seen[0])],
@@ -129,7 +128,7 @@ class TrainingSet:
 
     def _groups_for(self, step: Any) -> dict[str, Any]:
         """A search with a group splitter needs the groups, as does any part that requests them."""
-        groups = self.study.splits.groups
+        groups = self.study.splits.rows.groups
         if groups is None:
             return {}
         wanted = "Group" in type(getattr(step, "cv", None)).__name__

@@ -8,11 +8,11 @@ import numpy as np
 
 from evaltrack._metrics.folds import CrossValidation
 from evaltrack._metrics.predictions import Predictions, joined
-from evaltrack._metrics.sample import Sample
 from evaltrack._metrics.scoring import Scoring
 from evaltrack._models.model import Model
 from evaltrack._runners.study import INNER_FOLDS, Search, Study
 from evaltrack._runners.training import TrainingSet
+from evaltrack._splits.designs.k_fold import KFold
 from evaltrack._splits.structure import random_stream
 from evaltrack._splits.table import Splits
 
@@ -21,7 +21,7 @@ def search(training: TrainingSet, model: Model, number: int, test: np.ndarray | 
     """Choose by inner folds, or by the validation rows. `test` also scores every candidate."""
     study = training.study
     on_test = [] if test is None else _try_each(training, model, test)
-    if study.splits.design == "validation":
+    if study.splits.design.tunes_on_test_rows:
         scores = candidate_scores(study.splits, [on_test], study.scoring)
     else:
         scores = _inner_scores(study, training.rows, model, number)
@@ -34,18 +34,19 @@ def _inner_scores(study: Study, rows: np.ndarray, model: Model, number: int) -> 
         raise ValueError("A training set has too few rows, groups or times for inner folds.")
     folds = study.structure.folds(rows, count, random_stream(study.seed, "inner", number))
     by_fold = [_try_each(TrainingSet(study, fold.train(rows)), model, fold.test) for fold in folds]
-    inner = dataclasses.replace(study.splits, design="k-fold", folds=tuple(folds))
+    inner = dataclasses.replace(study.splits, design=KFold(), folds=tuple(folds))
     return candidate_scores(inner, by_fold, study.scoring)
 
 
 def _try_each(training: TrainingSet, model: Model, test: np.ndarray) -> list[Predictions | None]:
     """Each candidate's predictions. One may fail, but not all of them."""
-    needs_scores = training.study.scoring.metric.needs in ("scores", "probabilities")
     results: list[Predictions | None] = []
     for choice in range(len(model.candidates)):
         try:
             said = training.fit_or_constant(model, choice).predict(test)
-            results.append(said if needs_scores else Predictions(said.values))
+            results.append(
+                said if training.study.scoring.metric.needs else Predictions(said.values)
+            )
         except Exception:
             if choice == len(model.candidates) - 1 and not any(results):
                 raise
@@ -58,20 +59,14 @@ def candidate_scores(
 ) -> list[float]:
     """Each candidate's cross-validated score; NaN if it failed on any fold."""
     return [
-        CrossValidation(splits, joined(folds), scoring).value(scoring.metric)
-        if all(folds)
-        else math.nan
+        CrossValidation(splits, joined(folds)).value(scoring.metric) if all(folds) else math.nan
         for folds in zip(*by_fold, strict=True)
     ]
-
-
-def score_on(said: Predictions | None, actual: np.ndarray, scoring: Scoring) -> float:
-    return math.nan if said is None else Sample(actual, said, scoring).value(scoring.metric)
 
 
 def best_of(scores: Sequence[float], scoring: Scoring) -> int:
     """Ties go to the candidate that is listed first."""
     utility = [float(f"{scoring.metric.sign * score:.12g}") for score in scores]
     if np.isnan(utility).all():
-        raise ValueError(f"No candidate has a {scoring.metric_name} to be chosen by.")
+        raise ValueError(f"No candidate has a {scoring.metric.name} to be chosen by.")
     return int(np.nanargmax(utility))

@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from evaltrack._errors import InputError, RunError
-from evaltrack._runners import worker
+from evaltrack._runners import process
 
 if TYPE_CHECKING:
     from evaltrack._runners.journal import Journal
@@ -79,7 +79,7 @@ class Processes(Workers):
 
         self._other_threads = set(threading.enumerate())
         self._pool = ProcessPoolExecutor(
-            count, initializer=worker.start, initargs=(os.getpid(),), env=worker.ONE_THREAD
+            count, initializer=process.start, initargs=(os.getpid(),), env=process.ONE_THREAD
         )
         self._room = 2 * count + 1
         self._waiting: collections.deque[tuple[Callable[[], Any], _Done]] = collections.deque()
@@ -87,12 +87,12 @@ class Processes(Workers):
         self._lock = threading.RLock()
         self._study_file: Path | None = None
         with _interrupts_held():
-            self._waiting.extend([(worker.warm_up, lambda _: None)] * count)
+            self._waiting.extend([(process.warm_up, lambda _: None)] * count)
             self._feed()
 
     def load(self, study: "Study", journal: "Journal") -> None:
-        self.journal, self._study_file = journal, journal.folder / worker.STUDY_FILE
-        journal.put(worker.STUDY_FILE, shipped(study))
+        self.journal, self._study_file = journal, journal.folder / process.STUDY_FILE
+        journal.put(process.STUDY_FILE, shipped(study))
 
     def run(self, tasks: Sequence["Task"], tick: Tick) -> Iterator["Report"]:
         finished: queue.SimpleQueue[Future[Report]] = queue.SimpleQueue()
@@ -103,7 +103,7 @@ class Processes(Workers):
             finished.put(future)
 
         for task in tasks:
-            work = functools.partial(worker.work, self.journal.folder, task)
+            work = functools.partial(process.work, self.journal.folder, task)
             self._waiting.append((work, functools.partial(collect, task)))
         self._feed()
         return self._reports(finished, len(tasks))

@@ -4,9 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from evaltrack._data.dataset import Dataset
+from evaltrack._data.rows import Rows
+from evaltrack._errors import InputError
 from evaltrack._splits import by_class, by_group, by_time
-from evaltrack._splits.table import Fold
+from evaltrack._words import counted
 
 _STREAMS = ("held_out", "folds", "inner", "curve", "bootstrap", "chance", "growth")
 
@@ -16,6 +17,21 @@ def random_stream(seed: int, purpose: str, *numbers: int) -> np.random.Generator
     return np.random.default_rng([seed, _STREAMS.index(purpose), *numbers])
 
 
+@dataclass(frozen=True, eq=False)
+class Fold:
+    """Rows are positions among the labelled rows, in ascending order."""
+
+    repeat: int
+    index: int
+    test: np.ndarray
+    listed_train: np.ndarray | None = None  # None: all the rows that are not tested
+
+    def train(self, among: np.ndarray) -> np.ndarray:
+        if self.listed_train is not None:
+            return self.listed_train
+        return np.delete(among, np.searchsorted(among, self.test))
+
+
 @dataclass(frozen=True)
 class Structure:
     classes: np.ndarray  # all 0 where classes do not matter
@@ -23,16 +39,54 @@ class Structure:
     eras: np.ndarray | None = None  # spans of time that no equal times and no group straddle
 
     @classmethod
-    def of(cls, dataset: Dataset, stratified: bool = True) -> "Structure":
-        by_label = stratified and dataset.target.labels
-        classes = dataset.target.values if by_label else np.zeros(len(dataset), np.int32)
-        eras = None if dataset.times is None else by_time.eras(dataset.times, dataset.groups)
-        return cls(classes, dataset.groups, eras)
+    def of(cls, rows: Rows, stratified: bool = True) -> "Structure":
+        classes = rows.actual if stratified and rows.has_classes else np.zeros(len(rows), np.int32)
+        eras = None if rows.times is None else by_time.eras(rows.times, rows.groups)
+        return cls(classes, rows.groups, eras)
+
+    def units(self, rows: np.ndarray) -> np.ndarray:
+        """What must stay whole: each row's group, or the row itself."""
+        return rows if self.groups is None else self.groups[rows]
 
     def most_folds(self, rows: np.ndarray) -> int:
         if self.eras is not None:
             return len(np.unique(self.eras[rows])) - 1
         return len(rows) if self.groups is None else len(np.unique(self.groups[rows]))
+
+    def require_folds(self, rows: np.ndarray, needed: int, asked: object) -> None:
+        if (most := self.most_folds(rows)) < needed:
+            advice = f" Use --folds {most} or fewer." if most > 1 else ""
+            raise InputError(
+                f"--folds {asked} is too many: outside the held-out set "
+                f"{self._obstacle(rows)}.{advice}"
+            )
+
+    def set_aside_for(
+        self, flag: str, amount: float, whole: int, rows: np.ndarray, rng: np.random.Generator
+    ) -> np.ndarray:
+        """`amount` is a count, or a share of `whole`."""
+        size = max(1, round(amount * whole)) if amount < 1 else int(amount)
+        if size > len(rows) - 2:
+            raise InputError(
+                f"{flag} {amount:g} takes {size:,} of {len(rows):,} rows, and leaves too few to "
+                f"train on. {'Add more rows' if size == 1 else 'Give a share such as 0.2'}."
+            )
+        aside = self.set_aside(rows, size, rng)
+        if len(aside) == len(rows):
+            raise InputError(f"{flag} cannot set any rows aside: {self._obstacle(rows)}.")
+        return aside
+
+    def _obstacle(self, rows: np.ndarray) -> str:
+        most = self.most_folds(rows)
+        if self.eras is None:
+            unit = "row" if self.groups is None else "group"
+            return f"there {'is' if most == 1 else 'are'} only {counted(most, unit)}"
+        if self.groups is None:
+            return f"the rows have only {counted(most + 1, 'distinct time')}"
+        return (
+            f"the groups overlap in time, which leaves {most:,} places to cut without parting one "
+            "(use --group or --time alone)"
+        )
 
     def set_aside(self, rows: np.ndarray, size: int, rng: np.random.Generator) -> np.ndarray:
         """About `size` of the rows: exactly that many, unless groups or equal times forbid it."""
@@ -55,8 +109,7 @@ class Structure:
 
     def resample(self, rows: np.ndarray, rng: np.random.Generator) -> np.ndarray:
         """A draw with replacement, of whole groups where there are any, in the data's order."""
-        units = rows if self.groups is None else self.groups[rows]
-        distinct, unit_of_row = np.unique(units, return_inverse=True)
+        distinct, unit_of_row = np.unique(self.units(rows), return_inverse=True)
         draws = np.bincount(
             rng.integers(len(distinct), size=len(distinct)), minlength=len(distinct)
         )

@@ -1,41 +1,54 @@
-"""The table of splits. Every design fills it, and nothing downstream knows how."""
+"""Which row is tested where. Every design fills the same table."""
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Literal
 
 import numpy as np
 
-from evaltrack._data.dataset import Target
+from evaltrack._data.dataset import Dataset
+from evaltrack._data.rows import Rows
 from evaltrack._digest import digest
+from evaltrack._errors import InputError
+from evaltrack._options.commands import SplitOptions
+from evaltrack._splits.growth import Growth
+from evaltrack._splits.structure import Fold
 
-Design = Literal["k-fold", "loo", "validation", "holdout", "time", "custom"]
 
+class Design:
+    """A way to cut the training rows into folds. By default it makes none."""
 
-@dataclass(frozen=True, eq=False)
-class Fold:
-    """Rows are positions among the labelled rows, in ascending order."""
+    name: str  # as records store it
+    scores_each_fold = True  # otherwise folds are too small, and all metrics pool them
+    tunes_on_test_rows = False  # otherwise inner folds choose among tuned values
+    score_title = "cross-validated"
+    rows_title = "out-of-fold rows"
+    tuning_method = "by inner cross-validation, nested in each fold's training rows"
 
-    repeat: int
-    index: int
-    test: np.ndarray
-    listed_train: np.ndarray | None = None  # None: all the rows that are not tested
+    def is_asked_for(self, options: SplitOptions, rows: Rows) -> bool:
+        raise NotImplementedError
 
-    def train(self, among: np.ndarray) -> np.ndarray:
-        if self.listed_train is not None:
-            return self.listed_train
-        return np.delete(among, np.searchsorted(among, self.test))
+    def folds(self, dataset: Dataset, training: np.ndarray, options: SplitOptions) -> list[Fold]:
+        return []
+
+    def grown_folds(self, earlier: "Splits", growth: Growth, training: np.ndarray) -> list[Fold]:
+        """The earlier folds, with the new rows dealt to them."""
+        raise InputError("--splits-from cannot deal new rows by a splitter that it does not have.")
+
+    def summary(self, splits: "Splits") -> str:
+        """One repeat of it in a few words."""
+        raise NotImplementedError
+
+    def method(self, splits: "Splits") -> str:
+        """The same for a methods section."""
+        return self.summary(splits)
 
 
 @dataclass(frozen=True, eq=False)
 class Splits:
     design: Design
-    target: Target
-    rows: np.ndarray  # each position's row number in the data as read
+    rows: Rows
     is_held_out: np.ndarray
     folds: tuple[Fold, ...]  # ordered by repeat, then by index
-    groups: np.ndarray | None = None
-    ids: np.ndarray | None = None
     stratified: bool = True
     test_file: bool = False  # the held-out set is an independent sample
 
@@ -48,14 +61,27 @@ class Splits:
         return np.flatnonzero(self.is_held_out)
 
     @cached_property
+    def held_out_rows(self) -> Rows:
+        return self.rows[self.held_out]
+
+    @cached_property
     def tested(self) -> np.ndarray:
         """The test rows of every fold, one fold after the other: the order of `cv` predictions."""
         return np.concatenate([np.empty(0, np.intp), *(fold.test for fold in self.folds)])
 
     @cached_property
-    def fold_bounds(self) -> np.ndarray:
-        """Fold j holds `tested[fold_bounds[j] : fold_bounds[j + 1]]`."""
-        return np.cumsum([0, *(len(fold.test) for fold in self.folds)])
+    def tested_rows(self) -> Rows:
+        return self.rows[self.tested]
+
+    @cached_property
+    def fold_sizes(self) -> np.ndarray:
+        return np.array([len(fold.test) for fold in self.folds], np.intp)
+
+    @property
+    def fold_numbers(self) -> tuple[np.ndarray, np.ndarray]:
+        """The repeat and the fold of each of `tested`."""
+        number = np.repeat(np.arange(len(self.folds)), self.fold_sizes)
+        return np.divmod(number, max(1, self.folds_per_repeat))
 
     @cached_property
     def first_tests(self) -> np.ndarray:
@@ -73,7 +99,7 @@ class Splits:
     @property
     def has_fold_spread(self) -> bool:
         """Whether there are folds, each large enough to have a score of its own."""
-        return self.folds_per_repeat > 1 and self.design != "loo"
+        return self.folds_per_repeat > 1 and self.design.scores_each_fold
 
     @cached_property
     def test_ratio(self) -> float:
@@ -88,8 +114,13 @@ class Splits:
             return len(self.training) - len(fold.test)
         return len(fold.listed_train)
 
-    def fold_slice(self, number: int) -> slice:
-        return slice(self.fold_bounds[number], self.fold_bounds[number + 1])
+    def fold_of_rows(self, repeat: int = 0) -> np.ndarray:
+        """The fold that tests each row in one repeat, or -1."""
+        places = np.full(len(self.rows), -1)
+        for fold in self.folds:
+            if fold.repeat == repeat:
+                places[fold.test] = fold.index
+        return places
 
     @cached_property
     def fingerprint(self) -> str:
@@ -97,37 +128,27 @@ class Splits:
         places = [
             digest([fold.repeat, fold.index], fold.test, fold.listed_train) for fold in self.folds
         ]
-        return digest(self.target.labels, self.target.values, self.rows, self.held_out, places)
+        return digest(self.rows.labels, self.rows.actual, self.rows.numbers, self.held_out, places)
 
     @cached_property
     def held_out_fingerprint(self) -> str | None:
         """The held-out rows and their targets, whatever happens to the other rows."""
         if not len(self.held_out):
             return None
-        rows = self.rows[self.held_out]
-        values = self.target.values[self.held_out]
-        labels: list[str] = []
-        if self.target.labels:
+        rows, labels = self.held_out_rows, []
+        values = rows.actual
+        if rows.has_classes:
             present, values = np.unique(values, return_inverse=True)
-            labels = [self.target.labels[code] for code in present]
-        return digest(labels, values, rows - rows[0] if self.test_file else rows)
+            labels = rows.shown(present).tolist()
+        return digest(labels, values, rows.numbers - rows.numbers[0] * self.test_file)
+
+    @property
+    def keeps_class_shares(self) -> bool:
+        return self.stratified and self.rows.has_classes and self.rows.groups is None
 
     def describe(self) -> str:
         """The design in a few words, such as `5 stratified folds, 200 rows held out`."""
-        kind = "grouped " if self.groups is not None else ""
-        if self.stratified and self.target.labels and not kind:
-            kind = "stratified "
-        count = self.folds_per_repeat
-        folds = {
-            "k-fold": f"{count} {kind}folds",
-            "loo": "leave-one-out" if self.groups is None else "leave-one-group-out",
-            "validation": f"{len(self.tested):,} validation rows",
-            "holdout": "no folds",
-            "time": f"{count} folds in time order",
-            "custom": f"{count} custom splits",
-        }[self.design]
-        if self.repeats > 1:
-            folds += f" repeated {self.repeats} times"
+        folds = self.design.summary(self) + f" repeated {self.repeats} times" * (self.repeats > 1)
         if not len(self.held_out):
             return f"{folds}, no held-out set"
         place = "in a test file" if self.test_file else "held out"

@@ -5,57 +5,34 @@ import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 
-from mlflow.entities import Run
-
 from evaltrack._errors import InputError, examples, suggest
 from evaltrack._messages import note
-from evaltrack._record.record import FORMAT
+from evaltrack._record.formats import FORMAT
 from evaltrack._tracking import tags
 from evaltrack._tracking.address import chosen_experiment
+from evaltrack._tracking.stored_run import StoredRun
 from evaltrack._tracking.tracker import Tracker
 
 _ID_PREFIX = re.compile(r"[0-9a-f]{3,32}")
 _FEW = 20
 
 
-def name_of(run: Run) -> str:
-    return str(run.data.tags.get(tags.NAME) or run.info.run_name)
-
-
-def called(run: Run) -> str:
-    return f"{name_of(run)!r} ({run.info.run_id[:8]})"
-
-
-def is_baseline(run: Run) -> bool:
-    return bool(run.data.tags.get(tags.BASELINE) == "true")
-
-
-def defect(run: Run) -> str | None:
-    """Why the run cannot be compared, if it cannot."""
-    if run.info.lifecycle_stage != "active":
-        return "deleted"
-    if run.info.status == "FAILED":
-        return "failed"
-    finished = run.info.status == "FINISHED" and tags.COMPLETE in run.data.tags
-    return None if finished else "unfinished"
-
-
-def require_known_format(run: Run) -> None:
-    version = run.data.tags.get(tags.FORMAT)
+def require_known_format(run: StoredRun) -> None:
+    version = run.tags.get(tags.FORMAT)
     if version is None:
-        raise InputError(f"The run {called(run)} was not made by evaltrack. See compare --foreign.")
+        raise InputError(f"The run {run} was not made by evaltrack. See compare --foreign.")
     if version != str(FORMAT):
         raise InputError(
-            f"The run {called(run)} is in format {version}, from a newer evaltrack; this one reads "
+            f"The run {run} is in format {version}, from a newer evaltrack; this one reads "
             f"format {FORMAT}. Upgrade evaltrack."
         )
 
 
-def newest_of_each(runs: Iterable[Run], *keys: str) -> list[Run]:
+def newest_of_each(runs: Iterable[StoredRun], *keys: str) -> list[StoredRun]:
     """Of runs that come newest first, the first for each value of these tags."""
-    found: dict[tuple[str, ...], Run] = {}
+    found: dict[tuple[str, ...], StoredRun] = {}
     for run in runs:
-        found.setdefault(tuple(run.data.tags.get(key, "") for key in keys), run)
+        found.setdefault(tuple(run.tags.get(key, "") for key in keys), run)
     return list(found.values())
 
 
@@ -78,14 +55,14 @@ class Finder:
     def experiment_ids(self) -> list[str]:
         if self.named_experiments:
             return self.named_experiments
-        experiment_id = self.newest_study.info.experiment_id
+        experiment_id = self.newest_study.experiment_id
         note(
             f"Using the newest study's experiment, {self.tracker.experiment_name(experiment_id)!r}."
         )
         return [experiment_id]
 
     @cached_property
-    def newest_study(self) -> Run:
+    def newest_study(self) -> StoredRun:
         study = self.newest_study_in(self.named_experiments or self.tracker.experiment_ids())
         if study is None:
             narrowed = self.named_experiments or self._users or self._wanted_tags
@@ -96,7 +73,7 @@ class Finder:
             )
         return study
 
-    def newest_study_in(self, experiment_ids: Sequence[str]) -> Run | None:
+    def newest_study_in(self, experiment_ids: Sequence[str]) -> StoredRun | None:
         """The caller's, else anyone's. A model stands in for a study whose own run is gone."""
         for kind, user in itertools.product(
             ("study", "model"), ({tags.USER: self.tracker.user}, {})
@@ -109,7 +86,7 @@ class Finder:
 
     def models(
         self, wanted: Mapping[str, str], condition: str | None = None, **how: int
-    ) -> Iterator[Run]:
+    ) -> Iterator[StoredRun]:
         """Model runs in any state, newest first."""
         return self._search(self.experiment_ids, {tags.KIND: "model", **wanted}, condition, **how)
 
@@ -120,14 +97,14 @@ class Finder:
         condition: str | None = None,
         page: int = 1000,
         deleted_too: int = False,
-    ) -> Iterator[Run]:
+    ) -> Iterator[StoredRun]:
         wanted = {**self._wanted_tags, **wanted}
         if len(self._users) == 1:
             wanted[tags.USER] = self._users[0]
         runs = self.tracker.search(experiment_ids, wanted, condition, bool(deleted_too), page)
-        return (r for r in runs if not self._users or r.data.tags.get(tags.USER) in self._users)
+        return (r for r in runs if not self._users or r.tags.get(tags.USER) in self._users)
 
-    def by_id(self, text: str) -> Run | None:
+    def by_id(self, text: str) -> StoredRun | None:
         """Any kind of run in any experiment, by its id or a unique prefix of it."""
         if not _ID_PREFIX.fullmatch(text):
             return None
@@ -136,10 +113,10 @@ class Finder:
         everywhere, prefix = self.tracker.experiment_ids(True), f"attributes.run_id LIKE '{text}%'"
         runs = list(itertools.islice(self.tracker.search(everywhere, {}, prefix, True, 3), 3))
         if len(runs) > 1:
-            raise InputError(f"{text} begins several run ids: {', '.join(map(called, runs))}.")
+            raise InputError(f"{text} begins several run ids: {', '.join(map(str, runs))}.")
         return runs[0] if runs else None
 
-    def candidates(self, reference: str) -> tuple[str, list[Run]]:
+    def candidates(self, reference: str) -> tuple[str, list[StoredRun]]:
         """How RUN was understood (`id`, `study`, `name` or `tag`), and its runs, newest first."""
         if reference.startswith("tag:"):
             key, separator, value = reference.removeprefix("tag:").partition("=")
@@ -155,66 +132,64 @@ class Finder:
         if run := run or self.by_id(reference):
             return self._models_behind(run)
         recent = list(itertools.islice(self.models({}, page=100), 100))
-        if renamed := [run for run in recent if run.info.run_name == reference]:
+        if renamed := [run for run in recent if run.title == reference]:
             return "name", renamed
-        names = dict.fromkeys(map(name_of, recent))
+        names = dict.fromkeys(run.name for run in recent)
         raise InputError(
             f"There is no run {reference!r}. {suggest(reference, names) if names else ''}"
         )
 
-    def _models_behind(self, run: Run) -> tuple[str, list[Run]]:
+    def _models_behind(self, run: StoredRun) -> tuple[str, list[StoredRun]]:
         require_known_format(run)
-        kind = run.data.tags[tags.KIND]
+        kind = run.tags[tags.KIND]
         if kind == "model":
             return "id", [run]
         if kind != "study":
-            raise InputError(f"The run {called(run)} is a {kind}. Name a model's or a study's run.")
-        own = {tags.KIND: "model", tags.STUDY: run.info.run_id}
-        runs = list(self.tracker.search([run.info.experiment_id], own, deleted_too=True))
+            raise InputError(f"The run {run} is a {kind}. Name a model's or a study's run.")
+        own = {tags.KIND: "model", tags.STUDY: run.id}
+        runs = list(self.tracker.search([run.experiment_id], own, deleted_too=True))
         if not runs:
-            raise InputError(f"The study {called(run)} has no model runs.")
-        best = run.data.tags.get(tags.BEST)
-        return "study", sorted(runs, key=lambda r: (r.info.run_id != best, defect(r) is not None))
+            raise InputError(f"The study {run} has no model runs.")
+        best = run.tags.get(tags.BEST)
+        return "study", sorted(runs, key=lambda r: (r.id != best, r.defect is not None))
 
-    def several(self, reference: str) -> list[Run]:
+    def several(self, reference: str) -> list[StoredRun]:
         """What RUN adds to a comparison. Runs with a defect are included, to be named."""
         how, runs = self.candidates(reference)
         if how in ("id", "study"):
             return runs
-        sound = newest_of_each((r for r in runs if not defect(r)), tags.CONFIG, tags.SPLITS)
-        newer = list(itertools.takewhile(defect, runs))
+        sound = newest_of_each((r for r in runs if not r.defect), tags.CONFIG, tags.SPLITS)
+        newer = list(itertools.takewhile(lambda run: run.defect, runs))
         if how == "tag":
             return [*newer, *sound]
-        if others := [
-            r for r in sound if r.data.tags[tags.CONFIG] != sound[0].data.tags[tags.CONFIG]
-        ]:
+        if others := [r for r in sound if r.tags[tags.CONFIG] != sound[0].tags[tags.CONFIG]]:
             note(
-                f"{reference!r} means its newest run, {sound[0].info.run_id[:8]}. Other "
-                f"configurations share the name: {examples(r.info.run_id[:8] for r in others)}."
+                f"{reference!r} means its newest run, {sound[0].id[:8]}. Other "
+                f"configurations share the name: {examples(r.id[:8] for r in others)}."
             )
         return [*newer[:1], *sound[:1]]
 
-    def one(self, reference: str) -> Run:
+    def one(self, reference: str) -> StoredRun:
         """The finished run that RUN means; of a study, its best model."""
         runs = self.several(reference)
-        sound = sorted((run for run in runs if not defect(run)), key=is_baseline)
+        sound = sorted((run for run in runs if not run.defect), key=lambda run: run.is_baseline)
         if reference.startswith("tag:") and sound:
-            study = self.tracker.get(sound[0].data.tags.get(tags.STUDY, ""))
-            best = study.data.tags.get(tags.BEST) if study else None
-            sound.sort(key=lambda run: run.info.run_id != best)
+            study = self.tracker.get(sound[0].tags.get(tags.STUDY, ""))
+            best = study.tags.get(tags.BEST) if study else None
+            sound.sort(key=lambda run: run.id != best)
         return _require_sound(sound[0] if sound else runs[0])
 
-    def latest(self, reference: str) -> Run:
+    def latest(self, reference: str) -> StoredRun:
         """For a gate: an earlier run never stands in for one that failed or is unfinished."""
         how, runs = self.candidates(reference)
         if how in ("study", "tag"):
-            study = runs[0].data.tags.get(tags.STUDY)
-            own = [r for r in runs if r.data.tags.get(tags.STUDY) == study and not is_baseline(r)]
+            study = runs[0].tags.get(tags.STUDY)
+            own = [r for r in runs if r.tags.get(tags.STUDY) == study and not r.is_baseline]
             if how == "tag" and len(own) > 1:
                 raise InputError(
-                    f"{reference} means several models: {', '.join(map(called, own))}. Name one."
+                    f"{reference} means several models: {', '.join(map(str, own))}. Name one."
                 )
-            runs = sorted(own, key=lambda run: defect(run) is None) or runs
+            runs = sorted(own, key=lambda run: run.defect is None) or runs
         return _require_sound(runs[0])
 
 
@@ -223,8 +198,8 @@ def finder_for(tracker: Tracker, experiment: str | None) -> Finder:
     return Finder(tracker, [tracker.existing_experiment(name)] if name else [])
 
 
-def _require_sound(run: Run) -> Run:
+def _require_sound(run: StoredRun) -> StoredRun:
     require_known_format(run)
-    if problem := defect(run):
-        raise InputError(f"The run {called(run)} cannot be used: it is marked as {problem}.")
+    if run.defect:
+        raise InputError(f"The run {run} cannot be used: it is marked as {run.defect}.")
     return run

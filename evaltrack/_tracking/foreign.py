@@ -7,11 +7,11 @@ from collections import Counter
 from collections.abc import Sequence
 
 import pandas as pd
-from mlflow.entities import Run
 
 from evaltrack._errors import InputError, suggest
 from evaltrack._tracking import tags
-from evaltrack._tracking.finder import Finder, called, name_of
+from evaltrack._tracking.finder import Finder
+from evaltrack._tracking.stored_run import StoredRun
 
 _FOLD_KEY = re.compile(r"(?:.*[._ ])?(?:fold|split)(?:[._ ]?(?:id|idx|index|no|num|number))?")
 _REPEAT_KEY = re.compile(r"(?:.*[._ ])?(?:repeat|repetition|rep)")
@@ -19,7 +19,7 @@ _FOLD_IN_NAME = re.compile(r"(?:fold|split|cv)\W?_?(\d+)", re.IGNORECASE)
 _REPEAT_IN_NAME = re.compile(r"rep(?:eat)?\W?_?(\d+)", re.IGNORECASE)
 
 
-def find_parents(finder: Finder, references: Sequence[str]) -> list[Run]:
+def find_parents(finder: Finder, references: Sequence[str]) -> list[StoredRun]:
     """By id, or else the newest finished run of that name."""
     tracker, parents = finder.tracker, {}
     for reference in references:
@@ -30,72 +30,69 @@ def find_parents(finder: Finder, references: Sequence[str]) -> list[Run]:
         if run is None:
             raise InputError(f"There is no finished run {reference!r}.")
         if not _finished(run):
-            raise InputError(f"The run {called(run)} is deleted, failed or unfinished.")
-        parents[run.info.run_id] = run
+            raise InputError(f"The run {run} is deleted, failed or unfinished.")
+        parents[run.id] = run
     return list(parents.values())
 
 
-def fold_scores(finder: Finder, parents: Sequence[Run], key: str) -> tuple[pd.DataFrame, list[str]]:
+def fold_scores(
+    finder: Finder, parents: Sequence[StoredRun], key: str
+) -> tuple[pd.DataFrame, list[str]]:
     """A line for each (repeat, fold) and a column for each parent; and the children left out."""
-    names, columns, left_out = Counter(map(name_of, parents)), {}, []
+    names, columns, left_out = Counter(run.name for run in parents), {}, []
     for parent in parents:
-        own = {tags.PARENT: parent.info.run_id}
-        children = list(finder.tracker.search([parent.info.experiment_id], own))
-        left_out += [called(child) for child in children if not _finished(child)]
+        own = {tags.PARENT: parent.id}
+        children = list(finder.tracker.search([parent.experiment_id], own))
+        left_out += [str(child) for child in children if not _finished(child)]
         children = list(filter(_finished, children))
         if not children:
-            raise InputError(
-                f"The run {called(parent)} has no finished child runs to pair by fold."
-            )
-        logged = set(itertools.chain.from_iterable(child.data.metrics for child in children))
+            raise InputError(f"The run {parent} has no finished child runs to pair by fold.")
+        logged = set(itertools.chain.from_iterable(child.metrics for child in children))
         if key not in logged:
-            raise InputError(
-                f"No fold of {called(parent)} has the metric {key!r}. {suggest(key, logged)}"
-            )
-        scores = {_place(child): child.data.metrics.get(key, math.nan) for child in children}
+            raise InputError(f"No fold of {parent} has the metric {key!r}. {suggest(key, logged)}")
+        scores = {_place(child): child.metrics.get(key, math.nan) for child in children}
         if len(scores) < len(children):
             raise InputError(
-                f"Several child runs of {called(parent)} claim the same fold. Delete the extra "
+                f"Several child runs of {parent} claim the same fold. Delete the extra "
                 "ones, or give each a `repeat` parameter."
             )
-        name = name_of(parent)
-        columns[name if names[name] == 1 else f"{name} ({parent.info.run_id[:8]})"] = scores
+        name = parent.name
+        columns[name if names[name] == 1 else f"{name} ({parent.id[:8]})"] = scores
     _require_same_numbering(parents, list(columns.values()))
     # MLflow clips an infinite metric to the largest finite number.
     table = pd.DataFrame(columns).sort_index()
     return table.where(table.abs() < 1e308), left_out
 
 
-def _require_same_numbering(parents: Sequence[Run], columns: list[dict]) -> None:
+def _require_same_numbering(parents: Sequence[StoredRun], columns: list[dict]) -> None:
     """A missing fold is tolerated; folds counted from 0 beside folds counted from 1 are not."""
     fullest = max(columns, key=len)
     for parent, scores in zip(parents, columns, strict=True):
         if not scores.keys() <= fullest.keys():
             raise InputError(
-                f"The folds of {called(parent)} are not numbered like those of the other runs "
+                f"The folds of {parent} are not numbered like those of the other runs "
                 "(from 0 in one and from 1 in another?), so they cannot be paired."
             )
 
 
-def _finished(run: Run) -> bool:
-    return bool(run.info.status == "FINISHED" and run.info.lifecycle_stage == "active")
+def _finished(run: StoredRun) -> bool:
+    return run.status == "FINISHED" and not run.is_deleted
 
 
-def _place(child: Run) -> tuple[int, int]:
-    logged = {**child.data.metrics, **child.data.tags, **child.data.params}
-    name = child.info.run_name or ""
+def _place(child: StoredRun) -> tuple[int, int]:
+    logged = {**child.metrics, **child.tags, **child.params}
 
     def number(key_pattern: re.Pattern[str], name_pattern: re.Pattern[str]) -> int | None:
         for key in sorted(logged, key=len):
             if key_pattern.fullmatch(key.lower()) and re.fullmatch(r"\d+(\.0)?", str(logged[key])):
                 return int(float(str(logged[key])))
-        found = name_pattern.search(name)
+        found = name_pattern.search(child.title)
         return int(found[1]) if found else None
 
     fold = number(_FOLD_KEY, _FOLD_IN_NAME)
     if fold is None:
         raise InputError(
-            f"Cannot tell which fold the child run {called(child)} is. Give each child a "
+            f"Cannot tell which fold the child run {child} is. Give each child a "
             "parameter or tag `fold`, or a name such as `fold 3`."
         )
     return number(_REPEAT_KEY, _REPEAT_IN_NAME) or 0, fold

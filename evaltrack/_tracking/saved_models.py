@@ -10,30 +10,24 @@ from collections.abc import Iterable
 from pathlib import Path
 
 import mlflow.sklearn
-from mlflow.entities import Run
 from mlflow.models import Model
 
-from evaltrack import _errors, _limits
-from evaltrack._data import cells, columns, dataset, dates, intake, names, numbers, own_types, texts
 from evaltrack._errors import InputError, RunError
-from evaltrack._metrics import predictions
-from evaltrack._models import answers, encoding, saved
+from evaltrack._models import saved
+from evaltrack._tracking.stored_run import StoredRun
 from evaltrack._tracking.tracker import Tracker
 from evaltrack._user_code import carrying_code
 
 FOLDER = "model"
 _ALWAYS = ("mlflow", "scikit-learn", "numpy", "pandas", "scipy", "pyarrow", "cloudpickle")
 _COVERED = {"sklearn", "evaltrack", *_ALWAYS, *sys.stdlib_module_names}
-# A saved model runs without evaltrack, so these may use no other module of it.
-_READER = (intake, own_types, cells, columns, dataset, dates, names, numbers, texts)
-_CARRIED = (saved, answers, encoding, predictions, *_READER, _errors, _limits)
 
 
 def model_files(model: saved.SavedModel, packages: Iterable[str]) -> dict[str, bytes]:
     with tempfile.TemporaryDirectory() as folder, warnings.catch_warnings():
         warnings.simplefilter("ignore")
         # Unlike MLflow's default format, cloudpickle takes forests and users' own classes.
-        with carrying_code(*_CARRIED):
+        with carrying_code(standalone=True):
             mlflow.sklearn.save_model(
                 model,
                 str(Path(folder, FOLDER)),
@@ -62,7 +56,7 @@ def _requirements(packages: Iterable[str]) -> list[str]:
     return pins
 
 
-def load_model(tracker: Tracker, run: Run) -> saved.SavedModel:
+def load_model(tracker: Tracker, run: StoredRun) -> saved.SavedModel:
     """This unpickles, and so runs, code from the tracker."""
     folder = tracker.fetch(run, FOLDER)
     try:

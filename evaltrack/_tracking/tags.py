@@ -1,4 +1,4 @@
-"""The tags of format 1. Stored runs depend on these names."""
+"""The tags of runs. Stored runs depend on these names."""
 
 import re
 from collections.abc import Iterable
@@ -40,6 +40,11 @@ _LONGEST_VALUE = 5000
 
 def name_key(name: str) -> str:
     return digest(name)
+
+
+def of_model(name: str, config: str, baseline: bool) -> dict[str, str]:
+    named = {KIND: "model", NAME: name[:_LONGEST_VALUE], NAME_KEY: name_key(name)}
+    return named | {CONFIG: config, BASELINE: str(baseline).lower()}
 
 
 def check_user_keys(flag: str, entries: Iterable[tuple[str, str]]) -> None:

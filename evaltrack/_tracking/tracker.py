@@ -8,7 +8,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
 from mlflow import MlflowClient
-from mlflow.entities import Experiment, Run, ViewType
+from mlflow.entities import Experiment, ViewType
 from mlflow.exceptions import MlflowException
 from sqlalchemy.exc import SQLAlchemyError
 
@@ -17,6 +17,7 @@ from evaltrack._errors import InputError, RunError, redact, suggest
 from evaltrack._tracking.address import Address
 from evaltrack._tracking.local_store import ARTIFACTS, has_workspaces, local_path
 from evaltrack._tracking.retries import Retrying, status_of
+from evaltrack._tracking.stored_run import StoredRun
 
 FAILURES = (MlflowException, SQLAlchemyError)
 _PAGE = 1000
@@ -80,6 +81,10 @@ class Tracker:
     def has_tag(self, experiment_id: str, key: str) -> bool:
         return key in self._experiment(experiment_id).tags
 
+    def experiments_named(self, name: str | None) -> list[str]:
+        """The id of that experiment, if there is one."""
+        return [each.experiment_id for each in self.experiments() if each.name == name]
+
     def existing_experiment(self, name: str) -> str:
         by_name = {experiment.name: experiment.experiment_id for experiment in self.experiments()}
         if name not in by_name:
@@ -116,7 +121,7 @@ class Tracker:
         condition: str | None = None,
         deleted_too: bool = False,
         page: int = _PAGE,
-    ) -> Iterator[Run]:
+    ) -> Iterator[StoredRun]:
         """The runs with these tags, newest first, fetched a page at a time."""
         # Filters cannot escape quotes, so text that they cannot hold is matched here.
         conditions = [
@@ -127,45 +132,45 @@ class Tracker:
         text = " AND ".join(conditions + ([condition] if condition else []))
         view = ViewType.ALL if deleted_too else ViewType.ACTIVE_ONLY
 
-        def batch(start: int) -> Iterator[Run]:
+        def batch(start: int) -> Iterator[StoredRun]:
             ids, token = list(experiment_ids[start : start + _MOST_EXPERIMENTS]), None
             while True:
                 runs = self.client.search_runs(ids, text, view, page, page_token=token)
-                yield from (run for run in runs if tags.items() <= run.data.tags.items())
+                yield from (
+                    run for run in map(StoredRun.of, runs) if tags.items() <= run.tags.items()
+                )
                 if not (token := runs.token):
                     return
 
         batches = map(batch, range(0, len(experiment_ids), _MOST_EXPERIMENTS))
-        yield from heapq.merge(
-            *batches, key=lambda run: (-(run.info.start_time or 0), run.info.run_id)
-        )
+        yield from heapq.merge(*batches, key=lambda run: (-run.started, run.id))
 
-    def get(self, run_id: str) -> Run | None:
+    def get(self, run_id: str) -> StoredRun | None:
         try:
-            return self.client.get_run(run_id)
+            return StoredRun.of(self.client.get_run(run_id))
         except MlflowException as error:
             if error.error_code == "RESOURCE_DOES_NOT_EXIST":
                 return None
             raise
 
-    def local_folder(self, run: Run) -> Path | None:
+    def local_folder(self, run: StoredRun) -> Path | None:
         """The run's artifacts, if they are on this machine; also after the store was moved."""
-        if (folder := local_path(run.info.artifact_uri)) is None:
+        if (folder := local_path(run.artifact_uri)) is None:
             return None
         if self.address.file is not None and not folder.exists():
             moved = self.address.file.parent.joinpath(ARTIFACTS, *folder.parts[-3:])
             return moved if moved.exists() else folder
         return folder
 
-    def fetch(self, run: Run, name: str) -> Path:
+    def fetch(self, run: StoredRun, name: str) -> Path:
         if (folder := self.local_folder(run)) is not None:
             return folder / name
-        folder = self.scratch / run.info.run_id
+        folder = self.scratch / run.id
         folder.mkdir(exist_ok=True)
         try:
-            return Path(self.client.download_artifacts(run.info.run_id, name, str(folder)))
+            return Path(self.client.download_artifacts(run.id, name, str(folder)))
         except Exception as error:  # each kind of artifact store has errors of its own
-            raise MlflowException(_reason(error)) from None
+            raise failure(self.address, error) from None
 
 
 def _login_name() -> str:

@@ -15,11 +15,13 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from mlflow.entities import Dataset, DatasetInput, Metric, Param, Run, RunTag
+from mlflow.entities import Dataset, DatasetInput, Metric, Param, RunTag
 
 from evaltrack._errors import RunError, redact
-from evaltrack._record.record import FORMAT, DataFacts
+from evaltrack._record.formats import FORMAT
+from evaltrack._record.record import DataFacts
 from evaltrack._tracking import tags
+from evaltrack._tracking.stored_run import StoredRun
 from evaltrack._tracking.tracker import FAILURES, Tracker, failure
 
 _LONGEST_NAME = 200
@@ -63,8 +65,8 @@ class Writer:
         self._pool = ThreadPoolExecutor(tracker.threads)
         self._uploads = ThreadPoolExecutor(3 * tracker.threads)
         self._jobs: list[Future[Any]] = []
-        self._runs: dict[str, Future[Run | None]] = {}
-        self._earlier: dict[str, Run] = {}
+        self._runs: dict[str, Future[StoredRun | None]] = {}
+        self._earlier: dict[str, StoredRun] = {}
         self._dataset_lock = threading.Lock()
         self._dataset_known = False
         self._stopped = False
@@ -72,12 +74,12 @@ class Writer:
     def recall(self) -> None:
         """Take up the runs that this attempt made before it was interrupted."""
         for run in self.tracker.search([self.experiment_id], {tags.ATTEMPT: self.attempt}):
-            key = run.data.tags[tags.KEY]
-            if key not in self._earlier or _is_written(run):
+            key = run.tags[tags.KEY]
+            if key not in self._earlier or not run.defect:
                 self._earlier[key] = run
 
     def is_written(self, key: str) -> bool:
-        return key in self._earlier and _is_written(self._earlier[key])
+        return key in self._earlier and not self._earlier[key].defect
 
     def open(
         self,
@@ -91,33 +93,33 @@ class Writer:
         """`links` maps a tag to the key of the run whose id it holds."""
         name = name[:_LONGEST_NAME]
 
-        def job() -> Run:
+        def job() -> StoredRun:
             client, earlier = self.tracker.client, self._earlier.get(key)
             all_tags = {**self._shared_tags, tags.KEY: key, **own_tags}
             all_tags |= {tag: str(self.run_id(other)) for tag, other in (links or {}).items()}
-            run = client.get_run(adopt) if adopt else earlier
+            run = StoredRun.of(client.get_run(adopt)) if adopt else earlier
             if run is None:
                 run = self._create(key, name, self._source_tags | all_tags)
-            elif not all_tags.items() <= run.data.tags.items() or not _is_written(run):
-                self._log(run.info.run_id, Content(all_tags))
-                client.update_run(run.info.run_id, None if _is_written(run) else "RUNNING", name)
+            elif not all_tags.items() <= run.tags.items() or run.defect:
+                self._log(run.id, Content(all_tags))
+                client.update_run(run.id, "RUNNING" if run.defect else None, name)
             if data is not None:
-                self._name_dataset(run.info.run_id, data)
+                self._name_dataset(run.id, data)
             return run
 
         self._runs[key] = self.submit(job)
 
-    def reopen(self, key: str, run: Run) -> None:
+    def reopen(self, key: str, run: StoredRun) -> None:
         """Write more to a finished run."""
         self._runs[key] = self.submit(lambda: run)
 
-    def run(self, key: str) -> Run | None:
+    def run(self, key: str) -> StoredRun | None:
         """Waits until the run exists; None if the tracker failed first."""
         return self._runs[key].result()
 
     def run_id(self, key: str) -> str | None:
         run = self.run(key)
-        return None if run is None else str(run.info.run_id)
+        return None if run is None else run.id
 
     def write(self, key: str, content: Content, status: str | None = "FINISHED") -> None:
         """Files first and the status last, so that a half-written run never looks finished."""
@@ -175,9 +177,9 @@ class Writer:
             unfinished = "attributes.status != 'FINISHED'"
             own = {tags.ATTEMPT: self.attempt}
             for run in list(self.tracker.search([self.experiment_id], own, unfinished)):
-                if run.info.run_id not in known:
-                    self.tracker.client.set_terminated(run.info.run_id, "KILLED")
-                    self.tracker.client.delete_run(run.info.run_id)
+                if run.id not in known:
+                    self.tracker.client.set_terminated(run.id, "KILLED")
+                    self.tracker.client.delete_run(run.id)
 
         self.submit(job)
 
@@ -210,15 +212,15 @@ class Writer:
             for pool in (self._pool, self._uploads):
                 pool.shutdown(wait=False)
 
-    def _create(self, key: str, name: str, all_tags: dict[str, str]) -> Run:
+    def _create(self, key: str, name: str, all_tags: dict[str, str]) -> StoredRun:
         client, tries = self.tracker.client, itertools.count()
 
-        def create() -> Run:
+        def create() -> StoredRun:
             if next(tries):  # the request may have been carried out, and only its answer lost
                 own = {tags.ATTEMPT: self.attempt, tags.KEY: key}
                 for run in self.tracker.search([self.experiment_id], own):
                     return run
-            return client.once.create_run(self.experiment_id, None, all_tags, name)
+            return StoredRun.of(client.once.create_run(self.experiment_id, None, all_tags, name))
 
         return client.call(create)
 
@@ -264,14 +266,10 @@ class Writer:
         self.tracker.client.log_inputs(run_id, inputs)
 
 
-def _is_written(run: Run) -> bool:
-    return tags.COMPLETE in run.data.tags and run.info.status == "FINISHED"
-
-
 def end_attempt(tracker: Tracker, experiment_id: str, attempt: str, status: str) -> None:
     running = "attributes.status = 'RUNNING'"
     for run in list(tracker.search([experiment_id], {tags.ATTEMPT: attempt}, running)):
-        tracker.client.set_terminated(run.info.run_id, status)
+        tracker.client.set_terminated(run.id, status)
 
 
 def _source_tags() -> dict[str, str]:

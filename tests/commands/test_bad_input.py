@@ -4,8 +4,8 @@ import pytest
 from support import cli, process, runs
 
 import evaltrack
+from evaltrack._commands.study_file import with_study_file
 from evaltrack._errors import redact
-from evaltrack._options.study_file import with_study_file
 
 IRIS = ("run", "sklearn:iris")
 

@@ -83,7 +83,7 @@ def test_no_fit_ever_sees_a_row_that_scores_it(design, seed):
     journal = Journal.start("test", {})
     completions = list(Schedule(study, journal, Workers()).start(lambda _: None))
     assert not any(complete.failure for complete in completions)
-    outcomes = next(c.outcomes for c in completions if not c.outcomes.model.baseline)
+    outcomes = next(c.model_fits for c in completions if not c.model_fits.model.baseline)
     record, splits = outcomes.record_fields(), study.splits
     journal.discard()
 

@@ -13,8 +13,10 @@ from sklearn.preprocessing import FunctionTransformer, StandardScaler
 
 from evaltrack import InputError
 from evaltrack._data.load import load_dataset
+from evaltrack._definition import Definition
+from evaltrack._metrics.counts import F1
+from evaltrack._metrics.losses import COST, ERROR_RATE
 from evaltrack._metrics.scoring import Scoring
-from evaltrack._models.definition import Definition
 from evaltrack._models.model import build_models
 from evaltrack._models.spec import parse_spec
 from evaltrack._options.reading import DataOptions
@@ -24,7 +26,7 @@ IRIS = load_dataset(pd.DataFrame(X), y, DataOptions())
 
 
 def build(*specs):
-    return build_models(list(specs), IRIS, Scoring(IRIS.target.labels, "error_rate"), 0)
+    return build_models(list(specs), IRIS, Scoring.of(IRIS.rows, ERROR_RATE), 0)
 
 
 @pytest.mark.parametrize(
@@ -178,8 +180,8 @@ def test_a_change_in_a_helper_module_changes_the_configuration(tmp_path):
 
 def test_what_a_model_is_tuned_for_is_part_of_its_configuration():
     def configs(spec):
-        scorings = [Scoring(("a", "b"), "f1", positive) for positive in (0, 1)]
-        scorings += [Scoring(("a", "b"), "cost", 1, np.array([[0, 1], [n, 0]])) for n in (2, 50)]
+        scorings = [Scoring.of(IRIS.rows, F1, positive) for positive in (0, 1)]
+        scorings += [Scoring.of(IRIS.rows, COST, 1, np.array([[0, 1], [n, 0]])) for n in (2, 50)]
         return {build_models(spec, IRIS, scoring, 0)[0].config for scoring in scorings}
 
     assert len(configs("tree(max_depth=tune(1, 2))")) == 4

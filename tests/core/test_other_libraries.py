@@ -17,7 +17,7 @@ from sklearn.preprocessing import StandardScaler
 from support import QUICK, artifact
 
 import evaltrack
-from evaltrack._models.definition import Definition
+from evaltrack._definition import Definition
 
 pytestmark = pytest.mark.slow
 

@@ -9,6 +9,7 @@ from sklearn.model_selection import (
     GroupKFold,
     KFold,
     LeaveOneOut,
+    PredefinedSplit,
     RepeatedStratifiedKFold,
     ShuffleSplit,
     TimeSeriesSplit,
@@ -20,8 +21,10 @@ from evaltrack._options.commands import RunOptions
 from evaltrack._options.declare import build
 from evaltrack._record import parquet
 from evaltrack._splits import by_class
-from evaltrack._splits.design import check_splits, make_splits
+from evaltrack._splits.checks import check_splits
+from evaltrack._splits.make import make_splits
 from evaltrack._splits.reuse import reuse_splits
+from evaltrack._splits.table import Splits
 
 
 def table(rows, classes=3, seed=0):
@@ -65,7 +68,7 @@ def assert_sound(splits, frame, options):
     for fold in splits.folds:
         assert not splits.is_held_out[np.concatenate([splits.train(fold), fold.test])].any()
     times_tested = np.bincount(splits.tested, minlength=len(frame))[splits.training]
-    if splits.design in ("k-fold", "loo"):
+    if splits.design.name in ("k-fold", "loo"):
         assert (times_tested == options.get("repeats", 1)).all()
     else:
         assert (times_tested <= 1).all()
@@ -101,12 +104,12 @@ def test_sizes_and_class_shares(frame, folds, share):
     splits = split(frame, folds=folds, held_out=share)
     assert len(splits.held_out) == round(share * len(frame))
     assert np.ptp([len(fold.test) for fold in splits.folds]) <= 1
-    counts = np.bincount(splits.target.values)
+    counts = np.bincount(splits.rows.actual)
     per_fold = [
-        np.bincount(splits.target.values[f.test], minlength=len(counts)) for f in splits.folds
+        np.bincount(splits.rows.actual[f.test], minlength=len(counts)) for f in splits.folds
     ]
     assert np.ptp(per_fold, axis=0).max() <= 1
-    held = np.bincount(splits.target.values[splits.held_out], minlength=len(counts))
+    held = np.bincount(splits.rows.actual[splits.held_out], minlength=len(counts))
     assert (held < counts).all()
     if len(splits.held_out) >= (counts > 1).sum():
         assert ((held > 0) == (counts > 1)).all()
@@ -137,7 +140,7 @@ def test_a_rare_class_is_a_warning():
     dataset, options = load(frame, folds=5)
     splits = make_splits(dataset, options)
     assert not splits.is_held_out[59]
-    (notice,) = check_splits(splits, dataset)
+    (notice,) = check_splits(splits)
     assert notice.code == "rare-class" and "'rare'" in notice.message
 
 
@@ -176,11 +179,11 @@ def test_known_rows_keep_their_place_as_data_grows(frame, design, more):
     grown = pd.concat([frame, extra]).sample(frac=1, random_state=more).reset_index(drop=True)
     after = reuse_splits(before, load(grown, id="key", **design)[0], 0)
     assert_sound(after, grown, design)
-    known = set(before.ids)
-    assert set(after.ids[after.held_out]) & known == set(before.ids[before.held_out])
-    assume(before.design != "loo")
+    known = set(before.rows.ids)
+    assert set(after.rows.ids[after.held_out]) & known == set(before.rows.ids[before.held_out])
+    assume(before.design.name != "loo")
     for old, new in zip(before.folds, after.folds, strict=True):
-        assert set(after.ids[new.test]) & known == set(before.ids[old.test])
+        assert set(after.rows.ids[new.test]) & known == set(before.rows.ids[old.test])
 
 
 def test_grown_folds_stay_even():
@@ -208,7 +211,7 @@ def test_other_rows_need_an_id():
 def test_any_splitter(splitter, repeats, design):
     frame = table(60, 2)
     splits = split(frame, folds=splitter, held_out=0)
-    assert (splits.repeats, splits.design) == (repeats, design)
+    assert (splits.repeats, splits.design.name) == (repeats, design)
     for (train, test), theirs in zip(cuts(splits), splitter.split(frame, frame["y"]), strict=True):
         assert (set(train), set(test)) == tuple(map(set, theirs))
 
@@ -228,11 +231,11 @@ def test_stored_splits_are_the_same_splits(tmp_path_factory, frame, design):
     splits = split(frame, id="key", **design)
     file = tmp_path_factory.mktemp("splits") / "splits.parquet"
     file.write_bytes(parquet.write_splits(splits))
-    facts = {"target": "y", "labels": splits.target.labels, "splits": {"design": splits.design}}
-    stored = parquet.read_splits(file, facts)
+    rows = splits.rows
+    stored = Splits(splits.design, *parquet.read_splits(file, "y", rows.labels, rows.native_labels))
     assert stored.fingerprint == splits.fingerprint
-    assert list(stored.ids) == list(splits.ids)
-    assert np.array_equal(stored.groups, splits.groups)
+    assert list(stored.rows.ids) == list(splits.rows.ids)
+    assert np.array_equal(stored.rows.groups, splits.rows.groups)
 
 
 def test_fingerprints_are_pinned():
@@ -250,3 +253,29 @@ def test_every_prefix_of_a_curve_keeps_the_class_shares(labels):
     assert sorted(order) == list(range(len(classes)))
     seen = np.cumsum(np.eye(5)[classes[order]], axis=0)
     assert np.abs(seen - np.outer(np.arange(1, len(order) + 1), seen[-1] / len(order))).max() < 2.5
+
+
+@pytest.mark.parametrize("form", [list, iter])
+def test_listed_splits_are_taken_as_they_are(form):
+    frame = table(60, 2)
+    theirs = list(KFold(3, shuffle=True, random_state=0).split(frame))
+    splits = split(frame, folds=form(theirs), held_out=0)
+    assert [(list(a), list(b)) for a, b in cuts(splits)] == [(list(a), list(b)) for a, b in theirs]
+
+
+@pytest.mark.parametrize("as_splitter", [False, True])
+def test_held_out_and_unlabelled_rows_leave_splits_of_all_the_rows(as_splitter):
+    frame, fold = table(60, 2), np.arange(60) % 3
+    frame.loc[7, "y"] = None
+    masks = [(fold != number, fold == number) for number in range(3)]
+    splits = split(frame, folds=PredefinedSplit(fold) if as_splitter else masks)
+    assert_sound(splits, frame.dropna(), {})
+    assert len(splits.tested) == 59 - len(splits.held_out) == 47
+    for each in splits.folds:
+        assert set(fold[splits.rows.numbers[each.test]]) == {each.index}
+
+
+@pytest.mark.parametrize("listed", [[([0, 1], [60])], [[0, 1, 2]], [], [([0.5], [1])]])
+def test_a_list_that_holds_no_splits_is_refused(listed):
+    with pytest.raises(InputError, match="list of splits"):
+        split(table(60), folds=listed, held_out=0)

@@ -8,7 +8,7 @@ from own_estimators import finished
 from support import QUICK, process
 
 import evaltrack
-from evaltrack._models.definition import Definition
+from evaltrack._definition import Definition
 from evaltrack._user_code import is_users_module, load_function
 
 MODEL = "from sklearn.naive_bayes import GaussianNB\nclass Own(GaussianNB):\n    edition = {}\n"

@@ -30,9 +30,9 @@ def from_python(data, y=None, **options):
 
 def test_roles_and_rows_with_no_target(load):
     data = load(VISITS, id="row_id", group="SITE", time="day", baseline_by="size")
-    assert data.rows.tolist() == [0, 1, 3]
-    assert data.ids.tolist() == ["a1", "a2", "a4"]
-    assert (data.groups.tolist(), data.times.tolist()) == ([0, 1, 0], [1, 0, 1])
+    assert data.rows.numbers.tolist() == [0, 1, 3]
+    assert data.rows.ids.tolist() == ["a1", "a2", "a4"]
+    assert (data.rows.groups.tolist(), data.rows.times.tolist()) == ([0, 1, 0], [1, 0, 1])
     assert data.keys.tolist() == [0, 1, 2]
     pd.testing.assert_frame_equal(data.table, pd.DataFrame({"size": [1, 2, 4]}))
     (notice,) = data.notices
@@ -69,15 +69,15 @@ def test_describe(load):
 )
 def test_labels(load, written, labels, native):
     data = load(labelled(written * 2))
-    assert data.target.labels == labels
-    assert data.native_labels.tolist() == (native or list(labels))
+    assert data.rows.labels == labels
+    assert data.rows.native_labels.tolist() == (native or list(labels))
     assert "similar-labels" not in [notice.code for notice in data.notices]
 
 
 def test_codes_that_are_one_number_stay_apart(load):
     content = labelled(["1.1", "1.10", "1.2"] * 2)
-    assert load(content, task="classification").target.labels == ("1.1", "1.10", "1.2")
-    assert load("g,x,label\n1.1,0,a\n1.10,0,b\n", group="g").groups.tolist() == [0, 1]
+    assert load(content, task="classification").rows.labels == ("1.1", "1.10", "1.2")
+    assert load("g,x,label\n1.1,0,a\n1.10,0,b\n", group="g").rows.groups.tolist() == [0, 1]
 
 
 def test_similar_labels(load):
@@ -86,8 +86,8 @@ def test_similar_labels(load):
     assert notice.code == "similar-labels"
     assert "'yes', 'Yes.'" in notice.message
     merged = load(content, merge_labels=True)
-    assert (merged.target.labels, merged.notices) == (("no", "yes"), ())
-    assert merged.target.values.tolist() == [1, 1, 1, 0]
+    assert (merged.rows.labels, merged.notices) == (("no", "yes"), ())
+    assert merged.rows.actual.tolist() == [1, 1, 1, 0]
 
 
 @pytest.mark.parametrize(
@@ -99,7 +99,7 @@ def test_similar_labels(load):
     ],
 )
 def test_inferred_task(load, labels, task):
-    assert load(labelled(labels)).target.task == task
+    assert load(labelled(labels)).rows.task == task
 
 
 @pytest.mark.parametrize(
@@ -144,9 +144,9 @@ def test_test_data_follows_the_data(load):
         id="id",
     )
     assert data.table.to_dict("list") == {"code": ["7", "x", "7", "8"], "size": [1.5, 2, 2.5, 3]}
-    assert (data.rows.tolist(), data.test_rows) == ([0, 1, 3, 4], 2)
-    assert data.target.values.tolist() == [0, 1, 1, 2]
-    assert data.ids.tolist() == ["1", "2", "t1", "t2"]
+    assert (data.rows.numbers.tolist(), data.test_rows) == ([0, 1, 3, 4], 2)
+    assert data.rows.actual.tolist() == [0, 1, 1, 2]
+    assert data.rows.ids.tolist() == ["1", "2", "t1", "t2"]
     assert [notice.code for notice in data.notices] == ["missing-target", "unseen-labels"]
 
 
@@ -160,15 +160,15 @@ def test_a_callers_frame_is_given_back_untouched():
     pd.testing.assert_frame_equal(frame, before)
     pd.testing.assert_frame_equal(data.features, before.iloc[[0, 2], :2])
     assert data.kinds == {"0": "number", "c": "category"}
-    assert data.native_labels.tolist() == ["0", "1"]
-    assert data.groups.tolist() == [0, 1]
+    assert data.rows.native_labels.tolist() == ["0", "1"]
+    assert data.rows.groups.tolist() == [0, 1]
 
 
 def test_a_typed_frame_is_not_held_twice():
     frame = pd.DataFrame({"x": [0.5, 1.5]})
     data = from_python(frame, [True, False])
     assert data.table is data.features is frame
-    assert data.native_labels.dtype == bool
+    assert data.rows.native_labels.dtype == bool
 
 
 def test_arrays_and_texts():

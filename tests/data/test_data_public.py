@@ -44,7 +44,7 @@ def public(public_data):
 )
 def test_real_files(public, name, target, rows, classes, warnings):
     data = public(name, target, no_header=target.isdigit())
-    assert (len(data), len(data.target.labels), data.notices) == (rows, classes, ())
+    assert (len(data), len(data.rows.labels), data.notices) == (rows, classes, ())
     fold = np.random.default_rng(0).permutation(rows) % 5
     splits = [(np.flatnonzero(fold != k), np.flatnonzero(fold == k)) for k in range(5)]
     assert [notice.code for notice in check_dataset(data, fold == 0, splits)] == warnings
@@ -71,7 +71,7 @@ def test_adult(public, public_data):
         public("tabular/adult.data", "15", **options)
     data = public("tabular/adult.data", "15", merge_labels=True, **options)
     assert (len(data), data.test_rows) == (32561 + 16281, 16281)
-    assert data.target.labels == ("<=50K", ">50K")
+    assert data.rows.labels == ("<=50K", ">50K")
 
 
 @pytest.mark.parametrize("name", ["tabular/oil-spill.csv", "text/SMSSpamCollection"])

@@ -79,7 +79,7 @@ def test_clean_file(load):
     assert data.table["Full Name"].tolist() == ["Zoë – née B", "Smith, J", "NA", "007"]
     assert data.table["amount"].fillna(99).tolist() == [1234.5, 2.25, 99, -7]
     assert data.table["when"][1] == pd.Timestamp("2020-03-25")
-    assert data.target.values.tolist() == [1, 0, 1, 0]
+    assert data.rows.actual.tolist() == [1, 0, 1, 0]
     assert data.features is data.table
 
 
@@ -88,7 +88,7 @@ def test_a_resaved_file_is_the_same_data(load, form):
     clean, other = load(CLEAN), load(SAME[form], name="export")
     assert other.column_hashes == clean.column_hashes
     assert other.fingerprint == clean.fingerprint
-    assert other.target.labels == ("0", "1")
+    assert other.rows.labels == ("0", "1")
     assert sorted(other.kinds.values()) == sorted(clean.kinds.values())
 
 

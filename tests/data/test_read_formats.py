@@ -88,7 +88,7 @@ def test_every_format_gives_the_same_data(load, name, with_extension):
     data, clean = load(FORMATS[name](), name if with_extension else "export"), load(CSV)
     pd.testing.assert_frame_equal(data.table, clean.table)
     assert data.fingerprint == clean.fingerprint
-    assert data.target.labels == ("a", "b")
+    assert data.rows.labels == ("a", "b")
 
 
 def test_a_dataframe_has_the_fingerprint_of_its_file(load):
@@ -120,20 +120,20 @@ def test_a_folder_of_texts(write, tmp_path):
     write(bytes(9), "mail/spam/.DS_Store")
     write("about", "mail/README")
     data = load_dataset(str(tmp_path / "mail"), None, DataOptions(id="file"))
-    assert (data.name, data.kinds, data.target.labels) == (
+    assert (data.name, data.kinds, data.rows.labels) == (
         "mail",
         {"text": "text"},
         ("ham", "spam"),
     )
     assert data.table["text"].fillna("").tolist() == ["café", "", "Buy\nnow"]
-    assert data.ids.tolist() == ["ham/1.txt", "ham/2.txt", "spam/1.txt"]
+    assert data.rows.ids.tolist() == ["ham/1.txt", "ham/2.txt", "spam/1.txt"]
     assert "'README'" in data.notes[0]
 
 
 def test_a_function_as_the_data(write):
     code = "import pandas\ndef rows(): return pandas.DataFrame({'x': [1, 2], 'y': ['a', 'b']})\n"
     path = write(code + "def other(): return 3\n", "make.py")
-    assert load_dataset(f"{path}:rows", None, DataOptions(target="y")).target.labels == ("a", "b")
+    assert load_dataset(f"{path}:rows", None, DataOptions(target="y")).rows.labels == ("a", "b")
     with pytest.raises(InputError, match="must return a DataFrame, not int"):
         load_dataset(f"{path}:other", None, DataOptions(target="y"))
 

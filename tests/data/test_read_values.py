@@ -106,8 +106,8 @@ def test_ambiguous_dates(column):
     cells = ["03/04/2020", "04/03/2020"]
     with pytest.raises(InputError, match=r"'03/04/2020'.*--date-order"):
         column(cells, time="x")
-    assert column(cells, time="x", date_order="dmy").times.tolist() == [1, 0]
-    assert column(cells, time="x", date_order="mdy").times.tolist() == [0, 1]
+    assert column(cells, time="x", date_order="dmy").rows.times.tolist() == [1, 0]
+    assert column(cells, time="x", date_order="mdy").rows.times.tolist() == [0, 1]
     as_feature = column(cells)
     assert as_feature.kinds["x"] == "category"
     assert "--date-order" in as_feature.notices[0].message

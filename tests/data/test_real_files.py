@@ -85,7 +85,7 @@ def test_sparks_timestamps_do_not_wrap_around(load):
 @pytest.mark.parametrize("index", [pd.RangeIndex(101, 104), pd.Index([101, 102, 103])])
 def test_a_named_index_is_a_column(load, index):
     table = pd.DataFrame({"x": [1, 2, 3], "label": list("aba")}, index.rename("key"))
-    assert load(table.to_parquet(), id="key").ids.tolist() == ["101", "102", "103"]
+    assert load(table.to_parquet(), id="key").rows.ids.tolist() == ["101", "102", "103"]
     assert list(load(table.rename_axis(None).to_parquet()).kinds) == ["x"]
 
 
@@ -112,7 +112,7 @@ def test_arff_names_comments_and_separators(load):
         "Ann's note": ["50% off", "x\ty", "", "z", "q r"],
         "rate": ["5%", "10 %", "5%", "5%", "5%"],
     }
-    assert data.kinds["Due Date"] == "category" and data.target.labels == ("a b", "c")
+    assert data.kinds["Due Date"] == "category" and data.rows.labels == ("a b", "c")
 
 
 def test_columns_lined_up_with_spaces_before_a_quoted_name(load):
@@ -120,7 +120,7 @@ def test_columns_lined_up_with_spaces_before_a_quoted_name(load):
         '18.5   8   307.0\t"ford torino"\n 9.0   4   ?    \t"fiat, 124"\n26.5   6   97.50\t"vw"\n'
     )
     data = load(rows, no_header=True, target="1")
-    assert data.target.values.tolist() == [18.5, 9, 26.5]
+    assert data.rows.actual.tolist() == [18.5, 9, 26.5]
     assert data.table.fillna(0).to_dict("list") == {
         "2": [8, 4, 6],
         "3": [307, 0, 97.5],

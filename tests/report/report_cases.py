@@ -5,18 +5,20 @@ import dataclasses
 import numpy as np
 import pandas as pd
 
+from evaltrack._comparison.assessment import Assessment
 from evaltrack._comparison.comparison import Provenance
 from evaltrack._comparison.datasets import compare_datasets
 from evaltrack._comparison.of_records import compare_records
 from evaltrack._comparison.of_scores import compare_scores
-from evaltrack._data.dataset import Target
+from evaltrack._data.rows import Rows
 from evaltrack._metrics.predictions import Predictions
 from evaltrack._metrics.scoring import Scoring
-from evaltrack._metrics.table import METRICS
+from evaltrack._metrics.table import built_in_metrics
 from evaltrack._options.commands import VerdictOptions
-from evaltrack._record.assessment import Assessment
 from evaltrack._record.record import DataFacts, Origin, Record, Tuning
-from evaltrack._splits.table import Fold, Splits
+from evaltrack._splits.make import DESIGNS
+from evaltrack._splits.structure import Fold
+from evaltrack._splits.table import Splits
 
 AWKWARD = [
     "<script>alert(1)</script>",
@@ -49,14 +51,15 @@ class Study:
         training = np.flatnonzero(~is_held_out)
         design = {0: "holdout", 1: "validation", len(training): "loo"}.get(folds, "k-fold")
         cuts = tuple(Fold(0, j, training[j :: max(folds, 2)]) for j in range(folds))
-        self.splits = Splits(
-            design, Target("y", labels, values), np.arange(rows), is_held_out, cuts
-        )
+        known = Rows("y", labels, np.array(labels, object), values, np.arange(rows))
+        self.splits = Splits(DESIGNS[design], known, is_held_out, cuts)
         metric = metric or ("error_rate" if labels else "rmse")
-        self.scoring = Scoring(labels, metric, 1 if len(labels) == 2 else None, costs)
+        self.scoring = Scoring.of(
+            known, built_in_metrics()[metric], 1 if len(labels) == 2 else None, costs
+        )
 
     def predictions(self, positions, skill, scores=True):
-        actual, classes = self.splits.target.values[positions], len(self.scoring.labels)
+        actual, classes = self.splits.rows.actual[positions], len(self.splits.rows.labels)
         if not classes:
             noisy = actual + self.rng.normal(0, 50 / (skill or 1), len(actual))
             return Predictions(noisy if skill else np.full(len(actual), 200.0))
@@ -84,7 +87,7 @@ class Study:
             "cv": self.predictions(splits.tested, skill, scores) if splits.folds else None,
             "held_out": self.predictions(held_out, skill, scores) if is_scored else None,
             "bootstrap": tuple(self.predictions(held_out, skill, False) for _ in range(refits)),
-            "train": pd.DataFrame({self.scoring.metric_name: [np.nan]}),
+            "train": pd.DataFrame({self.scoring.metric.name: [np.nan]}),
             "curve": self.curve(skill),
             "origin": Origin(self.rng.bytes(16).hex(), "ana", 0, "7", "5" * 32),
         }
@@ -98,7 +101,7 @@ class Study:
         return self.record(name, 1, cv=None, held_out=None, curve=None, failure=failure)
 
     def baselines(self, **changes):
-        if not self.scoring.labels:
+        if not self.splits.rows.labels:
             return [self.record("mean", None, **changes)]
         return [self.record("chance", 0, **changes), self.record("frequency", None, **changes)]
 
@@ -113,10 +116,13 @@ class Study:
             "evaltrack run bills.csv --target y",
             experiment_id="7",
             report_file="report.html",
+        )
+        return dataclasses.replace(
+            comparison,
             saved_models=() if changes.get("sealed") else tuple(skills)[:1],
             held_out_looks=None if changes.get("sealed") else len(skills),
+            provenance=provenance,
         )
-        return dataclasses.replace(comparison, provenance=provenance)
 
 
 def tuning():
@@ -135,7 +141,9 @@ def score_table(lines=10):
 
 
 def of_scores(table):
-    return compare_scores("scores.csv", table, METRICS["accuracy"], 1 / 9, VerdictOptions())
+    return compare_scores(
+        "scores.csv", table, built_in_metrics()["accuracy"], 1 / 9, VerdictOptions()
+    )
 
 
 def _everything():
@@ -179,5 +187,7 @@ CASES = {
     "identical": _identical,
     "scores": lambda: of_scores(score_table()),
     "constant scores": lambda: of_scores(pd.DataFrame({"a": [0.9] * 5, "b": [0.8] * 5})),
-    "data sets": lambda: compare_datasets(score_table(12), METRICS["accuracy"], VerdictOptions()),
+    "data sets": lambda: compare_datasets(
+        score_table(12), built_in_metrics()["accuracy"], VerdictOptions()
+    ),
 }

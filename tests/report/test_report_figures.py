@@ -12,16 +12,27 @@ from report_cases import CASES, Study, tuning
 from sklearn import metrics
 from sklearn.calibration import calibration_curve
 
-from evaltrack._record.assessment import Assessment
+from evaltrack._comparison.assessment import Assessment
+from evaltrack._metrics.table import built_in_metrics
 from evaltrack._report import artifacts
 from evaltrack._report.colours import PALETTE
-from evaltrack._report.figures import thresholds
+from evaltrack._report.figures import gallery, thresholds
 from evaltrack._report.figures.ranks import cliques
 from evaltrack._report.figures.utility import paired_replicates
-from evaltrack._report.standing import Standing
+from evaltrack._report.leaderboard import Leaderboard
+from evaltrack._result import Result
 
 pytestmark = pytest.mark.filterwarnings("error")
 COSTS = np.array([[0.0, 1], [50, 0]])
+
+
+def model_figures(assessment, baseline):
+    return artifacts.as_files(gallery.model_charts(assessment, baseline))
+
+
+def fold_figures(title, scored, curve):
+    metric = built_in_metrics()["error_rate" if scored.rows.has_classes else "rmse"]
+    return artifacts.as_files(gallery.fold_charts(title, scored, curve, metric))
 
 
 def texts(svg):
@@ -51,7 +62,7 @@ def test_twenty_models_and_a_hundred_classes_stay_small():
 def test_a_model_gets_the_figures_that_its_record_allows():
     study = Study(costs=COSTS)
     whole = study.record("m", 2, tuning=tuning(), active_curve=study.curve(4))
-    figures = artifacts.model_figures(Assessment(whole), Assessment(study.baselines()[1]))
+    figures = model_figures(Assessment(whole), Assessment(study.baselines()[1]))
     assert set(figures) == {
         "confusion.svg",
         "learning_curve.svg",
@@ -62,53 +73,57 @@ def test_a_model_gets_the_figures_that_its_record_allows():
         assert line in words(figures["learning_curve.svg"])
     gaps = whole.curve.assign(train=np.nan, seen=np.nan, test=np.nan)
     bare = study.record("m", 2, scores=False, cv=None, curve=gaps)
-    assert set(artifacts.model_figures(Assessment(bare), None)) == {"confusion.svg"}
-    assert artifacts.model_figures(Assessment(study.failed("m")), None) == {}
+    assert set(model_figures(Assessment(bare), None)) == {"confusion.svg"}
+    assert model_figures(Assessment(study.failed("m")), None) == {}
 
 
 def test_a_fold_gets_its_mistakes_and_its_curve():
     record = Study(()).record("m", 2)
-    fold, curve = Assessment(record).cv.fold(0), record.curve.query("fold == 0")
-    assert set(artifacts.fold_figures("m", fold, curve)) == {"residuals.svg", "learning_curve.svg"}
-    assert set(artifacts.fold_figures("m", fold, None)) == {"residuals.svg"}
+    fold, curve = Assessment(record).cv.pooled[:80], record.curve.query("fold == 0")
+    assert set(fold_figures("m", fold, curve)) == {"residuals.svg", "learning_curve.svg"}
+    assert set(fold_figures("m", fold, None)) == {"residuals.svg"}
 
 
 def test_the_confusion_matrix_has_actual_classes_as_rows():
-    sample = Assessment(Study(["a", "b", "c"]).record("m", 1)).held_out
-    drawn = texts(artifacts.fold_figures("m", sample, None)["confusion.svg"])
+    scored = Assessment(Study(["a", "b", "c"]).record("m", 1)).held_out
+    drawn = texts(fold_figures("m", scored, None)["confusion.svg"])
     cells = sorted(
         (float(t.get("y")), float(t.get("x")), t.text) for t in drawn if t.text.isdigit()
     )
-    expected = metrics.confusion_matrix(sample.actual, sample.predicted.values)
+    expected = metrics.confusion_matrix(scored.actual, scored.predicted.values)
     assert [int(count) for *_, count in cells] == expected.ravel().tolist()
 
 
 def test_curves_of_scores_equal_scikit_learns():
-    sample = Assessment(Study(costs=COSTS).record("m", 1)).cv.pooled
-    scores = sample.predicted.scores[:, 1]
+    scored = Assessment(Study(costs=COSTS).record("m", 1)).cv.pooled
+    scores = scored.predicted.scores[:, 1]
     scores[:] = scores.round(2)  # ties
-    true, false = thresholds.alarms(sample)
-    fpr, tpr, _ = metrics.roc_curve(sample.actual, scores, drop_intermediate=False)
+    true, false = thresholds.alarms(scored, 1)
+    fpr, tpr, _ = metrics.roc_curve(scored.actual, scores, drop_intermediate=False)
     assert true / true[-1] == pytest.approx(tpr[1:]) and false / false[-1] == pytest.approx(fpr[1:])
-    came_true, stated = calibration_curve(sample.actual, scores, n_bins=10, strategy="quantile")
-    assert np.array(thresholds.reliability(sample)) == pytest.approx(np.array([stated, came_true]))
+    came_true, stated = calibration_curve(scored.actual, scores, n_bins=10, strategy="quantile")
+    assert np.array(thresholds.reliability(scored, 1)) == pytest.approx(
+        np.array([stated, came_true])
+    )
     cuts = np.array([0, 0.02, 0.5, 1])
-    by_hand = [COSTS[sample.actual, (scores >= cut).astype(int)].mean() for cut in cuts]
-    assert thresholds.cost_at(sample, cuts) == pytest.approx(by_hand)
+    by_hand = [COSTS[scored.actual, (scores >= cut).astype(int)].mean() for cut in cuts]
+    assert thresholds.cost_at(scored, COSTS, 1, cuts) == pytest.approx(by_hand)
 
 
 def test_the_learning_curve_ends_at_the_mean_of_the_whole_training_sets():
     comparison = CASES["one model"]()
     last = comparison.models[0].assessment.record.curve.groupby("fold").tail(1)
-    line = artifacts.comparison_figures(comparison)["learning-curve-1-svm"].axes[0].lines[0]
+    line = Result(comparison).figures["learning-curve-1-svm"].axes[0].lines[0]
     assert len(line.get_xydata()) == 5
     assert line.get_xydata()[-1] == pytest.approx(last[["size", "test"]].mean())
 
 
 def test_a_curve_keeps_its_own_metric_when_the_comparison_has_another():
     record = Study().record("m", 2)
-    on_f1 = Assessment(record, dataclasses.replace(record.scoring, metric_name="f1"))
-    drawn = words(artifacts.model_figures(on_f1, None)["learning_curve.svg"])
+    on_f1 = Assessment(
+        record, dataclasses.replace(record.scoring, metric=record.scoring.metrics["f1"])
+    )
+    drawn = words(model_figures(on_f1, None)["learning_curve.svg"])
     assert "error rate (lower is better)" in drawn and "its study's scoring" in drawn
 
 
@@ -116,17 +131,17 @@ def test_a_curve_keeps_its_own_metric_when_the_comparison_has_another():
 @pytest.mark.parametrize("against", [None, "good"])
 def test_more_utility_is_better_and_the_plot_names_its_bootstrap(refits, kind, against):
     comparison = Study().compare({"good": 3, "poor": 1.2}, refits=refits, against=against)
-    standing = Standing(comparison)
-    found = paired_replicates(standing, standing.leading)
+    board = Leaderboard(comparison)
+    found = paired_replicates(board, board.leading)
     assert (found.one <= 0).all()  # a loss is negated
     assert 0 < found.interval[0] < (found.one - found.other).mean() < found.interval[1]
-    figure = artifacts.comparison_figures(comparison)["utility-1-good-vs-2-poor"]
+    figure = Result(comparison).figures["utility-1-good-vs-2-poor"]
     assert len(figure.axes) == 3 and f"{kind}: good against poor" in words(figure.svg())
 
 
 def test_a_sealed_study_resamples_its_out_of_fold_rows():
-    standing = Standing(CASES["sealed"]())
-    assert "400 out-of-fold rows" in paired_replicates(standing, standing.leading).meaning
+    board = Leaderboard(CASES["sealed"]())
+    assert "400 out-of-fold rows" in paired_replicates(board, board.leading).meaning
 
 
 def test_bars_join_the_ranks_within_the_critical_difference():
@@ -145,7 +160,7 @@ def test_figures_neither_change_nor_depend_on_the_callers_settings():
     record = Study().record("m", 2)
 
     def draw(_=None):
-        return artifacts.model_figures(Assessment(record), None)
+        return model_figures(Assessment(record), None)
 
     usual = draw()
     odd = {"text.usetex": True, "font.size": 30, "axes.facecolor": "red", "lines.linestyle": ":"}
@@ -157,7 +172,7 @@ def test_figures_neither_change_nor_depend_on_the_callers_settings():
 
 
 def test_figures_display_in_a_notebook_and_save_in_other_formats():
-    figure = artifacts.comparison_figures(CASES["one model"]())["leaderboard"]
+    figure = Result(CASES["one model"]()).figures["leaderboard"]
     assert figure._repr_svg_().startswith("<svg")
     for kind, start in (("png", b"\x89PNG"), ("pdf", b"%PDF")):
         file = io.BytesIO()

@@ -12,6 +12,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 from report_cases import AWKWARD, CASES
+from rich.cells import cell_len
 from rich.console import Console
 
 from evaltrack._errors import Notice
@@ -19,7 +20,7 @@ from evaltrack._report import notes
 from evaltrack._report.artifacts import comparison_files
 from evaltrack._report.page import notebook_html
 from evaltrack._report.terminal import print_summary
-from evaltrack._report.text import columns, markdown, short_names, shortened, visible
+from evaltrack._report.text import markdown, short_names, shortened, visible
 
 MARKDOWN = MarkdownIt().enable(["table", "strikethrough"])
 
@@ -114,7 +115,7 @@ def test_markdown_starts_no_block(text):
 
 @given(st.text(), st.integers(8, 40))
 def test_shortened_text_fits(text, most):
-    assert columns(shortened(text, most)) <= most
+    assert cell_len(shortened(text, most)) <= most
 
 
 def test_names_that_differ_only_in_the_middle_stay_apart():

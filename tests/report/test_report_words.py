@@ -14,15 +14,16 @@ from report_cases import CASES, Study, of_scores, tuning
 from rich.cells import cell_len
 from rich.console import Console
 
+from evaltrack._comparison.assessment import Assessment
 from evaltrack._errors import Notice
 from evaltrack._metrics.estimate import Estimate
-from evaltrack._metrics.table import METRICS
-from evaltrack._record.assessment import Assessment
+from evaltrack._metrics.table import built_in_metrics
 from evaltrack._report import advice, notes, numbers, pair_wording, tables
+from evaltrack._report.leaderboard import Leaderboard
 from evaltrack._report.methods import methods_paragraph
 from evaltrack._report.progress import Progress
-from evaltrack._report.standing import Standing
 from evaltrack._report.terminal import print_summary, summary_text
+from evaltrack._tracking.dashboard import runs_url
 
 
 @functools.cache
@@ -71,11 +72,11 @@ def test_every_kind_of_comparison_is_told_within_its_limits(name):
     summary, note = summary_text(comparison), notes.study_note(comparison)
     assert max(map(cell_len, summary.splitlines())) <= 80
     assert len(note) < 5000
-    for text in (summary, note, methods_paragraph(Standing(comparison))):
+    for text in (summary, note, methods_paragraph(Leaderboard(comparison))):
         assert not re.search(r"\b(nan|None|inf)\b", text)
-    for contestant in comparison.contestants:
-        if contestant.assessment:
-            assert "nan" not in notes.model_note(contestant.assessment)
+    for entry in comparison.entries:
+        if entry.assessment:
+            assert "nan" not in notes.model_note(entry.assessment)
 
 
 @pytest.mark.parametrize("name", ["binary", "close", "classes", "regression", "sealed"])
@@ -86,13 +87,13 @@ def test_three_models_fit_one_screen(name):
 def test_the_figure_to_report_is_the_winners_held_out_score():
     comparison = case("binary")
     record = comparison.models[0].assessment.record
-    actual = record.splits.target.values[record.splits.held_out]
+    actual = record.splits.rows.actual[record.splits.held_out]
     error = np.mean(record.held_out.values != actual)
     assert f"Report its held-out error rate: {error:.3f} (95%" in flat(comparison)
 
 
 def test_a_pair_reads_the_same_whichever_way_round_it_was_tested():
-    plain, turned = (Standing(Study().compare({"a": 3, "b": 1}, against=x)) for x in (None, "a"))
+    plain, turned = (Leaderboard(Study().compare({"a": 3, "b": 1}, against=x)) for x in (None, "a"))
     assert (plain.leading.pair.a, turned.leading.pair.a) == ("a", "b")
     assert pair_wording.explanation(plain, plain.leading) == pair_wording.explanation(
         turned, turned.leading
@@ -111,14 +112,14 @@ def test_a_pair_reads_the_same_whichever_way_round_it_was_tested():
 def test_small_differences_are_called_small(gap, headline):
     noise = np.tile([0.001, -0.0009], 5)
     table = pd.DataFrame({"a": 0.8 + gap + noise, "b": np.full(10, 0.8)})
-    assert advice.headline(Standing(of_scores(table)))[0] == headline
+    assert advice.headline(Leaderboard(of_scores(table)))[0] == headline
 
 
 def test_links_and_commands_reach_the_same_store_and_are_never_wrapped():
     comparison = case("binary")
     flags = f" --tracking-uri http://127.0.0.1:5000/{'x' * 80}"
     place = dataclasses.replace(
-        comparison.provenance, ui_url="http://127.0.0.1:5000", store_flags=flags
+        comparison.provenance, ui_url=runs_url("http://127.0.0.1:5000", "7"), store_flags=flags
     )
     *_, browse, predict = summary_text(dataclasses.replace(comparison, provenance=place)).split(
         "\n"
@@ -136,8 +137,8 @@ def test_a_terminal_without_unicode_gets_the_summary_too():
 
 def test_notes_link_to_the_models_and_stay_short_whatever_the_input():
     comparison = case("binary")
-    for contestant in comparison.contestants:
-        assert f"#/experiments/7/runs/{contestant.run_id}" in notes.study_note(comparison)
+    for entry in comparison.entries:
+        assert f"#/experiments/7/runs/{entry.run_id}" in notes.study_note(comparison)
     notices = tuple(Notice("long", "<" * 300) for _ in range(50))
     study = Study()
     record = study.record("*" * 9000, 2, notices=notices, tuning=tuning())
@@ -145,7 +146,7 @@ def test_notes_link_to_the_models_and_stay_short_whatever_the_input():
         notes.study_note(dataclasses.replace(comparison, notices=notices)),
         notes.model_note(Assessment(record)),
         notes.failure_note("*" * 9000, "\n".join(["<" * 9000] * 99)),
-        notes.fold_note("*" * 9000, Assessment(record).cv.fold(0)),
+        notes.fold_note("*" * 9000, Assessment(record).cv.first, comparison.metric),
     ):
         assert 100 < len(note) < 5000
 
@@ -167,7 +168,7 @@ def test_the_gate_names_the_candidate_even_where_it_ranks_second():
     [
         ("binary", "stratified 5-fold cross-validation", "pseudo-values"),
         ("regression", "jackknife pseudo-values", "stratified"),
-        ("holdout", "McNemar's exact test on the held-out rows", "cross-validation"),
+        ("holdout", "McNemar's test on the held-out rows", "cross-validation"),
         ("sealed", "sealed, and has not been scored", "scored that fit"),
         ("leave-one-out", "leave-one-out", "held out"),
         ("everything", "nested in each fold's training rows", "imported"),
@@ -176,7 +177,7 @@ def test_the_gate_names_the_candidate_even_where_it_ranks_second():
     ],
 )
 def test_the_methods_are_true_to_the_design(name, said, unsaid):
-    paragraph = methods_paragraph(Standing(case(name)))
+    paragraph = methods_paragraph(Leaderboard(case(name)))
     assert said in paragraph and unsaid not in paragraph
 
 
@@ -187,16 +188,16 @@ def test_rounding_never_tells_a_falsehood():
     assert numbers.percent(0.999) == ">99%" and numbers.chance(1.0) == ">99%"
     assert numbers.Digits(3)(-0.0002) == "−0.0002" and numbers.Digits(3)(-1e-17) == "0.000"
     small = Estimate(0.0045, 0.0041, 0.0049)
-    assert numbers.Digits.suiting(METRICS["error_rate"], small)(0.0045) == "0.00450"
+    assert numbers.Digits.suiting(built_in_metrics()["error_rate"], small)(0.0045) == "0.00450"
     tiny = Estimate(2.5e-14, 2e-14, 3e-14)
-    assert numbers.Digits.suiting(METRICS["mse"], tiny)(tiny.value) == "2.5e−14"
+    assert numbers.Digits.suiting(built_in_metrics()["mse"], tiny)(tiny.value) == "2.5e−14"
 
 
 def test_the_frames_hold_the_comparisons_own_numbers():
     comparison = case("everything")
     board, pairs = tables.leaderboard_frame(comparison), tables.pairs_frame(comparison)
     best, pair = comparison.models[0], comparison.pairs[0]
-    assert board["model"].tolist() == [c.name for c in comparison.contestants]
+    assert board["model"].tolist() == [c.name for c in comparison.entries]
     assert board["held_out_high"][0] == best.estimate("held_out", comparison.metric).high
     assert board.iloc[-1]["status"] == "failed" and np.isnan(board.iloc[-1]["cv"])
     assert pairs["difference"][0] == pair.findings.decisive.difference

@@ -6,21 +6,33 @@ import numpy as np
 from scipy import special
 from sklearn import metrics as sk
 
+from evaltrack._comparison.assessment import Assessment
 from evaltrack._comparison.document import document
 from evaltrack._comparison.of_records import compare_records
-from evaltrack._data.dataset import Target
+from evaltrack._data.rows import Rows
 from evaltrack._metrics.predictions import Predictions
+from evaltrack._metrics.scored import Scored
 from evaltrack._metrics.scoring import Scoring
+from evaltrack._metrics.table import built_in_metrics
 from evaltrack._options.commands import VerdictOptions
-from evaltrack._record.assessment import Assessment
 from evaltrack._record.record import DataFacts, Record
-from evaltrack._splits.structure import Structure, dealt_folds
-from evaltrack._splits.table import Fold, Splits
+from evaltrack._splits.make import DESIGNS
+from evaltrack._splits.structure import Fold, Structure, dealt_folds
+from evaltrack._splits.table import Splits
+
+
+def rows_of(actual, classes, **known):
+    labels = tuple(map(str, range(classes)))
+    return Rows("y", labels, np.arange(classes), actual, np.arange(len(actual)), **known)
+
+
+def scored_of(actual, predicted, classes, **known):
+    return Scored(rows_of(actual, classes, **known), predicted)
 
 
 def scoring_for(classes, metric=None, costs=None):
-    metric = metric or ("error_rate" if classes else "rmse")
-    return Scoring(tuple(map(str, range(classes))), metric, 1 if classes == 2 else None, costs)
+    metric = built_in_metrics()[metric or ("error_rate" if classes else "rmse")]
+    return Scoring.of(rows_of(np.zeros(1), classes), metric, 1 if classes == 2 else None, costs)
 
 
 def guesses(rng, actual, classes, skill=1.0, scores="probabilities"):
@@ -37,7 +49,7 @@ def reference(name, actual, predicted, scoring, weights=None, labels=None):
     """scikit-learn's value, or NaN where the metric is undefined."""
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
-        if scoring.labels:
+        if "accuracy" in scoring.metrics:
             return _of_classes(name, actual, predicted, scoring, weights, labels)
         return _of_numbers(name, actual, predicted.values, weights)
 
@@ -59,7 +71,8 @@ def _of_numbers(name, y, said, weights):
 
 
 def _of_classes(name, y, predicted, scoring, weights, labels):
-    said, scores, classes = predicted.values, predicted.scores, len(scoring.labels)
+    said, scores = predicted.values, predicted.scores
+    classes = 0 if scores is None else scores.shape[1]
     counted = slice(None) if weights is None else weights > 0
     occurring, appearing = np.unique(y[counted]), np.union1d(y[counted], said[counted])
     weighted = {"sample_weight": weights}
@@ -100,7 +113,7 @@ def _of_classes(name, y, predicted, scoring, weights, labels):
     return function(y, said, **weighted)
 
 
-def splits_of(actual, classes, folds, repeats=1, groups=None):
+def splits_of(actual, classes, folds, repeats=1, groups=None, **known):
     """`folds` is a number, "loo", "validation", or 0 to hold out the second half."""
     rows = np.arange(len(actual))
     structure = Structure(actual if classes else np.zeros_like(rows), groups)
@@ -115,13 +128,13 @@ def splits_of(actual, classes, folds, repeats=1, groups=None):
         rng = np.random.default_rng(0)
         design = "k-fold"
         made = [fold for r in range(repeats) for fold in structure.folds(rows, folds, rng, r)]
-    target = Target("y", scoring_for(classes).labels, actual)
-    return Splits(design, target, rows, later & (folds == 0), tuple(made), groups)
+    known = rows_of(actual, classes, groups=groups, **known)
+    return Splits(DESIGNS[design], known, later & (folds == 0), tuple(made))
 
 
 def targets_of(splits):
     """The targets that a model's predictions follow."""
-    return splits.target.values[splits.tested if splits.folds else splits.held_out]
+    return splits.rows.actual[splits.tested if splits.folds else splits.held_out]
 
 
 def assessed(name, splits, scoring, predicted, baseline=False, roles=None, **parts):
@@ -132,12 +145,16 @@ def assessed(name, splits, scoring, predicted, baseline=False, roles=None, **par
 
 def compared(splits, metric, predictions, baselines=(), roles=None, **options):
     """The JSON document for predictions by name."""
-    scoring = scoring_for(len(splits.target.labels), metric)
+    scoring = scoring_for(len(splits.rows.labels), metric)
     assessments = [
         assessed(name, splits, scoring, predicted, name in baselines, roles)
         for name, predicted in predictions.items()
     ]
     return document(compare_records(assessments, VerdictOptions(**options)), every_metric=False)
+
+
+def fold_starts(splits):
+    return np.cumsum(splits.fold_sizes) - splits.fold_sizes
 
 
 def wrong_on(actual, rows):

@@ -11,6 +11,7 @@ from support import ROOT, codes, process
 
 from evaltrack._comparison.overfitting import overfitting
 from evaltrack._metrics.predictions import Predictions
+from evaltrack._splits.make import DESIGNS
 
 CLASSES = np.arange(600) % 2
 GROUPS = np.arange(600) // 6
@@ -60,7 +61,7 @@ def test_rows_in_time_are_not_independent():
 def test_a_splitter_that_tests_rows_again_is_named():
     splits = splits_of(CLASSES, 2, 5, repeats=3)
     folds = tuple(dataclasses.replace(f, repeat=0, index=n) for n, f in enumerate(splits.folds))
-    custom = dataclasses.replace(splits, design="custom", folds=folds)
+    custom = dataclasses.replace(splits, design=DESIGNS["custom"], folds=folds)
     assert codes(warnings_of(custom)) == {"repeated-splits"}
 
 

@@ -5,12 +5,22 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import stats
-from stats_cases import guesses, reference, scoring_for, splits_of, targets_of, wrong_on
+from stats_cases import (
+    assessed,
+    guesses,
+    reference,
+    scored_of,
+    scoring_for,
+    splits_of,
+    targets_of,
+    wrong_on,
+)
 
+from evaltrack._metrics.estimate import estimate_on_rows
 from evaltrack._metrics.folds import CrossValidation
 from evaltrack._metrics.predictions import Predictions
-from evaltrack._metrics.sample import Refits, Sample
-from evaltrack._metrics.table import METRICS
+from evaltrack._metrics.refits import estimate_on_refits
+from evaltrack._metrics.table import built_in_metrics
 
 
 def cross_validation(seed, classes, folds, repeats=1, rows=61, skill=1.0):
@@ -22,21 +32,28 @@ def cross_validation(seed, classes, folds, repeats=1, rows=61, skill=1.0):
     splits = splits_of(actual, classes, folds, repeats)
     y = targets_of(splits)
     said = guesses(rng, y, classes, skill) if classes else Predictions(y + rng.normal(size=len(y)))
-    return CrossValidation(splits, said, scoring_for(classes))
+    return assessed("model", splits, scoring_for(classes), said)
 
 
 @pytest.mark.parametrize(("classes", "k", "repeats"), [(2, 4, 2), (4, 3, 1), (0, 5, 2)])
 def test_values_and_intervals_equal_a_plain_recomputation(classes, k, repeats):
-    cv = cross_validation(0, classes, k, repeats)
-    fold = np.repeat(np.arange(k * repeats), np.diff(cv.splits.fold_bounds))
-    for name, metric in cv.scoring.metrics.items():
+    model = cross_validation(0, classes, k, repeats)
+    cv = model.cv
+    fold = np.repeat(np.arange(k * repeats), cv.splits.fold_sizes)
+    for name, metric in model.scoring.metrics.items():
 
         def on(rows, labels=None, name=name):
-            return reference(name, cv.actual[rows], cv.predicted[rows], cv.scoring, labels=labels)
+            return reference(
+                name,
+                cv.pooled.actual[rows],
+                cv.pooled.predicted[rows],
+                model.scoring,
+                labels=labels,
+            )
 
         folds = evidence = [on(fold == j) for j in range(k * repeats)]
         value = np.mean(folds)
-        if metric.form == "pooled":
+        if metric.pooled:
             pooled = [on(fold // k == repeat) for repeat in range(repeats)]
             value = np.mean(pooled)
             evidence = [
@@ -45,18 +62,19 @@ def test_values_and_intervals_equal_a_plain_recomputation(classes, k, repeats):
                 for j in range(k * repeats)
             ]
         half = stats.t.ppf(0.975, k - 1) * np.std(evidence, ddof=1) * np.sqrt(1 / k + 1 / (k - 1))
-        estimate = cv.estimate(metric)
+        estimate = model.estimate("cv", metric)
         assert estimate.folds == pytest.approx(folds), name
-        assert cv.evidence(metric) == pytest.approx(evidence), name
+        assert cv.fold_pseudo_values(metric) == pytest.approx(evidence), name
         expected = np.clip([value, value - half, value + half], metric.low, metric.high)
         assert [estimate.value, estimate.low, estimate.high] == pytest.approx(expected), name
 
 
 def test_leave_one_out_pools_every_metric():
-    cv = cross_validation(0, 2, "loo")
-    for name, metric in cv.scoring.metrics.items():
+    model = cross_validation(0, 2, "loo")
+    cv = model.cv
+    for name, metric in model.scoring.metrics.items():
         assert cv.value(metric) == pytest.approx(
-            reference(name, cv.actual, cv.predicted, cv.scoring)
+            reference(name, cv.pooled.actual, cv.pooled.predicted, model.scoring)
         )
 
 
@@ -64,21 +82,24 @@ def test_one_vast_error_does_not_wipe_out_the_other_folds():
     splits = splits_of(np.arange(30.0), 0, 3)
     said = targets_of(splits) + 1
     said[0] = 1e10
-    cv = CrossValidation(splits, Predictions(said), scoring_for(0))
-    without_it = (3 * cv.value(METRICS["rmse"]) - cv.evidence(METRICS["rmse"])[0]) / 2
+    cv = CrossValidation(splits, Predictions(said))
+    without_it = (
+        3 * cv.value(built_in_metrics()["rmse"])
+        - cv.fold_pseudo_values(built_in_metrics()["rmse"])[0]
+    ) / 2
     assert without_it == pytest.approx(1, abs=1e-4)
 
 
 @pytest.mark.parametrize(("wrong", "rows"), [(0, 10), (3, 20), (57, 200), (8, 8)])
 def test_proportions_get_wilsons_interval(wrong, rows):
     actual = np.arange(rows) % 2
-    sample = Sample(actual, wrong_on(actual, slice(wrong)), scoring_for(2))
+    scored = scored_of(actual, wrong_on(actual, slice(wrong)), 2)
     missed = wrong // 2
     for name, counts in {
         "error_rate": (wrong, rows),
         "recall": (rows // 2 - missed, rows // 2),
     }.items():
-        estimate = sample.estimate(METRICS[name])
+        estimate = estimate_on_rows(scoring_for(2).metrics[name], scored)
         expected = stats.binomtest(*counts).proportion_ci(method="wilson")
         assert (estimate.low, estimate.high) == pytest.approx(tuple(expected))
 
@@ -87,9 +108,9 @@ def test_copies_of_rows_in_groups_do_not_narrow_the_interval():
     actual = np.arange(40) % 2
     said = wrong_on(actual, slice(12))
     copies = np.repeat(np.arange(40), 25)
-    single = Sample(actual, said, scoring_for(2)).estimate(METRICS["error_rate"])
-    grouped = Sample(actual[copies], said[copies], scoring_for(2), copies)
-    estimate = grouped.estimate(METRICS["error_rate"])
+    single = estimate_on_rows(built_in_metrics()["error_rate"], scored_of(actual, said, 2))
+    grouped = scored_of(actual[copies], said[copies], 2, groups=copies)
+    estimate = estimate_on_rows(built_in_metrics()["error_rate"], grouped)
     assert estimate.high - estimate.low == pytest.approx(single.high - single.low, rel=0.2)
 
 
@@ -102,10 +123,14 @@ def test_copies_of_rows_in_groups_do_not_narrow_the_interval():
     st.sampled_from([-30, 0, 2, 30]),
 )
 def test_no_interval_leaves_its_range_or_is_a_point(seed, classes, folds, rows, skill):
-    cv = cross_validation(seed, classes, folds, rows=rows, skill=skill)
-    for metric in cv.scoring.metrics.values():
-        for scored in (cv, cv.rows, Refits([cv.rows, cv.rows])):
-            found = scored.estimate(metric)
+    model = cross_validation(seed, classes, folds, rows=rows, skill=skill)
+    cv = model.cv
+    for metric in model.scoring.metrics.values():
+        on_rows, on_refits = (
+            estimate_on_rows(metric, cv.first),
+            estimate_on_refits(metric, [cv.first] * 2),
+        )
+        for found in (model.estimate("cv", metric), on_rows, on_refits):
             if not np.isnan(found.low):
                 assert metric.low <= found.low <= found.value <= found.high <= metric.high
                 assert found.low < found.high, metric.name
@@ -113,15 +138,18 @@ def test_no_interval_leaves_its_range_or_is_a_point(seed, classes, folds, rows, 
 
 def test_a_perfect_model_is_not_certain():
     splits = splits_of(np.arange(100) % 2, 2, 5)
-    cv = CrossValidation(splits, Predictions(targets_of(splits)), scoring_for(2))
-    assert cv.estimate(METRICS["error_rate"]).high == pytest.approx(0.037, abs=1e-3)
-    assert cv.estimate(METRICS["f1"]).low == pytest.approx(1 - 3 / 50)
+    scoring = scoring_for(2)
+    model = assessed("model", splits, scoring, Predictions(targets_of(splits)))
+    assert model.estimate("cv", scoring.metrics["error_rate"]).high == pytest.approx(
+        0.037, abs=1e-3
+    )
+    assert model.estimate("cv", scoring.metrics["f1"]).low == pytest.approx(1 - 3 / 50)
 
 
 def test_the_refit_interval_resamples_the_held_out_rows_too():
     actual = np.arange(100) % 2
-    same = [Sample(actual, wrong_on(actual, slice(30)), scoring_for(2)) for _ in range(10)]
-    estimate = Refits(same).estimate(METRICS["error_rate"])
+    same = [scored_of(actual, wrong_on(actual, slice(30)), 2) for _ in range(10)]
+    estimate = estimate_on_refits(built_in_metrics()["error_rate"], same)
     assert estimate.replicates == pytest.approx([0.3] * 10)
     assert (estimate.low, estimate.high) == pytest.approx((0.21, 0.39), abs=0.02)
 
@@ -131,7 +159,7 @@ def test_an_interval_on_a_few_groups_covers_the_truth(count):
     rng, groups, covered = np.random.default_rng(count), np.repeat(np.arange(count), 5), 0
     for _ in range(300):
         errors = rng.normal(10, 1, count)[groups]
-        sample = Sample(np.zeros(len(groups)), Predictions(errors), scoring_for(0), groups)
-        estimate = sample.estimate(METRICS["mae"])
+        scored = scored_of(np.zeros(len(groups)), Predictions(errors), 0, groups=groups)
+        estimate = estimate_on_rows(built_in_metrics()["mae"], scored)
         covered += estimate.low <= 10 <= estimate.high
     assert covered / 300 > 0.92

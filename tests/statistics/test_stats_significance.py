@@ -8,7 +8,13 @@ from hypothesis import strategies as st
 from scipy import stats
 
 import evaltrack
-from evaltrack._comparison import significance
+from evaltrack._comparison.findings import Findings
+from evaltrack._comparison.significance.evidence import Basis
+from evaltrack._comparison.significance.fixed_models import mcnemar
+from evaltrack._comparison.significance.fold import FoldTest
+from evaltrack._comparison.significance.t_tests import t_test
+from evaltrack._comparison.verdict import holm, judge_family
+from evaltrack._metrics.table import built_in_metrics
 
 seeds = st.integers(0, 2**32)
 
@@ -22,15 +28,16 @@ def plain_holm(p_values):
 @given(seeds, st.integers(2, 100), st.floats(0.01, 1))
 def test_t_tests_equal_scipys(seed, count, ratio):
     a, b = np.random.default_rng(seed).random((2, count))
-    expected, found = stats.ttest_rel(a, b), significance.t_test(a, b)
+    expected, found = stats.ttest_rel(a, b), t_test(a, b)
     assert (found.t, found.df, found.p) == pytest.approx((expected[0], count - 1, expected[1]))
-    corrected, t = significance.t_test(a, b, ratio), expected[0] / np.sqrt(1 + count * ratio)
+    corrected, t = t_test(a, b, ratio), expected[0] / np.sqrt(1 + count * ratio)
     assert (corrected.t, corrected.p) == pytest.approx((t, 2 * stats.t.sf(abs(t), count - 1)))
 
 
 @given(st.integers(0, 60), st.integers(1, 60), st.integers(1, 500))
 def test_mcnemar_is_the_exact_binomial_test(only_a, only_b, agreed):
-    found = significance.mcnemar(only_a, only_b, only_a + only_b + agreed, 0.05)
+    kinds = np.repeat([0, 1, 2], [only_a, only_b, agreed])
+    found = mcnemar(kinds == 0, kinds == 1, 0.05)
     assert found.p == pytest.approx(stats.binomtest(only_a, only_a + only_b).pvalue)
     assert -1 <= found.low < found.difference < found.high <= 1
     assert found.p < 0.05 or found.low <= 0 <= found.high
@@ -38,13 +45,16 @@ def test_mcnemar_is_the_exact_binomial_test(only_a, only_b, agreed):
 
 @given(st.lists(st.floats(0, 1), max_size=12))
 def test_holm_equals_its_definition_and_skips_undefined_tests(p_values):
-    found = significance.holm(np.array([np.nan, *p_values]))
+    found = holm(np.array([np.nan, *p_values]))
     assert found == pytest.approx([np.nan, *plain_holm(p_values)], nan_ok=True)
 
 
 @pytest.mark.parametrize("df", [4, 9, 99])
 def test_the_detectable_difference_has_80_percent_power(df):
-    shift = significance.detectable(significance.student("fold", 0, 1, df, 0.05), 0.05)
+    findings = Findings(FoldTest().student(Basis.FOLDS, 0, 1, df, 0.05), 1)
+    shift = judge_family([("a", "b", findings)], built_in_metrics()["mae"], 0.05, None, None)[
+        0
+    ].detectable
     assert stats.nct.sf(stats.t.ppf(0.975, df), df, shift) == pytest.approx(0.8, abs=0.01)
 
 

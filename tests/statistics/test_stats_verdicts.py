@@ -3,13 +3,22 @@
 import numpy as np
 import pytest
 from scipy import stats
-from stats_cases import assessed, compared, guesses, scoring_for, splits_of, targets_of, wrong_on
+from stats_cases import (
+    assessed,
+    compared,
+    fold_starts,
+    guesses,
+    scoring_for,
+    splits_of,
+    targets_of,
+    wrong_on,
+)
 from support import by_name, codes
 
-from evaltrack._comparison.evidence import weigh_predictions
+from evaltrack._comparison.findings import weigh_predictions
 from evaltrack._comparison.verdict import default_region
 from evaltrack._metrics.predictions import Predictions
-from evaltrack._metrics.table import METRICS
+from evaltrack._metrics.table import built_in_metrics
 
 
 def rivals(splits, **skills):
@@ -36,11 +45,13 @@ def test_on_one_repeat_the_fold_test_is_the_corrected_t(k):
 
 @pytest.mark.parametrize("name", ["error_rate", "f1", "roc_auc"])
 def test_the_fold_test_counts_one_repeat_and_uses_pseudo_values(name):
-    splits, metric = two_classes(200, 5, repeats=4), METRICS[name]
+    splits, metric = two_classes(200, 5, repeats=4), scoring_for(2).metrics[name]
     said = rivals(splits, a=1.5, b=0.5)
     a, b = (assessed(key, splits, scoring_for(2), said[key]).cv for key in "ab")
     difference = a.value(metric) - b.value(metric)
-    error = np.std(a.evidence(metric) - b.evidence(metric), ddof=1) * np.sqrt(1 / 5 + 1 / 4)
+    error = np.std(a.fold_pseudo_values(metric) - b.fold_pseudo_values(metric), ddof=1) * np.sqrt(
+        1 / 5 + 1 / 4
+    )
     (pair,) = compared(splits, name, said)["pairs"]
     assert pair["corrected_t"]["df"] == 19
     assert pair["p"] == pytest.approx(2 * stats.t.sf(abs(difference) / error, 4))
@@ -59,7 +70,7 @@ def test_mcnemar_decides_where_folds_have_no_spread(folds, metric):
     (pair,) = compared(splits, metric, said)["pairs"]
     assert (pair["test"], pair["a"], pair["verdict"]) == ("mcnemar", "a", "a_better")
     assert pair["p"] == pytest.approx(stats.binomtest(3, 18).pvalue)
-    assert pair["difference"] == pytest.approx(METRICS[metric].sign * 12 / len(y))
+    assert pair["difference"] == pytest.approx(built_in_metrics()[metric].sign * 12 / len(y))
 
 
 @pytest.mark.parametrize(
@@ -97,7 +108,7 @@ def test_identical_models_are_equivalent_only_on_enough_rows(rows, verdict):
 def test_a_constant_difference_goes_to_the_rows():
     splits = two_classes(50, 5)
     y = targets_of(splits)
-    said = {"a": Predictions(y), "b": wrong_on(y, splits.fold_bounds[:-1])}
+    said = {"a": Predictions(y), "b": wrong_on(y, fold_starts(splits))}
     (pair,) = compared(splits, "error_rate", said)["pairs"]
     assert pair["paired_t"] == pair["corrected_t"] == {"t": None, "df": 4, "p": None}
     assert (pair["test"], pair["p"], pair["verdict"]) == ("mcnemar", 2 / 2**5, "undecided")
@@ -165,7 +176,9 @@ def test_a_sure_difference_inside_the_region_is_negligible():
 )
 def test_the_default_region(name, best, region):
     scoring = scoring_for(2, costs=np.array([[0, 0.2], [1, 0]]))
-    assert default_region((METRICS | scoring.metrics)[name], best) == pytest.approx(region)
+    assert default_region((built_in_metrics() | scoring.metrics)[name], best) == pytest.approx(
+        region
+    )
 
 
 def test_refits_that_always_win_on_these_rows_still_leave_doubt():
@@ -183,7 +196,7 @@ def test_refits_that_always_win_on_these_rows_still_leave_doubt():
 @pytest.mark.parametrize("metric", ["error_rate", "accuracy"])
 def test_folds_that_differ_only_in_size_do_not_decide(metric):
     splits = two_classes(128, 5)
-    actual, starts = targets_of(splits), splits.fold_bounds[:-1, None]
+    actual, starts = targets_of(splits), fold_starts(splits)[:, None]
     said = {
         name: wrong_on(actual, (starts + np.arange(n)).ravel())
         for name, n in zip("ab", (5, 6), strict=True)

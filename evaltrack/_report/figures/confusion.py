@@ -5,7 +5,7 @@ from matplotlib.collections import PathCollection
 from matplotlib.colors import to_rgb
 from matplotlib.path import Path
 
-from evaltrack._metrics.sample import Sample
+from evaltrack._metrics.scored import Scored
 from evaltrack._report.colours import GRID, INK, MUTED
 from evaltrack._report.figures.chart import MARGIN, Chart, Label
 from evaltrack._report.figures.style import FONT_SIZE
@@ -19,11 +19,11 @@ _SQUARE = np.array([(0, 0), (1, 0), (1, 1), (0, 1), (0, 0)])
 _SQUARE_CODES = [Path.MOVETO, Path.LINETO, Path.LINETO, Path.LINETO, Path.CLOSEPOLY]
 
 
-def confusion_chart(title: str, rows: str, sample: Sample, colour: str) -> Chart:
+def confusion_chart(title: str, rows: str, scored: Scored, colour: str) -> Chart:
     """`rows` says what was counted, such as `out-of-fold predictions`."""
-    counts, labels = sample.confusion(), sample.scoring.labels
+    counts, labels = scored.confusion(), scored.rows.labels
     totals = counts.sum(axis=1)
-    subtitle = f"{len(sample):,} {rows}, shaded by their share of the actual class."
+    subtitle = f"{len(scored):,} {rows}, shaded by their share of the actual class."
     kept = np.sort(np.argsort(-totals, kind="stable")[:_MOST_CLASSES])
     if len(kept) < len(labels):
         subtitle += f" Only the {len(kept)} largest of {len(labels):,} classes are shown."

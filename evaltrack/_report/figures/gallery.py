@@ -4,9 +4,9 @@ from collections.abc import Iterator
 
 import pandas as pd
 
-from evaltrack._metrics.sample import Sample
-from evaltrack._metrics.scoring import Scoring
-from evaltrack._record.assessment import Assessment
+from evaltrack._comparison.assessment import Assessment
+from evaltrack._metrics.metric import Metric
+from evaltrack._metrics.scored import Scored
 from evaltrack._report.colours import BASELINE, INK, NEUTRAL
 from evaltrack._report.figures.chart import Chart, Key
 from evaltrack._report.figures.confusion import confusion_chart
@@ -18,7 +18,7 @@ from evaltrack._report.figures.style import styled
 from evaltrack._report.figures.thresholds import calibration_chart, cost_chart, ranking_charts
 from evaltrack._report.figures.tuning import tuning_chart
 from evaltrack._report.figures.utility import utility_chart
-from evaltrack._report.standing import Standing
+from evaltrack._report.leaderboard import Leaderboard
 from evaltrack._report.text import shortened
 from evaltrack._report.wording import scored_rows
 
@@ -32,12 +32,14 @@ def _drawn(charts: Named) -> dict[str, Chart]:
         return {name: chart for name, chart in charts if chart is not None}
 
 
-def fold_charts(title: str, sample: Sample, curve: pd.DataFrame | None) -> dict[str, Chart]:
+def fold_charts(
+    title: str, scored: Scored, curve: pd.DataFrame | None, metric: Metric
+) -> dict[str, Chart]:
     def charts() -> Named:
-        yield _mistakes(title, "test rows", sample, NEUTRAL)
+        yield _mistakes(title, "test rows", scored, NEUTRAL)
         if curve is not None:
             curves = own_curves(curve, NEUTRAL)
-            yield "learning_curve", learning_chart(title, curves, sample.scoring.metric)
+            yield "learning_curve", learning_chart(title, curves, metric)
 
     return _drawn(charts())
 
@@ -51,48 +53,40 @@ def model_charts(assessment: Assessment, baseline: Assessment | None) -> dict[st
     return _drawn(charts())
 
 
-def comparison_charts(standing: Standing) -> dict[str, Chart]:
-    return _drawn(_comparison_charts(standing))
+def comparison_charts(board: Leaderboard) -> dict[str, Chart]:
+    return _drawn(_comparison_charts(board))
 
 
-def _mistakes(title: str, rows: str, sample: Sample, colour: str) -> tuple[str, Chart]:
-    if sample.scoring.labels:
-        return "confusion", confusion_chart(title, rows, sample, colour)
-    return "residuals", residual_chart(title, rows, sample, colour)
+def _mistakes(title: str, rows: str, scored: Scored, colour: str) -> tuple[str, Chart]:
+    if scored.rows.has_classes:
+        return "confusion", confusion_chart(title, rows, scored, colour)
+    return "residuals", residual_chart(title, rows, scored, colour)
 
 
 def _details(name: str, assessment: Assessment, colour: str) -> Named:
-    record, sample = assessment.record, assessment.scored_rows
-    if sample is not None:
-        rows, kind = scored_rows(assessment), "Confusion" if record.scoring.labels else "Residuals"
-        yield _mistakes(f"{kind}: {name}", rows, sample, colour)
-        yield "cost_threshold", cost_chart(f"Cost by threshold: {name}", rows, sample, colour)
-    if record.tuning is not None:
-        yield (
-            "tuning",
-            tuning_chart(
-                _recorded(f"Tuning: {name}", assessment),
-                record.tuning,
-                record.scoring.metric,
-                colour,
-            ),
+    record, scored = assessment.record, assessment.scored_rows
+    if scored is not None:
+        rows, kind = (
+            scored_rows(assessment),
+            "Confusion" if scored.rows.has_classes else "Residuals",
         )
-
-
-def _measure(scoring: Scoring) -> tuple[object, ...]:
-    """All that the ranking metric's value depends on."""
-    uses_costs = scoring.min_cost or scoring.metric_name == "cost"
-    costs = scoring.costs.tolist() if uses_costs and scoring.costs is not None else None
-    return scoring.metric_name, scoring.positive, scoring.min_cost, costs
+        yield _mistakes(f"{kind}: {name}", rows, scored, colour)
+        yield (
+            "cost_threshold",
+            cost_chart(f"Cost by threshold: {name}", rows, scored, assessment.scoring, colour),
+        )
+    if record.tuning is not None:
+        title = _recorded(f"Tuning: {name}", assessment)
+        yield "tuning", tuning_chart(title, record.tuning, record.scoring.metric, colour)
 
 
 def _same_measure(one: Assessment, other: Assessment) -> bool:
-    return _measure(one.record.scoring) == _measure(other.record.scoring)
+    return one.record.scoring.measure == other.record.scoring.measure
 
 
 def _recorded(title: str, assessment: Assessment) -> str:
     """Curves and tuning are recorded on their study's scoring, and cannot be redrawn on another."""
-    is_same = _measure(assessment.scoring) == _measure(assessment.record.scoring)
+    is_same = assessment.scoring.measure == assessment.record.scoring.measure
     return title if is_same else f"{title} (on its study's scoring)"
 
 
@@ -119,35 +113,35 @@ def _own_learning_chart(
     )
 
 
-def _comparison_charts(standing: Standing) -> Named:
-    ranks = standing.comparison.datasets
+def _comparison_charts(board: Leaderboard) -> Named:
+    ranks = board.comparison.datasets
     if ranks is not None:
-        yield "critical-difference", ranks_chart(standing, ranks)
+        yield "critical-difference", ranks_chart(board, ranks)
         return
-    yield "leaderboard", leaderboard_chart(standing)
-    yield "folds", folds_chart(standing)
-    close = [match for match in standing.rivals[1:] if match.outcome != "better"][:1]
-    for match in filter(None, [*standing.rivals[:1], *close, standing.against_baseline]):
-        pair = f"{standing.file_name(match.one)}-vs-{standing.file_name(match.other)}"
-        yield f"utility-{pair}", utility_chart(standing, match)
-    yield from _overlays(standing)
-    baseline = standing.baseline.assessment if standing.baseline else None
-    for model, assessment in standing.detailed:
-        name, colour = standing.name(model), standing.colour(model)
+    yield "leaderboard", leaderboard_chart(board)
+    yield "folds", folds_chart(board)
+    close = [match for match in board.rivals[1:] if match.outcome != "better"][:1]
+    for match in filter(None, [*board.rivals[:1], *close, board.against_baseline]):
+        pair = f"{board.file_name(match.one)}-vs-{board.file_name(match.other)}"
+        yield f"utility-{pair}", utility_chart(board, match)
+    yield from _overlays(board)
+    baseline = board.baseline.assessment if board.baseline else None
+    for model, assessment in board.detailed:
+        name, colour = board.name(model), board.colour(model)
         details = list(_details(name, assessment, colour))
-        if model is standing.best or assessment.record.active_curve is not None:
+        if model is board.best or assessment.record.active_curve is not None:
             details.append(
                 ("learning_curve", _own_learning_chart(name, assessment, baseline, colour))
             )
         for kind, chart in details:
-            yield f"{kind.replace('_', '-')}-{standing.file_name(model)}", chart
+            yield f"{kind.replace('_', '-')}-{board.file_name(model)}", chart
 
 
-def _overlays(standing: Standing) -> Named:
+def _overlays(board: Leaderboard) -> Named:
     """The leading models in one figure, as far as they were measured alike."""
     models = [
-        (Key(standing.name(model), standing.colour(model)), model.assessment)
-        for model in standing.models[:_MOST_LINES]
+        (Key(board.name(model), board.colour(model)), model.assessment)
+        for model in board.models[:_MOST_LINES]
         if model.assessment
     ]
     if not models:
@@ -160,15 +154,11 @@ def _overlays(standing: Standing) -> Named:
             for key, assessment, curve in curved
             if _same_measure(first, assessment)
         ]
-        curves += _baseline_curves(
-            first, standing.baseline.assessment if standing.baseline else None
-        )
-        metric = first.record.scoring.metric
-        yield (
-            "learning-curves",
-            learning_chart(_recorded("Learning curves, on test rows", first), curves, metric),
-        )
+        curves += _baseline_curves(first, board.baseline.assessment if board.baseline else None)
+        title = _recorded("Learning curves, on test rows", first)
+        yield "learning-curves", learning_chart(title, curves, first.record.scoring.metric)
     rows = scored_rows(models[0][1])
     scored = [(key, a.scored_rows) for key, a in models if a.scored_rows and scored_rows(a) == rows]
-    yield from ranking_charts(scored, rows).items()
-    yield "calibration", calibration_chart(scored, rows)
+    positive = models[0][1].scoring.positive
+    yield from ranking_charts(scored, rows, positive).items()
+    yield "calibration", calibration_chart(scored, rows, positive)

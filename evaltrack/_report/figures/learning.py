@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from evaltrack._metrics.table import Metric
+from evaltrack._metrics.metric import Metric
 from evaltrack._report.curves import by_size
 from evaltrack._report.figures.chart import Chart, Key, line_style, use_log_x
 from evaltrack._report.wording import measure

@@ -8,7 +8,7 @@ from evaltrack._report.colours import INK, MUTED
 from evaltrack._report.figures.chart import MARGIN, Chart, Label
 from evaltrack._report.figures.style import FONT_SIZE
 from evaltrack._report.figures.svg import text_width
-from evaltrack._report.standing import Standing
+from evaltrack._report.leaderboard import Leaderboard
 
 _AXIS = 300.0
 
@@ -23,10 +23,10 @@ def cliques(ranks: Sequence[float], critical: float) -> list[tuple[int, int]]:
     return found
 
 
-def ranks_chart(standing: Standing, ranks: DatasetRanks) -> Chart:
-    models, critical = standing.comparison.contestants, ranks.critical_difference
+def ranks_chart(board: Leaderboard, ranks: DatasetRanks) -> Chart:
+    models, critical = board.comparison.entries, ranks.critical_difference
     values = [ranks.mean_ranks[model.name] for model in models]
-    names = [f"{standing.name(m)} ({rank:.2f})" for m, rank in zip(models, values, strict=True)]
+    names = [f"{board.name(m)} ({rank:.2f})" for m, rank in zip(models, values, strict=True)]
     bars, half = cliques(values, critical), math.ceil(len(models) / 2)
     left, right = (
         MARGIN + 16 + max(text_width(name, FONT_SIZE) for name in side)
@@ -54,9 +54,7 @@ def ranks_chart(standing: Standing, ranks: DatasetRanks) -> Chart:
         on_left = place < half
         y = axis + 20 + 7 * len(bars) + 17 * (place if on_left else len(models) - 1 - place)
         end, gap, align = (left - 10, -4, "right") if on_left else (left + _AXIS + 10, 4, "left")
-        chart.line(
-            [x(rank), x(rank), end], [axis, y, y], color=standing.colour(model), linewidth=1.2
-        )
+        chart.line([x(rank), x(rank), end], [axis, y, y], color=board.colour(model), linewidth=1.2)
         chart.labels.append(Label(end + gap, y, name, align=align))
     for number, (first, last) in enumerate(bars):
         ends = [x(values[first]) - 2, x(values[last]) + 2]

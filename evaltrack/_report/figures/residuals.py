@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from evaltrack._metrics.sample import Sample
+from evaltrack._metrics.scored import Scored
 from evaltrack._report.colours import INK
 from evaltrack._report.figures.chart import Chart
 
@@ -10,12 +10,12 @@ _MOST_POINTS = 1200
 _EXTREMES = 30
 
 
-def residual_chart(title: str, rows: str, sample: Sample, colour: str) -> Chart:
-    predicted = sample.predicted.values
-    residuals = sample.actual - predicted
-    subtitle, shown = f"{len(sample):,} {rows}. Nearer the line is better.", np.arange(len(sample))
-    if len(sample) > _MOST_POINTS:
-        drawn = np.random.default_rng(0).choice(len(sample), _MOST_POINTS, replace=False)
+def residual_chart(title: str, rows: str, scored: Scored, colour: str) -> Chart:
+    predicted = scored.predicted.values
+    residuals = scored.actual - predicted
+    subtitle, shown = f"{len(scored):,} {rows}. Nearer the line is better.", np.arange(len(scored))
+    if len(scored) > _MOST_POINTS:
+        drawn = np.random.default_rng(0).choice(len(scored), _MOST_POINTS, replace=False)
         shown = np.union1d(drawn, np.argpartition(-np.abs(residuals), _EXTREMES)[:_EXTREMES])
         subtitle += f" Drawn: a random {_MOST_POINTS:,} and the {_EXTREMES} worst."
     chart = Chart(title, subtitle, 290, 240)

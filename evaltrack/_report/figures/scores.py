@@ -2,52 +2,52 @@
 
 import numpy as np
 
-from evaltrack._record.assessment import Part
+from evaltrack._comparison.assessment import Part
 from evaltrack._report import tables, wording
 from evaltrack._report.colours import BASELINE, INK
 from evaltrack._report.figures.chart import Chart, Key, line_style, rows_chart
-from evaltrack._report.standing import Standing
+from evaltrack._report.leaderboard import Leaderboard
 
 _MOST_MODELS = 30
 _MOST_FOLDS = 100
 
 
-def leaderboard_chart(standing: Standing) -> Chart | None:
-    shown = [c for c in tables.shortlist(standing, _MOST_MODELS) if not c.failure]
+def leaderboard_chart(board: Leaderboard) -> Chart | None:
+    shown = [c for c in tables.shortlist(board, _MOST_MODELS) if not c.failure]
     parts: list[Part] = [
         part
         for part in ("cv", "held_out")
-        if any((e := standing.estimate(c, part)) and e.defined for c in shown)
+        if any((e := board.estimate(c, part)) and e.defined for c in shown)
     ]
     if not parts:
         return None
-    splits = standing.comparison.splits
+    splits = board.comparison.splits
     keys = [
         Key(wording.part_title(part, splits), INK, "", *(("o",) if part == "cv" else ("D", True)))
         for part in parts
     ]
     subtitle = "95% intervals. They may overlap though the paired test finds a difference."
-    names, label = [standing.name(c) for c in shown], wording.measure(standing.metric)
+    names, label = [board.name(c) for c in shown], wording.measure(board.metric)
     chart, axes = rows_chart("Leaderboard", subtitle, names, label, keys)
     for place, (part, key) in enumerate(zip(parts, keys, strict=True)):
-        for row, contestant in enumerate(shown):
-            if estimate := standing.estimate(contestant, part):
+        for row, entry in enumerate(shown):
+            if estimate := board.estimate(entry, part):
                 y = row + 0.34 * (place - (len(parts) - 1) / 2)
-                style = line_style(key._replace(colour=standing.colour(contestant), line="-"))
+                style = line_style(key._replace(colour=board.colour(entry), line="-"))
                 x = [estimate.low, estimate.value, estimate.high]
                 axes.plot(x, [y] * 3, markevery=[1], linewidth=1 if place else 2, ms=4.5, **style)
     return chart
 
 
-def folds_chart(standing: Standing) -> Chart | None:
-    splits = standing.comparison.splits
+def folds_chart(board: Leaderboard) -> Chart | None:
+    splits = board.comparison.splits
     if splits is not None and not splits.has_fold_spread:
         return None
     # Among several models, a baseline would squeeze them all into one corner.
-    shown = standing.models[:_MOST_MODELS]
-    if len(shown) < 2 and standing.baseline:
-        shown = [*shown, standing.baseline]
-    estimates = {c: standing.estimate(c, "cv") for c in shown}
+    shown = board.models[:_MOST_MODELS]
+    if len(shown) < 2 and board.baseline:
+        shown = [*shown, board.baseline]
+    estimates = {c: board.estimate(c, "cv") for c in shown}
     folds = {c: e.folds for c, e in estimates.items() if e and e.folds is not None}
     if not folds:
         return None
@@ -56,14 +56,14 @@ def folds_chart(standing: Standing) -> Chart | None:
     if scores.shape[1] > _MOST_FOLDS:
         subtitle += f" The first {_MOST_FOLDS} of {scores.shape[1]:,} folds."
     scores = scores[:, :_MOST_FOLDS]
-    names, label = [standing.name(c) for c in folds], wording.measure(standing.metric)
+    names, label = [board.name(c) for c in folds], wording.measure(board.metric)
     chart, axes = rows_chart("Scores by fold", subtitle, names, label)
     opacity = 0.7 if scores.shape[1] <= 20 else 0.3
     x = np.vstack([scores, np.full(scores.shape[1], np.nan)]).ravel("F")
     y = np.tile(np.arange(len(scores) + 1), scores.shape[1])
     axes.plot(x, y, color=BASELINE, linewidth=0.7, alpha=opacity)
-    for row, (contestant, line) in enumerate(zip(folds, scores, strict=True)):
-        colour = standing.colour(contestant)
+    for row, (entry, line) in enumerate(zip(folds, scores, strict=True)):
+        colour = board.colour(entry)
         axes.plot(
             line, np.full(len(line), row), "o", color=colour, alpha=opacity + 0.2, mew=0, ms=5.5
         )

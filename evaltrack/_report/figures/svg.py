@@ -7,8 +7,7 @@ from xml.sax.saxutils import escape
 
 from matplotlib.backends.backend_svg import RendererSVG
 from matplotlib.colors import to_hex
-
-from evaltrack._report.text import columns
+from rich.cells import cell_len
 
 _FONTS = "system-ui, -apple-system, 'Segoe UI', Roboto, Helvetica, Arial, sans-serif"
 _ANCHORS = {"left": (0.0, "start"), "center": (0.5, "middle"), "right": (1.0, "end")}
@@ -16,7 +15,7 @@ _ANCHORS = {"left": (0.0, "start"), "center": (0.5, "middle"), "right": (1.0, "e
 
 def text_width(text: str, size: float) -> float:
     """A generous guess: the font is not known until the figure is shown."""
-    return size * (0.58 * columns(text) + 0.16 * sum(map(str.isupper, text)))
+    return size * (0.58 * cell_len(text) + 0.16 * sum(map(str.isupper, text)))
 
 
 class TextRenderer(RendererSVG):

@@ -4,7 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from evaltrack._metrics.sample import Sample
+from evaltrack._metrics.scored import Scored
+from evaltrack._metrics.scoring import Scoring
 from evaltrack._report.colours import BASELINE, INK
 from evaltrack._report.figures.chart import Chart, Key, line_style, use_log_x
 from evaltrack._report.text import shortened
@@ -14,25 +15,24 @@ _MOST_POINTS = 250
 _CALIBRATION_BINS = 10
 _WIDTH, _HEIGHT = 300, 240
 
-Scored = Sequence[tuple[Key, Sample]]
+Models = Sequence[tuple[Key, Scored]]
 
 
-def _one_against_rest(sample: Sample) -> tuple[np.ndarray, np.ndarray]:
+def _one_against_rest(scored: Scored, positive: int | None) -> tuple[np.ndarray, np.ndarray]:
     """Whether each score belongs to a true member, and the scores."""
-    scores, positive = sample.predicted.scores, sample.scoring.positive
-    assert scores is not None
+    scores = np.asarray(scored.predicted.scores)
     if positive is not None:
-        return sample.actual == positive, scores[:, positive]
+        return scored.actual == positive, scores[:, positive]
     rows = np.arange(len(scores))
     if scores.size > _MOST_SCORES:
         count = _MOST_SCORES // scores.shape[1]
         rows = np.random.default_rng(0).choice(len(scores), count, replace=False)
-    return (sample.actual[rows, None] == np.arange(scores.shape[1])).ravel(), scores[rows].ravel()
+    return (scored.actual[rows, None] == np.arange(scores.shape[1])).ravel(), scores[rows].ravel()
 
 
-def alarms(sample: Sample) -> tuple[np.ndarray, np.ndarray]:
+def alarms(scored: Scored, positive: int | None) -> tuple[np.ndarray, np.ndarray]:
     """The true and the false alarms at each distinct threshold, from the highest down."""
-    is_member, scores = _one_against_rest(sample)
+    is_member, scores = _one_against_rest(scored, positive)
     order = np.argsort(-scores)
     ordered = scores[order]
     ends = np.flatnonzero(np.append(ordered[1:] != ordered[:-1], True))
@@ -50,20 +50,20 @@ def _thinned(x: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return x[kept], y[kept]
 
 
-def _subject(sample: Sample, rows: str) -> str:
-    scoring, scores = sample.scoring, sample.predicted.scores
-    if scoring.positive is not None:
-        return f"Class '{shortened(scoring.labels[scoring.positive], 24)}', {rows}."
+def _subject(scored: Scored, rows: str, positive: int | None) -> str:
+    scores = scored.predicted.scores
+    if positive is not None:
+        return f"Class '{shortened(scored.rows.labels[positive], 24)}', {rows}."
     thinned = "a sample of " if scores is not None and scores.size > _MOST_SCORES else ""
     return f"Each class against the rest, pooled, on {thinned}{rows}."
 
 
-def ranking_charts(models: Scored, rows: str) -> dict[str, Chart]:
-    counted = [(key, *alarms(s)) for key, s in models if s.predicted.scores is not None]
+def ranking_charts(models: Models, rows: str, positive: int | None) -> dict[str, Chart]:
+    counted = [(key, *alarms(s, positive)) for key, s in models if s.predicted.scores is not None]
     counted = [(key, true, false) for key, true, false in counted if true[-1] and false[-1]]
     if not counted:
         return {}
-    subject = _subject(next(s for _, s in models if s.predicted.scores is not None), rows)
+    subject = _subject(next(s for _, s in models if s.predicted.scores is not None), rows, positive)
     keys = [*(key for key, *_ in counted), Key("chance", BASELINE, "--")]
     roc = Chart("ROC curve", f"{subject} Top left is better.", _WIDTH, _HEIGHT, keys)
     pr = Chart("Precision and recall", f"{subject} Top right is better.", _WIDTH, _HEIGHT, keys)
@@ -81,14 +81,13 @@ def ranking_charts(models: Scored, rows: str) -> dict[str, Chart]:
     return {"roc": roc, "precision-recall": pr}
 
 
-def reliability(sample: Sample) -> tuple[np.ndarray, np.ndarray]:
+def reliability(scored: Scored, positive: int | None) -> tuple[np.ndarray, np.ndarray]:
     """The mean stated probability, and the share that came true, in bins of about equal size."""
-    scores = sample.predicted.scores
-    assert scores is not None
-    if sample.scoring.positive is None:
-        came_true, stated = scores.argmax(axis=1) == sample.actual, scores.max(axis=1)
+    scores = np.asarray(scored.predicted.scores)
+    if positive is None:
+        came_true, stated = scores.argmax(axis=1) == scored.actual, scores.max(axis=1)
     else:
-        came_true, stated = _one_against_rest(sample)
+        came_true, stated = _one_against_rest(scored, positive)
     count = min(_CALIBRATION_BINS, max(2, len(stated) // 20))
     # Cuts are values, not places in the order, so rows that were told the same stay together.
     cuts = np.unique(np.quantile(stated, np.arange(1, count) / count))
@@ -100,18 +99,18 @@ def reliability(sample: Sample) -> tuple[np.ndarray, np.ndarray]:
     return stated, came_true
 
 
-def calibration_chart(models: Scored, rows: str) -> Chart | None:
+def calibration_chart(models: Models, rows: str, positive: int | None) -> Chart | None:
     models = [(key._replace(marker="o"), s) for key, s in models if s.predicted.probabilities]
     if not models:
         return None
     first, perfect = models[0][1], Key("perfect", BASELINE, "--")
     subject = f"The likeliest class, {rows}."
-    if first.scoring.positive is not None:
-        subject = _subject(first, rows)
+    if positive is not None:
+        subject = _subject(first, rows, positive)
     keys = [*(key for key, _ in models), perfect]
     chart = Chart("Calibration", f"{subject} Nearer the diagonal is better.", _WIDTH, _HEIGHT, keys)
     axes = chart.panel("stated probability", "share that came true")
-    curves = [reliability(sample) for _, sample in models]
+    curves = [reliability(scored, positive) for _, scored in models]
     axes.plot(
         *[[0, max(np.max(curve) for curve in curves)]] * 2, linewidth=1, **line_style(perfect)
     )
@@ -120,29 +119,28 @@ def calibration_chart(models: Scored, rows: str) -> Chart | None:
     return chart
 
 
-def cost_at(sample: Sample, thresholds: np.ndarray) -> np.ndarray:
+def cost_at(scored: Scored, costs: np.ndarray, positive: int, thresholds: np.ndarray) -> np.ndarray:
     """The cost per row of predicting the positive class wherever its score reaches a threshold."""
-    costs, positive = sample.scoring.costs, sample.scoring.positive
-    assert costs is not None and positive is not None
-    is_member, scores = _one_against_rest(sample)
+    is_member, scores = _one_against_rest(scored, positive)
     total = np.zeros(len(thresholds))
     for actual, own in ((positive, scores[is_member]), (1 - positive, scores[~is_member])):
         quiet = np.searchsorted(np.sort(own), thresholds)
         total += quiet * costs[actual, 1 - positive] + (len(own) - quiet) * costs[actual, positive]
-    return total / len(sample)
+    return total / len(scored)
 
 
-def cost_chart(title: str, rows: str, sample: Sample, colour: str) -> Chart | None:
-    scoring = sample.scoring
+def cost_chart(
+    title: str, rows: str, scored: Scored, scoring: Scoring, colour: str
+) -> Chart | None:
     costs, positive = scoring.costs, scoring.positive
-    if costs is None or positive is None or sample.predicted.scores is None:
+    if costs is None or positive is None or scored.predicted.scores is None:
         return None
     false_alarm = costs[1 - positive, positive] - costs[1 - positive, 1 - positive]
     miss = costs[positive, 1 - positive] - costs[positive, positive]
-    ideal, scores = np.nan, _one_against_rest(sample)[1]
+    ideal, scores = np.nan, _one_against_rest(scored, positive)[1]
     if not np.isfinite(scores).any():
         return None
-    if sample.predicted.probabilities:
+    if scored.predicted.probabilities:
         if false_alarm > 0 and miss > 0:
             ideal = false_alarm / (false_alarm + miss)
         thresholds = np.geomspace(ideal / 20, 1, 300) if ideal < 0.1 else np.linspace(0, 1, 300)
@@ -156,18 +154,17 @@ def cost_chart(title: str, rows: str, sample: Sample, colour: str) -> Chart | No
     ]
     if np.isfinite(ideal):
         keys.append(Key(f"least expected cost ({ideal:.3g})", INK, "", "|"))
-    subtitle = (
-        f"{_subject(sample, rows)} A threshold picked from this curve will do worse on new rows."
-    )
+    subtitle = _subject(scored, rows, positive)
+    subtitle += " A threshold picked from this curve will do worse on new rows."
     chart = Chart(title, subtitle, 360, 220, keys)
-    kind = "probability" if sample.predicted.probabilities else "margin"
+    kind = "probability" if scored.predicted.probabilities else "margin"
     label = f"threshold on the {kind}" + " (log scale)" * bool(ideal < 0.1)
     axes = chart.panel(label, "cost per row (lower is better)")
     if ideal < 0.1:
         use_log_x(axes, thresholds[0], 1)
-    axes.plot(thresholds, cost_at(sample, thresholds), **line_style(keys[0]))
-    constant = (np.bincount(sample.actual, minlength=2) @ costs).min() / len(sample)
-    decided = sample.value(scoring.metrics["cost"])
+    axes.plot(thresholds, cost_at(scored, costs, positive, thresholds), **line_style(keys[0]))
+    constant = (np.bincount(scored.actual, minlength=2) @ costs).min() / len(scored)
+    decided = float(costs[scored.actual, scored.predicted.values].mean())
     for key, cost in zip(keys[1:], (decided, constant), strict=False):
         axes.plot(thresholds[[0, -1]], [cost] * 2, linewidth=1.2, **line_style(key))
     ceiling = axes.get_ylim()[1]

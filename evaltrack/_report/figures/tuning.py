@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from evaltrack._metrics.table import Metric
+from evaltrack._metrics.metric import Metric
 from evaltrack._record.record import Tuning
 from evaltrack._report.figures.chart import Chart, Key, line_style, rows_chart
 from evaltrack._report.text import short_names

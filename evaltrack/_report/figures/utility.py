@@ -5,11 +5,13 @@ from dataclasses import dataclass
 import numpy as np
 from matplotlib.axes import Axes
 
-from evaltrack._comparison.evidence import row_test
+from evaltrack._comparison.significance.evidence import Basis
+from evaltrack._comparison.significance.fixed_models import row_test
+from evaltrack._metrics.refits import refit_values
 from evaltrack._report import numbers
 from evaltrack._report.colours import INK, NEUTRAL
 from evaltrack._report.figures.chart import AXIS_ROOM, Chart, Key
-from evaltrack._report.standing import Match, Standing
+from evaltrack._report.leaderboard import Leaderboard, PairView
 
 _PANEL = 190.0
 _MOST_BINS = 24
@@ -27,33 +29,31 @@ class Replicates:
     interval: tuple[float, float]
 
 
-def paired_replicates(standing: Standing, match: Match) -> Replicates | None:
-    one, other, metric = match.one.assessment, match.other.assessment, standing.metric
+def paired_replicates(board: Leaderboard, match: PairView) -> Replicates | None:
+    one, other, metric = match.one.assessment, match.other.assessment, board.metric
     if one is None or other is None:
         return None
     refits = match.pair.findings.refits
     if refits and one.bootstrap and other.bootstrap:
-        a, b = one.bootstrap.replicates(metric), other.bootstrap.replicates(metric)
+        a, b = refit_values(metric, one.bootstrap), refit_values(metric, other.bootstrap)
         kind, ends = "Refit bootstrap", match.sign * np.array([refits.low, refits.high])
         meaning = (
             "refits on resampled training rows, each scored on the held-out set. The spread shows "
             "how much the training sample matters; the interval resamples the held-out rows too."
         )
     else:
-        if one.held_out is not None and other.held_out is not None:
-            first, second, rows = one.held_out, other.held_out, "held-out"
-        elif one.cv is not None and other.cv is not None:
-            first, second, rows = one.cv.rows, other.cv.rows, "out-of-fold"
+        if one.held_out and other.held_out:
+            first, second, on = one.held_out, other.held_out, Basis.HELD_OUT
+        elif one.cv and other.cv:
+            first, second, on = one.cv.first, other.cv.first, Basis.OUT_OF_FOLD
         else:
             return None
-        difference = first.value(metric) - second.value(metric)
-        evidence = row_test(first, second, difference, metric, standing.comparison.alpha)
-        if evidence is None:
-            return None
-        a, b = first.replicates(metric), second.replicates(metric)
+        gap = metric.value(first) - metric.value(second)
+        evidence = row_test(first, second, on, gap, metric, board.comparison.alpha)
+        a, b = metric.replicates(first), metric.replicates(second)
         kind, ends = "Test-row bootstrap", np.array([evidence.low, evidence.high])
         meaning = (
-            f"resamples of the {len(first):,} {rows} rows, with no refit. The spread shows how "
+            f"resamples of the {len(first):,} {on}, with no refit. The spread shows how "
             "much the test sample matters, and ignores training variation."
         )
     a, b = a[: len(b)], b[: len(a)]
@@ -64,18 +64,18 @@ def paired_replicates(standing: Standing, match: Match) -> Replicates | None:
     return Replicates(kind, meaning, metric.sign * a[both], metric.sign * b[both], (low, high))
 
 
-def utility_chart(standing: Standing, match: Match) -> Chart | None:
-    found = paired_replicates(standing, match)
+def utility_chart(board: Leaderboard, match: PairView) -> Chart | None:
+    found = paired_replicates(board, match)
     if found is None:
         return None
-    metric = standing.metric
-    one, other = standing.name(match.one), standing.name(match.other)
-    colour_a, colour_b = standing.colour(match.one), standing.colour(match.other)
-    interval = standing.digits.interval(*found.interval)
+    metric = board.metric
+    one, other = board.name(match.one), board.name(match.other)
+    colour_a, colour_b = board.colour(match.one), board.colour(match.other)
+    interval = board.digits.interval(*found.interval)
     keys = [Key(f"A: {one}", colour_a, "", "s"), Key(f"B: {other}", colour_b, "", "s")]
     if interval:
         keys.append(
-            Key(f"{numbers.level(standing.comparison.alpha)} interval of A's lead: {interval}", INK)
+            Key(f"{numbers.level(board.comparison.alpha)} interval of A's lead: {interval}", INK)
         )
     chart = Chart(
         f"{found.kind}: {one} against {other}",

@@ -17,7 +17,7 @@ from evaltrack._options.reading import DataOptions
 PREDICT_HINT = "To label such rows, use `evaltrack predict RUN DATA --output FILE`."
 
 
-class Samples:
+class InputTables:
     """The data decides each column's kind, and the test data follows."""
 
     def __init__(self, data: Any, y: Any, options: DataOptions) -> None:

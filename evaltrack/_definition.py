@@ -10,7 +10,6 @@ import cloudpickle
 import numpy as np
 
 from evaltrack._digest import digest
-from evaltrack._models.estimators import is_catboost
 from evaltrack._user_code import is_users_module
 
 _BOOKKEEPING = {"__module__", "__doc__", "__dict__", "__weakref__", "__slotnames__", "_abc_impl"}
@@ -103,6 +102,10 @@ class Definition:
             and (isinstance(item, types.FunctionType) or not key.startswith("__"))
         }
         return [name, self._of(getattr(value, "__bases__", ())), self._of(own)]
+
+
+def is_catboost(value: Any) -> bool:
+    return any(base.__module__.startswith("catboost.") for base in type(value).__mro__)
 
 
 def _cells(function: types.FunctionType) -> list[Any]:

@@ -1,4 +1,4 @@
-"""What each kind of run holds: format 1, as docs/record.md describes it."""
+"""What each kind of run holds, as docs/record.md describes it."""
 
 import functools
 import importlib.metadata
@@ -9,49 +9,27 @@ from typing import Any
 
 import pandas as pd
 
-import evaltrack
+from evaltrack._comparison.assessment import PARTS, Assessment
 from evaltrack._comparison.comparison import Comparison
 from evaltrack._comparison.document import json_text
-from evaltrack._data.names import fold_name
-from evaltrack._digest import digest
-from evaltrack._metrics.sample import Sample
-from evaltrack._record import files
-from evaltrack._record.assessment import Assessment
-from evaltrack._record.record import DataFacts, Record
+from evaltrack._metrics.refits import refit_values
+from evaltrack._metrics.scored import Scored
+from evaltrack._metrics.scoring import Scoring
+from evaltrack._publishing import sheets
+from evaltrack._record import formats
+from evaltrack._record.record import Record
 from evaltrack._report import artifacts, notes
 from evaltrack._report.curves import by_size
-from evaltrack._splits.table import Splits
+from evaltrack._report.figures import gallery
 from evaltrack._spreadsheet import csv_bytes
 from evaltrack._tracking import tags
 from evaltrack._tracking.writer import Content
+from evaltrack._version import __version__
 
 MOST_FOLD_RUNS = 50
 REPORT = "report.html"
 
 Metrics = Iterator[tuple[str, float, int]]
-
-
-def data_tags(data: DataFacts, splits: Splits) -> dict[str, str]:
-    found = {
-        tags.DATASET: data.name[:200],
-        tags.DATA: data.fingerprint,
-        tags.SPLITS: splits.fingerprint,
-        tags.HELD_OUT: splits.held_out_fingerprint or "none",
-    }
-    if splits.ids is not None:
-        columns = fold_name(data.roles.get("id", "")), fold_name(splits.target.name)
-        found[tags.LINEAGE] = digest(columns)
-    return found
-
-
-def model_tags(name: str, config: str, baseline: bool) -> dict[str, str]:
-    return {
-        tags.KIND: "model",
-        tags.NAME: name[:5000],
-        tags.NAME_KEY: tags.name_key(name),
-        tags.CONFIG: config,
-        tags.BASELINE: str(baseline).lower(),
-    }
 
 
 def _defined(values: Mapping[str, float], prefix: str = "") -> Metrics:
@@ -64,19 +42,21 @@ def _series(key: str, values: Any, steps: Any = None) -> Metrics:
 
 
 def fold_content(
-    title: str, sample: Sample, train: Mapping[str, float], curve: pd.DataFrame | None
+    title: str,
+    scored: Scored,
+    scoring: Scoring,
+    train: Mapping[str, float],
+    curve: pd.DataFrame | None,
 ) -> Content:
     content = Content(
-        tags={tags.NOTE: notes.fold_note(title, sample)},
-        metrics=[*_defined(sample.values()), *_defined(train, "train/")],
-        files=artifacts.fold_figures(title, sample, curve),
+        tags={tags.NOTE: notes.fold_note(title, scored, scoring.metric)},
+        metrics=[*_defined(scoring.values(scored)), *_defined(train, "train/")],
+        files=artifacts.as_files(gallery.fold_charts(title, scored, curve, scoring.metric)),
     )
-    if labels := sample.scoring.labels:
-        content.files["confusion.csv"] = csv_bytes(
-            files.confusion_table(sample.confusion(), labels)
-        )
+    if scored.rows.has_classes:
+        content.files["confusion.csv"] = csv_bytes(sheets.confusion_table(scored))
     if curve is not None:
-        content.files[files.CURVE] = csv_bytes(curve)
+        content.files[sheets.CURVE] = csv_bytes(curve)
     return content
 
 
@@ -89,9 +69,10 @@ def model_content(
         params=_model_params(record),
         metrics=list(_model_metrics(assessment)),
         files={
-            files.SPLITS: splits_file,
-            **artifacts.model_figures(assessment, baseline),
-            **files.record_files(assessment),
+            formats.SPLITS: splits_file,
+            **artifacts.as_files(gallery.model_charts(assessment, baseline)),
+            **formats.record_files(record),
+            **sheets.model_sheets(assessment),
         },
     )
     if record.held_out is not None and not record.baseline:
@@ -112,7 +93,7 @@ def failure_content(record: Record) -> Content:
 def _versions() -> dict[str, str]:
     packages = ("scikit-learn", "numpy", "pandas", "scipy", "mlflow")
     versions = {name: importlib.metadata.version(name) for name in packages}
-    versions |= {"evaltrack": evaltrack.__version__, "python": platform.python_version()}
+    versions |= {"evaltrack": __version__, "python": platform.python_version()}
     return {f"version.{name}": version for name, version in versions.items()}
 
 
@@ -127,18 +108,21 @@ def _model_params(record: Record) -> dict[str, str]:
 
 def _model_metrics(assessment: Assessment) -> Metrics:
     record, cv = assessment.record, assessment.cv
-    metric, metrics = assessment.scoring.metric, assessment.scoring.metrics
+    scoring, metric = assessment.scoring, assessment.scoring.metric
     if cv is not None:
-        yield from _defined({name: cv.value(each) for name, each in metrics.items()}, "cv/")
-        if record.splits.design != "loo":
+        yield from _defined({name: cv.value(each) for name, each in scoring.metrics.items()}, "cv/")
+        if record.splits.design.scores_each_fold:
             yield from _series(f"by_fold/{metric.name}", cv.fold_values(metric))
     if record.train is not None:
         yield from _defined(record.train.mean().to_dict(), "train/")
     for part in ("held_out", "held_out_ensemble"):
-        if (sample := getattr(assessment, part)) is not None:
-            yield from _defined(sample.values(), f"{part}/")
-    if assessment.bootstrap is not None:
-        yield from _series(f"by_replicate/{metric.name}", assessment.bootstrap.replicates(metric))
+        if (scored := getattr(assessment, part)) is not None:
+            yield from _defined(scoring.values(scored), f"{part}/")
+    for scored_part in PARTS[:3]:
+        if estimate := assessment.estimate(scored_part, metric):
+            ends = {"low": estimate.low, "high": estimate.high}
+            yield from _defined(ends, f"{scored_part}/{metric.name}_")
+    yield from _series(f"by_replicate/{metric.name}", refit_values(metric, assessment.bootstrap))
     for curve, lines in ((record.curve, ("test", "train")), (record.active_curve, ("test",))):
         if curve is not None:
             means = by_size(curve).mean().round({"size": 0})
@@ -153,7 +137,7 @@ def _model_metrics(assessment: Assessment) -> Metrics:
 
 def comparison_content(comparison: Comparison, options: Mapping[str, Any]) -> Content:
     """For a study's run and a comparison's alike."""
-    run_ids = [c.run_id for c in comparison.contestants if c.run_id]
+    run_ids = [c.run_id for c in comparison.entries if c.run_id]
     content = Content(
         tags={
             tags.NOTE: notes.study_note(comparison),

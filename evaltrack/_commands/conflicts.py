@@ -1,24 +1,19 @@
 """Combinations of options that have no meaning, found before any data is read."""
 
-import os
-from pathlib import Path
 from typing import Any
 
 from evaltrack._errors import InputError
-from evaltrack._metrics.table import find_metric
+from evaltrack._metrics.table import metric_key
 from evaltrack._models.spec import NO_MODEL, parse_spec
 from evaltrack._options.commands import RunOptions
 from evaltrack._tracking.tags import check_user_keys
 
-PAGE = (".html", ".htm")
-
 
 def check_run_options(o: RunOptions) -> None:
     if o.metric:
-        find_metric(o.metric)
+        metric_key(o.metric)
     specs = [parse_spec(text) for text in o.model]
     check_user_keys("--tag", o.tag)
-    check_output("--report", o.report, PAGE)
     repeats, timed = o.repeats > 1, o.time is not None
     splitting = o.held_out is not None or o.folds is not None or o.validation is not None
     is_splitter = not isinstance(o.folds, int | str | None)
@@ -68,22 +63,3 @@ def refuse_first(reasons: dict[str, Any]) -> None:
     for reason, applies in reasons.items():
         if applies:
             raise InputError(f"{reason}.")
-
-
-def check_output(flag: str, path: str | None, endings: tuple[str, ...] = ()) -> None:
-    """Found out now, and not after the work."""
-    if path is None:
-        return
-    file = Path(path)
-    if endings and file.suffix.lower() not in endings:
-        raise InputError(f"{flag} must end in {' or '.join(endings)}.")
-    if file.is_dir():
-        raise InputError(f"{flag} must name a file, and {path} is a folder.")
-    if not (file.parent.is_dir() and os.access(file.parent, os.W_OK)):
-        raise InputError(f"{flag} cannot be written: {file.parent} is no folder to write in.")
-
-
-def refuse_overwriting(output: str | None, *inputs: Any) -> None:
-    files = [Path(each) for each in inputs if isinstance(each, str | os.PathLike)]
-    if output and Path(output).resolve() in [file.resolve() for file in files]:
-        raise InputError("--output would overwrite the data. Choose another file.")

@@ -14,11 +14,11 @@ from evaltrack._models.answers import vote
 from evaltrack._record.record import Tuning
 from evaltrack._runners import tuning
 from evaltrack._runners.journal import Journal
-from evaltrack._runners.study import Fit, Outcome, Purpose, Search, Study
+from evaltrack._runners.study import Fit, FitResult, Purpose, Search, Study
 
 
-class Outcomes:
-    """Outcomes are read one at a time, so memory does not grow with the folds."""
+class ModelFits:
+    """Results are read one at a time, so memory does not grow with the folds."""
 
     def __init__(self, study: Study, journal: Journal, model: int) -> None:
         self.study = study
@@ -26,11 +26,11 @@ class Outcomes:
         self.number = model
         self.model = study.models[model]
 
-    def of(self, purpose: Purpose, number: int = 0, size: int = 0) -> Outcome:
-        outcome: Outcome = pickle.loads(
+    def of(self, purpose: Purpose, number: int = 0, size: int = 0) -> FitResult:
+        result: FitResult = pickle.loads(
             self.journal.get(Fit(self.number, purpose, number, size).key)
         )
-        return outcome
+        return result
 
     def choice_for(self, fit: Fit) -> int:
         """Curves keep their fold's choice; the refit and the bootstrap take the final one."""
@@ -49,9 +49,8 @@ class Outcomes:
             else:
                 points = [self.of("curve", number, n).points[0] for n in study.curve_sizes(number)]
             assert whole.train is not None
-            train = whole.train[study.scoring.metric_name]
-            actual = study.splits.target.values[fold.test]
-            test = tuning.score_on(whole.test or whole.held_out, actual, study.scoring)
+            train = whole.train[study.scoring.metric.name]
+            test = study.score(whole.test or whole.held_out, fold.test)
             points.append((study.splits.train_size(fold), train, train, test))
             lines += [(fold.repeat, fold.index, *point) for point in points]
         columns = ["repeat", "fold", "size", "train", "seen", "test"]
@@ -60,10 +59,10 @@ class Outcomes:
     def record_fields(self) -> dict[str, Any]:
         study, folds = self.study, range(len(self.study.splits.folds))
         tests, trains, unconverged = [], [], 0
-        for outcome in [self.of("final")] if not folds else (self.of("cv", n) for n in folds):
-            tests += [outcome.test] if outcome.test else []
-            trains.append(outcome.train)
-            unconverged += not outcome.converged
+        for result in [self.of("final")] if not folds else (self.of("cv", n) for n in folds):
+            tests += [result.test] if result.test else []
+            trains.append(result.train)
+            unconverged += not result.converged
         curve_folds = range(len(study.curve_folds))
         is_active = study.active_learning and not self.model.baseline
         tuned = self._tuning() if self.model.tuned else None
@@ -79,7 +78,7 @@ class Outcomes:
             fields["held_out"] = self.of("final").held_out
             fields["held_out_ensemble"] = self._ensemble() if len(folds) > 1 else None
             replicates = (self.of("bootstrap", number) for number in range(study.bootstrap))
-            fields["bootstrap"] = tuple(outcome.held_out for outcome in replicates)
+            fields["bootstrap"] = tuple(result.held_out for result in replicates)
         return fields
 
     def fitted_models(self) -> list[bytes]:
@@ -89,10 +88,9 @@ class Outcomes:
         return [self.journal.get(Fit(self.number, purpose, n).model_key) for n in range(count)]
 
     def _ensemble(self) -> Predictions:
-        scoring = self.study.scoring
         members = (self.of("cv", number).held_out for number in range(len(self.study.splits.folds)))
-        said = vote((member for member in members if member), len(scoring.labels))
-        return said if self.model.baseline else scoring.decided(said)
+        said = vote((member for member in members if member), len(self.study.splits.rows.labels))
+        return said if self.model.baseline else self.study.scoring.decided(said)
 
     def _search(self, purpose: Purpose, number: int = 0) -> Search:
         search = self.of(purpose, number).search
@@ -125,10 +123,7 @@ class Outcomes:
         for number, search in enumerate(self._searches):
             fold = splits.folds[number] if splits.folds else None
             for choice, text in enumerate(values):
-                score = np.nan
-                if fold is not None:
-                    actual = splits.target.values[fold.test]
-                    score = tuning.score_on(search.on_test[choice], actual, self.study.scoring)
+                score = self.study.score(search.on_test[choice], fold.test) if fold else np.nan
                 place = (fold.repeat, fold.index) if fold else (0, 0)
                 lines.append(
                     (*place, text, search.inner_scores[choice], score, choice == search.chosen)

@@ -4,27 +4,38 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from evaltrack._comparison.comparison import Contestant
-from evaltrack._comparison.design_limits import design_limits
+from evaltrack._comparison.assessment import Assessment
+from evaltrack._comparison.comparison import Entry
 from evaltrack._comparison.overfitting import overfitting
+from evaltrack._comparison.significance.t_tests import repeated_splits
 from evaltrack._comparison.verdict import Pair
 from evaltrack._errors import Notice, examples
+from evaltrack._metrics.metric import Metric
 from evaltrack._metrics.scoring import Scoring
-from evaltrack._metrics.table import Metric
-from evaltrack._record.assessment import Assessment
 from evaltrack._splits.table import Splits
 
 
-def cautions(
-    contestants: Sequence[Contestant], pairs: Sequence[Pair], scoring: Scoring, splits: Splits
+def comparison_warnings(
+    entries: Sequence[Entry], pairs: Sequence[Pair], scoring: Scoring, splits: Splits
 ) -> Iterator[Notice]:
-    models = {c.name: c.assessment for c in contestants if c.assessment and not c.baseline}
-    yield from scoring.notices()
+    models = {c.name: c.assessment for c in entries if c.assessment and not c.baseline}
+    if scoring.metric.caution:
+        yield Notice("one-sided-metric", scoring.metric.caution)
     yield from _missing_values(models, scoring.metric)
     yield from _choice(models, splits)
     timed = any("time" in assessment.record.data.roles for assessment in models.values())
-    yield from design_limits([p for p in pairs if p.a in models and p.b in models], splits, timed)
-    yield from _pooled_scores(scoring, splits)
+    for pair in pairs:  # only a winner can be a false one
+        if pair.winner and {pair.a, pair.b} <= models.keys() and (found := pair.findings.decisive):
+            yield from filter(None, [found.test.warning(found.on, splits, timed)])
+            # A splitter such as ShuffleSplit tests rows again within what counts as one repeat.
+            if len(splits.tested) > 1.5 * splits.repeats * len(splits.first_tests):
+                yield repeated_splits(len(splits.folds))
+    if not splits.design.scores_each_fold and scoring.metric.needs == "scores":
+        yield Notice(
+            "pooled-scores",
+            f"Under leave-one-out {scoring.metric.name} pools the scores of different models, "
+            "which biases it downwards. Prefer --folds 5 --repeats 10.",
+        )
     yield from overfitting(models)
     if scoring.min_cost and (blind := [n for n, a in models.items() if not _has_probabilities(a)]):
         yield Notice(
@@ -47,7 +58,7 @@ def _missing_values(models: dict[str, Assessment], metric: Metric) -> Iterator[N
             continue
         if not estimate.defined:
             by_reason.setdefault(f"{estimate.reason}. Rank by another metric", []).append(name)
-        elif estimate.folds is not None and metric.form != "pooled":
+        elif estimate.folds is not None and not metric.pooled:
             gaps = int(np.isnan(estimate.folds).sum())
             if gaps and assessment.record.splits.has_fold_spread:
                 reason = (
@@ -70,18 +81,9 @@ def _choice(models: dict[str, Assessment], splits: Splits) -> Iterator[Notice]:
             "models, so the winner's score is optimistic. Use --folds or --validation.",
         )
     tuned = [name for name, a in models.items() if a.record.tuning is not None]
-    if splits.design == "validation" and tuned:
+    if splits.design.tunes_on_test_rows and tuned:
         yield Notice(
             "tuned-on-validation",
             f"The validation rows chose the values of {examples(tuned)}, so the validation score "
             "is optimistic. Report the held-out score.",
-        )
-
-
-def _pooled_scores(scoring: Scoring, splits: Splits) -> Iterator[Notice]:
-    if splits.design == "loo" and scoring.metric.form == "ranking":
-        yield Notice(
-            "pooled-scores",
-            f"Under leave-one-out {scoring.metric.name} pools the scores of different models, "
-            "which biases it downwards. Prefer --folds 5 --repeats 10.",
         )

@@ -4,27 +4,27 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal
 
-from evaltrack._comparison.comparison import Comparison, Contestant
-from evaltrack._comparison.significance import Evidence
+from evaltrack._comparison.assessment import Assessment, Part
+from evaltrack._comparison.comparison import Comparison, Entry
+from evaltrack._comparison.significance.evidence import Evidence
 from evaltrack._comparison.verdict import Pair
 from evaltrack._metrics.estimate import Estimate
 from evaltrack._metrics.scoring import Scoring
-from evaltrack._record.assessment import Assessment, Part
 from evaltrack._report.colours import BASELINE, NEUTRAL, PALETTE
 from evaltrack._report.numbers import Digits
 from evaltrack._report.text import short_names, slug
 
-Outcome = Literal["better", "worse", "equivalent", "undecided", "untested"]
+Relation = Literal["better", "worse", "equivalent", "undecided", "untested"]
 _LONGEST_NAME = 36
 _MOST_DETAILED = 3
 
 
 @dataclass(frozen=True)
-class Match:
+class PairView:
     """A pair as one of its two sees it, whichever way round it was tested."""
 
-    one: Contestant
-    other: Contestant
+    one: Entry
+    other: Entry
     pair: Pair
 
     @property
@@ -33,7 +33,7 @@ class Match:
         return 1 if self.pair.a == self.one.name else -1
 
     @property
-    def outcome(self) -> Outcome:
+    def outcome(self) -> Relation:
         verdict = self.pair.verdict
         if self.pair.findings.decisive is None:
             return "untested"
@@ -55,62 +55,62 @@ class Match:
         return (rope["a_better"], rope["equivalent"], rope["b_better"])[:: self.sign]
 
 
-class Standing:
+class Leaderboard:
     def __init__(self, comparison: Comparison) -> None:
         self.comparison = comparison
         self.metric = comparison.metric
         self.ranked_on = comparison.ranked_on
-        names = [contestant.name for contestant in comparison.contestants]
+        names = [entry.name for entry in comparison.entries]
         self._names = dict(zip(names, short_names(names, _LONGEST_NAME), strict=True))
 
-    def name(self, contestant: Contestant) -> str:
+    def name(self, entry: Entry) -> str:
         """Short enough for a sentence or a figure, and safe to print."""
-        return self._names[contestant.name]
+        return self._names[entry.name]
 
-    def colour(self, contestant: Contestant) -> str:
+    def colour(self, entry: Entry) -> str:
         models = self.comparison.models
-        if contestant in models[: len(PALETTE)]:
-            return PALETTE[models.index(contestant)]
-        return NEUTRAL if contestant in models else BASELINE
+        if entry in models[: len(PALETTE)]:
+            return PALETTE[models.index(entry)]
+        return NEUTRAL if entry in models else BASELINE
 
-    def file_name(self, contestant: Contestant) -> str:
+    def file_name(self, entry: Entry) -> str:
         """The place in the leaderboard keeps apart names that differ only in unsafe characters."""
-        place = self.comparison.contestants.index(contestant) + 1
-        return f"{place}-{slug(contestant.name)}".rstrip("-")
+        place = self.comparison.entries.index(entry) + 1
+        return f"{place}-{slug(entry.name)}".rstrip("-")
 
-    def estimate(self, contestant: Contestant, part: Part | None = None) -> Estimate | None:
-        return contestant.estimate(part or self.ranked_on, self.metric)
+    def estimate(self, entry: Entry, part: Part | None = None) -> Estimate | None:
+        return entry.estimate(part or self.ranked_on, self.metric)
 
-    def _scored(self, contestants: list[Contestant]) -> list[Contestant]:
-        estimates = [self.estimate(c) or self.estimate(c, "held_out") for c in contestants]
-        return [c for c, e in zip(contestants, estimates, strict=True) if e and e.defined]
+    def _scored(self, entries: list[Entry]) -> list[Entry]:
+        estimates = [self.estimate(c) or self.estimate(c, "held_out") for c in entries]
+        return [c for c, e in zip(entries, estimates, strict=True) if e and e.defined]
 
     @cached_property
-    def models(self) -> list[Contestant]:
+    def models(self) -> list[Entry]:
         """Those that have a score, best first."""
         return self._scored(self.comparison.models)
 
     @property
-    def best(self) -> Contestant | None:
+    def best(self) -> Entry | None:
         return next(iter(self.models), None)
 
     @cached_property
-    def baseline(self) -> Contestant | None:
+    def baseline(self) -> Entry | None:
         """The strongest."""
         return next(iter(self._scored(self.comparison.baselines)), None)
 
     @property
-    def detailed(self) -> list[tuple[Contestant, Assessment]]:
+    def detailed(self) -> list[tuple[Entry, Assessment]]:
         """The models that a report shows in full. Each model's own run has its figures."""
         return [(c, c.assessment) for c in self.models[:_MOST_DETAILED] if c.assessment]
 
     @property
-    def failed(self) -> list[Contestant]:
-        return [c for c in self.comparison.contestants if c.failure]
+    def failed(self) -> list[Entry]:
+        return [c for c in self.comparison.entries if c.failure]
 
     @property
     def scoring(self) -> Scoring | None:
-        scorings = (c.assessment.scoring for c in self.comparison.contestants if c.assessment)
+        scorings = (c.assessment.scoring for c in self.comparison.entries if c.assessment)
         return next(scorings, None)
 
     @cached_property
@@ -118,27 +118,27 @@ class Standing:
         first = self.best or self.baseline
         return Digits.suiting(self.metric, self.estimate(first) if first else None)
 
-    def match(self, one: Contestant | None, other: Contestant | None) -> Match | None:
+    def match(self, one: Entry | None, other: Entry | None) -> PairView | None:
         if one is None or other is None or (pair := self.comparison.pair(one, other)) is None:
             return None
-        return Match(one, other, pair)
+        return PairView(one, other, pair)
 
-    def as_tested(self, pair: Pair) -> Match:
-        return Match(self.comparison.contestant(pair.a), self.comparison.contestant(pair.b), pair)
+    def as_tested(self, pair: Pair) -> PairView:
+        return PairView(self.comparison.entry(pair.a), self.comparison.entry(pair.b), pair)
 
     @cached_property
-    def rivals(self) -> list[Match]:
+    def rivals(self) -> list[PairView]:
         """The best model against each other one that it was tested against."""
         return [match for other in self.models[1:] if (match := self.match(self.best, other))]
 
     @cached_property
-    def against_baseline(self) -> Match | None:
+    def against_baseline(self) -> PairView | None:
         """The best model against the strongest baseline, or the one that --against named."""
         matches = (self.match(self.best, other) for other in self.comparison.baselines)
         return next((match for match in matches if match and match.outcome != "untested"), None)
 
     @property
-    def leading(self) -> Match | None:
+    def leading(self) -> PairView | None:
         """The pair that the verdict turns on: the first unbeaten rival, else the runner-up."""
         unbeaten = [match for match in self.rivals if match.outcome != "better"]
         return next(iter(unbeaten or self.rivals), self.against_baseline)

@@ -1,0 +1,83 @@
+"""A record judged by one scoring: every number that is shown or tested comes from here."""
+
+import math
+from functools import cached_property
+from typing import Any, Literal
+
+from evaltrack._comparison.significance.fold import FoldTest
+from evaltrack._metrics.estimate import Estimate, estimate_on_rows, within_range
+from evaltrack._metrics.folds import CrossValidation
+from evaltrack._metrics.metric import Metric
+from evaltrack._metrics.predictions import Predictions
+from evaltrack._metrics.refits import estimate_on_refits
+from evaltrack._metrics.scored import Scored
+from evaltrack._metrics.scoring import Scoring
+from evaltrack._record.record import Record
+
+Part = Literal["cv", "held_out", "held_out_ensemble", "bootstrap"]
+PARTS: tuple[Part, ...] = ("cv", "held_out", "held_out_ensemble", "bootstrap")
+
+
+class Assessment:
+    """Each part is None or empty where the record lacks it. Nothing is computed until asked for."""
+
+    def __init__(self, record: Record, scoring: Scoring | None = None) -> None:
+        self.record, self.scoring, self.test = record, scoring or record.scoring, FoldTest()
+        self._estimates: dict[tuple[Part, str], Estimate] = {}
+
+    @cached_property
+    def cv(self) -> CrossValidation | None:
+        said = self.record.cv
+        return CrossValidation(self.record.splits, self._decided(said)) if said else None
+
+    @cached_property
+    def held_out(self) -> Scored | None:
+        return self._on_held_out(self.record.held_out) if self.record.held_out else None
+
+    @cached_property
+    def held_out_ensemble(self) -> Scored | None:
+        said = self.record.held_out_ensemble
+        return self._on_held_out(said) if said else None
+
+    @cached_property
+    def bootstrap(self) -> list[Scored]:
+        return [self._on_held_out(replicate) for replicate in self.record.bootstrap]
+
+    @property
+    def scored_rows(self) -> Scored | None:
+        """The rows behind confusion matrices and the like: out of fold, else held out."""
+        return self.cv.pooled if self.cv else self.held_out
+
+    def estimate(self, part: Part, metric: Metric) -> Estimate | None:
+        if not (scored := getattr(self, part)):
+            return None
+        if (part, metric.name) not in self._estimates:
+            estimate: dict[str, Any] = {"cv": self._on_folds, "bootstrap": estimate_on_refits}
+            self._estimates[part, metric.name] = estimate.get(part, estimate_on_rows)(
+                metric, scored
+            )
+        return self._estimates[part, metric.name]
+
+    def _on_folds(self, metric: Metric, cv: CrossValidation) -> Estimate:
+        value, folds = cv.value(metric), cv.fold_values(metric)
+        if math.isnan(value):
+            return Estimate(value, folds=folds, reason=metric.why_undefined(cv.pooled))
+        limits = within_range(metric, value, *self.test.interval(cv, metric, value))
+        return Estimate(value, *limits, folds=folds)
+
+    def train_value(self, metric: Metric) -> float | None:
+        """The resubstitution score, unless the scoring has changed what it would be."""
+        train, then = self.record.train, self.record.scoring
+        recorded = then.metrics.get(metric.name)
+        if train is None or recorded is None or recorded.fingerprint != metric.fingerprint:
+            return None
+        if self.scoring.rule not in (None, then.rule):
+            return None
+        value = float(train[metric.name].mean()) if metric.name in train else math.nan
+        return None if math.isnan(value) else value
+
+    def _on_held_out(self, predicted: Predictions) -> Scored:
+        return Scored(self.record.splits.held_out_rows, self._decided(predicted))
+
+    def _decided(self, predicted: Predictions) -> Predictions:
+        return predicted if self.record.baseline else self.scoring.decided(predicted)

@@ -1,0 +1,88 @@
+"""All that the tests find on one pair of models."""
+
+import dataclasses
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from evaltrack._comparison.assessment import Assessment
+from evaltrack._comparison.significance.evidence import Basis, Evidence
+from evaltrack._comparison.significance.fixed_models import row_test
+from evaltrack._comparison.significance.t_tests import CorrectedT, TStatistic, t_test
+from evaltrack._metrics.estimate import bootstrap_interval, mean_of_defined
+from evaltrack._metrics.metric import Metric
+from evaltrack._metrics.refits import refit_values, resampled_values
+from evaltrack._metrics.scored import Scored
+
+
+@dataclass(frozen=True)
+class RefitDifference:
+    """The refit bootstrap of a − b. Its interval resamples the held-out rows too."""
+
+    difference: float
+    low: float
+    high: float
+    a_wins: float  # the share of replicates, which is no p-value
+
+
+@dataclass(frozen=True)
+class Findings:
+    """`decisive` gives the verdict; it is None where the two have no score in common."""
+
+    decisive: Evidence | None = None
+    best_value: float = math.nan
+    paired_t: TStatistic | None = None
+    corrected_t: TStatistic | None = None
+    held_out: Evidence | None = None
+    refits: RefitDifference | None = None
+
+
+def weigh_predictions(a: Assessment, b: Assessment, metric: Metric, alpha: float) -> Findings:
+    """On the folds if both have them, else on the held-out rows."""
+    findings, held_out = Findings(), None
+    if a.held_out and b.held_out:
+        values = metric.value(a.held_out), metric.value(b.held_out)
+        if math.isfinite(gap := values[0] - values[1]):
+            held_out = row_test(a.held_out, b.held_out, Basis.HELD_OUT, gap, metric, alpha)
+        findings = Findings(held_out, metric.best_of(*values))
+    if a.cv and b.cv:
+        findings, values = Findings(), (a.cv.value(metric), b.cv.value(metric))
+        if math.isfinite(gap := values[0] - values[1]):
+            folds = a.cv.fold_values(metric), b.cv.fold_values(metric)
+            if not a.cv.is_pooled(metric):
+                gap = mean_of_defined(folds[0] - folds[1])  # over the folds that both have
+            decisive = a.test.on_folds(a.cv, b.cv, gap, metric, alpha).possible_for(metric)
+            classic = t_test(*folds), t_test(*folds, a.cv.splits.test_ratio)
+            findings = Findings(decisive, metric.best_of(*values), *classic)
+    refits = refit_difference(a.bootstrap, b.bootstrap, metric, alpha)
+    return dataclasses.replace(findings, held_out=held_out, refits=refits)
+
+
+def refit_difference(
+    a: Sequence[Scored], b: Sequence[Scored], metric: Metric, alpha: float
+) -> RefitDifference | None:
+    a, b = a[: len(b)], b[: len(a)]
+    differences = refit_values(metric, a) - refit_values(metric, b)
+    differences = differences[np.isfinite(differences)]
+    if not len(differences):
+        return None
+    mean, magnitude = float(differences.mean()), mean_of_defined(refit_values(metric, a))
+    resampled = resampled_values(metric, a) - resampled_values(metric, b)
+    limits = bootstrap_interval(metric, a[0], resampled, mean, magnitude, alpha)
+    low, high = np.clip(limits, metric.low - metric.high, metric.high - metric.low).tolist()
+    return RefitDifference(mean, low, high, float(np.mean(metric.sign * differences > 0)))
+
+
+def weigh_scores(
+    a: np.ndarray, b: np.ndarray, metric: Metric, test_ratio: float, alpha: float
+) -> Findings:
+    """Per-fold scores with no rows behind them: the corrected t-test decides."""
+    both = np.isfinite(a) & np.isfinite(b)
+    if not both.any():
+        return Findings()
+    a, b = a[both], b[both]
+    paired, corrected = t_test(a, b), t_test(a, b, test_ratio)
+    decisive = CorrectedT().of(float((a - b).mean()), corrected, alpha).possible_for(metric)
+    return Findings(decisive, metric.best_of(float(a.mean()), float(b.mean())), paired, corrected)

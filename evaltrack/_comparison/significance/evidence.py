@@ -1,0 +1,98 @@
+"""What a test is, and what it finds."""
+
+import dataclasses
+import enum
+import math
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import special
+
+from evaltrack._errors import Notice
+from evaltrack._metrics.estimate import t_quantile
+from evaltrack._metrics.metric import Metric
+from evaltrack._splits.table import Splits
+
+
+class Basis(enum.StrEnum):
+    """What a test was made on. The values are the JSON's `tested_on`."""
+
+    FOLDS = "folds"
+    OUT_OF_FOLD = "out-of-fold rows"
+    HELD_OUT = "held-out rows"
+    DATASETS = "data sets"
+
+    def shown(self, splits: Splits | None) -> str:
+        return splits.design.rows_title if splits and self is Basis.OUT_OF_FOLD else self.value
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """What one test says of the difference a − b."""
+
+    test: "SignificanceTest"
+    on: Basis
+    difference: float
+    low: float = math.nan
+    high: float = math.nan
+    p: float = math.nan
+    error: float = math.nan  # the scale of the Student posterior
+    df: float = math.nan
+
+    def possible_for(self, metric: Metric) -> "Evidence":
+        """With the interval cut to the differences that the metric's range allows."""
+        widest = metric.high - metric.low
+        low, high = np.clip([self.low, self.high], -widest, widest).tolist()
+        return dataclasses.replace(self, low=low, high=high)
+
+
+class SignificanceTest:
+    name: str  # in the JSON
+    title: str
+
+    def method(self, on: Basis, splits: Splits | None, metric: Metric) -> str:
+        """For a methods section."""
+        return self.title
+
+    def limit(self, on: Basis) -> str | None:
+        """A sentence that goes with every result."""
+        return None
+
+    def warning(self, on: Basis, splits: Splits, timed: bool) -> Notice | None:
+        """For a winner in a design where it misses its level; see docs/calibration.md."""
+        if splits.rows.groups is None:
+            return None
+        return Notice(
+            "grouped-folds",
+            "On grouped rows, unstable learners win by luck somewhat more often than the test "
+            "claims. Distrust a p just below the level.",
+        )
+
+    def student(
+        self, on: Basis, difference: float, error: float, df: float, alpha: float
+    ) -> Evidence:
+        half, p = t_quantile(df, 1 - alpha / 2) * error, two_sided(difference / error, df)
+        return Evidence(self, on, difference, difference - half, difference + half, p, error, df)
+
+    def without_variation(
+        self, on: Basis, difference: float, units: int, unseen: float
+    ) -> Evidence:
+        """No variance is not certainty: `unseen` is how far rows not yet seen could move it."""
+        p = sign_test(units, 0) if abs(difference) > 1e-12 * unseen else 1.0
+        if not unseen or units < 2:
+            return Evidence(self, on, difference, p=p)
+        evidence = self.student(
+            on, difference, unseen / t_quantile(units - 1, 0.975), units - 1, 0.05
+        )
+        return dataclasses.replace(evidence, p=p)
+
+
+def two_sided(t: float, df: float) -> float:
+    return float(2 * special.stdtr(df, -abs(t)))
+
+
+def sign_test(wins: int, losses: int) -> float:
+    """The exact binomial test of wins against losses."""
+    if wins == losses:
+        return 1.0
+    return min(1.0, 2 * float(special.bdtr(min(wins, losses), wins + losses, 0.5)))

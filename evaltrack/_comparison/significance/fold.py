@@ -1,0 +1,59 @@
+"""The fold test: the corrected t-test, counting the folds of one repeat."""
+
+import numpy as np
+
+from evaltrack._comparison.significance.evidence import Basis, Evidence, SignificanceTest
+from evaltrack._comparison.significance.fixed_models import row_test
+from evaltrack._comparison.significance.t_tests import CorrectedT
+from evaltrack._metrics.estimate import corrected_error, row_interval, spread
+from evaltrack._metrics.folds import CrossValidation
+from evaltrack._metrics.metric import Metric
+from evaltrack._splits.table import Splits
+
+
+class FoldTest(SignificanceTest):
+    name, title = "fold", "fold test"
+
+    def on_folds(
+        self, a: CrossValidation, b: CrossValidation, gap: float, metric: Metric, alpha: float
+    ) -> Evidence:
+        splits, magnitude = a.splits, max(abs(a.value(metric)), abs(b.value(metric)))
+        differences = a.fold_pseudo_values(metric) - b.fold_pseudo_values(metric)
+        error, df = fold_error(differences, splits, metric, magnitude)
+        if error:
+            return self.student(Basis.FOLDS, gap, error, df, alpha)
+        # Nadeau and Bengio's allowance for the training sample, with each row counted once.
+        wider = 1 + splits.test_ratio * len(splits.folds) * len(a.first) / len(splits.tested)
+        return row_test(a.first, b.first, Basis.OUT_OF_FOLD, gap, metric, alpha, wider)
+
+    def interval(self, cv: CrossValidation, metric: Metric, value: float) -> tuple[float, float]:
+        error, df = fold_error(cv.fold_pseudo_values(metric), cv.splits, metric, abs(value))
+        if not error:
+            return row_interval(metric, cv.first, value)
+        evidence = self.student(Basis.FOLDS, value, error, df, 0.05)
+        return evidence.low, evidence.high
+
+    def method(self, on: Basis, splits: Splits | None, metric: Metric) -> str:
+        changes = ["applied to the folds' jackknife pseudo-values"] * metric.pooled
+        if splits and splits.repeats > 1:
+            changes.append("counting the folds of one repeat only, as repeats bring no new data")
+        own = f" in evaltrack's own variant, {' and '.join(changes)}"
+        return CorrectedT().method(on, splits, metric) + (own if changes else "")
+
+
+def fold_error(
+    values: np.ndarray, splits: Splits, metric: Metric, magnitude: float
+) -> tuple[float, int]:
+    """The standard error and its degrees of freedom; an error of 0 if the folds cannot tell."""
+    is_defined = np.isfinite(values)
+    defined = values[is_defined]
+    k = len(defined) // splits.repeats
+    # A pseudo-value is undefined when the metric hangs on that one fold: the rest mislead.
+    if not splits.has_fold_spread or k < 2 or (metric.pooled and not is_defined.all()):
+        return 0.0, 0
+    # One error in each fold, of 25 rows and of 26, differs by the sizes alone: no real spread.
+    sizes = splits.fold_sizes[is_defined]
+    counted = (defined, 1 - defined) if metric.on_unit_scale else (defined,)  # right or wrong
+    if metric.is_row_mean and not all(spread(c * sizes, magnitude * sizes.max()) for c in counted):
+        return 0.0, 0
+    return corrected_error(spread(defined, magnitude), k, splits.test_ratio), k - 1

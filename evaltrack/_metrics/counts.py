@@ -1,0 +1,132 @@
+"""Metrics from each class's counts of right, actual and predicted rows."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from evaltrack._data.rows import Rows
+from evaltrack._metrics.scored import Scored
+from evaltrack._metrics.sums import SumMetric, ratio
+from evaltrack._metrics.units import Units
+
+
+def class_sums(scored: Scored, units: Units) -> np.ndarray:
+    actual, said, classes = scored.actual, scored.predicted.values, len(scored.rows.labels)
+
+    def by_class(codes: np.ndarray, counts: np.ndarray | None = None) -> np.ndarray:
+        cells = units.of_row * classes + codes
+        return np.bincount(cells, counts, units.count * classes).reshape(units.count, -1)
+
+    return scored.once(
+        (class_sums, units),
+        lambda: np.hstack([by_class(actual, actual == said), by_class(actual), by_class(said)]),
+    )
+
+
+class Counts:
+    """Lines by classes. Averages run over the classes that `whole` has."""
+
+    def __init__(self, sums: np.ndarray, whole: np.ndarray) -> None:
+        self.hits, self.actual, self.predicted = np.split(sums, 3, axis=1)
+        _, actual, predicted = np.split(whole, 3, axis=1)
+        self.occurs, self.appears = actual > 0, actual + predicted > 0
+
+    @classmethod
+    def of(cls, scored: Scored) -> "Counts":
+        return cls(sums := class_sums(scored, scored.whole), sums)
+
+    def precision(self) -> np.ndarray:
+        present = self.actual + self.predicted > 0
+        return np.where(present, ratio(self.hits, self.predicted, 0), np.nan)
+
+    def recall(self) -> np.ndarray:
+        return ratio(self.hits, self.actual)
+
+    def f1(self) -> np.ndarray:
+        return ratio(2 * self.hits, self.actual + self.predicted)
+
+    def kappa(self) -> np.ndarray:
+        return ratio(self._beyond_chance(), self._unlike(self.actual, self.predicted))
+
+    def mcc(self) -> np.ndarray:
+        actual, predicted = (self._unlike(each, each) for each in (self.actual, self.predicted))
+        correlation = ratio(self._beyond_chance(), np.sqrt(actual * predicted), 0)
+        return np.where(actual > 0, correlation, np.nan)
+
+    def _beyond_chance(self) -> np.ndarray:
+        by_chance = (self.actual * self.predicted).sum(axis=1)
+        return self.actual.sum(axis=1) * self.hits.sum(axis=1) - by_chance
+
+    @staticmethod
+    def _unlike(one: np.ndarray, other: np.ndarray) -> np.ndarray:
+        """The pairs of a row from each that differ in class."""
+        return (one * (other.sum(axis=1, keepdims=True) - other)).sum(axis=1)
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class CountMetric(SumMetric):
+    formula: Callable[[Counts], np.ndarray]
+    over: str | None = None  # the attribute of Counts by which the classes are averaged
+    trials: str | None = None  # the one of which the positive class's hits are a share
+
+    def sums(self, scored: Scored, units: Units) -> np.ndarray:
+        return class_sums(scored, units)
+
+    def of_sums(self, sums: np.ndarray, whole: np.ndarray) -> np.ndarray:
+        counts = Counts(sums, whole)
+        values = self.formula(counts)
+        if self.over is None:
+            return values[:, self.positive] if self.about_positive else values
+        weights = np.broadcast_to(getattr(counts, self.over), values.shape)
+        return ratio((np.nan_to_num(values) * weights).sum(axis=1), weights.sum(axis=1))
+
+    def proportion(self, scored: Scored) -> tuple[float, float] | None:
+        if self.trials is None:
+            return None
+        counts = Counts.of(scored)
+        return float(counts.hits[0, self.positive]), getattr(counts, self.trials)[0, self.positive]
+
+    def unfit_for(self, rows: Rows) -> str | None:
+        if self.about_positive and rows.has_classes and self.positive is None:
+            return f"is for two classes, and there are {len(rows.labels)}: use {self.name}_macro"
+        return super().unfit_for(rows)
+
+    @property
+    def favours_a_constant(self) -> bool:
+        return self.about_positive
+
+
+def per_class(scored: Scored) -> dict[str, np.ndarray]:
+    counts = Counts.of(scored)
+    scores = {
+        "precision": counts.precision()[0],
+        "recall": counts.recall()[0],
+        "f1": counts.f1()[0],
+    }
+    return {"rows": np.bincount(scored.actual, minlength=len(scored.rows.labels)), **scores}
+
+
+def _metric(name: str, title: str, formula: Any, low: float = 0, **more: Any) -> CountMetric:
+    return CountMetric(
+        name, title, True, low, 1, task="classification", pooled=True, formula=formula, **more
+    )
+
+
+def _one_sided(name: str, formula: Any, trials: str, when: str) -> CountMetric:
+    caution = f"{name.title()} alone rewards a model that raises the alarm {when}. "
+    caution += "Rank by f1, or give --costs."
+    return _metric(name, name, formula, about_positive=True, trials=trials, caution=caution)
+
+
+BALANCED_ACCURACY = _metric("balanced_accuracy", "balanced accuracy", Counts.recall, over="occurs")
+PRECISION = _one_sided("precision", Counts.precision, "predicted", "almost never")
+RECALL = _one_sided("recall", Counts.recall, "actual", "always")
+F1 = _metric("f1", "F1", Counts.f1, about_positive=True)
+PRECISION_MACRO = _metric("precision_macro", "macro precision", Counts.precision, over="appears")
+RECALL_MACRO = _metric("recall_macro", "macro recall", Counts.recall, over="appears")
+F1_MACRO = _metric("f1_macro", "macro F1", Counts.f1, over="appears")
+F1_WEIGHTED = _metric("f1_weighted", "weighted F1", Counts.f1, over="actual")
+KAPPA = _metric("kappa", "Cohen's kappa", Counts.kappa, -1)
+MCC = _metric("mcc", "Matthews correlation", Counts.mcc, -1)

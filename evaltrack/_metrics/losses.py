@@ -1,0 +1,113 @@
+"""Metrics that are the mean of a loss for each row."""
+
+import dataclasses
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+
+from evaltrack._data.rows import Rows
+from evaltrack._metrics.scored import Scored
+from evaltrack._metrics.sums import SumMetric, ratio
+from evaltrack._metrics.units import Units
+
+_EPSILON = np.finfo(float).eps
+
+
+class RowMean(SumMetric):
+    is_row_mean = True
+
+    def of_rows(self, scored: Scored) -> np.ndarray:
+        raise NotImplementedError
+
+    def sums(self, scored: Scored, units: Units) -> np.ndarray:
+        def compute() -> np.ndarray:
+            losses = np.full(len(scored), np.nan) if self.lacking(scored) else self.of_rows(scored)
+            return np.column_stack([units.total(losses), units.total(None)])
+
+        return scored.once((self, units), compute)
+
+    def of_sums(self, sums: np.ndarray, whole: np.ndarray) -> np.ndarray:
+        return ratio(*sums.T)
+
+
+class ShareOfRows(RowMean):
+    """Of the right rows if higher is better, and else of the wrong ones."""
+
+    def of_rows(self, scored: Scored) -> np.ndarray:
+        return np.asarray((scored.predicted.values == scored.actual) == self.higher_is_better)
+
+    counted_rows = of_rows
+
+    def proportion(self, scored: Scored) -> tuple[float, float]:
+        return self.of_rows(scored).sum(), len(scored)
+
+    def by_chance(self, rows: Rows) -> float:
+        return 1 / len(rows.labels) if self.higher_is_better else 1 - 1 / len(rows.labels)
+
+
+class LogLoss(RowMean):
+    def of_rows(self, scored: Scored) -> np.ndarray:
+        return -np.log(np.clip(_of_actual_class(scored), _EPSILON, 1 - _EPSILON))
+
+
+class Brier(RowMean):
+    """For two classes it is halved, as usual, and so lies between 0 and 1."""
+
+    def of_rows(self, scored: Scored) -> np.ndarray:
+        scores = np.asarray(scored.predicted.scores)
+        squares = np.einsum("ij,ij->i", scores, scores) - 2 * _of_actual_class(scored) + 1
+        return np.maximum(squares, 0) / (2 if scores.shape[1] == 2 else 1)
+
+    def adapted(self, rows: Rows, positive: int | None, costs: np.ndarray | None) -> Self:
+        return dataclasses.replace(self, high=1 if len(rows.labels) == 2 else 2)
+
+
+def _of_actual_class(scored: Scored) -> np.ndarray:
+    return np.asarray(scored.predicted.scores)[np.arange(len(scored)), scored.actual]
+
+
+class Cost(RowMean):
+    on_unit_scale = False
+
+    def of_rows(self, scored: Scored) -> np.ndarray:
+        return np.asarray(self.costs)[scored.actual, scored.predicted.values]
+
+    def adapted(self, rows: Rows, positive: int | None, costs: np.ndarray | None) -> Self:
+        if costs is None:
+            return self
+        return dataclasses.replace(self, costs=costs, low=costs.min(), high=costs.max())
+
+    def unfit_for(self, rows: Rows) -> str | None:
+        lacks_costs = "needs a cost matrix: give --costs" if self.costs is None else None
+        return super().unfit_for(rows) or lacks_costs
+
+    def reach(self, value: float) -> float:
+        return self.high - self.low
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class MeanError(RowMean):
+    loss: Callable[[np.ndarray], np.ndarray]
+
+    def of_rows(self, scored: Scored) -> np.ndarray:
+        return self.loss(scored.predicted.values - scored.actual)
+
+
+class RootMeanError(MeanError):
+    is_row_mean = False
+
+    def of_sums(self, sums: np.ndarray, whole: np.ndarray) -> np.ndarray:
+        return np.sqrt(super().of_sums(sums, whole))
+
+
+_CLASSES: dict[str, Any] = {"task": "classification"}
+ERROR_RATE = ShareOfRows("error_rate", "error rate", False, 0, 1, **_CLASSES)
+ACCURACY = ShareOfRows("accuracy", "accuracy", True, 0, 1, **_CLASSES)
+LOG_LOSS = LogLoss("log_loss", "log loss", False, 0, needs="probabilities", **_CLASSES)
+BRIER = Brier("brier", "Brier score", False, 0, 2, needs="probabilities", **_CLASSES)
+COST = Cost("cost", "cost per row", False, **_CLASSES)
+MSE = MeanError("mse", "mean squared error", False, 0, task="regression", loss=np.square)
+RMSE = RootMeanError("rmse", "RMSE", False, 0, task="regression", loss=np.square, pooled=True)
+MAE = MeanError("mae", "mean absolute error", False, 0, task="regression", loss=np.abs)

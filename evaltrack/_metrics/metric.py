@@ -1,0 +1,126 @@
+"""What a metric is. A new one needs only `value`; the rest can be replaced to be quicker."""
+
+import dataclasses
+import math
+from dataclasses import dataclass
+from typing import ClassVar, Literal, Self
+
+import numpy as np
+
+from evaltrack._data.rows import Rows
+from evaltrack._digest import digest
+from evaltrack._metrics.scored import Scored
+from evaltrack._metrics.units import Units, bootstrap_draws
+
+
+@dataclass(frozen=True, eq=False)
+class Metric:
+    """As it stands, it describes scores that were computed elsewhere."""
+
+    name: str
+    title: str
+    higher_is_better: bool
+    low: float = -math.inf
+    high: float = math.inf
+    _: dataclasses.KW_ONLY
+    task: Literal["classification", "regression"] | None = None  # None: either
+    needs: Literal["scores", "probabilities"] | None = None  # beyond the predicted values
+    pooled: bool = False  # over the folds; otherwise it is the mean of their values
+    about_positive: bool = False  # of two classes, it looks at one
+    caution: str | None = None  # against ranking by it
+    positive: int | None = None  # these two are set by `adapted`
+    costs: np.ndarray | None = None
+
+    is_row_mean: ClassVar[bool] = False
+
+    def value(self, scored: Scored) -> float:
+        """NaN where it is undefined."""
+        return math.nan
+
+    def by_unit(self, scored: Scored, units: Units) -> np.ndarray:
+        ends = np.cumsum(units.total(None))[:-1]
+        parts = np.split(np.argsort(units.of_row, kind="stable"), ends)
+        return np.array([self.value(scored[part]) for part in parts])
+
+    def without_each(self, scored: Scored, units: Units) -> np.ndarray:
+        """The jackknife: the value with each unit left out in turn."""
+        return np.array([self.value(scored[units.of_row != n]) for n in range(units.count)])
+
+    def replicates(self, scored: Scored, which: slice = slice(None)) -> np.ndarray:
+        """The value on bootstrap resamples of the rows: the same resamples for every model."""
+        draws = bootstrap_draws(scored.units.count)[:, which]
+        if which != slice(None):
+            return self._resampled(scored, draws)
+        return scored.once((self, "replicates"), lambda: self._resampled(scored, draws))
+
+    def _resampled(self, scored: Scored, draws: np.ndarray) -> np.ndarray:
+        rows = np.arange(len(scored))
+        copies = (draw.astype(np.intp)[scored.units.of_row] for draw in draws.T)
+        return np.array([self.value(scored[np.repeat(rows, each)]) for each in copies])
+
+    def proportion(self, scored: Scored) -> tuple[float, float] | None:
+        """The successes and the trials, if the value is their ratio."""
+        return None
+
+    def counted_rows(self, scored: Scored) -> np.ndarray | None:
+        """Whether each row counts, if the value is the share of all rows that do."""
+        return None
+
+    def by_chance(self, rows: Rows) -> float | None:
+        """What guessing scores in the long run, if that is a plain number."""
+        return None
+
+    def unfit_for(self, rows: Rows) -> str | None:
+        """Why these rows cannot have this metric, if they cannot."""
+        if self.task in (None, rows.task):
+            return None
+        if rows.has_classes:
+            return "is for regression, and this target holds classes (see --task)"
+        return "is for classes, and this target holds numbers (see --task)"
+
+    def why_undefined(self, scored: Scored) -> str:
+        if lacking := self.lacking(scored):
+            return f"the model gives no {lacking}"
+        if scored.rows.has_classes:
+            return "the scored rows lack a class that it needs"
+        return "the scored targets or predictions are constant"
+
+    def lacking(self, scored: Scored) -> str | None:
+        said = scored.predicted
+        has = said.probabilities if self.needs == "probabilities" else said.scores is not None
+        return None if has else self.needs
+
+    def adapted(self, rows: Rows, positive: int | None, costs: np.ndarray | None) -> Self:
+        """The metric as one study has it. It takes only the settings that it depends on."""
+        return dataclasses.replace(self, positive=positive) if self.about_positive else self
+
+    @property
+    def fingerprint(self) -> str:
+        """Equal for metrics that give equal values. Stored runs depend on it."""
+        return digest(self.name, self.positive, self.costs)
+
+    @property
+    def favours_a_constant(self) -> bool:
+        """Whether always giving some other answer than the commonest can score well."""
+        return False
+
+    @property
+    def sign(self) -> int:
+        """Utility is `sign` times the metric, so that more is better."""
+        return 1 if self.higher_is_better else -1
+
+    @property
+    def best(self) -> float:
+        return self.high if self.higher_is_better else self.low
+
+    def best_of(self, *values: float) -> float:
+        return max(values) if self.higher_is_better else min(values)
+
+    @property
+    def on_unit_scale(self) -> bool:
+        """Whether it is a share, or a score whose best value is 1."""
+        return self.high == 1
+
+    def reach(self, value: float) -> float:
+        """How far one kind of row that was never seen could move it."""
+        return 1 if self.on_unit_scale else abs(value)

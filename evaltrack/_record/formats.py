@@ -1,0 +1,147 @@
+"""A record as the files of a model run, and back. Only this module knows their keys."""
+
+import dataclasses
+import json
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from evaltrack._data.labels import plain_labels
+from evaltrack._errors import Notice
+from evaltrack._metrics.scoring import Scoring
+from evaltrack._metrics.table import built_in_metrics
+from evaltrack._record import parquet
+from evaltrack._record.record import DataFacts, Origin, Record, Tuning
+from evaltrack._splits.make import DESIGNS
+from evaltrack._splits.table import Splits
+
+FORMAT = 1
+FACTS = "record.json"
+SPLITS = "splits.parquet"
+PREDICTIONS = "predictions.parquet"
+_DATA_KEYS = ("name", "source", "fingerprint", "column_hashes", "kinds", "roles")
+
+
+def record_files(record: Record) -> dict[str, bytes]:
+    """Everything but the splits, which a study's models share."""
+    facts = json.dumps(_facts(record), indent=1, ensure_ascii=False, allow_nan=False)
+    return {FACTS: facts.encode(), PREDICTIONS: parquet.write_predictions(record)}
+
+
+def _plain(table: pd.DataFrame | None) -> dict[str, list[Any]] | None:
+    """A table as JSON holds it, to the last digit."""
+    if table is None:
+        return None
+    cells = table.astype(object).where(table.notna(), None)
+    return {str(name): column.tolist() for name, column in cells.items()}
+
+
+def _table(columns: dict[str, list[Any]] | None) -> pd.DataFrame | None:
+    if columns is None:
+        return None
+    return pd.DataFrame(
+        {name: [np.nan if x is None else x for x in cells] for name, cells in columns.items()}
+    )
+
+
+def _facts(record: Record) -> dict[str, Any]:
+    splits, scoring, tuning = record.splits, record.scoring, record.tuning
+    predicted = record.cv or record.held_out
+    score_kind = None
+    if predicted is not None and predicted.scores is not None:
+        score_kind = "probabilities" if predicted.probabilities else "margins"
+    return {
+        "format": FORMAT,
+        "name": record.name,
+        "spec": record.spec,
+        "config": record.config,
+        "baseline": record.baseline,
+        "params": record.params,
+        "task": splits.rows.task,
+        "target": splits.rows.target,
+        "labels": splits.rows.labels,
+        "positive": None if scoring.positive is None else splits.rows.labels[scoring.positive],
+        "metric": scoring.metric.name,
+        "costs": None if scoring.costs is None else scoring.costs.tolist(),
+        "decide": "min-cost" if scoring.min_cost else None,
+        "scores": score_kind,
+        "sealed": record.sealed,
+        "splits": {
+            "design": splits.design.name,
+            "stratified": splits.stratified,
+            "test_file": splits.test_file,
+        },
+        "options": record.options,
+        "data": dict(zip(_DATA_KEYS, dataclasses.astuple(record.data), strict=True)),
+        "warnings": [{"code": notice.code, "message": notice.message} for notice in record.notices],
+        "train": _plain(record.train),
+        "curve": _plain(record.curve),
+        "active_curve": _plain(record.active_curve),
+        "tuning": tuning
+        and {
+            "final": tuning.final,
+            "candidates": _plain(tuning.candidates),
+            "choices": _plain(tuning.choices),
+        },
+    }
+
+
+class Decoder:
+    """Reads one run's files, each only when it is needed. `fetch` finds a file by its name."""
+
+    def __init__(self, fetch: Callable[[str], Path]) -> None:
+        self._fetch = fetch
+        self._facts = facts = json.loads(fetch(FACTS).read_bytes())
+        if facts["format"] > FORMAT:
+            raise ValueError(f"they are in format {facts['format']}, from a newer evaltrack")
+        self.labels: tuple[str, ...] = tuple(facts["labels"])
+        self.options: dict[str, Any] = facts["options"]
+        self.data = DataFacts(*(facts["data"][key] for key in _DATA_KEYS))
+
+    def splits(self) -> Splits:
+        how = self._facts["splits"]
+        native = plain_labels(self.labels)
+        rows, is_held_out, folds = parquet.read_splits(
+            self._fetch(SPLITS), self._facts["target"], self.labels, native
+        )
+        design = DESIGNS[how["design"]]
+        return Splits(design, rows, is_held_out, folds, how["stratified"], how["test_file"])
+
+    def record(self, splits: Splits, origin: Origin) -> Record:
+        facts, tuning = self._facts, self._facts["tuning"]
+        scoring = Scoring.of(
+            splits.rows,
+            built_in_metrics()[facts["metric"]],
+            None if facts["positive"] is None else self.labels.index(facts["positive"]),
+            None if facts["costs"] is None else np.array(facts["costs"], float),
+            facts["decide"] == "min-cost",
+        )
+        cv, held_out, ensemble, bootstrap = parquet.read_predictions(
+            self._fetch(PREDICTIONS), splits, facts["scores"] == "probabilities"
+        )
+        return Record(
+            name=facts["name"],
+            spec=facts["spec"],
+            config=facts["config"],
+            baseline=facts["baseline"],
+            splits=splits,
+            scoring=scoring,
+            data=self.data,
+            options=self.options,
+            params=facts["params"],
+            notices=tuple(Notice(each["code"], each["message"]) for each in facts["warnings"]),
+            cv=cv,
+            held_out=held_out,
+            held_out_ensemble=ensemble,
+            bootstrap=bootstrap,
+            train=_table(facts["train"]),
+            curve=_table(facts["curve"]),
+            active_curve=_table(facts["active_curve"]),
+            tuning=tuning
+            and Tuning(_table(tuning["candidates"]), tuning["final"], _table(tuning["choices"])),
+            sealed=facts["sealed"],
+            origin=origin,
+        )

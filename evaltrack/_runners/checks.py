@@ -1,0 +1,56 @@
+"""Warnings about a study, known before any fit."""
+
+from evaltrack._data.checks import check_dataset
+from evaltrack._errors import Notice, examples
+from evaltrack._models.estimators import steps_of
+from evaltrack._runners.study import Study
+from evaltrack._splits.checks import check_splits
+
+
+def study_notices(study: Study) -> tuple[Notice, ...]:
+    """What could flatter any model of this study."""
+    splits, dataset = study.splits, study.dataset
+    cuts = ((splits.train(fold), fold.test) for fold in splits.folds if fold.repeat == 0)
+    return (
+        *dataset.notices,
+        *check_splits(splits),
+        *check_dataset(dataset, splits.is_held_out, cuts),
+        *_own_searches(study),
+        *_already_fitted(study),
+    )
+
+
+def _already_fitted(study: Study) -> list[Notice]:
+    fitted = [model.name for model in study.models if model.already_fitted]
+    message = (
+        f"A part of {examples(fitted)} was fitted before this study. If it saw any of these rows, "
+        "its scores are flattering: give it unfitted."
+    )
+    return [Notice("already-fitted", message)] if fitted else []
+
+
+def _own_searches(study: Study) -> list[Notice]:
+    """evaltrack cannot reach into the inner folds of a user's own search."""
+    searches = {
+        model.name: type(step.cv).__name__
+        for model in study.models
+        if not model.baseline
+        for step in steps_of(model.candidates[0].estimator)
+        if hasattr(step, "cv") and type(step).__name__.endswith("SearchCV")
+    }
+    notices = []
+    if searches and study.bootstrap:
+        message = (
+            f"{examples(searches)} searches anew in each bootstrap resample, where copies of a row "
+            "straddle its inner folds and favour overfitted settings. Use tune(…) instead."
+        )
+        notices.append(Notice("search-in-bootstrap", message))
+    needed = "Time" if study.dataset.rows.times is not None else "Group"
+    blind = [name for name, splitter in searches.items() if needed not in splitter]
+    if blind and (study.dataset.rows.times is not None or study.splits.rows.groups is not None):
+        message = (
+            f"The inner folds of {examples(blind)} ignore the {needed.lower()} column. Its score "
+            "is honest, but its settings may be poorly chosen. Use tune(…) instead."
+        )
+        notices.append(Notice("search-ignores-design", message))
+    return notices

@@ -1,0 +1,51 @@
+"""A single split: validation rows, or the held-out set alone."""
+
+import numpy as np
+
+from evaltrack._data.dataset import Dataset
+from evaltrack._data.rows import Rows
+from evaltrack._options.commands import SplitOptions
+from evaltrack._splits.growth import Growth
+from evaltrack._splits.structure import Fold, Structure, random_stream
+from evaltrack._splits.table import Design, Splits
+
+
+class Validation(Design):
+    name = "validation"
+    tunes_on_test_rows = True
+    score_title = "validation"
+    rows_title = "validation rows"
+    tuning_method = "on the validation rows, whose score is therefore optimistic"
+
+    def is_asked_for(self, options: SplitOptions, rows: Rows) -> bool:
+        return bool(options.validation)
+
+    def folds(self, dataset: Dataset, training: np.ndarray, options: SplitOptions) -> list[Fold]:
+        structure = Structure.of(dataset.rows, not options.no_stratify)
+        amount, whole = options.validation or 0, len(dataset) - dataset.test_rows
+        rng = random_stream(options.seed, "folds")
+        return [Fold(0, 0, structure.set_aside_for("--validation", amount, whole, training, rng))]
+
+    def grown_folds(self, earlier: Splits, growth: Growth, training: np.ndarray) -> list[Fold]:
+        share = len(earlier.tested) / len(earlier.training)
+        return [Fold(0, 0, growth.set_aside(earlier.fold_of_rows() == 0, share, training))]
+
+    def summary(self, splits: Splits) -> str:
+        return f"{len(splits.tested):,} validation rows"
+
+    def method(self, splits: Splits) -> str:
+        return f"one validation split of {len(splits.tested):,} rows"
+
+
+class Holdout(Design):
+    name = "holdout"
+    tuning_method = "by cross-validation within the training rows"
+
+    def is_asked_for(self, options: SplitOptions, rows: Rows) -> bool:
+        return bool(options.folds == 0)
+
+    def grown_folds(self, earlier: Splits, growth: Growth, training: np.ndarray) -> list[Fold]:
+        return []
+
+    def summary(self, splits: Splits) -> str:
+        return "no folds"

@@ -1,0 +1,44 @@
+"""Turn the split options into a table of splits."""
+
+import numpy as np
+
+from evaltrack._data.dataset import Dataset
+from evaltrack._errors import InputError
+from evaltrack._options.commands import DEFAULT_HELD_OUT, SplitOptions
+from evaltrack._splits.designs.custom import Custom
+from evaltrack._splits.designs.k_fold import KFold, TimeFolds
+from evaltrack._splits.designs.leave_one_out import LeaveOneOut
+from evaltrack._splits.designs.one_split import Holdout, Validation
+from evaltrack._splits.structure import Structure, random_stream
+from evaltrack._splits.table import Splits
+
+# The first that the options ask for is taken.
+DESIGNS = {
+    design.name: design
+    for design in (Validation(), Holdout(), LeaveOneOut(), Custom(), TimeFolds(), KFold())
+}
+
+
+def make_splits(dataset: Dataset, options: SplitOptions) -> Splits:
+    rows, is_held_out = dataset.rows, _held_out(dataset, options)
+    training = np.flatnonzero(~is_held_out)
+    if rows.has_classes and len(np.unique(rows.actual[training])) < 2:
+        raise InputError("Only one class is left to train on. Hold out fewer rows, or add data.")
+    design = next(each for each in DESIGNS.values() if each.is_asked_for(options, rows))
+    folds = design.folds(dataset, training, options)
+    if len(folds) == len(training) == sum(len(f.test) for f in folds) and not folds[-1].repeat:
+        design = DESIGNS[LeaveOneOut.name]
+    stratified = not options.no_stratify and rows.times is None
+    return Splits(design, rows, is_held_out, tuple(folds), stratified, dataset.test_rows > 0)
+
+
+def _held_out(dataset: Dataset, options: SplitOptions) -> np.ndarray:
+    everything = np.arange(len(dataset))
+    amount = DEFAULT_HELD_OUT if options.held_out is None else options.held_out
+    if dataset.test_rows or not amount:
+        return everything >= len(dataset) - dataset.test_rows
+    # The folds' options never move the held-out set, unless it is the only split there is.
+    structure = Structure.of(dataset.rows, not (options.no_stratify and options.folds == 0))
+    rng = random_stream(options.seed, "held_out")
+    aside = structure.set_aside_for("--held-out", amount, len(dataset), everything, rng)
+    return np.isin(everything, aside)
