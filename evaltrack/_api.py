@@ -75,10 +75,12 @@ def gate(run: Any, **options: Any) -> Result:
 def finalize(run: Any, X: Any = None, y: Any = None, **options: Any) -> Result:
     """Refit a sealed run and score the held-out set.
 
-    What the study was given in memory is needed again: X, y, the `model`, and any `id`, `group`,
-    `time` or `baseline_by` that was an array.
+    What the study was given in memory is needed again: X, y, the `model`, a `metric` function, and
+    any `id`, `group`, `time`, `weight` or `baseline_by` that was an array.
     """
-    arrays = {role: options.pop(role, None) for role in ("id", "group", "time", "baseline_by")}
+    arrays = {
+        key: options.pop(key, None) for key in ("id", "group", "time", "weight", "baseline_by")
+    }
     options["data"] = _one_data(X, options.get("data"))
     checked = build(commands.FinalizeOptions, options)
     return Result(dispatch.finalize(_reference(run), checked, {"y": y, **arrays}))

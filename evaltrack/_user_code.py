@@ -16,7 +16,7 @@ from typing import Any
 from evaltrack._errors import InputError, suggest
 
 _FUNCTION_SPEC = re.compile(r"(?P<file>.+\.py):(?P<function>\w+)")
-_LOADED = "_user_"  # begins the name of a file that `load_function` ran
+_LOADED = "_user_"  # begins the name of a file that `load_object` ran
 _library_folders: set[str] = set()  # those in use besides the interpreter's own
 
 
@@ -29,8 +29,8 @@ def absolute_spec(spec: str) -> str:
     return f"{Path(file).expanduser().resolve()}:{name}"
 
 
-def load_function(spec: str) -> Callable[..., Any]:
-    """Run the file and return its function. Whatever either raises becomes an InputError."""
+def load_object(spec: str) -> Any:
+    """Run the file and return its function. Whatever the file raises becomes an InputError."""
     file, _, name = spec.rpartition(":")
     path = Path(file).expanduser().resolve()
     if not path.is_file():
@@ -48,6 +48,12 @@ def load_function(spec: str) -> Callable[..., Any]:
             if getattr(value, "__module__", None) == module.__name__
         ]
         raise InputError(f"{file} has no function {name!r}. {suggest(name, own) if own else ''}")
+    return function
+
+
+def load_function(spec: str) -> Callable[..., Any]:
+    """The same, for a function whose errors are errors in the input too."""
+    function, path = load_object(spec), Path(absolute_spec(spec).rpartition(":")[0])
 
     def call(*args: Any, **arguments: Any) -> Any:
         with _running(path, spec):

@@ -17,6 +17,7 @@ from evaltrack._models.spec import parse_spec
 from evaltrack._options import values
 from evaltrack._options.declare import declarations
 from evaltrack._tracking.address import Launcher
+from evaltrack._user_code import is_function_spec
 
 
 def main() -> None:
@@ -50,6 +51,8 @@ def launch(arguments: Sequence[str]) -> int:
     for spec in map(parse_spec, given.get("model", ()) if command == "run" else ()):
         if spec.kind == "function":
             _require_absolute("model", spec.head)
+    if is_function_spec(given.get("metric", "")):
+        _require_absolute("metric", given["metric"])
     if command == "run":
         given["tracking_uri"] = os.environ["MLFLOW_TRACKING_URI"]  # over a study file's own
     return perform(Request(command, [operand], given, as_json), launcher)

@@ -3,15 +3,14 @@
 from typing import Any
 
 from evaltrack._errors import InputError
-from evaltrack._metrics.table import metric_key
+from evaltrack._metrics.table import check_metric
 from evaltrack._models.spec import NO_MODEL, parse_spec
 from evaltrack._options.commands import RunOptions
 from evaltrack._tracking.tags import check_user_keys
 
 
 def check_run_options(o: RunOptions) -> None:
-    if o.metric:
-        metric_key(o.metric)
+    check_metric(o.metric)
     specs = [parse_spec(text) for text in o.model]
     check_user_keys("--tag", o.tag)
     repeats, timed = o.repeats > 1, o.time is not None

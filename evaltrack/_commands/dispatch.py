@@ -7,12 +7,13 @@ from evaltrack._commands.conflicts import check_run_options, refuse_first
 from evaltrack._commands.outputs import check_outputs
 from evaltrack._commands.study_file import with_study_file
 from evaltrack._errors import InputError
-from evaltrack._metrics.table import metric_key
+from evaltrack._metrics.table import check_metric
 from evaltrack._models.spec import check_name
 from evaltrack._options import commands
 from evaltrack._tracking.address import Launcher, locate
 from evaltrack._tracking.connection import require_reachable
 from evaltrack._tracking.tags import check_user_keys
+from evaltrack._user_code import is_function_spec
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -58,9 +59,9 @@ def compare(
             "--costs, --decide and --positive need predictions, which bare scores do not have": (
                 is_bare and (o.costs is not None or o.decide or o.positive)
             ),
-            "--test-ratio and --lower-is-better go with --scores or --foreign": (
-                not is_bare and (o.test_ratio or o.lower_is_better)
-            ),
+            "Your own metric needs predictions, which bare scores do not have": is_bare
+            and (callable(o.metric) or is_function_spec(str(o.metric))),
+            "--test-ratio goes with --scores or --foreign": o.test_ratio and not is_bare,
             "--foreign compares runs on one data set, so it takes no --datasets": (
                 o.foreign and o.datasets
             ),
@@ -70,8 +71,8 @@ def compare(
         from evaltrack._commands.scores import compare_table
 
         return compare_table(o)
-    if o.metric and not o.foreign:
-        metric_key(o.metric)
+    if not o.foreign:
+        check_metric(o.metric)
     require_reachable(locate(o.tracking_uri, launcher.folder if launcher else None), False)
     from evaltrack._commands.compare import compare_tracked
 
@@ -81,8 +82,7 @@ def compare(
 def gate(reference: str, options: commands.GateOptions) -> "Comparison":
     if not options.against:
         raise InputError("A gate needs --against RUN, the run to beat.")
-    if options.metric:
-        metric_key(options.metric)
+    check_metric(options.metric)
     check_outputs(options)
     from evaltrack._commands.gate import check_gate
 

@@ -2,6 +2,7 @@
 
 import contextlib
 import dataclasses
+import shlex
 from typing import Any
 
 from evaltrack._commands.of_runs import recall_study
@@ -13,6 +14,7 @@ from evaltrack._data.dataset import Dataset
 from evaltrack._data.load import load_dataset
 from evaltrack._errors import InputError, RunError, examples
 from evaltrack._messages import note
+from evaltrack._metrics.scoring import Scoring, find_metric
 from evaltrack._models.model import Model, build_models
 from evaltrack._models.spec import parse_spec
 from evaltrack._options.commands import FinalizeOptions, VerdictOptions
@@ -22,6 +24,7 @@ from evaltrack._options.recorded import IN_MEMORY
 from evaltrack._publishing import layout
 from evaltrack._publishing.publish import write_comparison
 from evaltrack._record import formats
+from evaltrack._record.formats import format_of
 from evaltrack._record.record import Record
 from evaltrack._report.progress import Progress
 from evaltrack._runners.journal import Journal
@@ -49,12 +52,13 @@ def finalize_run(
         study_run = tracker.get(run.tags[tags.STUDY])
         if study_run is None or study_run.defect:
             raise InputError(f"The study of {run} is deleted or unfinished. Resume it first.")
-        verdicts = _recorded(VerdictOptions, record)
+        verdicts, scoring = _recorded(VerdictOptions, record), _same_scoring(record, options)
+        record = dataclasses.replace(record, scoring=scoring)
         if not record.sealed:
             if record.held_out is None:
                 raise InputError(f"The run {run} is not sealed, and has no held-out scores.")
             note(f"{run} has been scored on its held-out set already; nothing is refitted.")
-            return recall_study(tracker, study_run, verdicts)
+            return recall_study(tracker, study_run, verdicts, scoring.metric)
 
         own = {tags.STUDY: study_run.id, tags.BASELINE: "true"}
         baselines = [r for r in tracker.search([run.experiment_id], own) if not r.defect]
@@ -74,12 +78,14 @@ def finalize_run(
             record.options.get("seed", 0),
             bootstrap=record.options.get("bootstrap", 0),
         )
-        with Writer(tracker, run.experiment_id) as writer:
+        with Writer(
+            tracker, run.experiment_id, version=format_of(record.splits, scoring)
+        ) as writer:
             writer.reopen("study", study_run)
             _require_writable(writer, study_run)
             scored = _score(study, [each for _, each in sealed], options, in_memory is not None)
             _write(writer, [each for each, _ in sealed], scored)
-            comparison = recall_study(tracker, study_run, verdicts)
+            comparison = recall_study(tracker, study_run, verdicts, scoring.metric)
             write_comparison(writer, "study", comparison, {})
         if writer.error:
             raise writer.error
@@ -98,6 +104,19 @@ def _require_writable(writer: Writer, study_run: StoredRun) -> None:
 def _recorded(options_class: Any, record: Record, **instead: Any) -> Any:
     known = {key: record.options.get(key) for key in declarations(options_class)}
     return build(options_class, known | {k: v for k, v in instead.items() if v is not None})
+
+
+def _same_scoring(record: Record, options: FinalizeOptions) -> Scoring:
+    then, metric = record.scoring, record.scoring.metric.loaded()
+    if options.metric is not None:
+        metric = find_metric(options.metric, not then.metric.higher_is_better)
+    if metric is None or metric.key != then.metric.key:
+        source = then.metric.option
+        raise InputError(
+            f"The study was ranked by {then.metric.name}, and `finalize` needs that metric as it "
+            f"was. Give {f'--metric {shlex.quote(source)}' if source else 'it as `metric`'}."
+        )
+    return Scoring.of(record.splits.rows, metric, then.positive, then.costs, then.min_cost)
 
 
 def _same_dataset(record: Record, options: FinalizeOptions, in_memory: dict[str, Any]) -> Dataset:
@@ -171,7 +190,9 @@ def _score(
                     if complete.fold is None:
                         fields = complete.model_fits.record_fields()
                         parts = {part: fields[part] for part in _HELD_OUT_PARTS}
-                        scored[number] = dataclasses.replace(records[number], sealed=False, **parts)
+                        scored[number] = dataclasses.replace(
+                            records[number], scoring=study.scoring, sealed=False, **parts
+                        )
     finally:
         journal.discard()
     return [Assessment(scored[number]) for number in range(len(records))]

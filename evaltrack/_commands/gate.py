@@ -4,7 +4,7 @@ import dataclasses
 import math
 from pathlib import Path
 
-from evaltrack._commands.of_runs import compare_runs
+from evaltrack._commands.of_runs import METRIC_NOT_LOADED, METRIC_REVERSED, compare_runs
 from evaltrack._commands.selection import Selection
 from evaltrack._comparison.comparison import Comparison, Gate
 from evaltrack._errors import InputError
@@ -25,6 +25,9 @@ def check_gate(reference: str, options: GateOptions) -> Comparison:
             raise InputError(f"Both sides of the gate are the same run, {against}.")
         comparison = compare_runs(tracker, Selection([against, candidate], []), options, against)
         comparison = located(comparison, tracker, candidate.experiment_id)
+    for notice in comparison.notices:  # a gate on another metric would pass the wrong model
+        if notice.code in (METRIC_NOT_LOADED, METRIC_REVERSED):
+            raise InputError(f"The gate needs the metric of {against}. {notice.message}")
     metric, evidence = comparison.metric, comparison.pairs[0].findings.decisive
     if evidence is None or math.isnan(evidence.low):
         sealed = any(record.sealed for record in comparison.records)

@@ -1,6 +1,5 @@
 """`import`: record predictions that were made elsewhere, on a run's splits."""
 
-import dataclasses
 from typing import Any
 
 from evaltrack._commands.of_runs import compare_runs
@@ -9,10 +8,12 @@ from evaltrack._comparison.assessment import Assessment
 from evaltrack._comparison.comparison import Comparison
 from evaltrack._data.read import read_table
 from evaltrack._digest import digest
-from evaltrack._options.commands import ImportOptions, PairingOptions
+from evaltrack._metrics.scoring import choose_scoring
+from evaltrack._options.commands import ImportOptions, PairingOptions, ScoringOptions
 from evaltrack._publishing import layout
 from evaltrack._publishing.publish import write_comparison
 from evaltrack._record import outside
+from evaltrack._record.formats import format_of
 from evaltrack._record.parquet import write_splits
 from evaltrack._record.record import Record
 from evaltrack._tracking import tags
@@ -33,7 +34,8 @@ def import_predictions(source: Any, options: ImportOptions) -> Comparison:
         record = _record(source, load_record(tracker, like_run), options)
         home = like_run.experiment_id
         experiment_id = tracker.experiment_for_writing(name) if name else home
-        with Writer(tracker, experiment_id, dict(options.tag)) as writer:
+        version = format_of(record.splits, record.scoring)
+        with Writer(tracker, experiment_id, dict(options.tag), version=version) as writer:
             shared = data_tags(record.data, record.splits)
             own = shared | tags.of_model(record.name, record.config, False)
             writer.open("study", f"import of {record.name}", shared | {tags.KIND: "study"})
@@ -66,7 +68,7 @@ def _record(source: Any, like: Record, options: ImportOptions) -> Record:
         digest("import", options.name, sorted(options.param), said),
         False,
         like.splits,
-        dataclasses.replace(like.scoring, min_cost=False),
+        choose_scoring(like.splits.rows, ScoringOptions(), like.scoring),
         like.data,
         {key: value for key, value in like.options.items() if key != "model"},
         dict(options.param),

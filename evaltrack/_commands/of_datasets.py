@@ -5,7 +5,7 @@ import dataclasses
 import pandas as pd
 
 from evaltrack._commands import selection as select
-from evaltrack._commands.of_runs import scoring_of
+from evaltrack._commands.of_runs import metric_notices, scoring_of
 from evaltrack._commands.outputs import check_outputs
 from evaltrack._commands.scores import model_named
 from evaltrack._commands.selection import Selection
@@ -28,12 +28,13 @@ def compare_over_datasets(
     if len(groups) < 2:
         raise InputError("--datasets needs runs on two data sets or more. Name each --experiment.")
     rows: dict[str, dict[str, float]] = {}
-    pairs, asked = {}, options
+    pairs, asked, notices = {}, options, list(selection.notices)
     for runs in groups:
         records = load_records(tracker, runs)
         check_outputs(options, *(file for record in records for file in record.inputs))
         scoring = scoring_of(records, asked)
-        asked = dataclasses.replace(asked, metric=scoring.metric.name)
+        notices += [] if rows else metric_notices(records[0], scoring, options)
+        asked = dataclasses.replace(asked, metric=scoring.metric)
         within = compare_records([Assessment(record, scoring) for record in records], options)
         title = within.title if within.title not in rows else f"{within.title} ({runs[0].id[:8]})"
         estimates = {c.name: c.estimate(within.ranked_on, within.metric) for c in within.models}
@@ -45,6 +46,6 @@ def compare_over_datasets(
         scores = scores.drop(columns=lonely)
     against = model_named(options.against, list(scores.columns))
     comparison = compare_datasets(scores, scoring.metric, options, against, pairs)
-    return comparison.warned(*selection.notices), [
+    return comparison.warned(*notices), [
         run for runs in groups for run in runs if run.name in scores
     ]

@@ -13,8 +13,9 @@ from evaltrack._comparison.comparison import Comparison
 from evaltrack._comparison.of_records import compare_records
 from evaltrack._comparison.pairing import require_pairable
 from evaltrack._errors import InputError, Notice, examples
+from evaltrack._metrics.metric import Metric
 from evaltrack._metrics.predictions import Predictions, joined
-from evaltrack._metrics.scoring import Scoring, choose_scoring
+from evaltrack._metrics.scoring import Scoring, choose_scoring, metric_flags
 from evaltrack._models.baselines import BEST_CONSTANT, baseline_configs, fit_baseline
 from evaltrack._options.commands import PairingOptions, VerdictOptions
 from evaltrack._options.recorded import command_line
@@ -26,6 +27,8 @@ from evaltrack._tracking.loader import load_records
 from evaltrack._tracking.looks import find_looks
 from evaltrack._tracking.stored_run import StoredRun
 from evaltrack._tracking.tracker import Tracker
+
+METRIC_NOT_LOADED, METRIC_REVERSED = "metric-not-loaded", "metric-reversed"
 
 
 def compare_runs(
@@ -52,7 +55,7 @@ def compare_runs(
     saved = {run.id for run in selection.runs if tags.SAVED in run.tags}
     return dataclasses.replace(
         comparison,
-        notices=(*comparison.notices, *notices),
+        notices=(*metric_notices(records[0], scoring, options), *comparison.notices, *notices),
         saved_models=tuple(c.name for c in comparison.models if c.run_id in saved),
         held_out_looks=looks.count() if looks else None,
     )
@@ -63,6 +66,24 @@ def scoring_of(records: Sequence[Record], options: PairingOptions) -> Scoring:
     costs = next((r.scoring.costs for r in records if r.scoring.costs is not None), None)
     recorded = dataclasses.replace(records[0].scoring, costs=costs)
     return choose_scoring(records[0].splits.rows, options, recorded)
+
+
+def metric_notices(first: Record, scoring: Scoring, options: PairingOptions) -> list[Notice]:
+    """Where the comparison is not on the study's own metric, though that is what one expects."""
+    then, now = first.scoring.metric, scoring.metric
+    if options.metric is None and now.key != then.key:
+        message = (
+            f"These runs were ranked by {then.name}, your own metric. Code that a run names is "
+            f"never imported, so this is by {now.name}. To get it back, give {metric_flags(then)}."
+        )
+        return [Notice(METRIC_NOT_LOADED, message)]
+    if (then.name, then.sign) == (now.name, -now.sign):
+        message = (
+            f"The study took {'higher' if then.higher_is_better else 'lower'} {then.name} as "
+            f"better, and this takes the opposite. As in the study, it is {metric_flags(then)}."
+        )
+        return [Notice(METRIC_REVERSED, message)]
+    return []
 
 
 def _pairable(
@@ -115,10 +136,12 @@ def _with_best_constant(
     return [*records, made]
 
 
-def recall_study(tracker: Tracker, study: StoredRun, options: VerdictOptions) -> Comparison:
+def recall_study(
+    tracker: Tracker, study: StoredRun, options: VerdictOptions, metric: Metric
+) -> Comparison:
     """A finished study's comparison, as its runs are now."""
     finder = Finder(tracker, [study.experiment_id])
-    pairing = PairingOptions(alpha=options.alpha, rope=options.rope)
+    pairing = PairingOptions(alpha=options.alpha, rope=options.rope, metric=metric)
     comparison = compare_runs(tracker, select.named_runs(finder, [study.id]), pairing)
     first = comparison.records[0]
     command = command_line(["run", first.data.source or "DATA"], first.options)

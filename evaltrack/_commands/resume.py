@@ -35,6 +35,7 @@ def identity_of(prepared: Prepared) -> dict[str, Any]:
         "the data": study.dataset.fingerprint,
         **options,
         "the splits": study.splits.fingerprint,
+        "the metric": study.scoring.metric.fingerprint,
         "the costs": digest(study.scoring.costs),
         **{f"the model {m.name!r}": m.config for m in study.models if not m.baseline},
         "the order of the models": digest([model.name for model in study.models]),

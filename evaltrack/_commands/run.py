@@ -64,7 +64,7 @@ def run_study(
             from evaltrack._commands.of_runs import recall_study
 
             note("This study has already finished, so nothing is run again.")
-            return recall_study(tracker(), attempt, options)
+            return recall_study(tracker(), attempt, options, prepared.study.scoring.metric)
 
         def begin_log() -> "StudyLog":
             from evaltrack._commands.study_log import StudyLog

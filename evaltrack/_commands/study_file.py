@@ -10,6 +10,7 @@ from evaltrack._errors import InputError, suggest
 from evaltrack._models.spec import parse_spec
 from evaltrack._options.commands import RunOptions
 from evaltrack._options.declare import build, declarations
+from evaltrack._user_code import is_function_spec
 
 _LARGEST = 1024**2
 _SPLITTING = ("held_out", "folds", "validation", "repeats", "no_stratify")
@@ -22,6 +23,7 @@ _REPLACES = {
     "curve_points": ("curve_step",),
     "curve_step": ("curve_points",),
     "splits_from": _SPLITTING,
+    "metric": ("lower_is_better",),
 }
 
 
@@ -45,6 +47,8 @@ def with_study_file(data: Any, flags: Mapping[str, Any]) -> tuple[Any, RunOption
     for name, declaration in declarations(RunOptions).items():
         if declaration.names_file and isinstance(keys.get(name), str):
             keys[name] = _beside(file, keys[name])
+    if is_function_spec(str(keys.get("metric"))):
+        keys["metric"] = _beside(file, keys["metric"])
     replaced = {key for flag in flags for key in _REPLACES.get(flag, ())}
     return data, build(RunOptions, {k: v for k, v in keys.items() if k not in replaced} | flags)
 

@@ -16,6 +16,7 @@ from evaltrack._metrics.scored import Scored
 from evaltrack._options.recorded import command_line
 from evaltrack._publishing import layout
 from evaltrack._publishing.publish import write_comparison
+from evaltrack._record.formats import format_of
 from evaltrack._record.parquet import write_splits
 from evaltrack._runners.checks import study_notices
 from evaltrack._runners.model_fits import ModelFits
@@ -46,6 +47,7 @@ class StudyLog:
             dict(prepared.options.tag),
             attempt.journal.attempt,
             attempt.journal.manifest["started"],
+            format_of(self.study.splits, self.study.scoring),
         )
         self._assessments: dict[int, Assessment] = {}
         self._unwritten: list[int] = []

@@ -67,7 +67,7 @@ def _has_wide_gap(fit: _Fit) -> bool:
     wide = (
         _WIDE_ERROR_GAP
         if fit.scored.rows.has_classes
-        else _WIDE_SHARE_OF_VARIANCE * fit.scored.actual.var()
+        else _WIDE_SHARE_OF_VARIANCE * fit.scored.rows.variance(fit.scored.actual)
     )
     return bool(fit.gap > wide and fit.train < fit.test / 2)
 
@@ -83,9 +83,9 @@ def _like_a_constant(fit: _Fit) -> str | None:
     """How the model fails to beat a constant, if it does."""
     rows = fit.scored.rows
     if not rows.has_classes:
-        fails = fit.test >= _HARDLY_BETTER * rows.actual.var()
+        fails = fit.test >= _HARDLY_BETTER * rows.variance(rows.actual)
         return "always predicting the mean does about as well or better" if fails else None
-    shares = rows.class_totals() / rows.class_totals().sum()
+    shares = rows.class_totals() / len(rows)
     train = fit.assessment.train_value(BRIER)
     if train is None:
         fails = fit.test >= _HARDLY_BETTER * (1 - shares.max())

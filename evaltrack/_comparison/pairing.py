@@ -66,6 +66,9 @@ def _split_difference(one: Record, other: Record) -> str:
     same_labels = ours.rows.labels == theirs.rows.labels
     if not (same_labels and np.array_equal(ours.rows.actual, theirs.rows.actual)):
         return "the targets differ, or the rows are in another order"
+    if ours.places_fingerprint == theirs.places_fingerprint:
+        weights = [record.data.roles.get("weight") for record in (one, other)]
+        return f"their rows have other weights ({' and '.join(w or 'none' for w in weights)})"
     if ours.describe() != theirs.describe():
         return f"one has {ours.describe()}; the other has {theirs.describe()}"
     seeds = [record.options.get("seed", 0) for record in (one, other)]

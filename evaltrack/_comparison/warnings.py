@@ -21,6 +21,12 @@ def comparison_warnings(
     models = {c.name: c.assessment for c in entries if c.assessment and not c.baseline}
     if scoring.metric.caution:
         yield Notice("one-sided-metric", scoring.metric.caution)
+    if splits.rows.weights is not None and not scoring.metric.takes_weights:
+        yield Notice(
+            "unweighted-metric",
+            f"{scoring.metric.name} has no argument sample_weight, so it counts every row the "
+            "same. Give it one: (actual, predicted, sample_weight=None).",
+        )
     yield from _missing_values(models, scoring.metric)
     yield from _choice(models, splits)
     timed = any("time" in assessment.record.data.roles for assessment in models.values())

@@ -28,7 +28,7 @@ def choose_features(
             raise InputError(f"{name!r} is the --{what} column, so it cannot be a --feature.")
     if both := sorted(named & dropped):
         raise InputError(f"{examples(both)} is given to both --feature and --drop.")
-    steering = {roles.get(role) for role in ("id", "group", "time")}
+    steering = {roles.get(role) for role in ("id", "group", "time", "weight")}
     chosen = named or set(names) - dropped - steering - {target, *not_features}
     if not chosen:
         raise InputError(

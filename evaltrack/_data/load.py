@@ -90,7 +90,12 @@ def _load(data: Any, y: Any, options: DataOptions) -> Dataset:
     return Dataset(
         name=source_name(data),
         rows=Rows(
-            name, labels, native_labels, actual, rows, *map(steering.get, ("group", "time", "id"))
+            name,
+            labels,
+            native_labels,
+            actual,
+            rows,
+            *map(steering.get, ("group", "time", "id", "weight")),
         ),
         features=given,
         table=table,
@@ -174,11 +179,13 @@ def _read_columns(
     """Every column but the target, since the fingerprint covers the unused ones too."""
     as_text = {tables.find(given) for given in options.text}
     needed = {*features, *roles.values()}
-    typed = {*features, roles.get("time")}
+    typed = {*features, roles.get("time"), roles.get("weight")}
 
     def read(reader: ColumnReader, name: str) -> Column:
         if name == roles.get("time"):
             return role_columns.read_times(reader, name)
+        if name == roles.get("weight"):
+            return reader.read_as(name, "number")
         if name in as_text:
             return reader.read_as(name, "text")
         if name in (roles.get("id"), roles.get("group")):

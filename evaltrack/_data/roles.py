@@ -1,4 +1,4 @@
-"""The columns that steer a study without being learnt from: ids, groups, times and keys."""
+"""The columns that steer a study without being learnt from: ids, groups, weights and the like."""
 
 import numpy as np
 import pyarrow.compute as pc
@@ -8,7 +8,8 @@ from evaltrack._data.numbers import number_cells, without_missing
 from evaltrack._data.texts import encode, trimmed
 from evaltrack._errors import InputError, examples
 
-ROLES = ("id", "group", "time", "baseline_by")
+ROLES = ("id", "group", "time", "weight", "baseline_by")
+_LARGEST_WEIGHT = 1e290  # their sum must still fit in a float
 
 
 def read_times(reader: ColumnReader, name: str) -> Column:
@@ -43,6 +44,10 @@ def encode_roles(
             _require_filled(role, name, column, rows)
         if role == "id":
             encoded[role] = _unique_ids(name, column)
+        elif role == "weight":
+            _require_weights(name, column.values, rows)
+            if np.ptp(column.values):
+                encoded[role] = column.values.astype(float)
         else:
             encoded[role] = _time_ranks(column) if role == "time" else _appearance_codes(column)
     return encoded
@@ -55,6 +60,16 @@ def _require_filled(role: str, name: str, column: Column, rows: np.ndarray) -> N
             f"The --{role} column {name!r} is empty in {len(empty):,} of the rows, first in data "
             f"row {empty[0] + 1:,}. Every row with a target needs its {role}."
         )
+
+
+def _require_weights(name: str, weights: np.ndarray, rows: np.ndarray) -> None:
+    if len(bad := np.flatnonzero(~((weights >= 0) & (weights < _LARGEST_WEIGHT)))):
+        raise InputError(
+            f"The --weight column {name!r} is {weights[bad[0]]:g} in data row "
+            f"{rows[bad[0]] + 1:,}. A weight is a finite number, 0 or more."
+        )
+    if not weights.any():
+        raise InputError(f"The --weight column {name!r} is 0 in every row, from row {rows[0] + 1}.")
 
 
 def _unique_ids(name: str, column: Column) -> np.ndarray:

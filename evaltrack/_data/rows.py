@@ -17,18 +17,24 @@ class Rows:
     groups: np.ndarray | None = None  # codes 0, 1, 2… in order of first appearance
     times: np.ndarray | None = None  # dense ranks: equal times share one
     ids: np.ndarray | None = None  # unique canonical texts
+    weights: np.ndarray | None = None  # as given; None if they are all the same
 
     def __len__(self) -> int:
         return len(self.actual)
 
     def __getitem__(self, positions: np.ndarray | slice) -> "Rows":
-        names = ("actual", "numbers", "groups", "times", "ids")
+        names = ("actual", "numbers", "groups", "times", "ids", "weights")
         known = {name: array for name in names if (array := getattr(self, name)) is not None}
         return replace(self, **{name: array[positions] for name, array in known.items()})
 
     @property
     def has_classes(self) -> bool:
         return bool(self.labels)
+
+    @property
+    def are_plain(self) -> bool:
+        """Whether each counts once, and on its own."""
+        return self.groups is None and self.weights is None
 
     @property
     def task(self) -> str:
@@ -42,5 +48,22 @@ class Rows:
         """Actual or predicted values as the record has them: labels are text."""
         return np.array(self.labels, object)[values] if self.has_classes else values
 
+    @property
+    def relative_weights(self) -> np.ndarray | None:
+        """With a mean of 1, so that their unit changes nothing."""
+        return None if self.weights is None else self.weights / (self.weights.mean() or 1)
+
+    @property
+    def rounded_weights(self) -> np.ndarray | None:
+        """The same without the last digits, in which two units would still differ."""
+        weights = self.relative_weights
+        return None if weights is None else weights.astype(np.float32).astype(float)
+
+    def mean(self, values: np.ndarray) -> float:
+        return float(np.mean(values if self.weights is None else values * self.relative_weights))
+
+    def variance(self, values: np.ndarray) -> float:
+        return self.mean((values - self.mean(values)) ** 2)
+
     def class_totals(self) -> np.ndarray:
-        return np.bincount(self.actual, minlength=len(self.labels))
+        return np.bincount(self.actual, self.relative_weights, len(self.labels))

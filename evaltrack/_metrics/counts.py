@@ -17,7 +17,9 @@ def class_sums(scored: Scored, units: Units) -> np.ndarray:
 
     def by_class(codes: np.ndarray, counts: np.ndarray | None = None) -> np.ndarray:
         cells = units.of_row * classes + codes
-        return np.bincount(cells, counts, units.count * classes).reshape(units.count, -1)
+        return np.bincount(cells, scored.weighted(counts), units.count * classes).reshape(
+            units.count, -1
+        )
 
     return scored.once(
         (class_sums, units),
@@ -93,10 +95,6 @@ class CountMetric(SumMetric):
             return f"is for two classes, and there are {len(rows.labels)}: use {self.name}_macro"
         return super().unfit_for(rows)
 
-    @property
-    def favours_a_constant(self) -> bool:
-        return self.about_positive
-
 
 def per_class(scored: Scored) -> dict[str, np.ndarray]:
     counts = Counts.of(scored)
@@ -109,6 +107,7 @@ def per_class(scored: Scored) -> dict[str, np.ndarray]:
 
 
 def _metric(name: str, title: str, formula: Any, low: float = 0, **more: Any) -> CountMetric:
+    more["favours_a_constant"] = "about_positive" in more
     return CountMetric(
         name, title, True, low, 1, task="classification", pooled=True, formula=formula, **more
     )

@@ -83,8 +83,8 @@ def estimate_on_rows(metric: Metric, scored: Scored) -> Estimate:
 
 
 def row_interval(metric: Metric, scored: Scored, centre: float) -> tuple[float, float]:
-    """Wilson's for proportions of ungrouped rows, and otherwise the bootstrap's."""
-    if scored.rows.groups is None and (proportion := metric.proportion(scored)):
+    """Wilson's for proportions of plain rows, and otherwise the bootstrap's."""
+    if scored.rows.are_plain and (proportion := metric.proportion(scored)):
         return within_range(metric, centre, *wilson(*proportion))
     limits = bootstrap_interval(metric, scored, metric.replicates(scored), centre, centre)
     return within_range(metric, centre, *limits)
@@ -110,14 +110,22 @@ def bootstrap_interval(
 
 
 def units_behind(metric: Metric, scored: Scored) -> int:
-    """The rows or groups behind the metric: of the rarest class, where it weighs classes."""
+    """The rows or groups behind the metric: of the rarest class, where it weighs classes.
+
+    Unequal weights count for fewer (Kish 1965).
+    """
     rows = scored.rows
-    units = np.arange(len(rows)) if rows.groups is None else rows.groups
-    if not rows.has_classes or metric.is_row_mean:
-        return len(np.unique(units))
-    classes = len(rows.labels)
-    sizes = np.bincount(np.unique(units.astype(np.int64) * classes + rows.actual) % classes)
-    return int(sizes[sizes > 0].min())
+    classes = 1 if metric.is_row_mean else max(1, len(rows.labels))
+
+    def count() -> int:
+        units = np.arange(len(rows)) if rows.groups is None else rows.groups.astype(np.int64)
+        strata = rows.actual if classes > 1 else 0
+        cells, of_row = np.unique(units * classes + strata, return_inverse=True)
+        weights = np.bincount(of_row, scored.weighted()) / np.bincount(of_row)
+        totals, squares = (np.bincount(cells % classes, each) for each in (weights, weights**2))
+        return round(min(totals[totals > 0] ** 2 / squares[totals > 0], default=1))
+
+    return scored.once((units_behind, classes), count)
 
 
 def unseen_effect(metric: Metric, scored: Scored, value: float) -> float:

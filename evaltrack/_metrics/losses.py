@@ -24,7 +24,7 @@ class RowMean(SumMetric):
     def sums(self, scored: Scored, units: Units) -> np.ndarray:
         def compute() -> np.ndarray:
             losses = np.full(len(scored), np.nan) if self.lacking(scored) else self.of_rows(scored)
-            return np.column_stack([units.total(losses), units.total(None)])
+            return np.column_stack([units.total(scored.weighted(each)) for each in (losses, None)])
 
         return scored.once((self, units), compute)
 

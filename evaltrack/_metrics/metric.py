@@ -10,7 +10,7 @@ import numpy as np
 from evaltrack._data.rows import Rows
 from evaltrack._digest import digest
 from evaltrack._metrics.scored import Scored
-from evaltrack._metrics.units import Units, bootstrap_draws
+from evaltrack._metrics.units import REPLICATES, Units, bootstrap_draws
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,10 +28,13 @@ class Metric:
     pooled: bool = False  # over the folds; otherwise it is the mean of their values
     about_positive: bool = False  # of two classes, it looks at one
     caution: str | None = None  # against ranking by it
+    favours_a_constant: bool = False  # one other than the commonest answer may score well
+    takes_weights: bool = True
     positive: int | None = None  # these two are set by `adapted`
     costs: np.ndarray | None = None
 
     is_row_mean: ClassVar[bool] = False
+    resamples: ClassVar[int] = REPLICATES
 
     def value(self, scored: Scored) -> float:
         """NaN where it is undefined."""
@@ -48,7 +51,7 @@ class Metric:
 
     def replicates(self, scored: Scored, which: slice = slice(None)) -> np.ndarray:
         """The value on bootstrap resamples of the rows: the same resamples for every model."""
-        draws = bootstrap_draws(scored.units.count)[:, which]
+        draws = bootstrap_draws(scored.units.count)[:, : self.resamples][:, which]
         if which != slice(None):
             return self._resampled(scored, draws)
         return scored.once((self, "replicates"), lambda: self._resampled(scored, draws))
@@ -81,6 +84,8 @@ class Metric:
     def why_undefined(self, scored: Scored) -> str:
         if lacking := self.lacking(scored):
             return f"the model gives no {lacking}"
+        if scored.rows.weights is not None and not scored.rows.weights.any():
+            return "the scored rows all have the weight 0"
         if scored.rows.has_classes:
             return "the scored rows lack a class that it needs"
         return "the scored targets or predictions are constant"
@@ -94,15 +99,24 @@ class Metric:
         """The metric as one study has it. It takes only the settings that it depends on."""
         return dataclasses.replace(self, positive=positive) if self.about_positive else self
 
+    def loaded(self) -> "Metric | None":
+        """The metric of a record, ready to compute; None if that would take the user's code."""
+        return self
+
+    @property
+    def option(self) -> str | None:
+        """What --metric takes for it, if anything does."""
+        return self.name
+
+    @property
+    def key(self) -> str:
+        """What it is, whatever its settings."""
+        return self.name
+
     @property
     def fingerprint(self) -> str:
         """Equal for metrics that give equal values. Stored runs depend on it."""
-        return digest(self.name, self.positive, self.costs)
-
-    @property
-    def favours_a_constant(self) -> bool:
-        """Whether always giving some other answer than the commonest can score well."""
-        return False
+        return digest(self.key, self.positive, self.costs)
 
     @property
     def sign(self) -> int:

@@ -12,9 +12,9 @@ class _OfMoments(SumMetric):
         def compute() -> np.ndarray:
             actual, said = scored.actual, scored.predicted.values
             # Centred, or the variances would be lost to rounding on large values.
-            y, p = actual - actual.mean(), said - said.mean()
+            y, p = actual - scored.rows.mean(actual), said - scored.rows.mean(said)
             terms = (None, (said - actual) ** 2, y, y * y, p, p * p, y * p)
-            return np.column_stack([units.total(term) for term in terms])
+            return np.column_stack([units.total(scored.weighted(term)) for term in terms])
 
         return scored.once((_OfMoments, units), compute)
 

@@ -41,26 +41,16 @@ class RankingMetric(Metric):
     def _resampled(self, scored: Scored, draws: np.ndarray) -> np.ndarray:
         # Whole numbers this small are exact in single precision, which is twice as quick.
         draws = draws.astype(np.float32 if len(scored) < 2**22 else float)
-        return self._recounted(scored, scored.units, lambda table: table @ draws, draws.shape[1])
-
-    def _recounted(
-        self,
-        scored: Scored,
-        units: Units,
-        counted: Callable[[sparse.csr_array], np.ndarray],
-        n: int,
-    ) -> np.ndarray:
-        """From a table of bins by units, `counted` gives n columns of counts."""
         per_class = []
         for code in self._classes(scored):
-            table = _bins_by_units(scored, code, units)
-            counts = np.column_stack([table.sum(axis=1), counted(table)]).astype(float)
+            table = _bins_by_units(scored, code, scored.units)
+            counts = np.column_stack([table.sum(axis=1), table @ draws]).astype(float)
             negatives, positives = np.split(counts, 2)
             above = np.cumsum(negatives, axis=0) - negatives
             binned = self.area((positives, above, negatives, negatives.sum(axis=0)))
             # Shifted by what merging the bins has changed.
             per_class.append(binned[1:] + self.area(_steps(scored, code)) - binned[0])
-        return np.broadcast_to(_mean(per_class), n)
+        return np.broadcast_to(_mean(per_class), draws.shape[1])
 
     def _classes(self, scored: Scored) -> Iterator[int]:
         if not self.lacking(scored):
@@ -69,17 +59,26 @@ class RankingMetric(Metric):
     @property
     def fingerprint(self) -> str:
         """The ROC area of two classes is the same from either side."""
-        return digest(self.name, None if self.area is roc_area else self.positive, None)
+        return digest(self.key, None if self.area is roc_area else self.positive, None)
 
 
 def _steps(scored: Scored, code: int) -> Steps:
     def compute() -> Steps:
         scores, is_positive = np.asarray(scored.predicted.scores)[:, code], scored.actual == code
-        thresholds, positives = np.unique(-scores[is_positive], return_counts=True)
-        negatives = np.sort(-scores[~is_positive])
-        above = np.searchsorted(negatives, thresholds)
-        tied = np.searchsorted(negatives, thresholds, "right") - above
-        return positives, above, tied, np.array(len(negatives))
+        thresholds, places = np.unique(-scores[is_positive], return_inverse=True)
+        negatives, weights = -scores[~is_positive], scored.weighted()
+        if weights is None:
+            negatives, reached = np.sort(negatives), np.arange(len(negatives) + 1)
+        else:
+            order = np.argsort(negatives)
+            negatives, reached = (
+                negatives[order],
+                np.append(0, weights[~is_positive][order].cumsum()),
+            )
+        above = reached[np.searchsorted(negatives, thresholds)]
+        tied = reached[np.searchsorted(negatives, thresholds, "right")] - above
+        positives = np.bincount(places, None if weights is None else weights[is_positive])
+        return positives, above, tied, np.array(reached[-1])
 
     return scored.once((_steps, code), compute)
 
@@ -95,7 +94,7 @@ def _bins_by_units(scored: Scored, code: int, units: Units) -> sparse.csr_array:
     thresholds = thresholds[:: -(-len(thresholds) // _MOST_THRESHOLDS) or 1]
     places, count = np.searchsorted(thresholds, falling), 2 * len(thresholds) + 1
     bins = 2 * places + (np.append(thresholds, np.nan)[places] == falling) + count * is_positive
-    cells = np.ones(len(scored), np.float32), (bins, units.of_row)
+    cells = scored.weighted(np.ones(len(scored), np.float32)), (bins, units.of_row)
     return sparse.csr_array(cells, shape=(2 * count, units.count))
 
 

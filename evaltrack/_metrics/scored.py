@@ -39,8 +39,13 @@ class Scored:
         """What the bootstrap draws."""
         return self.once("units", lambda: Units.independent(self.rows))
 
+    def weighted(self, values: np.ndarray | None = None) -> Any:
+        """Each row's value times its weight. None stands for 1 in every row, as in `bincount`."""
+        weights = self.once("weights", lambda: self.rows.relative_weights)
+        return values if weights is None else weights if values is None else values * weights
+
     def confusion(self) -> np.ndarray:
-        """Counts, with rows actual and columns predicted."""
+        """Counts, or sums of the weights as given, with rows actual and columns predicted."""
         classes = len(self.rows.labels)
         cells = self.actual.astype(np.intp) * classes + self.predicted.values
-        return np.bincount(cells, minlength=classes**2).reshape(classes, classes)
+        return np.bincount(cells, self.rows.weights, classes**2).reshape(classes, classes)

@@ -1,6 +1,8 @@
 """How predictions are judged: the ranking metric, the positive class and the costs."""
 
+import shlex
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -12,9 +14,11 @@ from evaltrack._metrics.losses import ERROR_RATE, RMSE
 from evaltrack._metrics.metric import Metric
 from evaltrack._metrics.predictions import Predictions
 from evaltrack._metrics.scored import Scored
+from evaltrack._metrics.supplied import named_scorer, supplied_metric
 from evaltrack._metrics.table import built_in_metrics, metric_key
 from evaltrack._options.commands import ScoringOptions
 from evaltrack._options.reading import ReadOptions
+from evaltrack._user_code import is_function_spec
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,6 +65,26 @@ class Scoring:
         return self.metric.fingerprint, self.rule
 
 
+def find_metric(given: Any, lower_is_better: bool = False) -> Metric:
+    if isinstance(given, str) and not is_function_spec(given):
+        key = metric_key(given)
+        metric = built_in_metrics().get(key.replace("neg_log_loss", "log_loss")) or named_scorer(
+            key
+        )
+    else:
+        metric = given if isinstance(given, Metric) else supplied_metric(given, lower_is_better)
+    if lower_is_better and metric.higher_is_better:
+        raise InputError(f"Higher is better for {metric.name}, so leave out --lower-is-better.")
+    return metric
+
+
+def metric_flags(metric: Metric) -> str:
+    """How to ask for a user's own metric again."""
+    if metric.option is None:
+        return f"metric={metric.name}{', lower_is_better=True' * (metric.sign < 0)} in Python"
+    return f"--metric {shlex.quote(metric.option)}{' --lower-is-better' * (metric.sign < 0)}"
+
+
 def choose_scoring(rows: Rows, options: ScoringOptions, recorded: Scoring | None = None) -> Scoring:
     """The scoring that the options ask for, and otherwise that of `recorded`, or the default."""
     if not rows.has_classes and (options.costs is not None or options.decide or options.positive):
@@ -72,7 +96,14 @@ def choose_scoring(rows: Rows, options: ScoringOptions, recorded: Scoring | None
         costs = read_costs(options.costs, rows.labels, ReadOptions())
     if options.decide and costs is None:
         raise InputError("--decide min-cost needs a cost matrix: give --costs.")
-    metric = built_in_metrics()[metric_key(options.metric)] if options.metric else default.metric
+    if options.metric is not None:
+        metric = find_metric(options.metric, options.lower_is_better)
+    elif options.lower_is_better:
+        raise InputError(
+            "--lower-is-better goes with --metric FILE.py:NAME, --scores or --foreign."
+        )
+    else:
+        metric = default.metric.loaded() or usual
     positive = default.positive if options.positive is None else _positive(options.positive, rows)
     return Scoring.of(rows, metric, positive, costs, options.decide is not None)
 

@@ -2,9 +2,12 @@
 
 import functools
 import importlib
+import re
+from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
 from evaltrack._errors import InputError, suggest
+from evaltrack._user_code import is_function_spec
 
 if TYPE_CHECKING:
     from evaltrack._metrics.metric import Metric
@@ -20,6 +23,11 @@ _MODULES = {
     **dict.fromkeys(["log_loss", "brier", "cost", "mse", "rmse", "mae"], "losses"),
     **dict.fromkeys(["r2", "correlation"], "moments"),
 }
+# How scikit-learn's scorer names begin, with or without `neg_`.
+_SCORER_NAME = re.compile(
+    r"neg|jaccard|(f1|precision|recall|roc|d2|top|v|max|mean|median|root|brier|rand|positive)_"
+    r"|(adjusted|normalized|mutual|explained|matthews|fowlkes|homogeneity|completeness)_"
+)
 
 
 @functools.cache
@@ -31,7 +39,19 @@ def built_in_metrics() -> "dict[str, Metric]":
 
 
 def metric_key(name: str) -> str:
-    key = name.strip().lower().replace("-", "_")
-    if key not in _MODULES:
-        raise InputError(f"There is no metric {name!r}. {suggest(key, _MODULES)}")
-    return key
+    return name.strip().lower().replace("-", "_")
+
+
+def check_metric(given: object) -> None:
+    """Refuse at once a name that can be neither a built-in metric's nor a scorer's."""
+    if isinstance(given, str) and not is_function_spec(given):
+        key = metric_key(given)
+        if key not in _MODULES and not _SCORER_NAME.match(key):
+            raise no_such_metric(given)
+
+
+def no_such_metric(name: str, scorers: Iterable[str] = ()) -> InputError:
+    return InputError(
+        f"There is no metric {name!r}. {suggest(metric_key(name), [*_MODULES, *scorers])} "
+        "scikit-learn's scorer names work too, and so does your own function, as FILE.py:NAME."
+    )

@@ -12,6 +12,7 @@ from evaltrack._metrics.metric import Metric
 from evaltrack._metrics.predictions import Predictions
 from evaltrack._metrics.scored import Scored
 from evaltrack._metrics.scoring import Scoring
+from evaltrack._metrics.sums import ratio
 from evaltrack._splits.structure import random_stream
 from evaltrack._splits.table import Splits
 
@@ -28,7 +29,7 @@ def baseline_configs(rows: Rows, scoring: Scoring, key_column: str | None) -> di
     if key_column is not None:
         settings["per-key"] = [fold_name(key_column)]
     if scoring.costs is not None or scoring.metric.favours_a_constant:
-        settings[BEST_CONSTANT] = [scoring.metric.name, scoring.positive, scoring.costs]
+        settings[BEST_CONSTANT] = [scoring.metric.key, scoring.positive, scoring.costs]
     return {name: digest(name, *values) for name, values in settings.items()}
 
 
@@ -42,14 +43,14 @@ def fit_baseline(
 ) -> Predictor:
     rows, classes = splits.rows, len(splits.rows.labels)
     if keys is not None and name == "per-key":
-        return _per_key(rows.actual, keys, train, classes)
+        return _per_key(rows[train], keys[train], keys)
     leaves_one_out = rows.groups is None and len(train) == len(splits.training) - 1
     # The one row that is left out would tip the baseline against itself.
     seen = rows[splits.training if leaves_one_out and not splits.design.scores_each_fold else train]
     if not rows.has_classes:
-        mean = seen.actual.mean()
+        mean = seen.mean(seen.actual)
         return lambda asked: Predictions(np.full(len(asked), mean))
-    shares = seen.class_totals() / seen.class_totals().sum()
+    shares = seen.class_totals() / len(seen)
     if name == CHANCE:
         guesses = random_stream(seed, "chance").integers(classes, size=len(rows), dtype=np.int32)
         shares = np.full(classes, 1 / classes)
@@ -67,19 +68,22 @@ def _best_constant(rows: Rows, metric: Metric) -> int:
     return int(np.where(best == best.max(), rows.class_totals(), -1).argmax())
 
 
-def _per_key(target: np.ndarray, keys: np.ndarray, train: np.ndarray, classes: int) -> Predictor:
-    size = keys.max() + 1
-    seen = np.bincount(keys[train], minlength=size)
-    if not classes:
-        sums = np.bincount(keys[train], target[train], size)
-        means = np.where(seen, sums / np.maximum(seen, 1), target[train].mean())
+def _per_key(seen: Rows, seen_keys: np.ndarray, keys: np.ndarray) -> Predictor:
+    size, weights = (
+        keys.max() + 1,
+        np.ones(len(seen)) if seen.weights is None else seen.relative_weights,
+    )
+    totals = np.bincount(seen_keys, weights, size)
+    if not seen.has_classes:
+        sums = np.bincount(seen_keys, seen.actual * weights, size)
+        means = ratio(sums, totals, seen.mean(seen.actual))
         return lambda rows: Predictions(means[keys[rows]])
-    overall = np.bincount(target[train], minlength=classes) / len(train)
-    counts = sparse.csr_array((np.ones(len(train)), (keys[train], target[train])), (size, classes))
+    overall = seen.class_totals() / len(seen)
+    counts = sparse.csr_array((weights, (seen_keys, seen.actual)), (size, len(overall)))
 
     def predict(rows: np.ndarray) -> Predictions:
         # One more row, split by the overall shares, settles ties and keys never seen.
-        shares = (counts[keys[rows]].toarray() + overall) / (seen[keys[rows], None] + 1)
+        shares = (counts[keys[rows]].toarray() + overall) / (totals[keys[rows], None] + 1)
         return Predictions(shares.argmax(axis=1).astype(np.int32), shares, True)
 
     return predict

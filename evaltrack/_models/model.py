@@ -146,6 +146,7 @@ def _model(
         sorted((fold_name(column), kind) for column, kind in dataset.kinds.items()),
         scoring.metric.fingerprint if len(estimators) > 1 else None,  # what it is tuned for
         scoring.costs if scoring.min_cost else None,
+        *([] if dataset.rows.weights is None else [fold_name(dataset.roles["weight"])]),
     )
     candidates = tuple(_candidate(values, each, dataset, seed) for values, each in estimators)
     if any(candidate.pairwise for candidate in candidates):

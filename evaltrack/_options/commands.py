@@ -28,6 +28,10 @@ def _tags(help: str, group: str = TRACKING) -> Any:
     return option(group, "KEY=VALUE", help, values.key_value, ())
 
 
+def _metric(help: str) -> Any:
+    return option(SCORING, "M", help, values.text_or_object)
+
+
 def _output(help: str, *endings: str) -> Any:
     help += f": {' or '.join(endings)}." if endings else "."
     return option(OUTPUT, "FILE", help, names_file=True, endings=endings)
@@ -52,8 +56,12 @@ class TrackerOptions(StoreOptions):
 
 @dataclass(frozen=True, kw_only=True)
 class ScoringOptions:
-    metric: str | None = option(
-        SCORING, "M", "The metric that ranks, tunes and is tested (default: error_rate or rmse)."
+    metric: Any = _metric(
+        "The metric that ranks, tunes and is tested: a name, scikit-learn's name for a scorer, or "
+        "FILE.py:NAME (default: error_rate or rmse)."
+    )
+    lower_is_better: bool = switch(
+        SCORING, "Your own metric is a loss, or the scores of --scores or --foreign are."
     )
     positive: str | None = option(
         SCORING, "LABEL", "The class that precision, recall and f1 are about (default: the rarer)."
@@ -196,7 +204,6 @@ class CompareOptions(ReadOptions, StoreOptions, PairingOptions):
     test_ratio: float | None = option(
         VERDICT, "X", "Test rows ÷ training rows, for --scores and --foreign.", values.ratio
     )
-    lower_is_better: bool = switch(VERDICT, "For --scores and --foreign: the scores are losses.")
     report: str | None = _output("Also write the HTML report here", ".html", ".htm")
     no_log: bool = switch(OUTPUT, "Do not record the comparison as a run.")
 
@@ -222,6 +229,7 @@ class FinalizeOptions(WorkOptions, TrackerOptions):
         "Data", "FILE", "Where the test data is now.", values.text_or_object, names_file=True
     )
     model: Any = option(MODELS, "SPEC", "Where the model's code is now.", values.text_or_object)
+    metric: Any = _metric("The study's own metric, as FILE.py:NAME.")
 
 
 @dataclass(frozen=True, kw_only=True)

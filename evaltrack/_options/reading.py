@@ -52,6 +52,9 @@ class DataOptions(ReadOptions):
     time: Any = option(
         DATA, "COL", "Train on the past and test on the future.", values.text_or_object
     )
+    weight: Any = option(
+        DATA, "COL", "How much each row counts, in scores and in fits.", values.text_or_object
+    )
     baseline_by: Any = option(
         DATA,
         "COL",

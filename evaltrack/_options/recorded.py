@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from evaltrack._options.declare import declarations, flag
+from evaltrack._user_code import absolute_spec, is_function_spec
 
 IN_MEMORY = "(given in Python)"
 # They change neither the result nor its meaning, and an address may hold a secret.
@@ -29,6 +30,8 @@ def recorded_options(options: Any) -> dict[str, Any]:
             recorded[name] = [item if isinstance(item, str) else "=".join(item) for item in value]
         elif declared[name].names_file:
             recorded[name] = absolute_source(str(value))
+        elif name == "metric" and is_function_spec(str(value)):
+            recorded[name] = absolute_spec(str(value))
         else:
             recorded[name] = (
                 int(value) if isinstance(value, float) and value.is_integer() else value

@@ -52,7 +52,8 @@ def _fold_confusions(cv: CrossValidation) -> pd.DataFrame:
     rows, splits = cv.pooled.rows, cv.splits
     shape = (splits.repeats, splits.folds_per_repeat, len(rows.labels), len(rows.labels))
     places = (*splits.fold_numbers, rows.actual, cv.pooled.predicted.values)
-    cells, counts = np.unique(np.ravel_multi_index(places, shape), return_counts=True)
+    cells, of_row = np.unique(np.ravel_multi_index(places, shape), return_inverse=True)
+    counts = np.bincount(of_row, rows.weights)
     repeat, fold, actual, predicted = np.unravel_index(cells, shape)
     columns = {"actual": rows.shown(actual), "predicted": rows.shown(predicted), "count": counts}
     return pd.DataFrame({"repeat": repeat, "fold": fold, **columns})

@@ -10,19 +10,29 @@ import numpy as np
 import pandas as pd
 
 from evaltrack._data.labels import plain_labels
+from evaltrack._digest import digest
 from evaltrack._errors import Notice
+from evaltrack._metrics.metric import Metric
 from evaltrack._metrics.scoring import Scoring
+from evaltrack._metrics.supplied import SuppliedMetric
 from evaltrack._metrics.table import built_in_metrics
 from evaltrack._record import parquet
 from evaltrack._record.record import DataFacts, Origin, Record, Tuning
 from evaltrack._splits.make import DESIGNS
 from evaltrack._splits.table import Splits
 
-FORMAT = 1
+FORMATS = (1, 2)
 FACTS = "record.json"
 SPLITS = "splits.parquet"
 PREDICTIONS = "predictions.parquet"
 _DATA_KEYS = ("name", "source", "fingerprint", "column_hashes", "kinds", "roles")
+# What the first release did not write.
+_ADDED_KEYS = {"supplied_metric": None, "native_labels": None, "has_times": False}
+
+
+def format_of(splits: Splits, scoring: Scoring) -> int:
+    """The oldest that can hold the record, so that a colleague's earlier release reads it too."""
+    return 2 if splits.rows.weights is not None or isinstance(scoring.metric, SuppliedMetric) else 1
 
 
 def record_files(record: Record) -> dict[str, bytes]:
@@ -54,7 +64,7 @@ def _facts(record: Record) -> dict[str, Any]:
     if predicted is not None and predicted.scores is not None:
         score_kind = "probabilities" if predicted.probabilities else "margins"
     return {
-        "format": FORMAT,
+        "format": format_of(splits, scoring),
         "name": record.name,
         "spec": record.spec,
         "config": record.config,
@@ -65,6 +75,9 @@ def _facts(record: Record) -> dict[str, Any]:
         "labels": splits.rows.labels,
         "positive": None if scoring.positive is None else splits.rows.labels[scoring.positive],
         "metric": scoring.metric.name,
+        "supplied_metric": _supplied(scoring.metric),
+        "native_labels": splits.rows.native_labels.tolist(),
+        "has_times": splits.rows.times is not None,
         "costs": None if scoring.costs is None else scoring.costs.tolist(),
         "decide": "min-cost" if scoring.min_cost else None,
         "scores": score_kind,
@@ -89,21 +102,49 @@ def _facts(record: Record) -> dict[str, Any]:
     }
 
 
+def _supplied(metric: Metric) -> dict[str, Any] | None:
+    if not isinstance(metric, SuppliedMetric):
+        return None
+    known = {"source": metric.source, "definition": metric.definition}
+    return known | {"higher_is_better": metric.higher_is_better, "sided": metric.about_positive}
+
+
+def _metric(name: str, supplied: dict[str, Any] | None) -> Metric:
+    if supplied is None:
+        return built_in_metrics()[name]
+    return SuppliedMetric(
+        *(name, name, supplied["higher_is_better"]),
+        about_positive=supplied["sided"],
+        source=supplied["source"],
+        definition=supplied["definition"],
+    )
+
+
 class Decoder:
     """Reads one run's files, each only when it is needed. `fetch` finds a file by its name."""
 
     def __init__(self, fetch: Callable[[str], Path]) -> None:
         self._fetch = fetch
-        self._facts = facts = json.loads(fetch(FACTS).read_bytes())
-        if facts["format"] > FORMAT:
+        self._facts = facts = _ADDED_KEYS | json.loads(fetch(FACTS).read_bytes())
+        if facts["format"] not in FORMATS:
             raise ValueError(f"they are in format {facts['format']}, from a newer evaltrack")
         self.labels: tuple[str, ...] = tuple(facts["labels"])
         self.options: dict[str, Any] = facts["options"]
         self.data = DataFacts(*(facts["data"][key] for key in _DATA_KEYS))
 
+    @property
+    def rows_key(self) -> str:
+        """Runs that share it, and their splits' fingerprint, have the same file of splits."""
+        added = [self._facts[key] for key in ("native_labels", "has_times")]
+        return digest(self.data.fingerprint, self.data.roles, added)
+
     def splits(self) -> Splits:
         how = self._facts["splits"]
-        native = plain_labels(self.labels)
+        native, written = plain_labels(self.labels), self._facts["native_labels"]
+        if written:
+            native = np.array(written, object if isinstance(written[0], str) else None)
+        elif self.labels == ("False", "True") and self.data.source is None:
+            native = np.array([False, True])
         rows, is_held_out, folds = parquet.read_splits(
             self._fetch(SPLITS), self._facts["target"], self.labels, native
         )
@@ -114,7 +155,7 @@ class Decoder:
         facts, tuning = self._facts, self._facts["tuning"]
         scoring = Scoring.of(
             splits.rows,
-            built_in_metrics()[facts["metric"]],
+            _metric(facts["metric"], facts["supplied_metric"]),
             None if facts["positive"] is None else self.labels.index(facts["positive"]),
             None if facts["costs"] is None else np.array(facts["costs"], float),
             facts["decide"] == "min-cost",

@@ -104,8 +104,8 @@ def write_splits(splits: Splits) -> bytes:
     columns = _lines(splits, everything, "held_out", 0, 0)
     columns["role"] = pa.array(["train", "test"]).take(splits.is_held_out.astype(np.int8))
     columns["target"] = _shown(splits.rows.actual, splits.rows)
-    if splits.rows.groups is not None:
-        columns["group"] = splits.rows.groups
+    known = {"group": splits.rows.groups, "time": splits.rows.times, "weight": splits.rows.weights}
+    columns |= {name: values for name, values in known.items() if values is not None}
     if splits.rows.ids is not None:
         columns["id"] = pa.array(splits.rows.ids, pa.string())
     tables = [pa.table(columns)]
@@ -144,7 +144,14 @@ def read_splits(
 
     actual, trains = _codes(every_row["target"], labels), by_fold("train")
     return (
-        Rows(target, labels, native_labels, actual, rows, optional("group"), ids=optional("id")),
+        Rows(
+            target,
+            labels,
+            native_labels,
+            actual,
+            rows,
+            *map(optional, ("group", "time", "id", "weight")),
+        ),
         pc.equal(every_row["role"], "test").to_numpy(),
         tuple(Fold(*key, test, trains.get(key)) for key, test in by_fold("test").items()),
     )

@@ -1,6 +1,7 @@
 """Which model to use, what to report and what to do next, in plain text."""
 
 import math
+import shlex
 from typing import Literal
 
 from evaltrack._comparison.assessment import Part
@@ -150,7 +151,9 @@ def next_commands(board: Leaderboard) -> list[tuple[str, str]]:
     provenance, commands = board.comparison.provenance, []
     best = board.best or next(iter(board.comparison.models), None)
     if best and best.run_id and best.assessment and best.assessment.record.sealed:
-        commands.append(("Finalize", f"evaltrack finalize {best.run_id[:8]}"))
+        metric = best.assessment.record.scoring.metric
+        own = f" --metric {shlex.quote(str(metric.option))}" if ":" in (metric.option or "") else ""
+        commands.append(("Finalize", f"evaltrack finalize {best.run_id[:8]}{own}"))
     if best and best.run_id and best.name in board.comparison.saved_models:
         run = best.run_id[:8]
         commands.append(("Predict", f"evaltrack predict {run} NEW.csv --output labelled.csv"))

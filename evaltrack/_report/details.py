@@ -9,6 +9,7 @@ from evaltrack._comparison.comparison import DatasetRanks, Disagreement
 from evaltrack._metrics.counts import per_class
 from evaltrack._metrics.metric import Metric
 from evaltrack._metrics.scored import Scored
+from evaltrack._report import numbers
 from evaltrack._report.leaderboard import Leaderboard
 from evaltrack._report.numbers import number, percent
 from evaltrack._report.tables import Table, without_empty_columns
@@ -47,15 +48,16 @@ def classes(scored: Scored) -> Table:
         + [number(scores[name][code]) for name in ("precision", "recall", "f1")]
         for code in np.argsort(scores["f1"], kind="stable")
     ]
-    return Table(["class", "count", "precision", "recall", "F1"], lines)
+    return Table(["class", "rows", "precision", "recall", "F1"], lines)
 
 
 def confusions(scored: Scored) -> Table:
     lines = [
-        [actual, predicted, f"{count:,}", percent(share)]
+        [actual, predicted, numbers.count(count), percent(share)]
         for actual, predicted, count, share in commonest_confusions(scored, 8)
     ]
-    return Table(["actual", "taken for", "count", "of the class"], lines)
+    counted = "count" if scored.rows.weights is None else "weight"
+    return Table(["actual", "taken for", counted, "of the class"], lines)
 
 
 def disputed_rows(found: Disagreement) -> Table:
@@ -104,11 +106,11 @@ def dataset_verdicts(ranks: DatasetRanks) -> Table:
     return Table(["A", "B", "A better", "B better", "equivalent", "undecided"], lines)
 
 
-def commonest_confusions(scored: Scored, most: int) -> list[tuple[str, str, int, float]]:
+def commonest_confusions(scored: Scored, most: int) -> list[tuple[str, str, float, float]]:
     """The actual and the predicted label, the count, and its share of the actual class."""
     counts, labels = scored.confusion(), scored.rows.labels
     rows = counts.sum(axis=1)
     np.fill_diagonal(counts, 0)
     cells = np.argwhere(counts)
     cells = cells[np.argsort(-counts[counts > 0], kind="stable")[:most]]
-    return [(labels[a], labels[p], int(counts[a, p]), counts[a, p] / rows[a]) for a, p in cells]
+    return [(labels[a], labels[p], counts[a, p], counts[a, p] / rows[a]) for a, p in cells]

@@ -67,6 +67,11 @@ def _design(splits: Splits, records: list[Record]) -> Iterator[str]:
     if splits.rows.groups is not None:
         within = "the training data's splits" if splits.test_file else "a split"
         yield f"Rows of one group were never on both sides of {within}."
+    if splits.rows.weights is not None:
+        yield (
+            f"Rows were weighted by {records[0].data.roles['weight']} in all scores, and in the "
+            "fits of those estimators that take weights."
+        )
     if tuned := [record.name for record in records if record.tuning]:
         yield f"Hyperparameters of {listed(tuned, _ALL)} were chosen {splits.design.tuning_method}."
 

@@ -8,7 +8,7 @@ from evaltrack._comparison.comparison import Comparison
 from evaltrack._errors import Notice, redact
 from evaltrack._metrics.metric import Metric
 from evaltrack._metrics.scored import Scored
-from evaltrack._report import advice, pair_wording, tables, wording
+from evaltrack._report import advice, numbers, pair_wording, tables, wording
 from evaltrack._report.details import commonest_confusions
 from evaltrack._report.leaderboard import Leaderboard, PairView
 from evaltrack._report.numbers import Digits, number
@@ -116,7 +116,7 @@ def _confusions(scored: Scored | None) -> str | None:
     if scored is None or not scored.rows.has_classes:
         return None
     found = [
-        f"'{shortened(actual, 30)}' taken for '{shortened(predicted, 30)}' ({count:,})"
+        f"'{shortened(actual, 30)}' taken for '{shortened(predicted, 30)}' ({numbers.count(count)})"
         for actual, predicted, count, _ in commonest_confusions(scored, 3)
     ]
     return markdown(f"Commonest mistakes: {', '.join(found)}.") if found else None

@@ -65,6 +65,11 @@ def number(value: float | None) -> str:
     return Digits(_decimals_for(size, 4) if size >= 1 else max(3, _decimals_for(size, 2)))(value)
 
 
+def count(value: float) -> str:
+    """Of rows, or the sum of their weights."""
+    return f"{value:,.0f}" if value >= 100 or value == int(value) else f"{value:.3g}"
+
+
 def region(half_width: float) -> str:
     return f"±{half_width:,.0f}" if half_width >= 10 else f"±{half_width:.2g}"
 

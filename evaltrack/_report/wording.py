@@ -48,6 +48,8 @@ def setting(board: Leaderboard) -> str:
         facts.append(f"positive class '{shortened(labels[scoring.positive], 30)}'")
     elif splits.rows.has_classes:
         facts.append(counted(len(labels), "class"))
+    if splits.rows.weights is not None:
+        facts.append(f"weighted by {shortened(comparison.records[0].data.roles['weight'], 30)}")
     if scoring and scoring.min_cost:
         facts.append("least-cost decisions")
     return ", ".join([*facts, splits.describe()])

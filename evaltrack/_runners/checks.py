@@ -3,6 +3,7 @@
 from evaltrack._data.checks import check_dataset
 from evaltrack._errors import Notice, examples
 from evaltrack._models.estimators import steps_of
+from evaltrack._models.weights import weights_argument
 from evaltrack._runners.study import Study
 from evaltrack._splits.checks import check_splits
 
@@ -17,7 +18,22 @@ def study_notices(study: Study) -> tuple[Notice, ...]:
         *check_dataset(dataset, splits.is_held_out, cuts),
         *_own_searches(study),
         *_already_fitted(study),
+        *_unweighted_fits(study),
     )
+
+
+def _unweighted_fits(study: Study) -> list[Notice]:
+    names = [
+        model.name
+        for model in study.models
+        if study.splits.rows.weights is not None
+        and not all(weights_argument(steps_of(each.estimator)[-1]) for each in model.candidates)
+    ]
+    message = (
+        f"The weights cannot reach the `fit` of {examples(names)}, which takes no sample_weight. "
+        "It is fitted without them, and scored with them."
+    )
+    return [Notice("unweighted-fit", message)] if names else []
 
 
 def _already_fitted(study: Study) -> list[Notice]:

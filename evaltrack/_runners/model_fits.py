@@ -148,7 +148,13 @@ class ModelFits:
                 f"{name!r} stopped before converging in {unconverged} of {fits} fits, so it may "
                 "be better than it looks. Raise its max_iter, or scale its features.",
             )
-        if tuned is not None and (lost := tuned.candidates["score"].isna()).any():
+        if tuned is not None and tuned.candidates["score"].isna().all():
+            yield Notice(
+                "failed-candidates",
+                f"No candidate of {name!r} has a {self.study.scoring.metric.name} to be chosen by, "
+                "so the first was taken.",
+            )
+        elif tuned is not None and (lost := tuned.candidates["score"].isna()).any():
             yield Notice(
                 "failed-candidates",
                 f"{lost.sum()} candidates of {name!r} failed on some fold and have no score: "

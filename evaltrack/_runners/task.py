@@ -56,7 +56,7 @@ def _training_rows(study: Study, fit: Fit) -> np.ndarray:
         return splits.training
     if fit.purpose == "bootstrap":
         # Not from the seed: any two runs that can be paired must share their draws.
-        rng = random_stream(int(splits.fingerprint, 16), "bootstrap", fit.number)
+        rng = random_stream(int(splits.places_fingerprint, 16), "bootstrap", fit.number)
         return study.structure.resample(splits.training, rng)
     if fit.purpose == "curve":
         return np.sort(study.curve_order(fit.number)[: fit.size])

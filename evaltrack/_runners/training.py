@@ -9,7 +9,6 @@ from typing import Any
 
 import numpy as np
 from scipy import sparse
-from sklearn.utils.metadata_routing import get_routing_for_object
 
 from evaltrack._metrics.predictions import Predictions
 from evaltrack._models import answers
@@ -20,6 +19,7 @@ from evaltrack._models.labels import taking_any_labels
 from evaltrack._models.model import Model
 from evaltrack._models.pairwise import TrainingColumns
 from evaltrack._models.plain import is_plain
+from evaltrack._models.weights import WEIGHTS, requests, weights_argument
 from evaltrack._runners.study import Study
 
 
@@ -67,7 +67,7 @@ class TrainingSet:
                 self._stages[key] = self._fit_stage(step, model, stages, y.copy())
             stages.append(self._stages[key])
         with _seeded(study.seed, stages):
-            last.fit(self._input(model, stages), y, **self._groups_for(last))
+            last.fit(self._input(model, stages), y, **self._arguments(last, final=True))
 
         def predict(rows: np.ndarray) -> Predictions:
             with _seeded(study.seed):
@@ -97,12 +97,12 @@ class TrainingSet:
         )
 
     def _fit_stage(self, step: Any, model: Model, before: list[_Stage], y: np.ndarray) -> _Stage:
-        features, groups = self._input(model, before), self._groups_for(step)
+        features, more = self._input(model, before), self._arguments(step)
         with _seeded(self.study.seed, before):
             if hasattr(step, "fit_transform"):
-                output = step.fit_transform(features, y, **groups)
+                output = step.fit_transform(features, y, **more)
             else:
-                output = step.fit(features, y, **groups).transform(features)
+                output = step.fit(features, y, **more).transform(features)
             return _Stage(step, output, _generators())
 
     def _input(self, model: Model, stages: list[_Stage]) -> Any:
@@ -126,16 +126,19 @@ class TrainingSet:
             return [own_copy(features[row]) for row in rows]
         return (features.tocsr() if sparse.issparse(features) else features)[rows]
 
-    def _groups_for(self, step: Any) -> dict[str, Any]:
-        """A search with a group splitter needs the groups, as does any part that requests them."""
-        groups = self.study.splits.rows.groups
-        if groups is None:
-            return {}
-        wanted = "Group" in type(getattr(step, "cv", None)).__name__
-        if self.study.config["enable_metadata_routing"]:
-            with contextlib.suppress(NotImplementedError):  # AdaBoost routes nothing
-                wanted = bool(get_routing_for_object(step).consumes("fit", ["groups"]))
-        return {"groups": groups[self.rows]} if wanted else {}
+    def _arguments(self, step: Any, final: bool = False) -> dict[str, Any]:
+        """A group splitter needs the groups, and the final step takes the weights if it can."""
+        known, routed = self.study.splits.rows, self.study.config["enable_metadata_routing"]
+        arguments: dict[str, Any] = {}
+        by_group = "Group" in type(getattr(step, "cv", None)).__name__
+        if known.groups is not None and (requests(step, "groups") if routed else by_group):
+            arguments["groups"] = known.groups[self.rows]
+        may_be_weighted = known.weights is not None and (
+            final or (routed and requests(step, WEIGHTS))
+        )
+        if may_be_weighted and (key := weights_argument(step)):
+            arguments[key] = known[self.rows].rounded_weights
+        return arguments
 
 
 def _generators() -> Any:

@@ -65,8 +65,6 @@ def candidate_scores(
 
 
 def best_of(scores: Sequence[float], scoring: Scoring) -> int:
-    """Ties go to the candidate that is listed first."""
+    """Ties go to the candidate that is listed first, as does a metric that none has."""
     utility = [float(f"{scoring.metric.sign * score:.12g}") for score in scores]
-    if np.isnan(utility).all():
-        raise ValueError(f"No candidate has a {scoring.metric.name} to be chosen by.")
-    return int(np.nanargmax(utility))
+    return int(np.nan_to_num(utility, nan=-np.inf).argmax())

@@ -54,13 +54,15 @@ def shipped(study: "Study") -> bytes:
     try:
         return pickle_with_code(study)
     except Exception as error:
-        for model in study.models:
+        metric = study.scoring.metric
+        parts = {f"model {model.name!r}": model for model in study.models}
+        for name, part in {**parts, f"metric {metric.name!r}": metric}.items():
             try:
-                pickle_with_code(model)
+                pickle_with_code(part)
             except Exception as own:
                 raise InputError(
-                    f"The model {model.name!r} cannot be sent to the workers: {own}. Let it open "
-                    "files and connections inside `fit`, or from Python pass jobs=1."
+                    f"The {name} cannot be sent to the workers: {own}. Let it open files and "
+                    "connections only when it is called, or from Python pass jobs=1."
                 ) from own
         raise InputError(
             f"The data cannot be sent to the workers: {error}. From Python, pass jobs=1."

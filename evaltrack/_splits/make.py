@@ -24,6 +24,9 @@ def make_splits(dataset: Dataset, options: SplitOptions) -> Splits:
     training = np.flatnonzero(~is_held_out)
     if rows.has_classes and len(np.unique(rows.actual[training])) < 2:
         raise InputError("Only one class is left to train on. Hold out fewer rows, or add data.")
+    for part, among in (("training", ~is_held_out), ("held-out", is_held_out)):
+        if rows.weights is not None and among.any() and not rows.weights[among].any():
+            raise InputError(f"Every {part} row has the weight 0. Leave out the rows that have it.")
     design = next(each for each in DESIGNS.values() if each.is_asked_for(options, rows))
     folds = design.folds(dataset, training, options)
     if len(folds) == len(training) == sum(len(f.test) for f in folds) and not folds[-1].repeat:

@@ -124,6 +124,14 @@ class Splits:
 
     @cached_property
     def fingerprint(self) -> str:
+        """Runs can be paired if they share it."""
+        weights = self.rows.rounded_weights
+        return (
+            self.places_fingerprint if weights is None else digest(self.places_fingerprint, weights)
+        )
+
+    @cached_property
+    def places_fingerprint(self) -> str:
         """The targets in row order, and each row's place."""
         places = [
             digest([fold.repeat, fold.index], fold.test, fold.listed_train) for fold in self.folds

@@ -7,7 +7,7 @@ from functools import cached_property
 
 from evaltrack._errors import InputError, examples, suggest
 from evaltrack._messages import note
-from evaltrack._record.formats import FORMAT
+from evaltrack._record.formats import FORMATS
 from evaltrack._tracking import tags
 from evaltrack._tracking.address import chosen_experiment
 from evaltrack._tracking.stored_run import StoredRun
@@ -21,10 +21,10 @@ def require_known_format(run: StoredRun) -> None:
     version = run.tags.get(tags.FORMAT)
     if version is None:
         raise InputError(f"The run {run} was not made by evaltrack. See compare --foreign.")
-    if version != str(FORMAT):
+    if version not in map(str, FORMATS):
         raise InputError(
             f"The run {run} is in format {version}, from a newer evaltrack; this one reads "
-            f"format {FORMAT}. Upgrade evaltrack."
+            f"formats up to {FORMATS[-1]}. Upgrade evaltrack."
         )
 
 

@@ -31,7 +31,7 @@ def load_records(tracker: Tracker, runs: Sequence[StoredRun]) -> list[Record]:
 
     def load(run: StoredRun) -> Record:
         with decoding(tracker, run) as decoder:
-            key = (run.tags[tags.SPLITS], decoder.data.fingerprint, str(decoder.data.roles))
+            key = (run.tags[tags.SPLITS], decoder.rows_key)
             with lock:
                 if key not in shared:
                     shared[key] = decoder.splits()

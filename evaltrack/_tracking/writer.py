@@ -18,7 +18,6 @@ from typing import Any
 from mlflow.entities import Dataset, DatasetInput, Metric, Param, RunTag
 
 from evaltrack._errors import RunError, redact
-from evaltrack._record.formats import FORMAT
 from evaltrack._record.record import DataFacts
 from evaltrack._tracking import tags
 from evaltrack._tracking.stored_run import StoredRun
@@ -49,6 +48,7 @@ class Writer:
         shared_tags: Mapping[str, str] | None = None,
         attempt: str | None = None,
         started: int | None = None,
+        version: int = 1,
     ) -> None:
         self.tracker = tracker
         self.experiment_id = experiment_id
@@ -57,7 +57,7 @@ class Writer:
         self.started = started or int(time.time() * 1000)
         self.error: RunError | None = None
         self._shared_tags = {
-            tags.FORMAT: str(FORMAT),
+            tags.FORMAT: str(version),
             tags.ATTEMPT: self.attempt,
             **(shared_tags or {}),
         }
@@ -165,7 +165,9 @@ class Writer:
 
     def try_writing(self, key: str, files: dict[str, bytes]) -> RunError | None:
         """Find out now whether the run takes tags and files."""
-        self.write(key, Content({tags.FORMAT: str(FORMAT)}, files=files), status=None)
+        self.write(
+            key, Content({tags.FORMAT: self._shared_tags[tags.FORMAT]}, files=files), status=None
+        )
         self.drain()
         return self.error
 

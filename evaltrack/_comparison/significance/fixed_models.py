@@ -116,6 +116,6 @@ def row_test(
 ) -> Evidence:
     """`wider` multiplies the bootstrap's variance. McNemar's test stays exact."""
     counted_a, counted_b = metric.counted_rows(a), metric.counted_rows(b)
-    if counted_a is None or counted_b is None or a.rows.groups is not None:
+    if counted_a is None or counted_b is None or not a.rows.are_plain:
         return PairedBootstrap().of(a, b, on, gap, metric, alpha, wider).possible_for(metric)
     return mcnemar(counted_a, counted_b, alpha, on)

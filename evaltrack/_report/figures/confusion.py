@@ -10,6 +10,7 @@ from evaltrack._report.colours import GRID, INK, MUTED
 from evaltrack._report.figures.chart import MARGIN, Chart, Label
 from evaltrack._report.figures.style import FONT_SIZE
 from evaltrack._report.figures.svg import text_width
+from evaltrack._report.numbers import count
 from evaltrack._report.text import short_names
 
 _MOST_CLASSES = 100
@@ -23,12 +24,13 @@ def confusion_chart(title: str, rows: str, scored: Scored, colour: str) -> Chart
     """`rows` says what was counted, such as `out-of-fold predictions`."""
     counts, labels = scored.confusion(), scored.rows.labels
     totals = counts.sum(axis=1)
-    subtitle = f"{len(scored):,} {rows}, shaded by their share of the actual class."
+    counted = "" if scored.rows.weights is None else "Summed weights of "
+    subtitle = f"{counted}{len(scored):,} {rows}, shaded by their share of the actual class."
     kept = np.sort(np.argsort(-totals, kind="stable")[:_MOST_CLASSES])
     if len(kept) < len(labels):
         subtitle += f" Only the {len(kept)} largest of {len(labels):,} classes are shown."
     counts = counts[np.ix_(kept, kept)]
-    shares = counts / np.maximum(totals[kept], 1)[:, None]
+    shares = counts / np.where(totals > 0, totals, 1)[kept, None]
     names = short_names([labels[code] for code in kept], 26)
 
     cell = float(np.clip(330 / len(names), 19, 72)) if len(names) <= _MOST_WITH_COUNTS else 8.0
@@ -52,7 +54,7 @@ def confusion_chart(title: str, rows: str, scored: Scored, colour: str) -> Chart
     if len(names) <= _MOST_WITH_COUNTS:
         is_dark = np.dot(to_rgb(colour), (0.3, 0.59, 0.11)) < 0.52
         for row, column in np.argwhere(counts if len(names) > 5 else counts >= 0).tolist():
-            text = f"{counts[row, column]:,}"
+            text = count(counts[row, column])
             ink = "#ffffff" if is_dark and shares[row, column] > 0.55 else INK
             fitting = round(min(11, 0.42 * cell, (cell - 2) / text_width(text, 1)), 1)
             x, y = left + cell * (column + 0.5), top + cell * (row + 0.5)
@@ -70,8 +72,8 @@ def _shade(chart: Chart, shares: np.ndarray, corner: np.ndarray, cell: float, co
         paths.append(Path(vertices, np.tile(_SQUARE_CODES, len(cells))))
         fills.append(1 - (1 - np.array(to_rgb(colour))) * (shade / _SHADES) ** 1.3)
     chart.add_artist(PathCollection(paths, facecolors=fills, linewidths=0, transform=chart.place))
-    count = len(shares)
-    rules = cell * np.append(np.arange(0, count, 1 if count <= _MOST_WITH_COUNTS else 5), count)
-    along, across = np.tile([0, cell * count, np.nan], len(rules)), np.repeat(rules, 3)
+    size = len(shares)
+    rules = cell * np.append(np.arange(0, size, 1 if size <= _MOST_WITH_COUNTS else 5), size)
+    along, across = np.tile([0, cell * size, np.nan], len(rules)), np.repeat(rules, 3)
     x, y = corner[0] + np.append(along, across), corner[1] + np.append(across, along)
     chart.line(x, y, color=GRID, linewidth=0.6)

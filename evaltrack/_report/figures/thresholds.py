@@ -18,26 +18,27 @@ _WIDTH, _HEIGHT = 300, 240
 Models = Sequence[tuple[Key, Scored]]
 
 
-def _one_against_rest(scored: Scored, positive: int | None) -> tuple[np.ndarray, np.ndarray]:
-    """Whether each score belongs to a true member, and the scores."""
-    scores = np.asarray(scored.predicted.scores)
+def _one_against_rest(scored: Scored, positive: int | None) -> tuple[np.ndarray, ...]:
+    """Whether each score belongs to a true member, the scores, and their weights."""
+    scores, weights = np.asarray(scored.predicted.scores), scored.weighted(np.ones(len(scored)))
     if positive is not None:
-        return scored.actual == positive, scores[:, positive]
-    rows = np.arange(len(scores))
-    if scores.size > _MOST_SCORES:
-        count = _MOST_SCORES // scores.shape[1]
-        rows = np.random.default_rng(0).choice(len(scores), count, replace=False)
-    return (scored.actual[rows, None] == np.arange(scores.shape[1])).ravel(), scores[rows].ravel()
+        return scored.actual == positive, scores[:, positive], weights
+    rows = np.flatnonzero(weights)
+    if len(rows) > (count := _MOST_SCORES // scores.shape[1]):
+        rows = np.random.default_rng(0).choice(rows, count, replace=False)
+    is_member = scored.actual[rows, None] == np.arange(scores.shape[1])
+    return is_member.ravel(), scores[rows].ravel(), np.repeat(weights[rows], scores.shape[1])
 
 
 def alarms(scored: Scored, positive: int | None) -> tuple[np.ndarray, np.ndarray]:
     """The true and the false alarms at each distinct threshold, from the highest down."""
-    is_member, scores = _one_against_rest(scored, positive)
+    is_member, scores, weights = _one_against_rest(scored, positive)
     order = np.argsort(-scores)
+    order = order[weights[order] > 0]
     ordered = scores[order]
     ends = np.flatnonzero(np.append(ordered[1:] != ordered[:-1], True))
-    true = np.cumsum(is_member[order])[ends]
-    return true, ends + 1 - true
+    true, false = (np.cumsum((weights * side)[order])[ends] for side in (is_member, ~is_member))
+    return true, false
 
 
 def _thinned(x: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -87,14 +88,15 @@ def reliability(scored: Scored, positive: int | None) -> tuple[np.ndarray, np.nd
     if positive is None:
         came_true, stated = scores.argmax(axis=1) == scored.actual, scores.max(axis=1)
     else:
-        came_true, stated = _one_against_rest(scored, positive)
+        came_true, stated, _ = _one_against_rest(scored, positive)
     count = min(_CALIBRATION_BINS, max(2, len(stated) // 20))
     # Cuts are values, not places in the order, so rows that were told the same stay together.
     cuts = np.unique(np.quantile(stated, np.arange(1, count) / count))
     bins = np.searchsorted(cuts, stated, "left" if cuts[-1] < stated.max() else "right")
-    sizes = np.bincount(bins)
+    sizes = np.bincount(bins, scored.weighted())
     stated, came_true = (
-        np.bincount(bins, v)[sizes > 0] / sizes[sizes > 0] for v in (stated, came_true)
+        np.bincount(bins, scored.weighted(v))[sizes > 0] / sizes[sizes > 0]
+        for v in (stated, came_true)
     )
     return stated, came_true
 
@@ -121,11 +123,13 @@ def calibration_chart(models: Models, rows: str, positive: int | None) -> Chart 
 
 def cost_at(scored: Scored, costs: np.ndarray, positive: int, thresholds: np.ndarray) -> np.ndarray:
     """The cost per row of predicting the positive class wherever its score reaches a threshold."""
-    is_member, scores = _one_against_rest(scored, positive)
+    is_member, scores, weights = _one_against_rest(scored, positive)
     total = np.zeros(len(thresholds))
-    for actual, own in ((positive, scores[is_member]), (1 - positive, scores[~is_member])):
-        quiet = np.searchsorted(np.sort(own), thresholds)
-        total += quiet * costs[actual, 1 - positive] + (len(own) - quiet) * costs[actual, positive]
+    for actual, own in ((positive, is_member), (1 - positive, ~is_member)):
+        order = np.argsort(scores[own])
+        below = np.append(0, np.cumsum(weights[own][order]))
+        quiet = below[np.searchsorted(scores[own][order], thresholds)]
+        total += quiet * costs[actual, 1 - positive] + (below[-1] - quiet) * costs[actual, positive]
     return total / len(scored)
 
 
@@ -163,8 +167,8 @@ def cost_chart(
     if ideal < 0.1:
         use_log_x(axes, thresholds[0], 1)
     axes.plot(thresholds, cost_at(scored, costs, positive, thresholds), **line_style(keys[0]))
-    constant = (np.bincount(scored.actual, minlength=2) @ costs).min() / len(scored)
-    decided = float(costs[scored.actual, scored.predicted.values].mean())
+    constant = (scored.rows.class_totals() @ costs).min() / len(scored)
+    decided = scored.rows.mean(costs[scored.actual, scored.predicted.values])
     for key, cost in zip(keys[1:], (decided, constant), strict=False):
         axes.plot(thresholds[[0, -1]], [cost] * 2, linewidth=1.2, **line_style(key))
     ceiling = axes.get_ylim()[1]
