@@ -59,11 +59,11 @@ class Result:
 
     def save_report(self, file: str | os.PathLike[str]) -> None:
         """Write the self-contained HTML report."""
-        from evaltrack._report.artifacts import comparison_files
+        from evaltrack._publishing.report_file import save_report
 
         inputs = (each for record in self._comparison.records for each in record.inputs)
         check_output("The report", Path(file), (), *inputs)
-        Path(file).write_bytes(comparison_files(self._comparison)["report.html"])
+        save_report(self._comparison, os.fspath(file))
 
     def __bool__(self) -> bool:
         """False only for a gate that failed, so that `assert evaltrack.gate(…)` means it."""

@@ -6,13 +6,13 @@ from evaltrack._commands import selection as select
 from evaltrack._commands.of_datasets import compare_over_datasets
 from evaltrack._commands.of_foreign import compare_foreign
 from evaltrack._commands.of_runs import compare_runs
-from evaltrack._commands.scores import with_report
 from evaltrack._commands.selection import Selection
 from evaltrack._comparison.comparison import Comparison
 from evaltrack._errors import InputError
 from evaltrack._options.commands import CompareOptions
 from evaltrack._options.recorded import command_line, recorded_options
 from evaltrack._publishing.publish import located, write_comparison
+from evaltrack._publishing.report_file import save_report
 from evaltrack._tracking import tags
 from evaltrack._tracking.address import Launcher, chosen_experiment, locate
 from evaltrack._tracking.connection import connected
@@ -40,7 +40,7 @@ def compare_tracked(
         command = command_line(["compare", *(run.id for run in runs)], settings)
         comparison = located(comparison.placed(command=command), tracker, runs[0].experiment_id)
         if options.no_log:
-            return with_report(comparison, options.report)
+            return save_report(comparison, options.report)
         with Writer(tracker, (launcher or runs[0]).experiment_id) as writer:
             name = f"comparison on {comparison.metric.name}"
             adopted = launcher.run_id if launcher else None

@@ -195,7 +195,10 @@ def _score(
                         )
     finally:
         journal.discard()
-    return [Assessment(scored[number]) for number in range(len(records))]
+    return [
+        Assessment(scored[number], test=records[0].options.get("test"))
+        for number in range(len(records))
+    ]
 
 
 def _write(writer: Writer, runs: list[StoredRun], scored: list[Assessment]) -> None:

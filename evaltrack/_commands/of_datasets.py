@@ -9,10 +9,9 @@ from evaltrack._commands.of_runs import metric_notices, scoring_of
 from evaltrack._commands.outputs import check_outputs
 from evaltrack._commands.scores import model_named
 from evaltrack._commands.selection import Selection
-from evaltrack._comparison.assessment import Assessment
 from evaltrack._comparison.comparison import Comparison
 from evaltrack._comparison.datasets import compare_datasets
-from evaltrack._comparison.of_records import compare_records
+from evaltrack._comparison.of_records import assessed, compare_records
 from evaltrack._errors import InputError, examples
 from evaltrack._messages import note
 from evaltrack._options.commands import CompareOptions
@@ -35,7 +34,7 @@ def compare_over_datasets(
         scoring = scoring_of(records, asked)
         notices += [] if rows else metric_notices(records[0], scoring, options)
         asked = dataclasses.replace(asked, metric=scoring.metric)
-        within = compare_records([Assessment(record, scoring) for record in records], options)
+        within = compare_records(assessed(records, scoring, options), options)
         title = within.title if within.title not in rows else f"{within.title} ({runs[0].id[:8]})"
         estimates = {c.name: c.estimate(within.ranked_on, within.metric) for c in within.models}
         rows[title] = {name: estimate.value for name, estimate in estimates.items() if estimate}

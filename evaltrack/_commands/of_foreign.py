@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from evaltrack._commands.scores import bare_metric
 from evaltrack._comparison.comparison import Comparison
 from evaltrack._comparison.of_scores import compare_scores
+from evaltrack._comparison.significance.deciding import ScoreDesign
 from evaltrack._errors import InputError, Notice
 from evaltrack._options.commands import CompareOptions
 from evaltrack._tracking import foreign
@@ -32,7 +33,15 @@ def compare_foreign(
         against = next(name for name, run_id in run_ids.items() if run_id == wanted)
     title = finder.tracker.experiment_name(parents[0].experiment_id)
     metric = bare_metric(options, scores)
-    comparison = compare_scores(title, scores, metric, ratio, options, against, run_ids)
+    comparison = compare_scores(
+        title,
+        scores,
+        metric,
+        ScoreDesign(ratio, scores.index.get_level_values(0).nunique()),
+        options,
+        against,
+        run_ids,
+    )
     assumed = "" if options.test_ratio else f" They are taken as {folds}-fold; see --test-ratio."
     message = (
         "evaltrack cannot verify that these runs used the same folds. If they did not, the pairing "

@@ -8,9 +8,8 @@ import numpy as np
 from evaltrack._commands import selection as select
 from evaltrack._commands.outputs import check_outputs
 from evaltrack._commands.selection import Selection
-from evaltrack._comparison.assessment import Assessment
 from evaltrack._comparison.comparison import Comparison
-from evaltrack._comparison.of_records import compare_records
+from evaltrack._comparison.of_records import assessed, compare_records
 from evaltrack._comparison.pairing import require_pairable
 from evaltrack._errors import InputError, Notice, examples
 from evaltrack._metrics.metric import Metric
@@ -48,7 +47,9 @@ def compare_runs(
     notices += require_pairable(records, options.same_rows)
     scoring = scoring_of(records, options)
     records = _with_best_constant(records, scoring, reference, strict)
-    comparison = compare_records([Assessment(r, scoring) for r in records], options, reference)
+    assessments = assessed(records, scoring, options)
+    chosen = (a for a, record in zip(assessments, records, strict=True) if record is reference)
+    comparison = compare_records(assessments, options, next(chosen, None))
     looks = find_looks(tracker, records[0].data, records[0].splits)
     if looks is not None:
         notices += looks.notices((), selection.runs[0].tags[tags.ATTEMPT])
@@ -141,7 +142,9 @@ def recall_study(
 ) -> Comparison:
     """A finished study's comparison, as its runs are now."""
     finder = Finder(tracker, [study.experiment_id])
-    pairing = PairingOptions(alpha=options.alpha, rope=options.rope, metric=metric)
+    pairing = PairingOptions(
+        alpha=options.alpha, rope=options.rope, test=options.test, metric=metric
+    )
     comparison = compare_runs(tracker, select.named_runs(finder, [study.id]), pairing)
     first = comparison.records[0]
     command = command_line(["run", first.data.source or "DATA"], first.options)

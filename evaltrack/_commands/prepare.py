@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 from evaltrack._commands.conflicts import refuse_first
+from evaltrack._comparison.significance.table import find_test
 from evaltrack._data.dataset import Dataset
 from evaltrack._data.describe import describe
 from evaltrack._data.load import load_dataset
@@ -71,6 +72,7 @@ def prepare(
             )
         splits = make_splits(dataset, options)
     scoring = choose_scoring(dataset.rows, options)
+    find_test(options.test).require_fit(splits, scoring.metric)
     built = build_models(
         options.model if models is None else models, dataset, scoring, options.seed
     )

@@ -12,6 +12,7 @@ import pandas as pd
 from evaltrack._comparison.comparison import Comparison
 from evaltrack._comparison.datasets import compare_datasets
 from evaltrack._comparison.of_scores import compare_scores
+from evaltrack._comparison.significance.deciding import ScoreDesign
 from evaltrack._data.names import fold_name
 from evaltrack._data.read import read_table
 from evaltrack._errors import InputError, examples, suggest
@@ -20,9 +21,11 @@ from evaltrack._metrics.metric import Metric
 from evaltrack._metrics.table import built_in_metrics
 from evaltrack._options.commands import CompareOptions
 from evaltrack._options.recorded import command_line, recorded_options
+from evaltrack._publishing.report_file import save_report
 
 _DATASET = ("dataset", "datasetid")
-_SPLIT = ("split", "fold", "repeat", "repetition", "seed", "run", "unnamed:0")
+_REPEAT = ("repeat", "repetition", "seed", "run")
+_SPLIT = ("split", "fold", *_REPEAT, "unnamed:0")
 _SUMMARY = re.compile(
     r"(overall |grand )?(mean|average|avg|median|std|stdev|sd|se|sem|var|variance|min|max|sum"
     r"|totals?|overall|count|standard (deviation|error))\.?( ?(dev|err|rank|score)s?\.?)?:?",
@@ -33,10 +36,10 @@ _MOST_MODELS = 200
 
 
 def compare_table(options: CompareOptions) -> Comparison:
-    scores, datasets = _read_scores(options)
+    scores, datasets, repeats = _read_scores(options)
     metric, against = bare_metric(options, scores), model_named(options.against, list(scores))
     if datasets.nunique() > 1:
-        comparison = _over_datasets(scores, datasets, metric, against, options)
+        comparison = _over_datasets(scores, datasets, repeats, metric, against, options)
     else:
         if options.test_ratio is None:
             raise InputError(
@@ -45,13 +48,14 @@ def compare_table(options: CompareOptions) -> Comparison:
             )
         is_file = isinstance(options.scores, str | os.PathLike)
         title = Path(options.scores).name if is_file else "scores"
-        comparison = compare_scores(title, scores, metric, options.test_ratio, options, against)
+        table = ScoreDesign(options.test_ratio, repeats.nunique())
+        comparison = compare_scores(title, scores, metric, table, options, against)
     command = command_line(["compare"], recorded_options(options))
-    return with_report(comparison.placed(command=command), options.report)
+    return save_report(comparison.placed(command=command), options.report)
 
 
-def _read_scores(options: CompareOptions) -> tuple[pd.DataFrame, pd.Series]:
-    """The scores, a line for each split and a column for each model, and each line's data set."""
+def _read_scores(options: CompareOptions) -> tuple[pd.DataFrame, pd.Series, pd.Series]:
+    """A line for each split and a column for each model; and each line's data set and repeat."""
     table = read_table(options.scores, options, as_text=(*_DATASET, *_SPLIT))
     for line in table.notes:
         note(line)
@@ -64,7 +68,11 @@ def _read_scores(options: CompareOptions) -> tuple[pd.DataFrame, pd.Series]:
     scores = _checked(frame.drop(columns=keys), table.kinds)
     datasets = _dataset_names(frame[dataset_keys])
     _check_places(frame[split_keys].dropna(axis=1, how="all"), datasets)
-    return scores, datasets
+    # A seed for each line is no repeat of folds.
+    repeats = [
+        key for key in split_keys if fold_name(key) in _REPEAT and frame[key].duplicated().any()
+    ]
+    return scores, datasets, frame[repeats[0]] if repeats else pd.Series(0, index=frame.index)
 
 
 def _without_remarks(frame: pd.DataFrame, keys: list[str]) -> pd.DataFrame:
@@ -157,20 +165,17 @@ def _dataset_names(columns: pd.DataFrame) -> pd.Series:
 def _over_datasets(
     scores: pd.DataFrame,
     datasets: pd.Series,
+    repeats: pd.Series,
     metric: Metric,
     against: str | None,
     options: CompareOptions,
 ) -> Comparison:
     groups = scores.groupby(datasets, sort=False)
     within = {}
-    if options.test_ratio is not None:
-        within = {
-            name: list(
-                compare_scores(name, own, metric, options.test_ratio, options, against).pairs
-            )
-            for name, own in groups
-            if len(own) > 1
-        }
+    for name, own in groups:
+        if options.test_ratio is not None and len(own) > 1:
+            table = ScoreDesign(options.test_ratio, repeats[own.index].nunique())
+            within[name] = list(compare_scores(name, own, metric, table, options, against).pairs)
     # Means over different splits could not be compared.
     complete = scores.where(scores.notna().all(axis=1), axis=0)
     means = complete.groupby(datasets, sort=False).mean()
@@ -205,14 +210,3 @@ def model_named(name: str | None, names: list[str]) -> str | None:
     if name is not None and name not in names:
         raise InputError(f"--against names no model here: {name!r}. {suggest(name, names)}")
     return name
-
-
-def with_report(comparison: Comparison, report: str | None) -> Comparison:
-    """Write the report of a comparison that is not logged."""
-    if report is None:
-        return comparison
-    from evaltrack._report.artifacts import comparison_files
-
-    comparison = comparison.placed(report_file=report)
-    Path(report).write_bytes(comparison_files(comparison)["report.html"])
-    return comparison

@@ -83,7 +83,7 @@ class StudyLog:
         fields["notices"] = (*self._notices, *fields.get("notices", ()))
         blank = self.prepared.blank_record(model_fits.model)
         record = dataclasses.replace(blank, failure=complete.failure, **fields)
-        self._assessments[model_fits.number] = Assessment(record)
+        self._assessments[model_fits.number] = Assessment(record, test=self.prepared.options.test)
         self._unwritten.append(model_fits.number)
         # A model's figures show the strongest baseline, so they wait for the baselines.
         models = enumerate(self.study.models)

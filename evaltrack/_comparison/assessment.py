@@ -4,8 +4,10 @@ import math
 from functools import cached_property
 from typing import Any, Literal
 
-from evaltrack._comparison.significance.fold import FoldTest
-from evaltrack._metrics.estimate import Estimate, estimate_on_rows, within_range
+import numpy as np
+
+from evaltrack._comparison.significance.table import find_test, intervals_for
+from evaltrack._metrics.estimate import Estimate, mean_of_defined, within_range
 from evaltrack._metrics.folds import CrossValidation
 from evaltrack._metrics.metric import Metric
 from evaltrack._metrics.predictions import Predictions
@@ -21,14 +23,17 @@ PARTS: tuple[Part, ...] = ("cv", "held_out", "held_out_ensemble", "bootstrap")
 class Assessment:
     """Each part is None or empty where the record lacks it. Nothing is computed until asked for."""
 
-    def __init__(self, record: Record, scoring: Scoring | None = None) -> None:
-        self.record, self.scoring, self.test = record, scoring or record.scoring, FoldTest()
+    def __init__(
+        self, record: Record, scoring: Scoring | None = None, test: str | None = None
+    ) -> None:
+        self.record, self.scoring, self.test = record, scoring or record.scoring, find_test(test)
         self._estimates: dict[tuple[Part, str], Estimate] = {}
 
     @cached_property
     def cv(self) -> CrossValidation | None:
-        said = self.record.cv
-        return CrossValidation(self.record.splits, self._decided(said)) if said else None
+        if self.record.cv is None:
+            return None
+        return CrossValidation(self.record.splits, self._decided(self.record.cv), self._train)
 
     @cached_property
     def held_out(self) -> Scored | None:
@@ -53,27 +58,41 @@ class Assessment:
             return None
         if (part, metric.name) not in self._estimates:
             estimate: dict[str, Any] = {"cv": self._on_folds, "bootstrap": estimate_on_refits}
-            self._estimates[part, metric.name] = estimate.get(part, estimate_on_rows)(
-                metric, scored
-            )
+            self._estimates[part, metric.name] = estimate.get(part, self._on_rows)(metric, scored)
         return self._estimates[part, metric.name]
 
     def _on_folds(self, metric: Metric, cv: CrossValidation) -> Estimate:
         value, folds = cv.value(metric), cv.fold_values(metric)
         if math.isnan(value):
             return Estimate(value, folds=folds, reason=metric.why_undefined(cv.pooled))
-        limits = within_range(metric, value, *self.test.interval(cv, metric, value))
+        limits = within_range(
+            metric, value, *intervals_for(self.test).interval_on_folds(cv, metric, value)
+        )
         return Estimate(value, *limits, folds=folds)
 
-    def train_value(self, metric: Metric) -> float | None:
-        """The resubstitution score, unless the scoring has changed what it would be."""
+    def _on_rows(self, metric: Metric, scored: Scored) -> Estimate:
+        if math.isnan(value := metric.value(scored)):
+            return Estimate(value, reason=metric.why_undefined(scored))
+        limits = intervals_for(self.test).interval_on_rows(scored, metric, value)
+        return Estimate(value, *within_range(metric, value, *limits))
+
+    @cached_property
+    def _train(self) -> dict[str, np.ndarray]:
+        """The folds' resubstitution scores, but for those that this scoring would change."""
         train, then = self.record.train, self.record.scoring
-        recorded = then.metrics.get(metric.name)
-        if train is None or recorded is None or recorded.fingerprint != metric.fingerprint:
-            return None
-        if self.scoring.rule not in (None, then.rule):
-            return None
-        value = float(train[metric.name].mean()) if metric.name in train else math.nan
+        if train is None or self.scoring.rule not in (None, then.rule):
+            return {}
+        return {
+            name: train[name].to_numpy(float)
+            for name, metric in self.scoring.metrics.items()
+            if name in train
+            and name in then.metrics
+            and then.metrics[name].fingerprint == metric.fingerprint
+        }
+
+    def train_value(self, metric: Metric) -> float | None:
+        known = self.scoring.metrics.get(metric.name, metric).key == metric.key
+        value = mean_of_defined(self._train.get(metric.name, np.empty(0))) if known else math.nan
         return None if math.isnan(value) else value
 
     def _on_held_out(self, predicted: Predictions) -> Scored:

@@ -92,6 +92,7 @@ class Comparison:
     disagreement: Disagreement | None = None
     saved_models: tuple[str, ...] = ()  # the names of the entries whose model is saved
     held_out_looks: int | None = None
+    finalized: str | None = None  # the sealed model that was last chosen, and then scored
     gate: Gate | None = None
     provenance: Provenance = field(default_factory=Provenance)
 

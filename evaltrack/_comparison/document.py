@@ -106,6 +106,7 @@ def pair_document(pair: Pair) -> dict[str, Any]:
         "b": pair.b,
         **_evidence(findings.decisive),
         "tested_on": findings.decisive and findings.decisive.on.value,
+        "statistics": findings.decisive and (findings.decisive.statistics or None),
         "paired_t": _keys(findings.paired_t, "t", "df", "p"),
         "corrected_t": _keys(findings.corrected_t, "t", "df", "p"),
         "p_holm": pair.p_holm,

@@ -8,9 +8,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from evaltrack._comparison.assessment import Assessment
-from evaltrack._comparison.significance.evidence import Basis, Evidence
-from evaltrack._comparison.significance.fixed_models import row_test
-from evaltrack._comparison.significance.t_tests import CorrectedT, TStatistic, t_test
+from evaltrack._comparison.significance.deciding import DecidingTest, ScoreDesign
+from evaltrack._comparison.significance.evidence import Evidence
+from evaltrack._comparison.significance.t_tests import TStatistic, t_test
+from evaltrack._comparison.significance.table import intervals_for
 from evaltrack._metrics.estimate import bootstrap_interval, mean_of_defined
 from evaltrack._metrics.metric import Metric
 from evaltrack._metrics.refits import refit_values, resampled_values
@@ -42,10 +43,13 @@ class Findings:
 def weigh_predictions(a: Assessment, b: Assessment, metric: Metric, alpha: float) -> Findings:
     """On the folds if both have them, else on the held-out rows."""
     findings, held_out = Findings(), None
+    test = intervals_for(a.test)  # a classic test for folds has no form for one set of rows
     if a.held_out and b.held_out:
         values = metric.value(a.held_out), metric.value(b.held_out)
         if math.isfinite(gap := values[0] - values[1]):
-            held_out = row_test(a.held_out, b.held_out, Basis.HELD_OUT, gap, metric, alpha)
+            held_out = test.on_held_out(a.held_out, b.held_out, gap, metric, alpha).possible_for(
+                metric
+            )
         findings = Findings(held_out, metric.best_of(*values))
     if a.cv and b.cv:
         findings, values = Findings(), (a.cv.value(metric), b.cv.value(metric))
@@ -76,13 +80,18 @@ def refit_difference(
 
 
 def weigh_scores(
-    a: np.ndarray, b: np.ndarray, metric: Metric, test_ratio: float, alpha: float
+    a: np.ndarray,
+    b: np.ndarray,
+    metric: Metric,
+    test: DecidingTest,
+    table: ScoreDesign,
+    alpha: float,
 ) -> Findings:
-    """Per-fold scores with no rows behind them: the corrected t-test decides."""
+    """Per-fold scores with no rows behind them."""
     both = np.isfinite(a) & np.isfinite(b)
     if not both.any():
         return Findings()
     a, b = a[both], b[both]
-    paired, corrected = t_test(a, b), t_test(a, b, test_ratio)
-    decisive = CorrectedT().of(float((a - b).mean()), corrected, alpha).possible_for(metric)
+    paired, corrected = t_test(a, b), t_test(a, b, table.test_ratio)
+    decisive = test.on_scores(a, b, table, alpha).possible_for(metric)
     return Findings(decisive, metric.best_of(float(a.mean()), float(b.mean())), paired, corrected)

@@ -1,6 +1,7 @@
 """Compare models from their recorded predictions. `run` and `compare` both end here."""
 
 import collections
+import dataclasses
 import itertools
 import math
 from collections.abc import Callable, Sequence
@@ -11,24 +12,41 @@ import pandas as pd
 from evaltrack._comparison.assessment import Assessment
 from evaltrack._comparison.comparison import Comparison, Disagreement, Entry
 from evaltrack._comparison.findings import Findings, weigh_predictions
+from evaltrack._comparison.significance.fold import FoldTest
 from evaltrack._comparison.verdict import Pair, judge_family
 from evaltrack._comparison.warnings import comparison_warnings
 from evaltrack._metrics.metric import Metric
+from evaltrack._metrics.scoring import Scoring
 from evaltrack._options.commands import VerdictOptions
 from evaltrack._record.record import Record
 
 _FURTHEST_ROWS = 100
 
 
+def assessed(
+    records: Sequence[Record], scoring: Scoring, options: VerdictOptions
+) -> list[Assessment]:
+    """Pairable records, all on the splits of the one that knows most of their rows."""
+    splits = max(
+        (record.splits for record in records),
+        key=lambda each: (each.rows.groups is not None, each.rows.times is not None),
+    )
+    test = options.test
+    if test is None and splits.rows.times is None and any("time" in r.data.roles for r in records):
+        test = FoldTest.option  # the first release did not keep the rows' order in time
+    return [Assessment(dataclasses.replace(each, splits=splits), scoring, test) for each in records]
+
+
 def compare_records(
-    assessments: Sequence[Assessment], options: VerdictOptions, against: Record | None = None
+    assessments: Sequence[Assessment], options: VerdictOptions, against: Assessment | None = None
 ) -> Comparison:
     """The records must be pairable, and judged by one scoring."""
     first = assessments[0]
     metric, splits = first.scoring.metric, first.record.splits
+    first.test.require_fit(splits, metric)
     names = distinct_names([assessment.record for assessment in assessments])
     entries = ranked([_entry(*named) for named in zip(names, assessments, strict=True)], metric)
-    reference = next((c for c in entries if c.assessment and c.assessment.record is against), None)
+    reference = next((c for c in entries if against and c.assessment is against), None)
 
     def weigh(a: Entry, b: Entry) -> Findings:
         assert a.assessment and b.assessment
@@ -36,7 +54,9 @@ def compare_records(
 
     pairs = judge_all(entries, reference, weigh, metric, options, len(splits.rows))
     models = [c for c in entries if c.assessment and not c.baseline]
-    notices = list(comparison_warnings(entries, pairs, first.scoring, splits))
+    repeated = len(splits.tested) > 1.5 * len(splits.first_tests)
+    notices = first.test.warnings(repeated, on_folds=len(splits.folds) > 1)
+    notices += comparison_warnings(entries, pairs, first.scoring, splits)
     notices += [notice for assessment in assessments for notice in assessment.record.notices]
     return Comparison(
         first.record.data.name,

@@ -7,10 +7,8 @@ from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
-from scipy import special
 
 from evaltrack._comparison.findings import Findings
-from evaltrack._comparison.significance.evidence import Evidence
 from evaltrack._metrics.estimate import t_quantile
 from evaltrack._metrics.metric import Metric
 
@@ -73,14 +71,14 @@ def _judge(
         return pair
     region = default_region(metric, pair.findings.best_value) if rope is None else rope
     pair, inside = dataclasses.replace(pair, region=region), 0.0
-    if math.isfinite(evidence.error):
-        b_better, inside, a_better = posterior(evidence, region)[:: metric.sign]
+    if posterior := evidence.test.posterior(evidence, region):
+        b_better, inside, a_better = posterior[:: metric.sign]
         chances = {"a_better": a_better, "equivalent": inside, "b_better": b_better}
         pair = dataclasses.replace(pair, rope=chances)
     if pair.p_holm < alpha:
         winner: Verdict = "a_better" if metric.sign * evidence.difference > 0 else "b_better"
         return dataclasses.replace(pair, verdict=winner, negligible=inside >= _SURE)
-    if inside >= _SURE:
+    if inside >= _SURE and math.isfinite(evidence.error):  # a few data sets can look sure
         return dataclasses.replace(pair, verdict="equivalent")
     # The smallest difference that this test would detect 80% of the time.
     reach = t_quantile(evidence.df, 1 - next_alpha / 2) + t_quantile(evidence.df, 0.8)
@@ -98,12 +96,3 @@ def holm(p_values: np.ndarray) -> np.ndarray:
     factors = np.arange(len(order), 0, -1)
     adjusted[order] = np.minimum(np.maximum.accumulate(factors * p_values[order]), 1)
     return adjusted
-
-
-def posterior(evidence: Evidence, region: float) -> tuple[float, float, float]:
-    """P(below −region), P(inside) and P(above), after Benavoli et al. (2017)."""
-    below, above = (
-        float(special.stdtr(evidence.df, (side * evidence.difference - region) / evidence.error))
-        for side in (-1, 1)
-    )
-    return below, max(0.0, 1 - below - above), above

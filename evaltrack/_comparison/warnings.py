@@ -7,7 +7,6 @@ import numpy as np
 from evaltrack._comparison.assessment import Assessment
 from evaltrack._comparison.comparison import Entry
 from evaltrack._comparison.overfitting import overfitting
-from evaltrack._comparison.significance.t_tests import repeated_splits
 from evaltrack._comparison.verdict import Pair
 from evaltrack._errors import Notice, examples
 from evaltrack._metrics.metric import Metric
@@ -33,9 +32,6 @@ def comparison_warnings(
     for pair in pairs:  # only a winner can be a false one
         if pair.winner and {pair.a, pair.b} <= models.keys() and (found := pair.findings.decisive):
             yield from filter(None, [found.test.warning(found.on, splits, timed)])
-            # A splitter such as ShuffleSplit tests rows again within what counts as one repeat.
-            if len(splits.tested) > 1.5 * splits.repeats * len(splits.first_tests):
-                yield repeated_splits(len(splits.folds))
     if not splits.design.scores_each_fold and scoring.metric.needs == "scores":
         yield Notice(
             "pooled-scores",

@@ -1,5 +1,6 @@
 """The lines with which a run begins: what was read."""
 
+from collections.abc import Sequence
 from typing import get_args
 
 import numpy as np
@@ -22,7 +23,7 @@ def describe(dataset: Dataset) -> list[str]:
     lines = [f"Read {_shown(dataset.name)}: {rows}, {features}{sparse}."]
     for kind in get_args(Kind):
         if names := [_shown(name) for name, its in dataset.kinds.items() if its == kind]:
-            lines.append(f"  {kind} ({len(names):,}): {listed(names, _MOST_NAMES)}")
+            lines.append(f"  {kind} ({len(names):,}): {_listed(names, _MOST_NAMES)}")
     if OBJECTS in dataset.kinds:
         lines = [f"Read {_shown(dataset.name)}: {rows}, which go to the models as they are."]
     lines += [f"  {role.replace('_', ' ')}: {_shown(name)}" for role, name in dataset.roles.items()]
@@ -37,11 +38,15 @@ def _target_line(dataset: Dataset) -> str:
         return f"{start}, from {low} to {high}, mean {mean}."
     counts = np.bincount(rows.actual, minlength=len(rows.labels))
     classes = [f"{_shown(label)} ({n:,})" for label, n in zip(rows.labels, counts, strict=True)]
-    return f"{start}, {len(classes):,} classes: {listed(classes, _MOST_CLASSES)}."
+    return f"{start}, {len(classes):,} classes: {_listed(classes, _MOST_CLASSES)}."
 
 
 def _rounded(number: float) -> str:
     return f"{number:,.0f}" if 1e5 <= abs(number) < 1e15 else f"{number:,.6g}"
+
+
+def _listed(items: Sequence[str], most: int) -> str:
+    return ", ".join(items) if len(items) <= most else listed(items, most)
 
 
 def _shown(text: str) -> str:

@@ -61,10 +61,10 @@ def expanded_percentiles(replicates: np.ndarray, units: int, alpha: float) -> np
     return np.array([low, high])
 
 
-def wilson(successes: float, trials: float) -> tuple[float, float]:
-    centre = (successes + _Z**2 / 2) / (trials + _Z**2)
+def wilson(successes: float, trials: float, z: float = _Z) -> tuple[float, float]:
+    centre = (successes + z**2 / 2) / (trials + z**2)
     variance = successes * (trials - successes) / trials if trials else 0.0
-    half = _Z * math.sqrt(variance + _Z**2 / 4) / (trials + _Z**2)
+    half = z * math.sqrt(variance + z**2 / 4) / (trials + z**2)
     return centre - half, centre + half
 
 
@@ -73,13 +73,6 @@ def within_range(metric: Metric, value: float, low: float, high: float) -> tuple
     if math.isnan(low + high):
         return math.nan, math.nan
     return float(min(max(low, metric.low), value)), float(max(min(high, metric.high), value))
-
-
-def estimate_on_rows(metric: Metric, scored: Scored) -> Estimate:
-    value = metric.value(scored)
-    if math.isnan(value):
-        return Estimate(value, reason=metric.why_undefined(scored))
-    return Estimate(value, *row_interval(metric, scored, value))
 
 
 def row_interval(metric: Metric, scored: Scored, centre: float) -> tuple[float, float]:

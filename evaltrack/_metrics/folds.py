@@ -1,5 +1,6 @@
 """Cross-validated metrics: each fold's value, and how the folds combine."""
 
+from collections.abc import Mapping
 from functools import cached_property
 
 import numpy as np
@@ -13,10 +14,12 @@ from evaltrack._splits.table import Splits
 
 
 class CrossValidation:
-    """`predicted` follows `splits.tested`."""
+    """`predicted` follows `splits.tested`. `train` has each fold's scores on its training rows."""
 
-    def __init__(self, splits: Splits, predicted: Predictions) -> None:
-        self.splits = splits
+    def __init__(
+        self, splits: Splits, predicted: Predictions, train: Mapping[str, np.ndarray] | None = None
+    ) -> None:
+        self.splits, self._train = splits, train or {}
         self.pooled = Scored(splits.tested_rows, predicted)  # all the folds, of all repeats
 
     @cached_property
@@ -62,6 +65,9 @@ class CrossValidation:
             return k * np.repeat(self._repeat_values(metric), k) - (k - 1) * np.concatenate(others)
 
         return self.pooled.once((metric, "jackknife"), jackknife)
+
+    def train_values(self, metric: Metric) -> np.ndarray | None:
+        return self._train.get(metric.name)
 
     def _repeat_values(self, metric: Metric) -> np.ndarray:
         return self.pooled.once(

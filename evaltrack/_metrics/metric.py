@@ -6,11 +6,12 @@ from dataclasses import dataclass
 from typing import ClassVar, Literal, Self
 
 import numpy as np
+from scipy import linalg
 
 from evaltrack._data.rows import Rows
 from evaltrack._digest import digest
 from evaltrack._metrics.scored import Scored
-from evaltrack._metrics.units import REPLICATES, Units, bootstrap_draws
+from evaltrack._metrics.units import Units, bootstrap_draws
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,7 +35,9 @@ class Metric:
     costs: np.ndarray | None = None
 
     is_row_mean: ClassVar[bool] = False
-    resamples: ClassVar[int] = REPLICATES
+    # Each of these costs a call of `value`, unless a subclass knows better.
+    resamples: ClassVar[int] = 200
+    most_units: ClassVar[int] = 63
 
     def value(self, scored: Scored) -> float:
         """NaN where it is undefined."""
@@ -53,13 +56,26 @@ class Metric:
         """The value on bootstrap resamples of the rows: the same resamples for every model."""
         draws = bootstrap_draws(scored.units.count)[:, : self.resamples][:, which]
         if which != slice(None):
-            return self._resampled(scored, draws)
-        return scored.once((self, "replicates"), lambda: self._resampled(scored, draws))
+            return self._resampled(scored, scored.units, draws)
+        return scored.once(
+            (self, "replicates"), lambda: self._resampled(scored, scored.units, draws)
+        )
 
-    def _resampled(self, scored: Scored, draws: np.ndarray) -> np.ndarray:
+    def _resampled(self, scored: Scored, units: Units, draws: np.ndarray) -> np.ndarray:
         rows = np.arange(len(scored))
-        copies = (draw.astype(np.intp)[scored.units.of_row] for draw in draws.T)
-        return np.array([self.value(scored[np.repeat(rows, each)]) for each in copies])
+        copies = (draw.astype(np.intp)[units.of_row] for draw in draws.T)
+        return np.array(
+            [self.value(scored[np.repeat(rows, n)]) if n.any() else np.nan for n in copies]
+        )
+
+    def influences(self, scored: Scored, units: Units, folds: Units | None = None) -> np.ndarray:
+        """How far each unit moves the value; with `folds`, the mean of their values.
+
+        From balanced half-samples (McCarthy 1969), which unlike the jackknife suit a median too.
+        """
+        signs = linalg.hadamard(2 ** units.count.bit_length())[:, 1 : units.count + 1]
+        values = self._resampled(scored, units, 1 + signs.T)
+        return signs.T @ np.nan_to_num(values - self.value(scored)) / len(signs)
 
     def proportion(self, scored: Scored) -> tuple[float, float] | None:
         """The successes and the trials, if the value is their ratio."""

@@ -1,5 +1,6 @@
 """ROC AUC and average precision: of the positive class, or the mean of each against the rest."""
 
+import itertools
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any
@@ -11,7 +12,7 @@ from evaltrack._digest import digest
 from evaltrack._metrics.metric import Metric
 from evaltrack._metrics.scored import Scored
 from evaltrack._metrics.sums import ratio
-from evaltrack._metrics.units import Units
+from evaltrack._metrics.units import MOST_UNITS, REPLICATES, Units
 
 _MOST_THRESHOLDS = 100
 # The positives at each falling threshold, the negatives above it and at it, and all negatives.
@@ -31,19 +32,41 @@ def mean_precision(steps: Steps) -> np.ndarray:
     return ratio((positives * precision).sum(axis=0), positives.sum(axis=0) * (negatives > 0))
 
 
+def roc_pull(
+    positives: np.ndarray, negatives: np.ndarray, area: float
+) -> tuple[np.ndarray, np.ndarray]:
+    """How one positive, and one negative, at each falling score moves the area (DeLong 1988)."""
+    up, down = positives.sum(), negatives.sum()
+    outranks = 1 - (negatives.cumsum() - negatives / 2) / down
+    return (outranks - area) / up, ((positives.cumsum() - positives / 2) / up - area) / down
+
+
+def precision_pull(
+    positives: np.ndarray, negatives: np.ndarray, area: float
+) -> tuple[np.ndarray, np.ndarray]:
+    """A row also changes the precision at every positive that it outranks."""
+    alarms = (positives + negatives).cumsum()
+    precision, share = ratio(positives.cumsum(), alarms, 0), ratio(positives, alarms, 0)
+    raised, lowered = ((share * side)[::-1].cumsum()[::-1] for side in (1 - precision, precision))
+    return (precision - area + raised) / positives.sum(), -lowered / positives.sum()
+
+
 @dataclass(frozen=True, eq=False, kw_only=True)
 class RankingMetric(Metric):
     area: Callable[[Steps], np.ndarray]
+    pull: Callable[[np.ndarray, np.ndarray, float], tuple[np.ndarray, np.ndarray]]
+
+    resamples, most_units = REPLICATES, MOST_UNITS
 
     def value(self, scored: Scored) -> float:
         return float(_mean([self.area(_steps(scored, code)) for code in self._classes(scored)]))
 
-    def _resampled(self, scored: Scored, draws: np.ndarray) -> np.ndarray:
+    def _resampled(self, scored: Scored, units: Units, draws: np.ndarray) -> np.ndarray:
         # Whole numbers this small are exact in single precision, which is twice as quick.
         draws = draws.astype(np.float32 if len(scored) < 2**22 else float)
         per_class = []
         for code in self._classes(scored):
-            table = _bins_by_units(scored, code, scored.units)
+            table = _bins_by_units(scored, code, units)
             counts = np.column_stack([table.sum(axis=1), table @ draws]).astype(float)
             negatives, positives = np.split(counts, 2)
             above = np.cumsum(negatives, axis=0) - negatives
@@ -51,6 +74,36 @@ class RankingMetric(Metric):
             # Shifted by what merging the bins has changed.
             per_class.append(binned[1:] + self.area(_steps(scored, code)) - binned[0])
         return np.broadcast_to(_mean(per_class), draws.shape[1])
+
+    def influences(self, scored: Scored, units: Units, folds: Units | None = None) -> np.ndarray:
+        """Ranks count within each fold (LeDell, Petersen and van der Laan 2015)."""
+        ends = np.cumsum((folds or scored.whole).total(None))
+        parts = [slice(start, end) for start, end in itertools.pairwise([0, *ends])]
+        per_class = [self._of_class(scored, code, parts) for code in self._classes(scored)]
+        return units.total(
+            np.mean(
+                [each for each in per_class if each is not None]
+                or np.full((1, len(scored)), np.nan),
+                axis=0,
+            )
+        )
+
+    def _of_class(self, scored: Scored, code: int, parts: list[slice]) -> np.ndarray | None:
+        falling, is_positive = -np.asarray(scored.predicted.scores)[:, code], scored.actual == code
+        weights, counted, areas = scored.weighted(np.ones(len(scored))), [], []
+        for part in parts:
+            bins = np.unique(falling[part], return_inverse=True)[1]
+            up, down = (
+                np.bincount(bins, weights[part] * (is_positive[part] == side)) for side in (1, 0)
+            )
+            if up.any() and down.any():
+                counted.append((part, bins, up, down))
+                areas.append(self.area((up, down.cumsum() - down, down, down.sum())))
+        moved = np.zeros(len(scored))
+        for part, bins, up, down in counted:
+            of_positive, of_negative = self.pull(up, down, float(np.mean(areas)))
+            moved[part] = np.where(is_positive[part], of_positive[bins], of_negative[bins])
+        return moved * weights / len(counted) if counted else None
 
     def _classes(self, scored: Scored) -> Iterator[int]:
         if not self.lacking(scored):
@@ -103,7 +156,14 @@ def _mean(per_class: list[np.ndarray]) -> np.ndarray:
 
 
 _RANKS: dict[str, Any] = {"task": "classification", "needs": "scores", "about_positive": True}
-ROC_AUC = RankingMetric("roc_auc", "ROC AUC", True, 0, 1, area=roc_area, **_RANKS)
+ROC_AUC = RankingMetric("roc_auc", "ROC AUC", True, 0, 1, area=roc_area, pull=roc_pull, **_RANKS)
 AVERAGE_PRECISION = RankingMetric(
-    "average_precision", "average precision", True, 0, 1, area=mean_precision, **_RANKS
+    "average_precision",
+    "average precision",
+    True,
+    0,
+    1,
+    area=mean_precision,
+    pull=precision_pull,
+    **_RANKS,
 )

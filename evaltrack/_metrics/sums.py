@@ -4,11 +4,13 @@ Sums add up, so one table of them, with a line for each unit, gives the folds' v
 jackknife and the bootstrap. Each formula works on many lines at once.
 """
 
+import dataclasses
+
 import numpy as np
 
 from evaltrack._metrics.metric import Metric
 from evaltrack._metrics.scored import Scored
-from evaltrack._metrics.units import Units
+from evaltrack._metrics.units import MOST_UNITS, REPLICATES, Units
 
 
 def ratio(above: np.ndarray, below: np.ndarray, otherwise: float = np.nan) -> np.ndarray:
@@ -16,6 +18,8 @@ def ratio(above: np.ndarray, below: np.ndarray, otherwise: float = np.nan) -> np
 
 
 class SumMetric(Metric):
+    resamples, most_units = REPLICATES, MOST_UNITS
+
     def sums(self, scored: Scored, units: Units) -> np.ndarray:
         raise NotImplementedError
 
@@ -38,6 +42,18 @@ class SumMetric(Metric):
         others[:-1] += np.cumsum(sums[:0:-1], axis=0)[::-1]
         return self.of_sums(others, sums.sum(axis=0, keepdims=True))
 
-    def _resampled(self, scored: Scored, draws: np.ndarray) -> np.ndarray:
-        sums = draws.T @ self.sums(scored, scored.units)
+    def influences(self, scored: Scored, units: Units, folds: Units | None = None) -> np.ndarray:
+        """The jackknife's. A unit that the metric hangs on may move it by all of its reach."""
+        if folds is not None:  # each fold counts the same, whatever its size
+            weights = scored.weighted(np.ones(len(scored)))
+            weights = ratio(weights, folds.total(weights)[folds.of_row], 0)
+            scored = Scored(dataclasses.replace(scored.rows, weights=weights), scored.predicted)
+        value = self.value(scored)
+        others = np.nan_to_num(
+            self.without_each(scored, units), nan=value - self.sign * self.reach(value)
+        )
+        return (others.mean() - others) * (units.count - 1) / units.count
+
+    def _resampled(self, scored: Scored, units: Units, draws: np.ndarray) -> np.ndarray:
+        sums = draws.T @ self.sums(scored, units)
         return self.of_sums(sums, sums)

@@ -39,8 +39,6 @@ class SuppliedMetric(Metric):
     measure: Measure | None = None
     pooled: bool = True
 
-    resamples = 200  # each costs a call of the function
-
     def value(self, scored: Scored) -> float:
         return self._outcome(scored)[0]
 

@@ -8,7 +8,7 @@ import numpy as np
 from evaltrack._data.rows import Rows
 
 REPLICATES = 1000
-_MOST_UNITS = 2000
+MOST_UNITS = 2000
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,18 +21,22 @@ class Units:
         return cls(np.repeat(np.arange(len(sizes)), sizes), len(sizes))
 
     @classmethod
-    def independent(cls, rows: Rows) -> "Units":
-        """Rows or groups. Past 2,000 they are dealt at random into 2,000 blocks.
+    def independent(cls, rows: Rows, most: int = MOST_UNITS, in_time: bool = False) -> "Units":
+        """Rows or groups. Past `most` they are dealt at random into that many blocks.
 
         Blocks of independent units are independent, so the spread is the same at a fixed cost.
+        `in_time`, rows that have times are merged with their neighbours, and keep their order.
         """
-        units = np.arange(len(rows))
-        if rows.groups is not None:
-            units = np.unique(rows.groups, return_inverse=True)[1]
+        in_time = in_time and rows.times is not None
+        key, units = rows.times if in_time else rows.groups, np.arange(len(rows))
+        if key is not None:
+            units = np.unique(key, return_inverse=True)[1]
         count = int(units.max()) + 1
-        if count > _MOST_UNITS:
-            units = np.random.default_rng(0).permutation(count)[units] % _MOST_UNITS
-        return cls(units, min(count, _MOST_UNITS))
+        if count > most and in_time:
+            units = units * most // count
+        elif count > most:
+            units = np.random.default_rng(0).permutation(count)[units] % most
+        return cls(units, min(count, most))
 
     def total(self, values: np.ndarray | None) -> np.ndarray:
         return np.bincount(self.of_row, values, self.count)

@@ -84,6 +84,11 @@ class ScoringOptions:
 @dataclass(frozen=True, kw_only=True)
 class VerdictOptions:
     alpha: float = option(VERDICT, "A", "The test level (default: 0.05).", values.test_level, 0.05)
+    test: str | None = option(
+        VERDICT,
+        "TEST",
+        "The test that decides: rows (default), fold, corrected-t, paired-t, mcnemar or 5x2cv.",
+    )
     rope: float | None = option(
         VERDICT, "X", "The largest difference that does not matter.", values.non_negative
     )

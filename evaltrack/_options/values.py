@@ -6,7 +6,7 @@ Each raises ValueError with what it expected.
 import math
 import numbers
 import os
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sized
 from typing import Any
 
 from evaltrack._errors import suggest
@@ -78,7 +78,9 @@ def folds(value: Any) -> Any:
     if not isinstance(value, str) and hasattr(value, "split"):
         return value
     if isinstance(value, Iterable) and not isinstance(value, str):
-        return tuple(value)
+        value = tuple(value)
+        if all(isinstance(each, Sized) and len(each) == 2 for each in value):
+            return value
     if str(value).lower() == "loo":
         return "loo"
     expected = "2 or more, `loo`, or 0 for a plain holdout"

@@ -1,11 +1,11 @@
 """Record a comparison as a run, and say where it is."""
 
 from collections.abc import Mapping
-from pathlib import Path
 from typing import Any
 
 from evaltrack._comparison.comparison import Comparison
 from evaltrack._publishing import layout
+from evaltrack._publishing.report_file import save_report
 from evaltrack._tracking import dashboard
 from evaltrack._tracking.stored_run import StoredRun
 from evaltrack._tracking.tracker import Tracker
@@ -36,10 +36,8 @@ def write_comparison(
 ) -> Comparison:
     """The run is finished only after everything else that the writer was given."""
     comparison = located(comparison, writer.tracker, writer.experiment_id, writer.run(key))
-    comparison = comparison.placed(report_file=report or comparison.provenance.report_file)
+    comparison = save_report(comparison, report)
     content = layout.comparison_content(comparison, options)
-    if report:
-        Path(report).write_bytes(content.files[layout.REPORT])
     writer.drain()
     writer.write(key, content)
     # The printed link needs these views. A comparison leaves those of the last study alone.

@@ -134,8 +134,17 @@ def _tests(board: Leaderboard) -> Iterator[str]:
     yield (
         f"Tests were two-sided at the {comparison.alpha:g} level, with Holm's correction{families}."
     )
-    if board.leading and board.leading.chances:
-        region = numbers.region(board.leading.pair.region)
+    region = (
+        numbers.region(board.leading.pair.region)
+        if board.leading and board.leading.chances
+        else None
+    )
+    if region and ranks:
+        yield (
+            f"The chances of practical equivalence ({region} for the leading pair) are those of "
+            "the Bayesian signed-rank test (Benavoli et al., 2017)."
+        )
+    elif region:
         yield (
             "Two models were called equivalent when 95% of the posterior of their difference lay "
             f"in a region of practical equivalence ({region} for the leading pair; Benavoli "

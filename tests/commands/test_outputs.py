@@ -23,7 +23,9 @@ def result(client):
 def test_every_option_that_writes_spares_every_input_and_its_links(result):
     Path("scores").write_text("a,b\n1,2\n2,4\n")
     Path("moved.csv").write_text("x\n1\n")
-    before = {name: Path(name).read_bytes() for name in ("data.csv", "costs", "scores", "moved.csv")}
+    before = {
+        name: Path(name).read_bytes() for name in ("data.csv", "costs", "scores", "moved.csv")
+    }
     commands = [
         *((*GATE, "--summary", name) for name in ("data.csv", "mlflow.db", "costs", "moved.csv"))
     ]
@@ -34,7 +36,15 @@ def test_every_option_that_writes_spares_every_input_and_its_links(result):
         commands += [
             (*GATE, "--summary", f"mlflow.db{number}.md"),
             ("compare", "--report", f"data.csv{number}.html"),
-            ("compare", "--scores", "scores", "--test-ratio", 1, "--report", f"scores{number}.html"),
+            (
+                "compare",
+                "--scores",
+                "scores",
+                "--test-ratio",
+                1,
+                "--report",
+                f"scores{number}.html",
+            ),
             ("run", "data.csv", "--target", "target", "--report", f"data.csv{number}.html"),
             ("predict", "logistic", "moved.csv", "--output", f"data.csv{number}.csv"),
             ("splits", "tree", "--output", f"costs{number}.csv"),

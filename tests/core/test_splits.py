@@ -277,5 +277,5 @@ def test_held_out_and_unlabelled_rows_leave_splits_of_all_the_rows(as_splitter):
 
 @pytest.mark.parametrize("listed", [[([0, 1], [60])], [[0, 1, 2]], [], [([0.5], [1])]])
 def test_a_list_that_holds_no_splits_is_refused(listed):
-    with pytest.raises(InputError, match="list of splits"):
+    with pytest.raises(InputError, match=r"list of (splits|\(train)"):
         split(table(60), folds=listed, held_out=0)

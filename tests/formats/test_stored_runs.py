@@ -45,7 +45,7 @@ def assert_holds(now, then):
 
 @pytest.mark.parametrize("experiment", ["classes", "numbers"])
 def test_its_runs_compare_as_they_did(stored, experiment):
-    result = evaltrack.compare(experiment=experiment, no_log=True)
+    result = evaltrack.compare(experiment=experiment, no_log=True, test="fold")
     then = json.loads(Path(f"{experiment}.json").read_text())
     assert_holds(result.to_dict(), {key: then[key] for key in ("rows", "models", "pairs")})
     assert any("learning" in name for name in result.figures)
@@ -64,6 +64,6 @@ def test_a_new_run_has_the_same_fingerprints(stored):
 
 def test_a_newer_format_gets_a_clear_message(stored):
     for run in runs(stored):
-        stored.set_tag(run.info.run_id, "evaltrack.format", "2")
+        stored.set_tag(run.info.run_id, "evaltrack.format", "99")
     done = cli("compare", "--experiment", "classes")
-    assert done.status == 2 and "format 2" in done.err and "Upgrade" in done.err
+    assert done.status == 2 and "format 99" in done.err and "Upgrade" in done.err

@@ -10,6 +10,7 @@ from evaltrack._comparison.comparison import Provenance
 from evaltrack._comparison.datasets import compare_datasets
 from evaltrack._comparison.of_records import compare_records
 from evaltrack._comparison.of_scores import compare_scores
+from evaltrack._comparison.significance.deciding import ScoreDesign
 from evaltrack._data.rows import Rows
 from evaltrack._metrics.predictions import Predictions
 from evaltrack._metrics.scoring import Scoring
@@ -108,8 +109,9 @@ class Study:
     def compare(self, skills=SKILLS, extra=(), against=None, **changes):
         records = [self.record(name, skill, **changes) for name, skill in skills.items()]
         records += [*extra, *self.baselines(**changes)]
-        reference = next((record for record in records if record.name == against), None)
-        comparison = compare_records([Assessment(r) for r in records], VerdictOptions(), reference)
+        assessments = [Assessment(record) for record in records]
+        reference = next((each for each in assessments if each.record.name == against), None)
+        comparison = compare_records(assessments, VerdictOptions(), reference)
         provenance = Provenance(
             "bills",
             "5" * 32,
@@ -142,7 +144,7 @@ def score_table(lines=10):
 
 def of_scores(table):
     return compare_scores(
-        "scores.csv", table, built_in_metrics()["accuracy"], 1 / 9, VerdictOptions()
+        "scores.csv", table, built_in_metrics()["accuracy"], ScoreDesign(1 / 9), VerdictOptions()
     )
 
 

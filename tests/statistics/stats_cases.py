@@ -10,6 +10,7 @@ from evaltrack._comparison.assessment import Assessment
 from evaltrack._comparison.document import document
 from evaltrack._comparison.of_records import compare_records
 from evaltrack._data.rows import Rows
+from evaltrack._metrics.estimate import Estimate, row_interval
 from evaltrack._metrics.predictions import Predictions
 from evaltrack._metrics.scored import Scored
 from evaltrack._metrics.scoring import Scoring
@@ -137,20 +138,27 @@ def targets_of(splits):
     return splits.rows.actual[splits.tested if splits.folds else splits.held_out]
 
 
-def assessed(name, splits, scoring, predicted, baseline=False, roles=None, **parts):
+def assessed(name, splits, scoring, predicted, baseline=False, roles=None, test="fold", **parts):
     parts["cv" if splits.folds else "held_out"] = predicted
     facts = DataFacts("data", None, "", {}, {}, roles or {})
-    return Assessment(Record(name, None, name, baseline, splits, scoring, facts, {}, **parts))
+    return Assessment(
+        Record(name, None, name, baseline, splits, scoring, facts, {}, **parts), test=test
+    )
 
 
-def compared(splits, metric, predictions, baselines=(), roles=None, **options):
+def compared(splits, metric, predictions, baselines=(), roles=None, test="fold", **options):
     """The JSON document for predictions by name."""
     scoring = scoring_for(len(splits.rows.labels), metric)
     assessments = [
-        assessed(name, splits, scoring, predicted, name in baselines, roles)
+        assessed(name, splits, scoring, predicted, name in baselines, roles, test)
         for name, predicted in predictions.items()
     ]
     return document(compare_records(assessments, VerdictOptions(**options)), every_metric=False)
+
+
+def estimate_on_rows(metric, scored):
+    value = metric.value(scored)
+    return Estimate(value, *row_interval(metric, scored, value))
 
 
 def fold_starts(splits):

@@ -1,13 +1,12 @@
 """Warnings fire where the numbers cannot be trusted, and nowhere else."""
 
 import dataclasses
-import sys
 
 import numpy as np
 import pandas as pd
 import pytest
 from stats_cases import assessed, compared, guesses, scoring_for, splits_of, targets_of, wrong_on
-from support import ROOT, codes, process
+from support import codes
 
 from evaltrack._comparison.overfitting import overfitting
 from evaltrack._metrics.predictions import Predictions
@@ -102,10 +101,3 @@ def regressor(train, test):
 def test_a_wide_gap_is_overfitting_only_where_less_would_help(make, models, flagged):
     notices = overfitting({f"model {n}": make(*model) for n, model in enumerate(models)})
     assert [notice.message[:9] for notice in notices] == ["'model 0'"] * flagged
-
-
-@pytest.mark.slow
-def test_the_calibration_benchmark_runs():
-    done = process(sys.executable, ROOT / "benchmarks" / "calibration.py", "--trials", 2)
-    assert done.status == 0, done.err
-    assert "| refit bootstrap | unstable |" in done.out

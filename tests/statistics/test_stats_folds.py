@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 from scipy import stats
 from stats_cases import (
     assessed,
+    estimate_on_rows,
     guesses,
     reference,
     scored_of,
@@ -16,7 +17,6 @@ from stats_cases import (
     wrong_on,
 )
 
-from evaltrack._metrics.estimate import estimate_on_rows
 from evaltrack._metrics.folds import CrossValidation
 from evaltrack._metrics.predictions import Predictions
 from evaltrack._metrics.refits import estimate_on_refits

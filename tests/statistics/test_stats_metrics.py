@@ -5,10 +5,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from sklearn.metrics import confusion_matrix, precision_recall_fscore_support
-from stats_cases import guesses, reference, scored_of, scoring_for
+from stats_cases import assessed, guesses, reference, scored_of, scoring_for, splits_of
 
 from evaltrack._metrics.counts import per_class
-from evaltrack._metrics.estimate import estimate_on_rows
 from evaltrack._metrics.predictions import Predictions
 from evaltrack._metrics.table import built_in_metrics
 from evaltrack._metrics.units import bootstrap_draws
@@ -88,11 +87,12 @@ def test_a_certain_mistake_has_scikit_learns_finite_log_loss():
 def test_an_undefined_metric_is_missing_with_its_reason(actual, said, name, reason):
     classes = 2 if isinstance(actual[0], int) else 0
     scoring = scoring_for(classes)
-    scored = scored_of(np.array(actual), Predictions(np.array(said)), classes)
-    estimate = estimate_on_rows(scoring.metrics[name], scored)
+    splits = splits_of(np.array(actual * 2), classes, 0)
+    model = assessed("model", splits, scoring, Predictions(np.array(said)), test=None)
+    estimate = model.estimate("held_out", scoring.metrics[name])
     assert np.isnan([estimate.value, estimate.low, estimate.high]).all()
     assert reason in estimate.reason
-    assert estimate_on_rows(scoring.metric, scored).defined
+    assert model.estimate("held_out", scoring.metric).defined
 
 
 def assert_replicates_match(scored, replicate, tolerance=1e-9):

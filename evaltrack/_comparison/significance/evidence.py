@@ -3,7 +3,7 @@
 import dataclasses
 import enum
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 from scipy import special
@@ -38,6 +38,8 @@ class Evidence:
     p: float = math.nan
     error: float = math.nan  # the scale of the Student posterior
     df: float = math.nan
+    statistics: dict[str, float] = field(default_factory=dict)  # the test's own, by name
+    differences: np.ndarray | None = None  # for a test whose posterior is not Student's
 
     def possible_for(self, metric: Metric) -> "Evidence":
         """With the interval cut to the differences that the metric's range allows."""
@@ -67,6 +69,18 @@ class SignificanceTest:
             "On grouped rows, unstable learners win by luck somewhat more often than the test "
             "claims. Distrust a p just below the level.",
         )
+
+    def posterior(self, evidence: Evidence, region: float) -> tuple[float, ...] | None:
+        """P(below −region), P(inside) and P(above), after Benavoli et al. (2017)."""
+        if not math.isfinite(evidence.error):
+            return None
+        below, above = (
+            float(
+                special.stdtr(evidence.df, (side * evidence.difference - region) / evidence.error)
+            )
+            for side in (-1, 1)
+        )
+        return below, max(0.0, 1 - below - above), above
 
     def student(
         self, on: Basis, difference: float, error: float, df: float, alpha: float

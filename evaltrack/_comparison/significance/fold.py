@@ -2,17 +2,21 @@
 
 import numpy as np
 
-from evaltrack._comparison.significance.evidence import Basis, Evidence, SignificanceTest
+from evaltrack._comparison.significance.classic import CorrectedTTest
+from evaltrack._comparison.significance.deciding import IntervalTest, ScoreDesign
+from evaltrack._comparison.significance.evidence import Basis, Evidence
 from evaltrack._comparison.significance.fixed_models import row_test
-from evaltrack._comparison.significance.t_tests import CorrectedT
+from evaltrack._comparison.significance.t_tests import repeated_splits
+from evaltrack._errors import Notice
 from evaltrack._metrics.estimate import corrected_error, row_interval, spread
 from evaltrack._metrics.folds import CrossValidation
 from evaltrack._metrics.metric import Metric
+from evaltrack._metrics.scored import Scored
 from evaltrack._splits.table import Splits
 
 
-class FoldTest(SignificanceTest):
-    name, title = "fold", "fold test"
+class FoldTest(IntervalTest):
+    name, title, option = "fold", "fold test", "fold"
 
     def on_folds(
         self, a: CrossValidation, b: CrossValidation, gap: float, metric: Metric, alpha: float
@@ -26,19 +30,34 @@ class FoldTest(SignificanceTest):
         wider = 1 + splits.test_ratio * len(splits.folds) * len(a.first) / len(splits.tested)
         return row_test(a.first, b.first, Basis.OUT_OF_FOLD, gap, metric, alpha, wider)
 
-    def interval(self, cv: CrossValidation, metric: Metric, value: float) -> tuple[float, float]:
+    def on_scores(self, a: np.ndarray, b: np.ndarray, table: ScoreDesign, alpha: float) -> Evidence:
+        """Every split counts, repeated or not: gates that name this test must not move."""
+        return CorrectedTTest().on_scores(a, b, table, alpha)
+
+    def interval_on_rows(self, scored: Scored, metric: Metric, value: float) -> tuple[float, float]:
+        return row_interval(metric, scored, value)
+
+    def interval_on_folds(
+        self, cv: CrossValidation, metric: Metric, value: float
+    ) -> tuple[float, float]:
         error, df = fold_error(cv.fold_pseudo_values(metric), cv.splits, metric, abs(value))
         if not error:
             return row_interval(metric, cv.first, value)
         evidence = self.student(Basis.FOLDS, value, error, df, 0.05)
         return evidence.low, evidence.high
 
+    def warning(self, on: Basis, splits: Splits, timed: bool) -> Notice | None:
+        # A splitter such as ShuffleSplit tests rows again within what counts as one repeat.
+        if len(splits.tested) > 1.5 * splits.repeats * len(splits.first_tests):
+            return repeated_splits(len(splits.folds))
+        return super().warning(on, splits, timed)
+
     def method(self, on: Basis, splits: Splits | None, metric: Metric) -> str:
         changes = ["applied to the folds' jackknife pseudo-values"] * metric.pooled
         if splits and splits.repeats > 1:
             changes.append("counting the folds of one repeat only, as repeats bring no new data")
         own = f" in evaltrack's own variant, {' and '.join(changes)}"
-        return CorrectedT().method(on, splits, metric) + (own if changes else "")
+        return CorrectedTTest().method(on, splits, metric) + (own if changes else "")
 
 
 def fold_error(

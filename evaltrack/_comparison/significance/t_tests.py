@@ -5,11 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from evaltrack._comparison.significance.evidence import Basis, Evidence, SignificanceTest, two_sided
+from evaltrack._comparison.significance.evidence import two_sided
 from evaltrack._errors import Notice
 from evaltrack._metrics.estimate import corrected_error, spread
-from evaltrack._metrics.metric import Metric
-from evaltrack._splits.table import Splits
 
 
 @dataclass(frozen=True)
@@ -35,22 +33,10 @@ def t_test(a: np.ndarray, b: np.ndarray, test_ratio: float = 0.0) -> TStatistic 
     return TStatistic(t, df, two_sided(t, df), error)
 
 
-class CorrectedT(SignificanceTest):
-    name, title = "corrected_t", "corrected t-test"
-
-    def method(self, on: Basis, splits: Splits | None, metric: Metric) -> str:
-        return "the corrected resampled t-test (Nadeau and Bengio, 2003)"
-
-    def of(self, difference: float, found: TStatistic | None, alpha: float) -> Evidence:
-        if found and found.error:
-            return self.student(Basis.FOLDS, difference, found.error, found.df, alpha)
-        return Evidence(self, Basis.FOLDS, difference, p=found.p if found else math.nan)
-
-
-def repeated_splits(count: int) -> Notice:
+def repeated_splits(count: int, advice: str = "") -> Notice:
     return Notice(
         "repeated-splits",
         f"These {count} splits test each row several times. On such repeats the corrected t-test "
         "finds differences between equal unstable learners more often than it claims. Distrust "
-        "a p just below the level.",
+        f"a p just below the level. {advice}".rstrip(),
     )

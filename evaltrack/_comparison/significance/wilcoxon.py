@@ -6,6 +6,7 @@ import numpy as np
 import scipy  # loads `stats`, which is slow, only when it is used
 
 from evaltrack._comparison.significance.evidence import Basis, Evidence, SignificanceTest
+from evaltrack._comparison.significance.signed_rank import likeliest_shares, signed_rank_posterior
 from evaltrack._metrics.metric import Metric
 from evaltrack._splits.table import Splits
 
@@ -18,6 +19,9 @@ class Wilcoxon(SignificanceTest):
     def method(self, on: Basis, splits: Splits | None, metric: Metric) -> str:
         return "Wilcoxon's signed-rank test over the data sets"
 
+    def posterior(self, evidence: Evidence, region: float) -> tuple[float, ...]:
+        return likeliest_shares(signed_rank_posterior(np.asarray(evidence.differences), region))
+
 
 def wilcoxon(a: np.ndarray, b: np.ndarray) -> tuple[Evidence, float]:
     """The test, and the sum of the signed ranks."""
@@ -26,4 +30,6 @@ def wilcoxon(a: np.ndarray, b: np.ndarray) -> tuple[Evidence, float]:
     nonzero = differences[differences != 0]
     p = float(scipy.stats.wilcoxon(differences).pvalue) if len(nonzero) else 1.0
     lead = float(np.sign(nonzero) @ scipy.stats.rankdata(np.abs(nonzero)))
-    return Evidence(Wilcoxon(), Basis.DATASETS, float((a - b).mean()), p=p), lead
+    return Evidence(
+        Wilcoxon(), Basis.DATASETS, float((a - b).mean()), p=p, differences=differences
+    ), lead

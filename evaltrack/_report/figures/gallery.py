@@ -14,6 +14,7 @@ from evaltrack._report.figures.learning import Curve, learning_chart, own_curves
 from evaltrack._report.figures.ranks import ranks_chart
 from evaltrack._report.figures.residuals import residual_chart
 from evaltrack._report.figures.scores import folds_chart, leaderboard_chart
+from evaltrack._report.figures.simplex import simplex_chart
 from evaltrack._report.figures.style import styled
 from evaltrack._report.figures.thresholds import calibration_chart, cost_chart, ranking_charts
 from evaltrack._report.figures.tuning import tuning_chart
@@ -117,6 +118,8 @@ def _comparison_charts(board: Leaderboard) -> Named:
     ranks = board.comparison.datasets
     if ranks is not None:
         yield "critical-difference", ranks_chart(board, ranks)
+        for match in board.rivals[:_MOST_LINES]:
+            yield f"simplex-{board.file_name(match.other)}", simplex_chart(board, match)
         return
     yield "leaderboard", leaderboard_chart(board)
     yield "folds", folds_chart(board)

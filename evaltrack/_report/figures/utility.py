@@ -6,7 +6,7 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from evaltrack._comparison.significance.evidence import Basis
-from evaltrack._comparison.significance.fixed_models import row_test
+from evaltrack._comparison.significance.table import intervals_for
 from evaltrack._metrics.refits import refit_values
 from evaltrack._report import numbers
 from evaltrack._report.colours import INK, NEUTRAL
@@ -49,7 +49,10 @@ def paired_replicates(board: Leaderboard, match: PairView) -> Replicates | None:
         else:
             return None
         gap = metric.value(first) - metric.value(second)
-        evidence = row_test(first, second, on, gap, metric, board.comparison.alpha)
+        evidence = intervals_for(one.test).on_held_out(
+            first, second, gap, metric, board.comparison.alpha
+        )
+        evidence = evidence.possible_for(metric)
         a, b = metric.replicates(first), metric.replicates(second)
         kind, ends = "Test-row bootstrap", np.array([evidence.low, evidence.high])
         meaning = (

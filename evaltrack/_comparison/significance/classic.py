@@ -1,0 +1,77 @@
+"""The textbook tests, for readers who ask for one of them to decide."""
+
+import math
+
+import numpy as np
+
+from evaltrack._comparison.significance.deciding import DecidingTest, ScoreDesign
+from evaltrack._comparison.significance.evidence import Basis, Evidence
+from evaltrack._comparison.significance.fixed_models import McNemar, row_test
+from evaltrack._comparison.significance.t_tests import t_test
+from evaltrack._metrics.estimate import mean_of_defined
+from evaltrack._metrics.folds import CrossValidation
+from evaltrack._metrics.metric import Metric
+from evaltrack._metrics.predictions import Predictions
+from evaltrack._metrics.scored import Scored
+from evaltrack._splits.table import Splits
+
+
+class CorrectedTTest(DecidingTest):
+    name, title, option = "corrected_t", "corrected t-test", "corrected-t"
+    is_corrected = True
+
+    def needs(self, splits: Splits, metric: Metric) -> str | None:
+        has_scores = splits.has_fold_spread or (len(splits.folds) > 1 and metric.is_row_mean)
+        return None if has_scores else "folds that each have a score: --folds 2 or more"
+
+    def on_folds(
+        self, a: CrossValidation, b: CrossValidation, gap: float, metric: Metric, alpha: float
+    ) -> Evidence:
+        return self.on_scores(
+            a.fold_values(metric), b.fold_values(metric), ScoreDesign(a.splits.test_ratio), alpha
+        )
+
+    def on_scores(self, a: np.ndarray, b: np.ndarray, table: ScoreDesign, alpha: float) -> Evidence:
+        gap, found = mean_of_defined(a - b), t_test(a, b, table.test_ratio * self.is_corrected)
+        if found and found.error:
+            return self.student(Basis.FOLDS, gap, found.error, found.df, alpha)
+        return Evidence(self, Basis.FOLDS, gap, p=found.p if found else math.nan)
+
+    def eagerness(self, repeated: bool, on_folds: bool) -> str | None:
+        return "it counts every repeat of the folds as new data" if repeated else None
+
+    def method(self, on: Basis, splits: Splits | None, metric: Metric) -> str:
+        return "the corrected resampled t-test (Nadeau and Bengio, 2003)"
+
+
+class PairedTTest(CorrectedTTest):
+    name, title, option = "paired_t", "paired t-test", "paired-t"
+    is_corrected = False
+
+    def eagerness(self, repeated: bool, on_folds: bool) -> str:
+        return "it ignores that the folds share their training rows"
+
+    def method(self, on: Basis, splits: Splits | None, metric: Metric) -> str:
+        return "the paired t-test on the folds' scores, with no correction for their overlap"
+
+
+class McNemarTest(McNemar, DecidingTest):
+    option = "mcnemar"
+
+    def needs(self, splits: Splits, metric: Metric) -> str | None:
+        rows = splits.rows[:1]
+        if (
+            metric.counted_rows(Scored(rows, Predictions(rows.actual))) is None
+            or not rows.are_plain
+            or rows.times is not None
+        ):
+            return "error_rate or accuracy, on rows without --group, --time or --weight"
+        return None
+
+    def on_folds(
+        self, a: CrossValidation, b: CrossValidation, gap: float, metric: Metric, alpha: float
+    ) -> Evidence:
+        return row_test(a.first, b.first, Basis.OUT_OF_FOLD, gap, metric, alpha)
+
+    def eagerness(self, repeated: bool, on_folds: bool) -> str | None:
+        return "it ignores how a model changes with its training rows" if on_folds else None

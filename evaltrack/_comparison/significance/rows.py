@@ -1,0 +1,234 @@
+"""The rows test: the spread comes from every row, with an allowance for the training sample.
+
+docs/deciding-test.md states the rule, and docs/calibration.md measures it.
+"""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from evaltrack._comparison.significance.classic import CorrectedTTest
+from evaltrack._comparison.significance.deciding import IntervalTest, ScoreDesign
+from evaltrack._comparison.significance.evidence import Basis, Evidence
+from evaltrack._comparison.significance.fold import FoldTest
+from evaltrack._errors import Notice
+from evaltrack._metrics.estimate import (
+    corrected_error,
+    spread,
+    t_quantile,
+    units_behind,
+    unseen_effect,
+    wilson,
+)
+from evaltrack._metrics.folds import CrossValidation
+from evaltrack._metrics.influence import influences_on_folds, influences_on_rows
+from evaltrack._metrics.metric import Metric
+from evaltrack._metrics.scored import Scored
+from evaltrack._splits.table import Splits
+
+
+def unit_variance(influences: np.ndarray, in_time: bool = False) -> tuple[float, int]:
+    """V, the variance if the fits were fixed, and its degrees of freedom.
+
+    In time it is the equal-weighted cosine estimate (Lazarus, Lewis, Stock and Watson 2018).
+    """
+    count = len(influences)
+    if count < 2:
+        return math.nan, 0
+    if not in_time:
+        return float(count * influences.var(ddof=1)), count - 1
+    df = int(np.clip(0.4 * count ** (2 / 3), 1, 40))
+    cosines = np.cos(np.pi * np.outer(np.arange(count) + 0.5, np.arange(1, df + 1)) / count)
+    return float(2 * np.mean((influences @ cosines) ** 2)), df
+
+
+@dataclass(frozen=True)
+class _Folds:
+    variance: float  # F, the paired t-test's
+    count: int
+    repeats: float  # how often a row is tested
+
+    @classmethod
+    def of(cls, values: np.ndarray, splits: Splits, v: float) -> "_Folds":
+        defined = values[np.isfinite(values)]
+        repeats = len(splits.tested) / len(splits.first_tests)
+        if not splits.has_fold_spread or len(defined) < 2:
+            return cls(v, len(splits.folds), repeats)
+        return cls(float(defined.var(ddof=1) / len(defined)), len(defined), repeats)
+
+
+class RowsTest(IntervalTest):
+    name, title, option = "rows", "rows test", "rows"
+
+    def on_folds(
+        self, a: CrossValidation, b: CrossValidation, gap: float, metric: Metric, alpha: float
+    ) -> Evidence:
+        scored, splits = a.first, a.splits
+        influences = influences_on_folds(metric, a) - influences_on_folds(metric, b)
+        v, df = unit_variance(influences, scored.rows.times is not None)
+        if len(splits.folds) == 1:
+            variance, freedom = _split_factor(metric, scored, splits.test_ratio) * v, float(df)
+        else:
+            folds = _Folds.of(
+                a.fold_pseudo_values(metric) - b.fold_pseudo_values(metric), splits, v
+            )
+            total = (
+                1 + (1 - 1 / folds.repeats) * (1 + folds.repeats / folds.count)
+            ) * v + folds.variance
+            margin = _margin(metric, scored) if scored.rows.times is None else 1.1
+            variance = margin * total
+            freedom = (
+                min(df, (folds.count - 1) * (total / folds.variance) ** 2) if folds.variance else df
+            )
+        return self._evidence(
+            Basis.OUT_OF_FOLD, scored, gap, variance, freedom, metric, alpha, a.value(metric)
+        )
+
+    def on_held_out(
+        self, a: Scored, b: Scored, gap: float, metric: Metric, alpha: float
+    ) -> Evidence:
+        if a.rows.are_plain and a.rows.times is None and metric.counted_rows(a) is not None:
+            return super().on_held_out(a, b, gap, metric, alpha)  # McNemar's is exact
+        influences = influences_on_rows(metric, a) - influences_on_rows(metric, b)
+        v, df = unit_variance(influences, a.rows.times is not None)
+        variance = _split_factor(metric, a) * v
+        return self._evidence(Basis.HELD_OUT, a, gap, variance, df, metric, alpha, metric.value(a))
+
+    def on_scores(self, a: np.ndarray, b: np.ndarray, table: ScoreDesign, alpha: float) -> Evidence:
+        """With no rows to go by, the folds of one repeat count."""
+        k, deviation = len(a) // table.repeats, spread(a - b, np.abs(a).max()) if len(a) > 1 else 0
+        if table.repeats == 1 or k < 2 or not deviation:
+            return CorrectedTTest().on_scores(a, b, table, alpha)
+        error = corrected_error(deviation, k, table.test_ratio)
+        return FoldTest().student(Basis.FOLDS, float((a - b).mean()), error, k - 1, alpha)
+
+    def interval_on_folds(
+        self, cv: CrossValidation, metric: Metric, value: float
+    ) -> tuple[float, float]:
+        scored, splits = cv.first, cv.splits
+        v, df = unit_variance(influences_on_folds(metric, cv), scored.rows.times is not None)
+        if len(splits.folds) == 1:
+            return _interval(
+                metric, scored, value, _split_factor(metric, scored, splits.test_ratio) * v, df
+            )
+        folds = _Folds.of(cv.fold_pseudo_values(metric), splits, v)
+        excess = max(0.0, folds.variance - v / folds.repeats)
+        total = (1.9 + 0.2 * (1 - 1 / folds.repeats)) * v + excess
+        freedom = min(df, (folds.count - 1) * total / excess) if excess else df
+        margin = (1 + 2 * _margin(metric, scored)) / 3 if scored.rows.times is None else 1
+        return _interval(metric, scored, value, margin * total, freedom)
+
+    def interval_on_rows(self, scored: Scored, metric: Metric, value: float) -> tuple[float, float]:
+        rows = scored.rows
+        if rows.are_plain and rows.times is None and (proportion := metric.proportion(scored)):
+            return wilson(*proportion)
+        v, df = unit_variance(influences_on_rows(metric, scored), rows.times is not None)
+        return _interval(metric, scored, value, _split_factor(metric, scored) * v, df)
+
+    def _evidence(
+        self,
+        on: Basis,
+        scored: Scored,
+        gap: float,
+        variance: float,
+        df: float,
+        metric: Metric,
+        alpha: float,
+        value: float,
+    ) -> Evidence:
+        if not variance >= 0 or df < 1:
+            return Evidence(self, on, gap)
+        if math.sqrt(variance) <= 1e-12 * abs(value):
+            unseen = unseen_effect(metric, scored, value)
+            return self.without_variation(on, gap, units_behind(metric, scored), unseen)
+        # A few rows that differ cannot make a winner, nor a class that is all but absent.
+        rare = _rare_units(metric, scored)
+        error = math.sqrt(variance + (1.5 * metric.on_unit_scale / len(scored)) ** 2)
+        if metric.pooled and metric.on_unit_scale and len(scored.rows.labels) == 2:
+            error = max(error, 1 / rare)
+        return self.student(on, gap, error, max(1, min(df, rare - 1)), alpha)
+
+    def method(self, on: Basis, splits: Splits | None, metric: Metric) -> str:
+        rows = splits.rows if splits else None
+        units = "rows" if rows is None or rows.groups is None else "groups"
+        source = f"the variation among the {units}"
+        if rows is not None and rows.times is not None:
+            source = "a long-run variance over time (Lazarus et al., 2018)"
+        allowance = ", and enlarged for the variation of training" * (on is not Basis.HELD_OUT)
+        return (
+            f"evaltrack's rows test, a t-test on the {on.shown(splits)} whose standard error is "
+            f"taken from {source}{allowance}"
+        )
+
+    def warning(self, on: Basis, splits: Splits, timed: bool) -> Notice | None:
+        if on is Basis.HELD_OUT or len(splits.folds) > 1:
+            return None
+        return Notice(
+            "row-test",
+            "A verdict rests on one fit of each model. If a learner's fits vary on their own, as a "
+            "network's do, it may have won by luck. Confirm with --folds 10.",
+        )
+
+
+def _margin(metric: Metric, scored: Scored) -> float:
+    """Where a few units steer every fit, doubling the variance is not enough."""
+    groups = scored.rows.groups
+    if groups is not None:
+        return min(2, 1 + 0.22 * math.log(len(groups) / len(np.unique(groups))))
+    return 1.3 if _has_rare_class(metric, scored) else 1
+
+
+def _has_rare_class(metric: Metric, scored: Scored) -> bool:
+    rows = scored.rows
+    if not (metric.is_row_mean and rows.has_classes):
+        return False
+    sizes = np.bincount(rows.actual)
+    return bool(sizes[sizes > 0].min() < 0.4 * len(rows) / len(rows.labels))
+
+
+def _split_factor(metric: Metric, scored: Scored, test_ratio: float = 0) -> float:
+    """A validation split has a `test_ratio`: its verdict is about learners, not fitted models."""
+    if scored.rows.times is not None or scored.rows.groups is not None:
+        return (1.3 if scored.rows.times is None else 1.4) * (1 + test_ratio)
+    return 1.1 * (1 + test_ratio) * (1.2 if test_ratio and _has_rare_class(metric, scored) else 1)
+
+
+def _rare_units(metric: Metric, scored: Scored) -> float:
+    """The rows, groups or unbroken stretches of time that the rarer of two classes has."""
+    rows = scored.rows
+    if metric.is_row_mean or len(rows.labels) != 2:
+        return (
+            units_behind(metric, scored)
+            if rows.weights is not None and metric.is_row_mean
+            else math.inf
+        )
+    units = units_behind(metric, scored)
+    if rows.times is None or len(np.unique(rows.times)) < len(rows):
+        return units
+    changes = int(np.count_nonzero(np.diff(rows.actual[np.argsort(rows.times)])))
+    return min(units, (changes + 2) // 2)
+
+
+def _interval(
+    metric: Metric, scored: Scored, value: float, variance: float, df: float
+) -> tuple[float, float]:
+    """Wilson's for a share, on the log scale for a loss, and else Student's."""
+    if not variance >= 0 or df < 1:
+        return math.nan, math.nan
+    t = t_quantile(max(1, min(df, _rare_units(metric, scored) - 1)), 0.975)
+    error = math.sqrt(variance)
+    varies = error > 1e-12 * abs(value)
+    if metric.on_unit_scale and metric.low == 0:
+        binomial = value * (1 - value)
+        trials = (
+            binomial / variance if varies and binomial > 1e-12 else units_behind(metric, scored)
+        )
+        return wilson(value * trials, trials, t)
+    if not varies:
+        unseen = unseen_effect(metric, scored, value) or math.nan
+        return value - unseen, value + unseen
+    if metric.low == 0 and value > 0:
+        factor = math.exp(min(t * error / value, 50))
+        return value / factor, value * factor
+    return value - t * error, value + t * error
