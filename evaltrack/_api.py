@@ -55,7 +55,7 @@ def run(
 
 @_takes(commands.CompareOptions)
 def compare(*runs: Any, **options: Any) -> Result:
-    """Compare runs from the tracker, or a table of `scores`.
+    """Compare runs from the tracker, a table of `scores`, or one of `predictions`.
 
     Each of `runs` is an id, a model's name, "tag:KEY=VALUE", a Result, or a list of those.
     With none, it takes every configuration on the splits of your newest study.

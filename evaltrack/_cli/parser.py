@@ -15,6 +15,7 @@ _GROUP_ORDER = (
     "Data",
     commands.MODELS,
     commands.CHOICE,
+    commands.PREDICTIONS,
     commands.SPLITS,
     commands.SCORING,
     commands.VERDICT,
@@ -51,6 +52,7 @@ COMMANDS = {
         (
             "compare --metric f1_macro",
             "compare logistic boosting --report report.html",
+            "compare --predictions answers.xlsx --target label --drop text",
             "compare --scores folds.csv --test-ratio 1/9",
         ),
     ),

@@ -50,6 +50,10 @@ def check_run_options(o: RunOptions) -> None:
             o.active_learning and o.curve_points in (0, 1)
         ),
         "--bootstrap needs two resamples or more; 100 is usual": o.bootstrap == 1,
+        "--out-of-bag needs two resamples or more; 200 is usual": o.out_of_bag == 1,
+        "--out-of-bag would train on the future, so it does not go with --time": (
+            o.out_of_bag and timed
+        ),
         "--decide min-cost needs a cost matrix: give --costs": o.decide and o.costs is None,
         "With --dask the cluster decides how many workers there are, so leave out --jobs": (
             o.dask and o.jobs

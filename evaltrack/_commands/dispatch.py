@@ -10,6 +10,8 @@ from evaltrack._errors import InputError
 from evaltrack._metrics.table import check_metric
 from evaltrack._models.spec import check_name
 from evaltrack._options import commands
+from evaltrack._options.declare import declarations
+from evaltrack._options.recorded import recorded_options
 from evaltrack._tracking.address import Launcher, locate
 from evaltrack._tracking.connection import require_reachable
 from evaltrack._tracking.tags import check_user_keys
@@ -48,11 +50,20 @@ def finalize(
 def compare(
     references: Sequence[str], o: commands.CompareOptions, launcher: Launcher | None = None
 ) -> "Comparison":
-    is_table = o.scores is not None
+    is_table, has_answers = o.scores is not None, o.predictions is not None
     is_bare = is_table or o.foreign
     check_outputs(o)
     refuse_first(
         {
+            "--predictions compares a table, so it takes no RUN, --scores, --foreign, --datasets "
+            "or --user": has_answers and (references or is_bare or o.datasets or o.user),
+            "--predictions is logged in one --experiment": has_answers and len(o.experiment) > 1,
+            "--target, --drop, --id, --group, --weight, --task and --merge-labels go with "
+            "--predictions": not has_answers
+            and any(
+                declarations(type(o))[name].group == commands.PREDICTIONS
+                for name in recorded_options(o)
+            ),
             "--scores compares a table, so it takes no RUN, --foreign, --user or --tag": (
                 is_table and (references or o.foreign or o.user or o.tag)
             ),
@@ -73,6 +84,11 @@ def compare(
         return compare_table(o)
     if not o.foreign:
         check_metric(o.metric)
+    if has_answers:
+        check_user_keys("--tag", o.tag)
+        from evaltrack._commands.of_predictions import compare_predictions
+
+        return compare_predictions(o, launcher)
     require_reachable(locate(o.tracking_uri, launcher.folder if launcher else None), False)
     from evaltrack._commands.compare import compare_tracked
 

@@ -4,24 +4,20 @@ from typing import Any
 
 from evaltrack._commands.of_runs import compare_runs
 from evaltrack._commands.selection import runs_on_splits
-from evaltrack._comparison.assessment import Assessment
 from evaltrack._comparison.comparison import Comparison
 from evaltrack._data.read import read_table
 from evaltrack._digest import digest
 from evaltrack._metrics.scoring import choose_scoring
 from evaltrack._options.commands import ImportOptions, PairingOptions, ScoringOptions
-from evaltrack._publishing import layout
 from evaltrack._publishing.publish import write_comparison
+from evaltrack._publishing.records import write_records
 from evaltrack._record import outside
 from evaltrack._record.formats import format_of
-from evaltrack._record.parquet import write_splits
 from evaltrack._record.record import Record
-from evaltrack._tracking import tags
 from evaltrack._tracking.address import chosen_experiment, locate
 from evaltrack._tracking.connection import connected
 from evaltrack._tracking.finder import Finder
 from evaltrack._tracking.loader import load_record
-from evaltrack._tracking.looks import data_tags
 from evaltrack._tracking.writer import Writer
 
 _ABOUT_THE_DATA = ("missing-target", "similar-labels", "rare-class", "duplicate-rows")
@@ -36,17 +32,10 @@ def import_predictions(source: Any, options: ImportOptions) -> Comparison:
         experiment_id = tracker.experiment_for_writing(name) if name else home
         version = format_of(record.splits, record.scoring)
         with Writer(tracker, experiment_id, dict(options.tag), version=version) as writer:
-            shared = data_tags(record.data, record.splits)
-            own = shared | tags.of_model(record.name, record.config, False)
-            writer.open("study", f"import of {record.name}", shared | {tags.KIND: "study"})
-            writer.open("model", record.name, own, {tags.STUDY: "study"}, record.data)
-            content = layout.model_content(Assessment(record), None, write_splits(record.splits))
-            writer.write("model", content)
-            writer.drain()
-            if (run := writer.run("model")) is not None and not writer.error:
-                selection = runs_on_splits(Finder(tracker, list({experiment_id, home})), run)
-                comparison = compare_runs(tracker, selection, PairingOptions(), strict=False)
-                comparison = write_comparison(writer, "study", comparison, {"like": like_run.id})
+            (run,) = write_records(writer, f"import of {record.name}", [record])
+            selection = runs_on_splits(Finder(tracker, list({experiment_id, home})), run)
+            comparison = compare_runs(tracker, selection, PairingOptions(), strict=False)
+            comparison = write_comparison(writer, "study", comparison, {"like": like_run.id})
         if writer.error:
             raise writer.error
         return comparison

@@ -90,6 +90,7 @@ def prepare(
         options.bootstrap,
         options.sealed,
         None if options.save == "none" else keeps,
+        options.out_of_bag,
     )
     _require_few_enough(count_fits(study), options)
     recorded = recorded_options(options)
@@ -182,5 +183,7 @@ def announce(study: Study) -> None:
     labels = study.splits.rows.labels
     positive = "" if scoring.positive is None else f" Positive class: {labels[scoring.positive]}."
     note(f"Splits: {study.splits.describe()}. Metric: {scoring.metric.name}.{positive}")
+    if study.sealed and study.bootstrap and study.left_out_refits < study.bootstrap:
+        note("The bootstrap waits for `finalize`: with --time, no training row can score a refit.")
     if scoring.costs is not None and scoring.metric.costs is None:
         note("The costs are logged, but do not rank the models. For that, add --metric cost.")

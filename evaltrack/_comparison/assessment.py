@@ -10,6 +10,7 @@ from evaltrack._comparison.significance.table import find_test, intervals_for
 from evaltrack._metrics.estimate import Estimate, mean_of_defined, within_range
 from evaltrack._metrics.folds import CrossValidation
 from evaltrack._metrics.metric import Metric
+from evaltrack._metrics.out_of_bag import OutOfBag, out_of_bag_estimate
 from evaltrack._metrics.predictions import Predictions
 from evaltrack._metrics.refits import estimate_on_refits
 from evaltrack._metrics.scored import Scored
@@ -46,7 +47,29 @@ class Assessment:
 
     @cached_property
     def bootstrap(self) -> list[Scored]:
+        if self.refits_left_out:
+            return self._left_out[: self.record.options["bootstrap"]]
         return [self._on_held_out(replicate) for replicate in self.record.bootstrap]
+
+    @property
+    def refits_left_out(self) -> bool:
+        """Whether `bootstrap` is on the training rows that each draw left out."""
+        return bool(
+            self.record.sealed and self.record.left_out and self.record.options.get("bootstrap")
+        )
+
+    @cached_property
+    def out_of_bag(self) -> OutOfBag | None:
+        record, splits = self.record, self.record.splits
+        if record.on_training is None or not record.left_out:
+            return None
+        fitted = Scored(splits.rows[splits.training], self._decided(record.on_training))
+        return out_of_bag_estimate(fitted, self._left_out[: record.options.get("out_of_bag")])
+
+    @cached_property
+    def _left_out(self) -> list[Scored]:
+        known = self.record.splits.rows
+        return [Scored(known[rows], self._decided(said)) for rows, said in self.record.left_out]
 
     @property
     def scored_rows(self) -> Scored | None:

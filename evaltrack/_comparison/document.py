@@ -14,6 +14,7 @@ from evaltrack._comparison.significance.evidence import Evidence
 from evaltrack._comparison.verdict import Pair
 from evaltrack._metrics.estimate import Estimate
 from evaltrack._metrics.metric import Metric
+from evaltrack._metrics.out_of_bag import OutOfBag
 
 _LISTED_ROWS = 1000
 
@@ -34,6 +35,7 @@ def document(comparison: Comparison, every_metric: bool = True) -> dict[str, Any
         "task": splits and splits.rows.task,
         "metric": comparison.metric.name,
         "rows": splits and {"used": len(splits.rows), "held_out": len(splits.held_out)},
+        "finalized": comparison.finalized,
         "held_out_looks": comparison.held_out_looks,
         "models": models,
         "pairs": [pair_document(pair) for pair in comparison.pairs],
@@ -75,8 +77,15 @@ def _model(entry: Entry, ranking: Metric, every_metric: bool) -> dict[str, Any]:
         "status": "failed" if entry.failure else "finished",
         "error": entry.failure,
         **{name: part(name) for name in PARTS},
+        "out_of_bag": assessment and _out_of_bag(assessment.out_of_bag),
         "tuning": tuning and tuning.candidates.to_dict("records"),
     }
+
+
+def _out_of_bag(found: OutOfBag | None) -> dict[str, Any] | None:
+    """Like the other parts, by the metric's name."""
+    parts = _keys(found, "value", "apparent", "left_out", "no_information", "resamples")
+    return {found.metric.name: parts} if found else None
 
 
 def _estimate(estimate: Estimate, part: Part) -> dict[str, Any]:

@@ -12,9 +12,9 @@ from evaltrack._comparison.significance.deciding import DecidingTest, ScoreDesig
 from evaltrack._comparison.significance.evidence import Evidence
 from evaltrack._comparison.significance.t_tests import TStatistic, t_test
 from evaltrack._comparison.significance.table import intervals_for
-from evaltrack._metrics.estimate import bootstrap_interval, mean_of_defined
+from evaltrack._metrics.estimate import mean_of_defined
 from evaltrack._metrics.metric import Metric
-from evaltrack._metrics.refits import refit_values, resampled_values
+from evaltrack._metrics.refits import refit_interval, refit_values
 from evaltrack._metrics.scored import Scored
 
 
@@ -60,7 +60,8 @@ def weigh_predictions(a: Assessment, b: Assessment, metric: Metric, alpha: float
             decisive = a.test.on_folds(a.cv, b.cv, gap, metric, alpha).possible_for(metric)
             classic = t_test(*folds), t_test(*folds, a.cv.splits.test_ratio)
             findings = Findings(decisive, metric.best_of(*values), *classic)
-    refits = refit_difference(a.bootstrap, b.bootstrap, metric, alpha)
+    alike = a.refits_left_out == b.refits_left_out
+    refits = refit_difference(a.bootstrap, b.bootstrap, metric, alpha) if alike else None
     return dataclasses.replace(findings, held_out=held_out, refits=refits)
 
 
@@ -72,9 +73,7 @@ def refit_difference(
     differences = differences[np.isfinite(differences)]
     if not len(differences):
         return None
-    mean, magnitude = float(differences.mean()), mean_of_defined(refit_values(metric, a))
-    resampled = resampled_values(metric, a) - resampled_values(metric, b)
-    limits = bootstrap_interval(metric, a[0], resampled, mean, magnitude, alpha)
+    mean, limits = float(differences.mean()), refit_interval(metric, a, b, alpha)
     low, high = np.clip(limits, metric.low - metric.high, metric.high - metric.low).tolist()
     return RefitDifference(mean, low, high, float(np.mean(metric.sign * differences > 0)))
 

@@ -31,7 +31,7 @@ def comparison_warnings(
     timed = any("time" in assessment.record.data.roles for assessment in models.values())
     for pair in pairs:  # only a winner can be a false one
         if pair.winner and {pair.a, pair.b} <= models.keys() and (found := pair.findings.decisive):
-            yield from filter(None, [found.test.warning(found.on, splits, timed)])
+            yield from filter(None, [models[pair.a].test.warning_for(found, splits, timed)])
     if not splits.design.scores_each_fold and scoring.metric.needs == "scores":
         yield Notice(
             "pooled-scores",
@@ -76,7 +76,7 @@ def _missing_values(models: dict[str, Assessment], metric: Metric) -> Iterator[N
 
 def _choice(models: dict[str, Assessment], splits: Splits) -> Iterator[Notice]:
     unfolded = [name for name, a in models.items() if a.cv is None and a.held_out is not None]
-    if len(models) > 1 and unfolded:
+    if len(models) > 1 and unfolded and len(splits.training):
         yield Notice(
             "chosen-on-held-out",
             f"With no folds for {examples(unfolded)}, the held-out rows chose among {len(models)} "

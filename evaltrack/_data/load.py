@@ -1,5 +1,6 @@
 """From DATA and its options to the labelled rows of a study."""
 
+import dataclasses
 from typing import Any
 
 import numpy as np
@@ -10,12 +11,13 @@ import pyarrow.compute as pc
 from evaltrack._data import roles as role_columns
 from evaltrack._data import target as targets
 from evaltrack._data.cells import is_text
-from evaltrack._data.columns import Column, ColumnReader, to_frame
+from evaltrack._data.columns import Column, ColumnReader, to_frame, without_infinities
 from evaltrack._data.dataset import Dataset, Spelling
 from evaltrack._data.features import callers_features, choose_features, vet_features
 from evaltrack._data.fingerprints import column_hash, sparse_hash
 from evaltrack._data.look_alikes import similar_categories
 from evaltrack._data.names import column_keys
+from evaltrack._data.row_keys import row_keys
 from evaltrack._data.rows import Rows
 from evaltrack._data.sources import is_named, is_sparse, source_name
 from evaltrack._data.tables import PREDICT_HINT, InputTables
@@ -26,14 +28,15 @@ from evaltrack._options.declare import flag
 from evaltrack._options.reading import DataOptions
 
 
-def load_dataset(data: Any, y: Any, options: DataOptions) -> Dataset:
+def load_dataset(data: Any, y: Any, options: DataOptions, answers: bool = False) -> Dataset:
+    """With `answers`, the columns hold predicted labels, and stay as they are written."""
     try:
-        return _load(data, y, options)
+        return _load(data, y, options, answers)
     finally:
         pa.default_memory_pool().release_unused()
 
 
-def _load(data: Any, y: Any, options: DataOptions) -> Dataset:
+def _load(data: Any, y: Any, options: DataOptions, answers: bool) -> Dataset:
     tables = InputTables(data, y, options)
     name = tables.target
     roles = _find_roles(tables, options)
@@ -47,7 +50,8 @@ def _load(data: Any, y: Any, options: DataOptions) -> Dataset:
     if labelled.kind != "number":
         targets.refuse_identifier(name, labelled)
 
-    columns = {name: whole_target} | _read_columns(tables, chosen, roles, options)
+    reading = dataclasses.replace(options, text=tuple(chosen)) if answers else options
+    columns = {name: whole_target} | _read_columns(tables, chosen, roles, reading)
     # A caller's own estimator may know what to do with cells that evaltrack cannot read.
     own = _is_callers_own(data, tables.test_data)
     features, doubts = vet_features({each: columns[each].take(rows) for each in chosen}, not own)
@@ -60,7 +64,7 @@ def _load(data: Any, y: Any, options: DataOptions) -> Dataset:
         name,
         labelled,
         declared_number=tables.cells.declared.get(name) == "number",
-        has_text=any(column.kind == "text" for column in features.values()),
+        has_text=not answers and any(column.kind == "text" for column in features.values()),
     )
     labels: tuple[str, ...]
     if task == "regression":
@@ -87,6 +91,15 @@ def _load(data: Any, y: Any, options: DataOptions) -> Dataset:
             table = given
     kinds = {name: column.kind for name, column in features.items()}
     notices += similar_categories(table, kinds)
+    keys = None
+    if (
+        not answers and kinds and len(rows) < len(whole_target.values)
+    ):  # these may be labelled later
+        keys = row_keys(
+            to_frame({each: without_infinities(columns[each]) for each in chosen}), kinds
+        )[rows]
+    elif not answers:
+        keys = row_keys(table, kinds)
     return Dataset(
         name=source_name(data),
         rows=Rows(
@@ -95,7 +108,11 @@ def _load(data: Any, y: Any, options: DataOptions) -> Dataset:
             native_labels,
             actual,
             rows,
-            *map(steering.get, ("group", "time", "id", "weight")),
+            groups=steering.get("group"),
+            times=steering.get("time"),
+            ids=steering.get("id"),
+            weights=steering.get("weight"),
+            keys=keys,
         ),
         features=given,
         table=table,

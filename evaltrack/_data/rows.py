@@ -4,6 +4,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+NO_ANSWER = -1  # among predicted classes: an answer that is empty, or none of them
+
 
 @dataclass(frozen=True, eq=False)
 class Rows:
@@ -18,12 +20,13 @@ class Rows:
     times: np.ndarray | None = None  # dense ranks: equal times share one
     ids: np.ndarray | None = None  # unique canonical texts
     weights: np.ndarray | None = None  # as given; None if they are all the same
+    keys: np.ndarray | None = None  # by which its features are recognised; see row_keys
 
     def __len__(self) -> int:
         return len(self.actual)
 
     def __getitem__(self, positions: np.ndarray | slice) -> "Rows":
-        names = ("actual", "numbers", "groups", "times", "ids", "weights")
+        names = ("actual", "numbers", "groups", "times", "ids", "weights", "keys")
         known = {name: array for name in names if (array := getattr(self, name)) is not None}
         return replace(self, **{name: array[positions] for name, array in known.items()})
 
@@ -42,11 +45,17 @@ class Rows:
 
     def native(self, values: np.ndarray) -> np.ndarray:
         """Actual or predicted values as the data has them, in an array of their own."""
-        return self.native_labels[values] if self.has_classes else values.copy()
+        if not self.has_classes:
+            return values.copy()
+        labels = self.native_labels
+        if (values == NO_ANSWER).any():
+            no_label = "" if labels.dtype == object else min(labels.min(), 0) - 1
+            labels = np.append(labels, no_label)
+        return labels[values]
 
     def shown(self, values: np.ndarray) -> np.ndarray:
         """Actual or predicted values as the record has them: labels are text."""
-        return np.array(self.labels, object)[values] if self.has_classes else values
+        return np.array([*self.labels, ""], object)[values] if self.has_classes else values
 
     @property
     def relative_weights(self) -> np.ndarray | None:

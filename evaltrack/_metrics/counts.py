@@ -13,10 +13,11 @@ from evaltrack._metrics.units import Units
 
 
 def class_sums(scored: Scored, units: Units) -> np.ndarray:
-    actual, said, classes = scored.actual, scored.predicted.values, len(scored.rows.labels)
+    """The last class stands for no answer."""
+    actual, said, classes = scored.actual, scored.predicted.values, len(scored.rows.labels) + 1
 
     def by_class(codes: np.ndarray, counts: np.ndarray | None = None) -> np.ndarray:
-        cells = units.of_row * classes + codes
+        cells = units.of_row * classes + codes % classes
         return np.bincount(cells, scored.weighted(counts), units.count * classes).reshape(
             units.count, -1
         )
@@ -31,8 +32,9 @@ class Counts:
     """Lines by classes. Averages run over the classes that `whole` has."""
 
     def __init__(self, sums: np.ndarray, whole: np.ndarray) -> None:
-        self.hits, self.actual, self.predicted = np.split(sums, 3, axis=1)
-        _, actual, predicted = np.split(whole, 3, axis=1)
+        _, self._all_actual, self._all_predicted = parts = np.split(sums, 3, axis=1)
+        self.hits, self.actual, self.predicted = (part[:, :-1] for part in parts)
+        _, actual, predicted = (part[:, :-1] for part in np.split(whole, 3, axis=1))
         self.occurs, self.appears = actual > 0, actual + predicted > 0
 
     @classmethod
@@ -50,10 +52,12 @@ class Counts:
         return ratio(2 * self.hits, self.actual + self.predicted)
 
     def kappa(self) -> np.ndarray:
-        return ratio(self._beyond_chance(), self._unlike(self.actual, self.predicted))
+        return ratio(self._beyond_chance(), self._unlike(self._all_actual, self._all_predicted))
 
     def mcc(self) -> np.ndarray:
-        actual, predicted = (self._unlike(each, each) for each in (self.actual, self.predicted))
+        actual, predicted = (
+            self._unlike(each, each) for each in (self._all_actual, self._all_predicted)
+        )
         correlation = ratio(self._beyond_chance(), np.sqrt(actual * predicted), 0)
         return np.where(actual > 0, correlation, np.nan)
 
@@ -92,7 +96,8 @@ class CountMetric(SumMetric):
 
     def unfit_for(self, rows: Rows) -> str | None:
         if self.about_positive and rows.has_classes and self.positive is None:
-            return f"is for two classes, and there are {len(rows.labels)}: use {self.name}_macro"
+            advice = f"name it with --positive, or use {self.name}_macro"
+            return f"is about one class, and there are {len(rows.labels)}: {advice}"
         return super().unfit_for(rows)
 
 

@@ -108,17 +108,19 @@ def units_behind(metric: Metric, scored: Scored) -> int:
     Unequal weights count for fewer (Kish 1965).
     """
     rows = scored.rows
-    classes = 1 if metric.is_row_mean else max(1, len(rows.labels))
+    classes, positive = 1 if metric.is_row_mean else max(1, len(rows.labels)), metric.positive
 
     def count() -> int:
         units = np.arange(len(rows)) if rows.groups is None else rows.groups.astype(np.int64)
-        strata = rows.actual if classes > 1 else 0
+        strata = (
+            (rows.actual if positive is None else rows.actual == positive) if classes > 1 else 0
+        )
         cells, of_row = np.unique(units * classes + strata, return_inverse=True)
         weights = np.bincount(of_row, scored.weighted()) / np.bincount(of_row)
         totals, squares = (np.bincount(cells % classes, each) for each in (weights, weights**2))
         return round(min(totals[totals > 0] ** 2 / squares[totals > 0], default=1))
 
-    return scored.once((units_behind, classes), count)
+    return scored.once((units_behind, classes, positive), count)
 
 
 def unseen_effect(metric: Metric, scored: Scored, value: float) -> float:

@@ -72,7 +72,9 @@ class Cost(RowMean):
     on_unit_scale = False
 
     def of_rows(self, scored: Scored) -> np.ndarray:
-        return np.asarray(self.costs)[scored.actual, scored.predicted.values]
+        costs = np.asarray(self.costs)
+        # The last column is for no answer, which costs as much as the worst.
+        return np.column_stack([costs, costs.max(axis=1)])[scored.actual, scored.predicted.values]
 
     def adapted(self, rows: Rows, positive: int | None, costs: np.ndarray | None) -> Self:
         if costs is None:

@@ -1,13 +1,15 @@
 """ROC AUC and average precision: of the positive class, or the mean of each against the rest."""
 
+import dataclasses
 import itertools
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from scipy import sparse
 
+from evaltrack._data.rows import Rows
 from evaltrack._digest import digest
 from evaltrack._metrics.metric import Metric
 from evaltrack._metrics.scored import Scored
@@ -55,6 +57,8 @@ def precision_pull(
 class RankingMetric(Metric):
     area: Callable[[Steps], np.ndarray]
     pull: Callable[[np.ndarray, np.ndarray, float], tuple[np.ndarray, np.ndarray]]
+
+    either_side: bool = False  # which of two classes is positive makes no difference
 
     resamples, most_units = REPLICATES, MOST_UNITS
 
@@ -111,8 +115,11 @@ class RankingMetric(Metric):
 
     @property
     def fingerprint(self) -> str:
-        """The ROC area of two classes is the same from either side."""
-        return digest(self.key, None if self.area is roc_area else self.positive, None)
+        return digest(self.key, None if self.either_side else self.positive, None)
+
+    def adapted(self, rows: Rows, positive: int | None, costs: np.ndarray | None) -> Self:
+        either_side = self.area is roc_area and len(rows.labels) == 2
+        return dataclasses.replace(self, positive=positive, either_side=either_side)
 
 
 def _steps(scored: Scored, code: int) -> Steps:

@@ -46,6 +46,13 @@ class Scored:
 
     def confusion(self) -> np.ndarray:
         """Counts, or sums of the weights as given, with rows actual and columns predicted."""
-        classes = len(self.rows.labels)
-        cells = self.actual.astype(np.intp) * classes + self.predicted.values
-        return np.bincount(cells, self.rows.weights, classes**2).reshape(classes, classes)
+        return self._tally()[:, :-1]
+
+    def unanswered(self) -> np.ndarray:
+        """For each actual class, what `confusion` leaves out for want of an answer."""
+        return self._tally()[:, -1]
+
+    def _tally(self) -> np.ndarray:
+        width = len(self.rows.labels) + 1
+        cells = self.actual.astype(np.intp) * width + self.predicted.values % width
+        return np.bincount(cells, self.rows.weights, (width - 1) * width).reshape(-1, width)

@@ -1,5 +1,6 @@
 """A scikit-learn scorer, applied to recorded predictions in place of a model."""
 
+import dataclasses
 import re
 from typing import Any, Literal
 
@@ -31,13 +32,12 @@ class Scorer:
         self._takes_either = "predict_proba" in methods
 
     def __call__(self, scored: Scored, weights: np.ndarray | None, positive: int | None) -> Any:
-        labels, said = scored.rows.native_labels, scored.predicted
+        rows, said = scored.rows, scored.predicted
         if self._coded and positive is not None:
-            labels = (np.arange(2) == positive).astype(int)
-        actual, answers = scored.actual.copy(), {"predict": said.values.copy()}
+            rows = dataclasses.replace(rows, native_labels=(np.arange(2) == positive).astype(int))
+        labels = rows.native_labels
+        actual, answers = rows.native(rows.actual), {"predict": rows.native(said.values)}
         order = np.argsort(labels)
-        if scored.rows.has_classes:
-            actual, answers["predict"] = labels[actual], labels[said.values]
         if said.scores is not None and self.needs:
             scores = said.scores[:, order]
             if said.probabilities:

@@ -25,7 +25,7 @@ from evaltrack._user_code import is_function_spec
 class Scoring:
     metric: Metric  # the one that ranks
     metrics: dict[str, Metric]  # all that these rows can have
-    positive: int | None  # for two classes only
+    positive: int | None  # always set for two classes
     costs: np.ndarray | None  # [actual, predicted]
     min_cost: bool
 
@@ -117,8 +117,6 @@ def _rarer(rows: Rows) -> int | None:
 
 
 def _positive(given: str, rows: Rows) -> int:
-    if len(rows.labels) != 2:
-        raise InputError(f"--positive is for two classes, and there are {len(rows.labels)}.")
     position = match_label(given, rows.labels)
     if position is None:
         raise InputError(f"--positive {given!r} is not a class. {suggest(given, rows.labels)}")

@@ -64,6 +64,7 @@ class SuppliedMetric(Metric):
         return math.nan, f"{self.name} returned {examples([given])}, and not one finite number"
 
     def adapted(self, rows: Rows, positive: int | None, costs: np.ndarray | None) -> Self:
+        positive = positive if len(rows.labels) == 2 else None
         # It may put a price on each answer. Trying every constant takes a call for each.
         worth_trying = 0 < len(rows.labels) <= _MOST_CONSTANTS and not self.needs
         return dataclasses.replace(

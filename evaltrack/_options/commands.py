@@ -1,6 +1,6 @@
 """The options of each command."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from typing import Any
 
 from evaltrack import _limits
@@ -17,6 +17,7 @@ FINAL = "The final model"
 WORK = "Where the fits run"
 CHOICE = "Which runs"
 VERDICT = "The verdict"
+PREDICTIONS = "Predictions that already exist"
 OUTPUT = "Output"
 
 DEFAULT_HELD_OUT = 0.2
@@ -26,6 +27,12 @@ DEFAULT_CURVE_POINTS = 5
 
 def _tags(help: str, group: str = TRACKING) -> Any:
     return option(group, "KEY=VALUE", help, values.key_value, ())
+
+
+def _as_in_run(name: str) -> Any:
+    field = next(field for field in fields(DataOptions) if field.name == name)
+    own = field.metadata["option"]
+    return option(PREDICTIONS, own.metavar, own.help, own.convert, field.default)
 
 
 def _metric(help: str) -> Any:
@@ -64,7 +71,9 @@ class ScoringOptions:
         SCORING, "Your own metric is a loss, or the scores of --scores or --foreign are."
     )
     positive: str | None = option(
-        SCORING, "LABEL", "The class that precision, recall and f1 are about (default: the rarer)."
+        SCORING,
+        "LABEL",
+        "The class that precision, recall and f1 are about (default: the rarer of two).",
     )
     costs: Any = option(
         SCORING,
@@ -73,7 +82,7 @@ class ScoringOptions:
         values.text_or_object,
         names_file=True,
     )
-    decide: str | None = option(
+    decide: Any = option(
         SCORING,
         "RULE",
         "min-cost: predict the class of least expected cost.",
@@ -150,7 +159,15 @@ class RunOptions(
     bootstrap: int = option(
         EXTRAS,
         "B",
-        "Refit on B resamples of the training rows; score each on the held-out set.",
+        "Refit on B resamples of the training rows; score each on the held-out set or, while "
+        "that is sealed, on the rows that its draw left out.",
+        values.whole(0),
+        0,
+    )
+    out_of_bag: int = option(
+        EXTRAS,
+        "B",
+        "The .632+ estimate of the error, from B resamples of the training rows.",
         values.whole(0),
         0,
     )
@@ -206,6 +223,20 @@ class CompareOptions(ReadOptions, StoreOptions, PairingOptions):
         values.text_or_object,
         names_file=True,
     )
+    predictions: Any = option(
+        PREDICTIONS,
+        "FILE",
+        "Compare answers that already exist: a table with the --target and a column per system.",
+        values.text_or_object,
+        names_file=True,
+    )
+    target: str | None = _as_in_run("target")
+    drop: tuple[str, ...] = _as_in_run("drop")
+    id: Any = _as_in_run("id")
+    group: Any = _as_in_run("group")
+    weight: Any = _as_in_run("weight")
+    task: str | None = _as_in_run("task")
+    merge_labels: bool = _as_in_run("merge_labels")
     test_ratio: float | None = option(
         VERDICT, "X", "Test rows ÷ training rows, for --scores and --foreign.", values.ratio
     )
@@ -235,6 +266,13 @@ class FinalizeOptions(WorkOptions, TrackerOptions):
     )
     model: Any = option(MODELS, "SPEC", "Where the model's code is now.", values.text_or_object)
     metric: Any = _metric("The study's own metric, as FILE.py:NAME.")
+    train_on: str = option(
+        FINAL,
+        "ROWS",
+        "What the saved model is fitted on: training (default), or all the labelled rows.",
+        values.one_of("training", "all"),
+        "training",
+    )
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -1,6 +1,7 @@
 """Options as a record keeps them, and as the command that would set them again."""
 
 import dataclasses
+import os
 import shlex
 from collections.abc import Iterable, Mapping
 from pathlib import Path
@@ -39,8 +40,12 @@ def recorded_options(options: Any) -> dict[str, Any]:
     return recorded
 
 
-def absolute_source(source: str) -> str:
-    return source if source.startswith("sklearn:") else str(Path(source).expanduser().absolute())
+def absolute_source(source: str | os.PathLike[str]) -> str:
+    return (
+        str(source)
+        if str(source).startswith("sklearn:")
+        else str(Path(source).expanduser().absolute())
+    )
 
 
 def command_line(start: Iterable[str], recorded: Mapping[str, Any]) -> str:

@@ -31,6 +31,8 @@ def model_sheets(assessment: Assessment) -> dict[str, bytes]:
 def confusion_table(scored: Scored) -> pd.DataFrame:
     table = pd.DataFrame(scored.confusion(), columns=list(scored.rows.labels))
     table.insert(0, "actual \\ predicted", scored.rows.labels, allow_duplicates=True)
+    if (unanswered := scored.unanswered()).any():
+        table.insert(table.shape[1], "(no answer)", unanswered, allow_duplicates=True)
     return table
 
 

@@ -32,7 +32,13 @@ _ADDED_KEYS = {"supplied_metric": None, "native_labels": None, "has_times": Fals
 
 def format_of(splits: Splits, scoring: Scoring) -> int:
     """The oldest that can hold the record, so that a colleague's earlier release reads it too."""
-    return 2 if splits.rows.weights is not None or isinstance(scoring.metric, SuppliedMetric) else 1
+    is_new = (
+        splits.rows.weights is not None
+        or isinstance(scoring.metric, SuppliedMetric)
+        or not len(splits.training)
+        or (scoring.positive is not None and len(splits.rows.labels) > 2)
+    )
+    return 2 if is_new else 1
 
 
 def record_files(record: Record) -> dict[str, bytes]:
@@ -59,7 +65,9 @@ def _table(columns: dict[str, list[Any]] | None) -> pd.DataFrame | None:
 
 def _facts(record: Record) -> dict[str, Any]:
     splits, scoring, tuning = record.splits, record.scoring, record.tuning
-    predicted = record.cv or record.held_out
+    predicted = (
+        record.cv or record.held_out or next((each.predicted for each in record.left_out), None)
+    )
     score_kind = None
     if predicted is not None and predicted.scores is not None:
         score_kind = "probabilities" if predicted.probabilities else "margins"
@@ -160,9 +168,9 @@ class Decoder:
             None if facts["costs"] is None else np.array(facts["costs"], float),
             facts["decide"] == "min-cost",
         )
-        cv, held_out, ensemble, bootstrap = parquet.read_predictions(
-            self._fetch(PREDICTIONS), splits, facts["scores"] == "probabilities"
-        )
+        are_probabilities = facts["scores"] == "probabilities"
+        parts = parquet.read_predictions(self._fetch(PREDICTIONS), splits, are_probabilities)
+        once = {name: each[0].predicted for name, each in parts.items()}
         return Record(
             name=facts["name"],
             spec=facts["spec"],
@@ -174,10 +182,12 @@ class Decoder:
             options=self.options,
             params=facts["params"],
             notices=tuple(Notice(each["code"], each["message"]) for each in facts["warnings"]),
-            cv=cv,
-            held_out=held_out,
-            held_out_ensemble=ensemble,
-            bootstrap=bootstrap,
+            cv=once.get("cv"),
+            held_out=once.get("held_out"),
+            held_out_ensemble=once.get("held_out_ensemble"),
+            bootstrap=tuple(each.predicted for each in parts.get("bootstrap", ())),
+            left_out=tuple(parts.get("out_of_bag", ())),
+            on_training=once.get("training"),
             train=_table(facts["train"]),
             curve=_table(facts["curve"]),
             active_curve=_table(facts["active_curve"]),

@@ -1,6 +1,7 @@
 """`predictions.parquet` and `splits.parquet`, in both directions."""
 
 import io
+import itertools
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -10,31 +11,36 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
-from evaltrack._data.rows import Rows
+from evaltrack._data.rows import NO_ANSWER, Rows
 from evaltrack._metrics.predictions import Predictions
-from evaltrack._record.record import Record
+from evaltrack._record.record import LeftOut, Record
 from evaltrack._splits.structure import Fold
 from evaltrack._splits.table import Splits
 
 SCORE = "score:"
+_KEYS = ("key", "key_in_any_order")
 
 
 def _bytes(tables: list[pa.Table]) -> bytes:
     buffer = io.BytesIO()
     table = pa.concat_tables(tables, promote_options="default")
-    repetitive = [name for name in table.column_names if not name.startswith(SCORE)]
+    repetitive = [name for name in table.column_names if not name.startswith((SCORE, *_KEYS))]
     pq.write_table(table, buffer, use_dictionary=repetitive)
     return buffer.getvalue()
 
 
 def _shown(values: np.ndarray, rows: Rows) -> pa.Array:
-    return pa.array(rows.labels).take(values) if rows.has_classes else pa.array(values)
+    return (
+        pa.array(rows.labels).take(pa.array(values, mask=values == NO_ANSWER))
+        if rows.has_classes
+        else pa.array(values)
+    )
 
 
 def _codes(column: pa.ChunkedArray, labels: tuple[str, ...]) -> np.ndarray:
     if not labels:
         return np.asarray(column.to_numpy())
-    return np.asarray(pc.index_in(column, pa.array(labels)).to_numpy())
+    return np.asarray(pc.index_in(column, pa.array(labels)).fill_null(NO_ANSWER).to_numpy())
 
 
 def _lines(splits: Splits, rows: np.ndarray, part: str, repeat: Any, fold: Any) -> dict[str, Any]:
@@ -55,6 +61,9 @@ def write_predictions(record: Record) -> bytes:
         yield record.held_out_ensemble, splits.held_out, "held_out_ensemble", 0, 0
         for number, replicate in enumerate(record.bootstrap):
             yield replicate, splits.held_out, "bootstrap", 0, number
+        for number, (rows, said) in enumerate(record.left_out):
+            yield said, rows, "out_of_bag", 0, number
+        yield record.on_training, splits.training, "training", 0, 0
 
     def table(predicted: Predictions, rows: np.ndarray, *place: Any) -> pa.Table:
         columns = _lines(splits, rows, *place)
@@ -70,32 +79,32 @@ def write_predictions(record: Record) -> bytes:
     return _bytes(tables or [table(nothing, splits.training[:0], "cv", 0, 0)])
 
 
-def read_predictions(file: Path, splits: Splits, probabilities: bool) -> tuple[Any, ...]:
-    """Those of the folds, the held-out set, the ensemble and the refits."""
-    table = pq.ParquetFile(file).read()
-    labels, size = splits.rows.labels, len(splits.held_out)
-
-    def part(name: str, rows: np.ndarray) -> Predictions | None:
-        lines = table.filter(pc.equal(table["part"], name))
-        if not len(lines):
-            return None
-        copies = len(lines) // size if name == "bootstrap" else 1
-        if not np.array_equal(lines["row"].to_numpy(), np.tile(splits.rows.numbers[rows], copies)):
-            raise ValueError(f"its {name} predictions do not match its splits")
-        names = [SCORE + label for label in labels]
-        scores = None
+def read_predictions(file: Path, splits: Splits, probabilities: bool) -> dict[str, list[LeftOut]]:
+    """For each part, its rows and their predictions: once, or for each refit."""
+    table, known = pq.ParquetFile(file).read(), splits.rows
+    expected = {"cv": splits.tested, "training": splits.training, "out_of_bag": None}
+    names = [SCORE + label for label in known.labels]
+    parts: dict[str, list[LeftOut]] = {}
+    for part in pc.unique(table["part"]).to_pylist():
+        lines, scores = table.filter(pc.equal(table["part"], part)), None
         if names and names[0] in lines.column_names and not lines[names[0]].null_count:
             scores = np.column_stack([lines[name].to_numpy() for name in names])
-        values = _codes(lines["predicted"], labels)
-        return Predictions(values, scores, probabilities and scores is not None)
-
-    refits = part("bootstrap", splits.held_out)
-    return (
-        part("cv", splits.tested),
-        part("held_out", splits.held_out),
-        part("held_out_ensemble", splits.held_out),
-        tuple(refits[n : n + size] for n in range(0, len(refits.values), size)) if refits else (),
-    )
+        said = Predictions(
+            _codes(lines["predicted"], known.labels), scores, probabilities and scores is not None
+        )
+        numbers, wanted = lines["row"].to_numpy(), expected.get(part, splits.held_out)
+        changes: Any = [] if part == "cv" else np.flatnonzero(np.diff(lines["fold"].to_numpy())) + 1
+        parts[part] = []
+        for start, end in itertools.pairwise([0, *changes, len(lines)]):
+            rows = (
+                np.searchsorted(known.numbers[:-1], numbers[start:end])
+                if wanted is None
+                else wanted
+            )
+            if not np.array_equal(known.numbers[rows], numbers[start:end]):
+                raise ValueError(f"its {part} predictions do not match its splits")
+            parts[part].append(LeftOut(rows, said[start:end]))
+    return parts
 
 
 def write_splits(splits: Splits) -> bytes:
@@ -106,6 +115,8 @@ def write_splits(splits: Splits) -> bytes:
     columns["target"] = _shown(splits.rows.actual, splits.rows)
     known = {"group": splits.rows.groups, "time": splits.rows.times, "weight": splits.rows.weights}
     columns |= {name: values for name, values in known.items() if values is not None}
+    if splits.rows.keys is not None:
+        columns |= dict(zip(_KEYS, splits.rows.keys.T, strict=True))
     if splits.rows.ids is not None:
         columns["id"] = pa.array(splits.rows.ids, pa.string())
     tables = [pa.table(columns)]
@@ -142,6 +153,11 @@ def read_splits(
     def optional(name: str) -> np.ndarray | None:
         return every_row[name].to_numpy() if name in table.column_names else None
 
+    keys = (
+        np.column_stack([every_row[name] for name in _KEYS])
+        if _KEYS[0] in table.column_names
+        else None
+    )
     actual, trains = _codes(every_row["target"], labels), by_fold("train")
     return (
         Rows(
@@ -150,7 +166,11 @@ def read_splits(
             native_labels,
             actual,
             rows,
-            *map(optional, ("group", "time", "id", "weight")),
+            groups=optional("group"),
+            times=optional("time"),
+            ids=optional("id"),
+            weights=optional("weight"),
+            keys=keys,
         ),
         pc.equal(every_row["role"], "test").to_numpy(),
         tuple(Fold(*key, test, trains.get(key)) for key, test in by_fold("test").items()),

@@ -1,8 +1,9 @@
 """Everything that is kept about one model on one set of splits."""
 
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
+import numpy as np
 import pandas as pd
 
 from evaltrack._data.dataset import Dataset, Kind
@@ -55,6 +56,13 @@ class Tuning:
     choices: pd.DataFrame  # `repeat`, `fold`, `values`, `inner_score`, `score`, `chosen`
 
 
+class LeftOut(NamedTuple):
+    """What a refit on resampled training rows said of those that its draw left out."""
+
+    rows: np.ndarray
+    predicted: Predictions
+
+
 @dataclass(frozen=True, eq=False)
 class Record:
     name: str
@@ -71,6 +79,8 @@ class Record:
     held_out: Predictions | None = None  # these three follow `splits.held_out`
     held_out_ensemble: Predictions | None = None
     bootstrap: tuple[Predictions, ...] = ()
+    left_out: tuple[LeftOut, ...] = ()
+    on_training: Predictions | None = None  # of the final fit; follows `splits.training`
     train: pd.DataFrame | None = None  # each metric on the fitted rows, a line for each fold
     curve: pd.DataFrame | None = None  # `repeat`, `fold`, `size`, `train`, `seen`, `test`
     active_curve: pd.DataFrame | None = None  # the same, where the model chose the rows

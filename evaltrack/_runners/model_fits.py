@@ -11,7 +11,7 @@ import pandas as pd
 from evaltrack._errors import Notice, examples
 from evaltrack._metrics.predictions import Predictions, joined
 from evaltrack._models.answers import vote
-from evaltrack._record.record import Tuning
+from evaltrack._record.record import LeftOut, Tuning
 from evaltrack._runners import tuning
 from evaltrack._runners.journal import Journal
 from evaltrack._runners.study import Fit, FitResult, Purpose, Search, Study
@@ -74,6 +74,10 @@ class ModelFits:
             "tuning": tuned,
             "notices": tuple(self._notices(unconverged, len(trains), tuned)),
         }
+        draws = ((n, self.of("out_of_bag", n).test) for n in range(study.left_out_refits))
+        fields["left_out"] = tuple(LeftOut(study.left_out_of(n), said) for n, said in draws if said)
+        if study.out_of_bag:
+            fields["on_training"] = self.of("final").on_training
         if study.scores_held_out:
             fields["held_out"] = self.of("final").held_out
             fields["held_out_ensemble"] = self._ensemble() if len(folds) > 1 else None

@@ -11,6 +11,7 @@ def fits_of(study: Study, number: int) -> Iterator[Fit]:
     model = study.models[number]
     if (
         study.scores_held_out
+        or study.out_of_bag
         or (study.keeps == "final" and not model.baseline)
         or not study.splits.folds
     ):
@@ -22,6 +23,7 @@ def fits_of(study: Study, number: int) -> Iterator[Fit]:
         yield from (Fit(number, "curve", fold, size) for size in study.curve_sizes(fold))
         if study.active_learning and not model.baseline:
             yield Fit(number, "active", fold)
+    yield from (Fit(number, "out_of_bag", draw) for draw in range(study.left_out_refits))
     if study.scores_held_out:
         yield from (Fit(number, "bootstrap", replicate) for replicate in range(study.bootstrap))
 
@@ -52,7 +54,7 @@ def count_fits(study: Study) -> int:
     curve_folds = range(len(study.curve_folds))
     points = sum(len(study.curve_sizes(fold)) for fold in curve_folds)
     bases = max(1, len(study.splits.folds)) + len(curve_folds) * (study.curve_base == "whole")
-    each = 1 + bases + points * (1 + study.active_learning) + study.bootstrap
+    each = 1 + bases + points * (1 + study.active_learning) + study.bootstrap + study.out_of_bag
     models = [model for model in study.models if not model.baseline]
     tuning = sum(bases * _search_fits(study, model) for model in models if model.tuned)
     return each * max(1, len(models)) + tuning
@@ -67,7 +69,11 @@ def bundle(study: Study, fits: Iterable[tuple[Fit, int | None]]) -> list[Task]:
             shared = "baselines"
         else:
             shared = next(iter(model.candidates[choice or 0].step_keys), str(fit.model))
-        stage = -1 if model.baseline else {"final": 0, "bootstrap": 2}.get(fit.purpose, 1)
+        stage = (
+            -1
+            if model.baseline
+            else {"final": 0, "bootstrap": 2, "out_of_bag": 2}.get(fit.purpose, 1)
+        )
         place = (stage, fit.number, fit.purpose == "curve", fit.purpose, -fit.size, shared)
         tasks.setdefault(place, []).append((fit, choice))
     return [tuple(tasks[place]) for place in sorted(tasks)]

@@ -22,7 +22,7 @@ INNER_FOLDS = 5
 _CURVE_FOLDS = 10  # under leave-one-out
 
 # "whole" is the last point of a curve whose folds are not the study's own.
-Purpose = Literal["cv", "final", "whole", "curve", "active", "bootstrap"]
+Purpose = Literal["cv", "final", "whole", "curve", "active", "bootstrap", "out_of_bag"]
 
 
 class Fit(NamedTuple):
@@ -57,6 +57,7 @@ class FitResult:
     test: Predictions | None = None
     held_out: Predictions | None = None
     train: dict[str, float] | None = None
+    on_training: Predictions | None = None
     points: tuple[tuple[float, ...], ...] = ()  # size, train, seen, test
     search: Search | None = None
     converged: bool = True
@@ -77,11 +78,26 @@ class Study:
     bootstrap: int = 0
     sealed: bool = False
     keeps: Purpose | None = None  # the fits whose models may be saved
+    out_of_bag: int = 0
     config: dict[str, Any] = field(default_factory=sklearn.get_config)  # the caller's
 
     @property
     def scores_held_out(self) -> bool:
         return bool(len(self.splits.held_out)) and not self.sealed
+
+    @property
+    def left_out_refits(self) -> int:
+        """A sealed bootstrap is scored on left-out rows, unless they may lie in the past."""
+        in_place_of_held_out = self.sealed and self.dataset.rows.times is None
+        return max(self.out_of_bag, self.bootstrap * in_place_of_held_out)
+
+    def draw(self, number: int) -> np.ndarray:
+        """A resample of the training rows. Any two runs that can be paired share it."""
+        rng = random_stream(int(self.splits.places_fingerprint, 16), "bootstrap", number)
+        return self.structure.resample(self.splits.training, rng)
+
+    def left_out_of(self, number: int) -> np.ndarray:
+        return np.setdiff1d(self.splits.training, self.draw(number))
 
     @cached_property
     def structure(self) -> Structure:

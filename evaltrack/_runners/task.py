@@ -13,7 +13,6 @@ from evaltrack._runners import curves, tuning
 from evaltrack._runners.failures import explained
 from evaltrack._runners.study import Fit, FitResult, Study
 from evaltrack._runners.training import Fitted, TrainingSet
-from evaltrack._splits.structure import random_stream
 from evaltrack._user_code import pickle_with_code
 
 Task = tuple[tuple[Fit, int | None], ...]  # each fit with its candidate; None: search for it
@@ -54,10 +53,8 @@ def _training_rows(study: Study, fit: Fit) -> np.ndarray:
         return splits.train(splits.folds[fit.number])
     if fit.purpose == "final":
         return splits.training
-    if fit.purpose == "bootstrap":
-        # Not from the seed: any two runs that can be paired must share their draws.
-        rng = random_stream(int(splits.places_fingerprint, 16), "bootstrap", fit.number)
-        return study.structure.resample(splits.training, rng)
+    if fit.purpose in ("bootstrap", "out_of_bag"):
+        return study.draw(fit.number)
     if fit.purpose == "curve":
         return np.sort(study.curve_order(fit.number)[: fit.size])
     return splits.train(study.curve_folds[fit.number])
@@ -74,6 +71,10 @@ def _run_fit(
             return FitResult(points=(point,)), None
         if fit.purpose == "active":
             return curves.active_curve(training, model, choice or 0, fit.number), None
+        if fit.purpose == "out_of_bag":
+            rows = training.study.left_out_of(fit.number)
+            said = training.fit_or_constant(model, choice or 0).predict(rows) if len(rows) else None
+            return FitResult(test=said), None
         test = _test_rows(training.study, fit)
         search = None
         if choice is None:
@@ -110,4 +111,7 @@ def _scored(
         train = study.scoring.values(
             Scored(splits.rows[training.rows], fitted.predict(training.rows))
         )
-    return FitResult(on_test, on_held_out, train, search=search, converged=converged)
+    on_training = (
+        fitted.predict(training.rows) if fit.purpose == "final" and study.out_of_bag else None
+    )
+    return FitResult(on_test, on_held_out, train, on_training, search=search, converged=converged)

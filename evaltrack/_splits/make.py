@@ -8,14 +8,14 @@ from evaltrack._options.commands import DEFAULT_HELD_OUT, SplitOptions
 from evaltrack._splits.designs.custom import Custom
 from evaltrack._splits.designs.k_fold import KFold, TimeFolds
 from evaltrack._splits.designs.leave_one_out import LeaveOneOut
-from evaltrack._splits.designs.one_split import Holdout, Validation
+from evaltrack._splits.designs.one_split import Given, Holdout, Validation
 from evaltrack._splits.structure import Structure, random_stream
 from evaltrack._splits.table import Splits
 
 # The first that the options ask for is taken.
 DESIGNS = {
     design.name: design
-    for design in (Validation(), Holdout(), LeaveOneOut(), Custom(), TimeFolds(), KFold())
+    for design in (Validation(), Holdout(), Given(), LeaveOneOut(), Custom(), TimeFolds(), KFold())
 }
 
 

@@ -14,6 +14,8 @@ from evaltrack._splits.table import Splits
 
 
 def reuse_splits(earlier: Splits, dataset: Dataset, seed: int) -> Splits:
+    if not len(earlier.training):
+        raise InputError("That run only scored predictions, so it has no splits to train on.")
     if earlier.test_file != bool(dataset.test_rows):
         need = "needs" if earlier.test_file else "cannot take"
         raise InputError(f"--splits-from {need} --test-data here, as in the run that it names.")

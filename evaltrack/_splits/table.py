@@ -157,6 +157,8 @@ class Splits:
     def describe(self) -> str:
         """The design in a few words, such as `5 stratified folds, 200 rows held out`."""
         folds = self.design.summary(self) + f" repeated {self.repeats} times" * (self.repeats > 1)
+        if not len(self.training):
+            return folds
         if not len(self.held_out):
             return f"{folds}, no held-out set"
         place = "in a test file" if self.test_file else "held out"

@@ -19,6 +19,7 @@ from evaltrack._tracking.stored_run import StoredRun
 from evaltrack._tracking.tracker import Tracker
 from evaltrack._words import counted
 
+FINALIZED = "evaltrack.finalized"  # the tag of a run that was sealed: when it was scored
 _SAME_TARGETS = 0.98  # the share of shared ids on which two versions of one data set agree
 
 

@@ -15,8 +15,13 @@ def test_a_sealed_study_finalizes_to_what_an_open_one_gives(client, study, wine)
     sealed = study(models, sealed=True, **options)
     tree = by_name(sealed)["tree"]["run_id"]
     assert sealed["held_out_looks"] == 0
-    assert all(m["held_out"] is None and m["bootstrap"] is None for m in sealed["models"])
-    assert set(artifact(client, tree, "predictions.parquet")["part"]) == {"cv"}
+    assert all(m["held_out"] is None for m in sealed["models"])
+    lines = artifact(client, tree, "predictions.parquet")
+    assert set(lines["part"]) == {"cv", "out_of_bag"}
+    assert set(lines["row"]) == set(lines["row"][lines["part"] == "cv"])
+    left_out = lines[lines["part"] == "out_of_bag"]
+    errors = (left_out["actual"] != left_out["predicted"]).groupby(left_out["fold"]).mean()
+    assert by_name(sealed)["tree"]["bootstrap"]["error_rate"]["replicates"] == errors.tolist()
 
     wine.assign(proline=0).to_csv("wine.csv", index=False)
     changed = cli("finalize", "tree")

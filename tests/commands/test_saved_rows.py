@@ -197,8 +197,9 @@ def test_dropped_columns_of_a_matrix_are_dropped_from_new_rows(client):
 
 def test_rows_that_are_no_table_are_refused_where_one_is_needed(client):
     X, model = FORMS["dicts"]
-    result = evaltrack.run({"m": model, "preset": "ridge"}, X, Y, **SAVING)
-    assert "DictVectorizer" in json.dumps(result.to_dict())
+    with pytest.raises(evaltrack.InputError, match="DictVectorizer"):
+        evaltrack.run({"m": model, "preset": "ridge"}, X, Y, **SAVING)
+    result = evaltrack.run({"m": model}, X, Y, **SAVING)
     with pytest.raises(evaltrack.InputError, match="no table"):
         Saved(client, result).predict(pd.DataFrame(X))
 

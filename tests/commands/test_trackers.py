@@ -106,7 +106,7 @@ def test_searches_take_experiments_in_batches_and_stay_newest_first(client, monk
     monkeypatch.setattr(MlflowClient, "search_runs", counted)
     monkeypatch.setattr(tracker, "_MOST_EXPERIMENTS", 2)
     with connected(locate(None)) as opened:
-        found = [run.info.start_time for run in opened.search(ids, {}, page=2)]
+        found = [run.started for run in opened.search(ids, {}, page=2)]
     assert found == [8, 7, 6, 5, 4, 3, 2, 1] and max(sizes) == 2
 
 

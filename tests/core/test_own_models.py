@@ -7,7 +7,7 @@ import pytest
 from sklearn.datasets import load_wine
 from sklearn.decomposition import PCA
 from sklearn.frozen import FrozenEstimator
-from sklearn.model_selection import GridSearchCV, KFold
+from sklearn.model_selection import GridSearchCV, KFold, cross_val_score
 from sklearn.naive_bayes import GaussianNB
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
@@ -72,10 +72,12 @@ def test_rows_in_another_order_than_their_targets_are_refused(client):
             evaltrack.run("tree", shuffled, **arguments)
 
 
-def test_a_list_of_splits_gets_a_short_message():
-    with pytest.raises(evaltrack.InputError, match="a splitter") as refusal:
-        evaltrack.run("tree", X, y, folds=list(KFold().split(X)))
-    assert len(str(refusal.value)) < 200
+def test_a_list_of_splits_gives_cross_validates_scores(client):
+    splits = list(KFold(3, shuffle=True, random_state=0).split(X))
+    options = QUICK | {"folds": splits, "held_out": 0}
+    found = by_name(evaltrack.run({"m": GaussianNB()}, X, y, **options).to_dict())["m"]
+    expected = cross_val_score(GaussianNB(), X, y, cv=splits)
+    assert found["cv"]["accuracy"]["folds"] == pytest.approx(expected)
 
 
 def test_what_compiled_code_prints_stays_out_of_the_json(client):

@@ -75,3 +75,6 @@ class McNemarTest(McNemar, DecidingTest):
 
     def eagerness(self, repeated: bool, on_folds: bool) -> str | None:
         return "it ignores how a model changes with its training rows" if on_folds else None
+
+    def warning_for(self, winner: Evidence, splits: Splits, timed: bool) -> None:
+        """Its `eagerness` says it all."""

@@ -44,6 +44,9 @@ class DecidingTest(SignificanceTest):
         """From one score for each split, with no rows behind them."""
         raise InputError(f"--test {self.option} needs predictions, which bare scores do not have.")
 
+    def warning_for(self, winner: Evidence, splits: Splits, timed: bool) -> Notice | None:
+        return self.warning(winner.on, splits, timed)
+
     def eagerness(self, repeated: bool, on_folds: bool) -> str | None:
         """Why it names too many false winners here, if it is known to."""
         return None

@@ -46,11 +46,11 @@ class FoldTest(IntervalTest):
         evidence = self.student(Basis.FOLDS, value, error, df, 0.05)
         return evidence.low, evidence.high
 
-    def warning(self, on: Basis, splits: Splits, timed: bool) -> Notice | None:
+    def warning_for(self, winner: Evidence, splits: Splits, timed: bool) -> Notice | None:
         # A splitter such as ShuffleSplit tests rows again within what counts as one repeat.
         if len(splits.tested) > 1.5 * splits.repeats * len(splits.first_tests):
             return repeated_splits(len(splits.folds))
-        return super().warning(on, splits, timed)
+        return winner.test.warning(winner.on, splits, timed)
 
     def method(self, on: Basis, splits: Splits | None, metric: Metric) -> str:
         changes = ["applied to the folds' jackknife pseudo-values"] * metric.pooled

@@ -49,3 +49,15 @@ class Holdout(Design):
 
     def summary(self, splits: Splits) -> str:
         return "no folds"
+
+
+class Given(Holdout):
+    """For predictions that already exist: every row is scored, and none trains."""
+
+    name = "given"
+
+    def is_asked_for(self, options: SplitOptions, rows: Rows) -> bool:
+        return False
+
+    def summary(self, splits: Splits) -> str:
+        return "predictions made elsewhere"

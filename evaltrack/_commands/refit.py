@@ -1,0 +1,155 @@
+"""Fit a recorded model again, after checking that its data and its code are still the same."""
+
+import contextlib
+import dataclasses
+import shlex
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from evaltrack._commands.prepare import baseline_models
+from evaltrack._commands.saving import final_model
+from evaltrack._data.dataset import Dataset
+from evaltrack._data.load import load_dataset
+from evaltrack._errors import InputError, RunError, examples
+from evaltrack._messages import note
+from evaltrack._metrics.scoring import Scoring, find_metric
+from evaltrack._models.model import Model, build_models
+from evaltrack._models.saved import SavedModel
+from evaltrack._models.spec import parse_spec
+from evaltrack._options.commands import FinalizeOptions, WorkOptions
+from evaltrack._options.declare import build, declarations
+from evaltrack._options.reading import DataOptions
+from evaltrack._options.recorded import IN_MEMORY
+from evaltrack._record.record import Record
+from evaltrack._report.progress import Progress
+from evaltrack._runners.journal import Journal
+from evaltrack._runners.model_fits import ModelFits
+from evaltrack._runners.schedule import Schedule
+from evaltrack._runners.start import start_workers
+from evaltrack._runners.study import Purpose, Study
+from evaltrack._splits.designs.one_split import Holdout
+
+
+def recorded_as(options_class: Any, record: Record, **instead: Any) -> Any:
+    known = {key: record.options.get(key) for key in declarations(options_class)}
+    return build(options_class, known | {k: v for k, v in instead.items() if v is not None})
+
+
+def _how(record: Record) -> str:
+    return "sealed" if record.sealed else "scored"
+
+
+def same_scoring(record: Record, options: FinalizeOptions) -> Scoring:
+    then, metric = record.scoring, record.scoring.metric.loaded()
+    if options.metric is not None:
+        metric = find_metric(options.metric, not then.metric.higher_is_better)
+    if metric is None or metric.key != then.metric.key:
+        source = then.metric.option
+        raise InputError(
+            f"The study was ranked by {then.metric.name}, and a refit needs that metric as it "
+            f"was. Give {f'--metric {shlex.quote(source)}' if source else 'it as `metric`'}."
+        )
+    return Scoring.of(record.splits.rows, metric, then.positive, then.costs, then.min_cost)
+
+
+def same_dataset(record: Record, options: FinalizeOptions, in_memory: dict[str, Any]) -> Dataset:
+    arrays = {key: value for key, value in in_memory.items() if key != "y"}
+    reading = recorded_as(DataOptions, record, test_data=options.test_data, **arrays)
+    data = record.data.source if options.data is None else options.data
+    lacking = [
+        key for key, value in vars(reading).items() if isinstance(value, str) and value == IN_MEMORY
+    ]
+    if data is None or lacking:
+        needed = ", ".join(lacking if data is not None else ["X", "y", *lacking])
+        raise InputError(f"That study had its data from Python. Give it again: {needed}.")
+    if options.data is None and ".py:" in data:
+        note(f"Running the code that the record names for its data: {data}")
+    dataset = load_dataset(data, in_memory.get("y"), reading)
+    then, now = record.data.column_hashes, dataset.column_hashes
+    if dataset.fingerprint != record.data.fingerprint:
+        changed = sorted(
+            name for name in then.keys() | now.keys() if then.get(name) != now.get(name)
+        )
+        raise InputError(
+            f"This is not the data that was {_how(record)}: {examples(changed)} changed. "
+            "Give the original with --data."
+        )
+    if dataset.kinds.keys() == record.data.kinds.keys() and list(dataset.kinds) != list(
+        record.data.kinds
+    ):
+        # Some models depend on the order of their columns, which the fingerprint ignores.
+        order = list(record.data.kinds)
+        features = (
+            dataset.features[order] if dataset.features is dataset.table else dataset.features
+        )
+        dataset = dataclasses.replace(dataset, features=features, kinds=record.data.kinds)
+    return dataset
+
+
+def same_model(record: Record, dataset: Dataset, options: FinalizeOptions) -> Model:
+    given = record.spec if options.model is None else options.model
+    if given is None:
+        raise InputError("That model was a Python object. Give the same `model`.")
+    if options.model is None and parse_spec(given).kind != "preset":
+        note(f"Importing the code that the record names: {given}")
+    seed = record.options.get("seed", 0)
+    built = build_models({record.name: given}, dataset, record.scoring, seed)
+    if [model.config for model in built] != [record.config]:
+        raise InputError(
+            f"The definition of {record.name!r} is not the one that was {_how(record)}: its "
+            "code, its arguments or the version of Python changed. Give the original with "
+            "--model."
+        )
+    return dataclasses.replace(
+        built[0], final_choice=record.tuning.final if record.tuning else None
+    )
+
+
+def study_again(
+    record: Record,
+    options: FinalizeOptions,
+    in_memory: dict[str, Any] | None,
+    baselines: Sequence[Record] = (),
+) -> Study:
+    """The record's study, with only its own model and these baselines, the model last."""
+    scoring = same_scoring(record, options)
+    record = dataclasses.replace(record, scoring=scoring)
+    dataset = same_dataset(record, options, in_memory or {})
+    known = {model.config: model for model in baseline_models(dataset, scoring)}
+    models = [known[each.config] for each in baselines]
+    models += [] if record.baseline else [same_model(record, dataset, options)]
+    rows = dataclasses.replace(dataset.rows, groups=record.splits.rows.groups)
+    splits = dataclasses.replace(record.splits, rows=rows)
+    keeps: Purpose = "cv" if record.options.get("final") == "ensemble" else "final"
+    seed, bootstrap = record.options.get("seed", 0), record.options.get("bootstrap", 0)
+    return Study(dataset, splits, scoring, tuple(models), seed, bootstrap=bootstrap, keeps=keeps)
+
+
+@contextlib.contextmanager
+def fitting(study: Study, options: WorkOptions, from_python: bool) -> Iterator[list[ModelFits]]:
+    """Each model's fits, which can be read until the block ends."""
+    journal = Journal.start("finalize", {})
+    try:
+        with start_workers(options, may_share_process=from_python) as workers:
+            schedule = Schedule(study, journal, workers)
+            with Progress(schedule.total) as progress:
+                for complete in schedule.start(progress.advance):
+                    if complete.failure:
+                        raise RunError(f"The refit failed: {complete.failure.splitlines()[0]}")
+        yield [ModelFits(study, journal, number) for number in range(len(study.models))]
+    finally:
+        journal.discard()
+
+
+def refitted(study: Study, options: FinalizeOptions, from_python: bool) -> SavedModel:
+    """The study's last model, fitted only to be saved. No held-out row is scored."""
+    splits, on_all = study.splits, options.train_on == "all"
+    if on_all or study.keeps == "final":
+        is_held_out = splits.is_held_out & (not on_all)
+        splits = dataclasses.replace(splits, design=Holdout(), is_held_out=is_held_out, folds=())
+    keeps: Purpose = "cv" if splits.folds else "final"
+    alone = dataclasses.replace(
+        study, splits=splits, models=study.models[-1:], bootstrap=0, sealed=True, keeps=keeps
+    )
+    with fitting(alone, options, from_python) as (fits,):
+        return final_model(fits)

@@ -1,0 +1,57 @@
+"""Recognise a row by its features, through keys from which no feature value can be recovered.
+
+A hash of one row could be undone by trying values, so a key always hides more than can be tried:
+a text of some length, a run of rows, or the whole table.
+"""
+
+import hashlib
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from evaltrack._data.dataset import Kind
+from evaltrack._data.names import fold_name
+
+_RUN = 64  # rows
+_SHORTEST_TEXT = 32  # characters
+
+
+def row_keys(table: Any, kinds: dict[str, Kind]) -> np.ndarray:
+    """Two for each row. The first outlasts added rows, and the second a change of order."""
+    secret = _row_hashes(table, kinds)
+    starts = np.arange(0, max(1, len(secret) - _RUN + 1), _RUN)
+    runs = np.split(secret, starts[1:])
+    in_place = np.concatenate([_key(run.tobytes()) + np.arange(len(run)) for run in runs])
+    whole = hashlib.sha256(np.sort(secret).tobytes()).digest()
+    anywhere = np.array([_key(whole + row.to_bytes(8, "little")) for row in secret.tolist()])
+    if column := text_column(table, kinds):
+        is_long = (table[column].astype(object).str.len() >= _SHORTEST_TEXT).to_numpy(bool)
+        in_place[is_long] = [_key(text.encode(errors="replace")) for text in table[column][is_long]]
+    return np.column_stack([in_place, anywhere])
+
+
+def text_column(table: Any, kinds: dict[str, Kind]) -> str | None:
+    """The one with the longest texts."""
+    names = [name for name, kind in kinds.items() if kind == "text" and table[name].notna().any()]
+    return max(names, key=lambda name: table[name].str.len().sum(), default=None)
+
+
+def known_rows(keys: np.ndarray, among: np.ndarray) -> np.ndarray:
+    """Whether each row is one of those."""
+    return np.isin(keys[:, 0], among[:, 0]) | np.isin(keys[:, 1], among[:, 1])
+
+
+def _row_hashes(table: Any, kinds: dict[str, Kind]) -> np.ndarray:
+    if not kinds:
+        sums = table @ np.sin(np.arange(1, table.shape[1] + 1))
+        return np.asarray(pd.util.hash_array(np.ravel(sums).astype(np.float32)))
+    hashes = np.zeros(len(table), np.uint64)
+    for name in sorted(kinds, key=fold_name):
+        values = table[name].to_numpy(float if kinds[name] == "number" else None)
+        hashes = hashes * np.uint64(1_000_003) + pd.util.hash_array(values)
+    return hashes
+
+
+def _key(data: bytes) -> int:
+    return int.from_bytes(hashlib.blake2b(data, digest_size=6).digest(), "little")

@@ -1,0 +1,69 @@
+"""Read the answers of systems that evaltrack did not train, from their columns in a table."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import pandas as pd
+
+from evaltrack._data.dataset import Dataset
+from evaltrack._data.labels import label_stem, match_label
+from evaltrack._data.rows import NO_ANSWER, Rows
+from evaltrack._errors import InputError, Notice, examples
+from evaltrack._metrics.predictions import Predictions
+from evaltrack._words import counted
+
+
+def read_answers(
+    dataset: Dataset, merge_labels: bool
+) -> Iterator[tuple[str, Predictions, list[Notice]]]:
+    for name, column in dataset.table.items():
+        if dataset.rows.has_classes:
+            yield name, *_classes(name, column, dataset.rows, merge_labels)
+        else:
+            yield name, _numbers(name, column, dataset), []
+
+
+def _classes(
+    name: str, column: pd.Series, rows: Rows, merge: bool
+) -> tuple[Predictions, list[Notice]]:
+    of_row, spellings = pd.factorize(column)
+    by_stem = {label_stem(label): code for code, label in enumerate(rows.labels)}
+    exact = [match_label(cell, rows.labels) for cell in spellings]
+    alike = [
+        by_stem.get(label_stem(cell)) if code is None else code
+        for cell, code in zip(spellings, exact, strict=True)
+    ]
+    codes = [NO_ANSWER if code is None else code for code in (alike if merge else exact)]
+    said = np.array([*codes, NO_ANSWER], np.int32)[of_row]
+    is_missing, empty = said == NO_ANSWER, int((of_row < 0).sum())
+    if is_missing.all():
+        hint = "Give --merge-labels" if alike != exact else "If it is no system, give it to --drop"
+        raise InputError(
+            f"The column {name!r} holds none of the classes ({examples(rows.labels)}), but "
+            f"{examples(spellings, 3) or 'nothing'}. {hint}."
+        )
+    if not is_missing.any():
+        return Predictions(said), []
+    unknown = [cell for cell, code in zip(spellings, codes, strict=True) if code == NO_ANSWER]
+    message = (
+        f"Of the answers of {name!r}, {empty:,} are empty and {is_missing.sum() - empty:,} are no "
+        f"class{f' ({examples(unknown, 3)})' * bool(unknown)}. They count as wrong."
+        + " Some differ from a class only in case or punctuation: see --merge-labels."
+        * (alike != exact and not merge)
+    )
+    if len(rows.labels) == 2:  # where there is only one way to be wrong
+        said[is_missing] = 1 - rows.actual[is_missing]
+    return Predictions(said), [Notice("invalid-answers", message)]
+
+
+def _numbers(name: str, column: pd.Series, dataset: Dataset) -> Predictions:
+    if dataset.kinds[name] != "number":
+        raise InputError(
+            f"The column {name!r} does not hold numbers. If it is no system, give it to --drop."
+        )
+    if len(empty := dataset.rows.numbers[column.isna().to_numpy()]):
+        raise InputError(
+            f"{name!r} has no number in {counted(len(empty), 'row')}, first in data row "
+            f"{empty[0] + 1:,}. No error can be put on that: fill them in, or remove those rows."
+        )
+    return Predictions(column.to_numpy(float))
