@@ -12,6 +12,7 @@ from evaltrack._comparison.significance.classic import CorrectedTTest
 from evaltrack._comparison.significance.deciding import IntervalTest, ScoreDesign
 from evaltrack._comparison.significance.evidence import Basis, Evidence
 from evaltrack._comparison.significance.fold import FoldTest
+from evaltrack._comparison.significance.stability import Stability
 from evaltrack._errors import Notice
 from evaltrack._metrics.estimate import (
     corrected_error,
@@ -58,31 +59,64 @@ class _Folds:
         return cls(float(defined.var(ddof=1) / len(defined)), len(defined), repeats)
 
 
+def _pair_on_folds(a: CrossValidation, b: CrossValidation, metric: Metric) -> tuple[float, float]:
+    """The variance of a − b, and its degrees of freedom."""
+    scored, splits = a.first, a.splits
+    in_time = scored.rows.times is not None
+    influences = [influences_on_folds(metric, cv) for cv in (a, b)]
+    v, df = unit_variance(influences[0] - influences[1], in_time)
+    if len(splits.folds) == 1:
+        return _split_factor(metric, scored, splits.test_ratio) * v, df
+    folds = _Folds.of(a.fold_pseudo_values(metric) - b.fold_pseudo_values(metric), splits, v)
+    margin = 1.1 if in_time else _margin(metric, scored)
+    # Row i helps to predict j while j helps to predict i: that can double V. F is about V / r.
+    restored = (1 - 1 / folds.repeats) * (1 + folds.repeats / folds.count)
+    if_unstable = margin * ((1 + restored) * v + folds.variance)
+    each = [Stability.of(cv, metric) for cv in (a, b)]
+    both = each[0] - each[1]
+    doubt = both.doubt(v)
+    total, from_folds = (1 - doubt) * v + doubt * if_unstable, doubt * margin * folds.variance
+    freedom = min(df, (folds.count - 1) * (total / from_folds) ** 2) if from_folds else df
+    # Each learner's excess is judged by its own V. What sways both alike cancels.
+    excess = sum(
+        one.excess(unit_variance(own)[0]) for one, own in zip(each, influences, strict=True)
+    )
+    return total + float(np.fmin(excess, both.sway)), freedom
+
+
+def _model_on_folds(cv: CrossValidation, metric: Metric) -> tuple[float, float]:
+    """The variance of one model's value, and its degrees of freedom."""
+    scored, splits = cv.first, cv.splits
+    in_time = scored.rows.times is not None
+    v, df = unit_variance(influences_on_folds(metric, cv), in_time)
+    if len(splits.folds) == 1:
+        return _split_factor(metric, scored, splits.test_ratio) * v, df
+    folds = _Folds.of(cv.fold_pseudo_values(metric), splits, v)
+    beyond_rows = max(0.0, folds.variance - v / folds.repeats)
+    total = (1.9 + 0.2 * (1 - 1 / folds.repeats)) * v + beyond_rows
+    freedom = min(df, (folds.count - 1) * total / beyond_rows) if beyond_rows else df
+    if_unstable = total if in_time else total * (1 + 2 * _margin(metric, scored)) / 3
+    stability = Stability.of(cv, metric)
+    doubt = (1 + stability.doubt(v)) / 2  # one model's losses are skewed, as differences are not
+    return (1 - doubt) * v + doubt * if_unstable + stability.excess(v), freedom
+
+
+def _lacks_its_times(splits: Splits) -> bool:
+    """An older record has folds in time order, but not the order of the rows within them."""
+    return splits.design.name == "time" and splits.rows.times is None
+
+
 class RowsTest(IntervalTest):
     name, title, option = "rows", "rows test", "rows"
 
     def on_folds(
         self, a: CrossValidation, b: CrossValidation, gap: float, metric: Metric, alpha: float
     ) -> Evidence:
-        scored, splits = a.first, a.splits
-        influences = influences_on_folds(metric, a) - influences_on_folds(metric, b)
-        v, df = unit_variance(influences, scored.rows.times is not None)
-        if len(splits.folds) == 1:
-            variance, freedom = _split_factor(metric, scored, splits.test_ratio) * v, float(df)
-        else:
-            folds = _Folds.of(
-                a.fold_pseudo_values(metric) - b.fold_pseudo_values(metric), splits, v
-            )
-            total = (
-                1 + (1 - 1 / folds.repeats) * (1 + folds.repeats / folds.count)
-            ) * v + folds.variance
-            margin = _margin(metric, scored) if scored.rows.times is None else 1.1
-            variance = margin * total
-            freedom = (
-                min(df, (folds.count - 1) * (total / folds.variance) ** 2) if folds.variance else df
-            )
+        if _lacks_its_times(a.splits) or _lacks_its_times(b.splits):
+            return FoldTest().on_folds(a, b, gap, metric, alpha)
+        variance, df = _pair_on_folds(a, b, metric)
         return self._evidence(
-            Basis.OUT_OF_FOLD, scored, gap, variance, freedom, metric, alpha, a.value(metric)
+            Basis.OUT_OF_FOLD, a.first, gap, variance, df, metric, alpha, a.value(metric)
         )
 
     def on_held_out(
@@ -106,18 +140,9 @@ class RowsTest(IntervalTest):
     def interval_on_folds(
         self, cv: CrossValidation, metric: Metric, value: float
     ) -> tuple[float, float]:
-        scored, splits = cv.first, cv.splits
-        v, df = unit_variance(influences_on_folds(metric, cv), scored.rows.times is not None)
-        if len(splits.folds) == 1:
-            return _interval(
-                metric, scored, value, _split_factor(metric, scored, splits.test_ratio) * v, df
-            )
-        folds = _Folds.of(cv.fold_pseudo_values(metric), splits, v)
-        excess = max(0.0, folds.variance - v / folds.repeats)
-        total = (1.9 + 0.2 * (1 - 1 / folds.repeats)) * v + excess
-        freedom = min(df, (folds.count - 1) * total / excess) if excess else df
-        margin = (1 + 2 * _margin(metric, scored)) / 3 if scored.rows.times is None else 1
-        return _interval(metric, scored, value, margin * total, freedom)
+        if _lacks_its_times(cv.splits):
+            return FoldTest().interval_on_folds(cv, metric, value)
+        return _interval(metric, cv.first, value, *_model_on_folds(cv, metric))
 
     def interval_on_rows(self, scored: Scored, metric: Metric, value: float) -> tuple[float, float]:
         rows = scored.rows
@@ -162,6 +187,12 @@ class RowsTest(IntervalTest):
         )
 
     def warning(self, on: Basis, splits: Splits, timed: bool) -> Notice | None:
+        if timed and splits.rows.times is None:
+            return Notice(
+                "row-test",
+                "These runs do not keep the order of their rows in time, so the rows count as "
+                "independent, and equal models are told apart far too often. Run the study again.",
+            )
         if on is Basis.HELD_OUT or len(splits.folds) > 1:
             return None
         return Notice(
@@ -174,9 +205,10 @@ class RowsTest(IntervalTest):
 def _margin(metric: Metric, scored: Scored) -> float:
     """Where a few units steer every fit, doubling the variance is not enough."""
     groups = scored.rows.groups
+    ranks = 1.2 if metric.needs == "scores" else 1  # with no signal, every pair of rows counts
     if groups is not None:
-        return min(2, 1 + 0.22 * math.log(len(groups) / len(np.unique(groups))))
-    return 1.3 if _has_rare_class(metric, scored) else 1
+        return ranks * min(2, 1 + 0.22 * math.log(len(groups) / len(np.unique(groups))))
+    return 1.3 if _has_rare_class(metric, scored) else ranks
 
 
 def _has_rare_class(metric: Metric, scored: Scored) -> bool:
@@ -190,7 +222,7 @@ def _has_rare_class(metric: Metric, scored: Scored) -> bool:
 def _split_factor(metric: Metric, scored: Scored, test_ratio: float = 0) -> float:
     """A validation split has a `test_ratio`: its verdict is about learners, not fitted models."""
     if scored.rows.times is not None or scored.rows.groups is not None:
-        return (1.3 if scored.rows.times is None else 1.4) * (1 + test_ratio)
+        return 1.5 * (1 + test_ratio)
     return 1.1 * (1 + test_ratio) * (1.2 if test_ratio and _has_rare_class(metric, scored) else 1)
 
 
