@@ -1,6 +1,7 @@
 """Parse `[NAME=]SPEC`. Arguments are Python literals: parsed, and never evaluated."""
 
 import ast
+import numbers
 import re
 import warnings
 from dataclasses import dataclass
@@ -22,6 +23,8 @@ PRESETS = (
 )
 BASELINES = ("chance", "frequency", "mean", "per-key", "best-constant")
 NO_MODEL = "none"
+# Those of scipy.stats that a spec may name. In Python any will do.
+DISTRIBUTIONS = ("uniform", "loguniform", "randint", "norm", "lognorm", "expon", "gamma", "beta")
 
 _SHAPE = re.compile(r"\s*(?P<head>[^=]+?\.py:\w+|[\w.:-]+)\s*(?P<call>\(.*\))?\s*", re.DOTALL)
 _CLASS = re.compile(r"[^\W\d]\w*(\.[^\W\d]\w*)*:[^\W\d]\w*")
@@ -41,6 +44,42 @@ class tune:
 
     def __repr__(self) -> str:
         return f"tune({', '.join(map(repr, self._values))})"
+
+
+class between:
+    """A range to choose from, as in `SVC(C=between(0.01, 100, log=True))`.
+
+    Both ends belong to it, and two ints give ints. With `log`, each factor of ten gets as many
+    candidates as any other. Each fold chooses by inner folds of its own training rows.
+    """
+
+    def __init__(self, low: float, high: float, *, log: bool = False) -> None:
+        self._low, self._high, self._log = _end(low), _end(high), log
+        if not isinstance(log, bool):
+            raise InputError(f"In {self!r}, log must be True or False, not {log!r}.")
+        if not self._low < self._high:
+            raise InputError(f"{self!r} needs its lower end first, and then a higher one.")
+        if log and self._low <= 0:
+            raise InputError(f"{self!r} needs ends above 0, since 0 has no logarithm.")
+
+    def __repr__(self) -> str:
+        return f"between({self._low!r}, {self._high!r}{', log=True' * bool(self._log)})"
+
+
+def _end(given: Any) -> float:
+    is_number = isinstance(given, numbers.Real) and not isinstance(given, bool)
+    if not (is_number and abs(given) < 1e300):
+        raise InputError(f"The ends of between() are finite numbers, not {examples([given])}.")
+    return int(given) if isinstance(given, numbers.Integral) else float(given)
+
+
+@dataclass(frozen=True)
+class NamedDistribution:
+    """One of SciPy's, as a spec names it. Reading a spec does not import SciPy."""
+
+    name: str
+    arguments: tuple[Any, ...]
+    keywords: dict[str, Any]
 
 
 @dataclass(frozen=True)
@@ -129,8 +168,24 @@ def _arguments(call: str) -> dict[str, Any]:
 
 def _value(node: ast.expr) -> Any:
     if isinstance(node, ast.Call) and getattr(node.func, "id", "") == "tune" and not node.keywords:
-        return tune(*map(_literal, node.args))
-    return _literal(node)
+        return tune(*map(_range_or_literal, node.args))
+    return _range_or_literal(node)
+
+
+def _range_or_literal(node: ast.expr) -> Any:
+    if not isinstance(node, ast.Call):
+        return _literal(node)
+    name = ast.unparse(node.func).removeprefix("scipy.").removeprefix("stats.")
+    if name not in ("between", *DISTRIBUTIONS):
+        return _literal(node)
+    arguments = tuple(map(_literal, node.args))
+    keywords = {str(keyword.arg): _literal(keyword.value) for keyword in node.keywords}
+    if name != "between":
+        return NamedDistribution(name, arguments, keywords)
+    try:
+        return between(*arguments, **keywords)
+    except TypeError:
+        raise InputError("write a range as between(2, 12) or between(0.1, 10, log=True).") from None
 
 
 def _literal(node: ast.expr) -> Any:
@@ -138,6 +193,8 @@ def _literal(node: ast.expr) -> Any:
         return ast.literal_eval(node)
     except (ValueError, TypeError, OverflowError):
         hint = f" Text needs quotes: '{node.id}'." if isinstance(node, ast.Name) else ""
+        if isinstance(node, ast.Call):
+            hint = f" To search, use tune, between, {', '.join(DISTRIBUTIONS)}."
         raise InputError(
             f"a value must be a number, quoted text, a list or the like.{hint}"
         ) from None
