@@ -26,8 +26,8 @@ class Pair:
     region: float = math.nan  # the largest difference that does not matter
     rope: dict[str, float] | None = None  # "a_better", "equivalent" and "b_better"
     negligible: bool = False
-    detectable: float = math.nan  # these two only where the verdict is undecided
-    rows_needed: int | None = None
+    detectable: float = math.nan  # only if undecided; infinite if no possible gap would show
+    rows_needed: int | None = None  # only if undecided: to tell these two apart
 
     @property
     def winner(self) -> str | None:
@@ -86,6 +86,8 @@ def _judge(
     if rows and abs(evidence.difference) > 1e-9 * detectable:
         # The standard error falls with the square root of the rows.
         needed = int(float(f"{rows * (detectable / evidence.difference) ** 2:.2g}"))
+    if detectable > metric.high - metric.low:
+        detectable = math.inf
     return dataclasses.replace(pair, detectable=detectable, rows_needed=needed)
 
 

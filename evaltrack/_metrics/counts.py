@@ -1,12 +1,13 @@
 """Metrics from each class's counts of right, actual and predicted rows."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from evaltrack._data.rows import Rows
+from evaltrack._metrics.estimate import t_quantile, wilson
 from evaltrack._metrics.scored import Scored
 from evaltrack._metrics.sums import SumMetric, ratio
 from evaltrack._metrics.units import Units
@@ -94,6 +95,10 @@ class CountMetric(SumMetric):
         counts = Counts.of(scored)
         return float(counts.hits[0, self.positive]), getattr(counts, self.trials)[0, self.positive]
 
+    def reach(self, value: float) -> float:
+        """An agreement beyond chance is 0 for a constant, whatever rows may come."""
+        return 0 if self.low < 0 and abs(value) < 1e-12 else super().reach(value)
+
     def unfit_for(self, rows: Rows) -> str | None:
         if self.about_positive and rows.has_classes and self.positive is None:
             advice = f"name it with --positive, or use {self.name}_macro"
@@ -109,6 +114,38 @@ def per_class(scored: Scored) -> dict[str, np.ndarray]:
         "f1": counts.f1()[0],
     }
     return {"rows": np.bincount(scored.actual, minlength=len(scored.rows.labels)), **scores}
+
+
+def class_intervals(scored: Scored) -> dict[str, np.ndarray]:
+    """The ends of the 95% intervals of `per_class`, with the fits taken as fixed."""
+    rows = scored.rows
+    is_plain = rows.are_plain and len(np.unique(rows.numbers)) == len(rows)
+    # Repeats test a row again, which brings no new row.
+    tied = rows if rows.groups is not None else replace(rows, groups=rows.numbers)
+    sums = class_sums(scored, scored.whole if is_plain else Units.independent(tied))
+    counts = Counts(sums, sums)
+
+    def of(trials: np.ndarray) -> np.ndarray:
+        shares = zip(counts.hits.T, trials.T, strict=True)
+        return np.array([_share_interval(*share, is_plain) for share in shares])
+
+    # F1 is no share, but it rises with one: Jaccard's index.
+    jaccard = of(counts.actual + counts.predicted - counts.hits)
+    f1 = 2 * jaccard / (1 + jaccard)
+    return {"precision": of(counts.predicted), "recall": of(counts.actual), "f1": f1}
+
+
+def _share_interval(hits: np.ndarray, trials: np.ndarray, is_plain: bool) -> np.ndarray:
+    """Wilson's, on as many plain rows as would vary like these units."""
+    total, units = trials.sum(), int(np.count_nonzero(trials))
+    if units < (1 if is_plain else 2):
+        return np.full(2, np.nan)
+    if is_plain:
+        return np.clip(wilson(hits.sum(), total), 0, 1)
+    share = min(hits.sum() / total, 1)
+    variance = ((hits - share * trials) ** 2).sum() / total**2 * units / (units - 1)
+    size = share * (1 - share) / variance if variance > 1e-20 else total**2 / (trials**2).sum()
+    return np.clip(np.array(wilson(share * size, size, t_quantile(units - 1, 0.975))), 0, 1)
 
 
 def _metric(name: str, title: str, formula: Any, low: float = 0, **more: Any) -> CountMetric:
