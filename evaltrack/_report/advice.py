@@ -6,10 +6,9 @@ from typing import Literal
 
 from evaltrack._comparison.assessment import Part
 from evaltrack._comparison.comparison import Entry
-from evaltrack._report import numbers
+from evaltrack._report import numbers, pair_wording, wording
 from evaltrack._report.leaderboard import Leaderboard
 from evaltrack._report.text import visible
-from evaltrack._report.wording import part_title
 from evaltrack._words import listed
 
 Tone = Literal["clear", "open", "bad"]
@@ -20,7 +19,13 @@ def headline(board: Leaderboard) -> tuple[str, Tone]:
     best, against = board.best, board.against_baseline
     if best is None:
         return _no_winner(board)
-    name = board.name(best)
+    if chosen := board.finalized:
+        tone: Tone = "open" if any(m.outcome == "worse" for m in board.rivals) else "clear"
+        if against and against.outcome != "better":
+            tone = "bad"
+        what, figure, _ = _figure(board, chosen)
+        return f"{board.name(chosen)} was finalized. Report its {what}: {figure}.", tone
+    name, leads = board.name(best), "ranks best" if board.comparison.datasets else "scores best"
 
     def others(*outcomes: str) -> str:
         return listed([board.name(m.other) for m in board.rivals if m.outcome in outcomes])
@@ -34,24 +39,30 @@ def headline(board: Leaderboard) -> tuple[str, Tone]:
         return f"{subject} {beats} the baseline {board.name(against.other)}.", "bad"
 
     if close := others("undecided", "untested"):
-        return f"Use {name}: it scores best, but may be no better than {close}.", "open"
+        return f"Use {name}: it {leads}, but may be no better than {close}.", "open"
     if same := others("equivalent"):
-        return f"Use {name}: it scores best, but is practically the same as {same}.", "clear"
+        return f"Use {name}: it {leads}, but is practically the same as {same}.", "clear"
     if len(board.models) == 1:
         return f"Use {name}: it is the only model with a score.", "clear" if against else "open"
     if not board.rivals:
-        return f"{name} scores best, but was not tested against the other models.", "open"
+        return f"{name} {leads}, but was not tested against the other models.", "open"
     if len(board.rivals) < len(board.models) - 1:
-        return f"{name} scores best and beats {others('better')}; the rest were not tested.", "open"
+        return f"{name} {leads} and beats {others('better')}; the rest were not tested.", "open"
     if slight := [board.name(m.other) for m in board.rivals if m.pair.negligible]:
         return f"Use {name}, though it beats {listed(slight)} by too little to matter.", "clear"
     beaten = others("better") if len(board.rivals) < 3 else "every other model"
     return f"Use {name}: it is better than {beaten}.", "clear"
 
 
+def _awaits_finalizing(board: Leaderboard, model: Entry) -> bool:
+    """Once a model is chosen, finalizing another would spend the held-out set."""
+    is_sealed = model.assessment is not None and model.assessment.record.sealed
+    return is_sealed and board.comparison.finalized is None
+
+
 def _no_winner(board: Leaderboard) -> tuple[str, Tone]:
     for model in board.comparison.models:
-        if model.assessment and model.assessment.record.sealed and not model.assessment.cv:
+        if _awaits_finalizing(board, model) and not board.estimate(model, "cv"):
             return (
                 f"{board.name(model)} is sealed and has no folds: finalize it for a score.",
                 "open",
@@ -78,11 +89,21 @@ def conclusions(board: Leaderboard) -> list[str]:
     against = board.against_baseline
     is_useless = against is not None and against.outcome == "worse"
     sentences = [
+        _ranked_higher(board),
         _baseline(board),
-        None if is_useless else _figure_to_report(board, board.best),
+        None if is_useless or board.finalized else _figure_to_report(board, board.best),
         _friedman(board),
     ]
     return [sentence for sentence in sentences if sentence]
+
+
+def _ranked_higher(board: Leaderboard) -> str | None:
+    chosen = board.finalized
+    if chosen is None or chosen is board.best:
+        return None
+    ahead = listed([board.name(model) for model in board.models[: board.models.index(chosen)]])
+    part = wording.part_title(board.ranked_on, board.comparison.splits)
+    return f"It was not the best by {part} score: {ahead} had ranked higher."
 
 
 def _baseline(board: Leaderboard) -> str | None:
@@ -94,63 +115,74 @@ def _baseline(board: Leaderboard) -> str | None:
     evidence = match.pair.findings.decisive
     assert evidence is not None
     gain = board.metric.sign * match.difference(evidence)[0]
-    gap = board.digits(abs(gain))
+    gap, on = board.digits(abs(gain)), pair_wording.on_rows(board, evidence)
     p = f"Holm {numbers.p_equals(match.pair.p_holm, board.comparison.alpha)}"
     which = "the strongest baseline" if match.other is strongest else "the baseline"
     baseline = f"{which}, {board.name(match.other)}"
     if match.outcome == "better":
         small = ", too little to matter" if match.pair.negligible else ""
-        return f"It beats {baseline}, by {gap} ({p}){small}."
+        held_out = match.pair.findings.held_out
+        also = ""
+        if held_out and held_out.on is not evidence.on:
+            lead = board.metric.sign * match.difference(held_out)[0]
+            also = f" Its held-out lead is {board.digits(lead)}."
+        return f"It beats {baseline}, by {gap} {on} ({p}){small}.{also}"
     if match.outcome == "worse":
-        return f"It is worse than {baseline}, by {gap} ({p}). Do not use it."
+        return f"It is worse than {baseline}, by {gap} {on} ({p}). Do not use it."
     if match.outcome == "equivalent":
-        return f"It is practically the same as {baseline}. Do not rely on it."
+        return f"It is practically the same as {baseline}, {on}. Do not rely on it."
     place = f"{gap} {'ahead of' if gain > 0 else 'behind'}" if gain else "level with"
-    return f"It is {place} {baseline}, which may be luck ({p}). Do not rely on it yet."
+    return f"It is {place} {baseline}, {on}, which may be luck ({p}). Do not rely on it yet."
+
+
+def _figure(board: Leaderboard, model: Entry) -> tuple[str, str, Part]:
+    """The model's score to report: its name, its value with the interval, and its part."""
+    assert model.assessment is not None
+    record, title = model.assessment.record, visible(board.metric.title)
+    part: Part = "held_out"
+    if record.options.get("final") == "ensemble" and record.held_out_ensemble is not None:
+        part = "held_out_ensemble"
+    estimate = board.estimate(model, part)
+    if estimate is None or not estimate.defined:
+        part, estimate = board.ranked_on, board.estimate(model)
+    assert estimate is not None
+    figure = board.digits(estimate.value)
+    if interval := board.digits.interval(estimate.low, estimate.high):
+        figure += f" (95% interval {interval})"
+    if not wording.has_training(record.splits):
+        return f"{title} on the scored rows", figure, part
+    if part == "held_out_ensemble":
+        return f"held-out {title}, as the fold ensemble", figure, part
+    return f"{wording.part_title(part, record.splits)} {title}", figure, part
 
 
 def _figure_to_report(board: Leaderboard, best: Entry) -> str | None:
     if best.assessment is None:
         return None
-    record, title = best.assessment.record, board.metric.title
-    part: Part = "held_out"
-    if record.options.get("final") == "ensemble" and record.held_out_ensemble is not None:
-        part, title = "held_out_ensemble", f"{title}, as the fold ensemble"
-    estimate, optimistic = board.estimate(best, part), board.ranked_on == "held_out"
-    if estimate is None and record.sealed:
+    if _awaits_finalizing(board, best):
         return "The held-out set is sealed: finalize the model to get the figure to report."
-    kind = "held-out"
-    if estimate is None or not estimate.defined:
-        estimate, optimistic = board.estimate(best), True
-        kind, title = part_title(board.ranked_on, record.splits), board.metric.title
-    assert estimate is not None
-    figure = board.digits(estimate.value)
-    if interval := board.digits.interval(estimate.low, estimate.high):
-        figure += f" (95% interval {interval})"
-    sentence = f"Report its {kind} {title}: {figure}."
-    if optimistic and len(board.models) > 1:
+    what, figure, part = _figure(board, best)
+    sentence = f"Report its {what}: {figure}."
+    if board.ranked_on in (part, "held_out") and len(board.models) > 1:
         sentence += " That is optimistic, since the same rows chose the winner."
     return sentence
 
 
 def _friedman(board: Leaderboard) -> str | None:
     ranks = board.comparison.datasets
-    if ranks is None:
+    if ranks is None or math.isnan(ranks.chi2):
         return None
-    critical = f"Mean ranks {ranks.critical_difference:.2f} or more apart differ by Nemenyi's test."
-    if math.isnan(ranks.chi2):
-        return critical
     alpha = board.comparison.alpha
     finding = "the ranks differ" if ranks.p < alpha else "no sign that the ranks differ"
     p = numbers.p_equals(ranks.p, alpha)
-    return f"Friedman's test: {finding} (χ² = {ranks.chi2:.2f}, {p}). {critical}"
+    return f"Friedman's test: {finding} (χ² = {ranks.chi2:.2f}, {p})."
 
 
 def next_commands(board: Leaderboard) -> list[tuple[str, str]]:
     """What can be done with the winner: a label and a command for each."""
     provenance, commands = board.comparison.provenance, []
-    best = board.best or next(iter(board.comparison.models), None)
-    if best and best.run_id and best.assessment and best.assessment.record.sealed:
+    best = board.chosen or next(iter(board.comparison.models), None)
+    if best and best.run_id and best.assessment and _awaits_finalizing(board, best):
         metric = best.assessment.record.scoring.metric
         own = f" --metric {shlex.quote(str(metric.option))}" if ":" in (metric.option or "") else ""
         commands.append(("Finalize", f"evaltrack finalize {best.run_id[:8]}{own}"))

@@ -6,11 +6,12 @@ import numpy as np
 
 from evaltrack._comparison.assessment import Assessment
 from evaltrack._comparison.comparison import DatasetRanks, Disagreement
-from evaltrack._metrics.counts import per_class
+from evaltrack._metrics.counts import class_intervals, per_class
 from evaltrack._metrics.metric import Metric
 from evaltrack._metrics.scored import Scored
-from evaltrack._report import numbers
+from evaltrack._report import numbers, wording
 from evaltrack._report.leaderboard import Leaderboard
+from evaltrack._report.mistakes import OwnCopy, row_table
 from evaltrack._report.numbers import number, percent
 from evaltrack._report.tables import Table, without_empty_columns
 
@@ -40,15 +41,27 @@ def all_metrics(board: Leaderboard) -> Table | None:
     return without_empty_columns(Table(header, lines))
 
 
-def classes(scored: Scored) -> Table:
-    """Worst F1 first."""
-    scores, labels = per_class(scored), scored.rows.labels
-    lines = [
-        [labels[code], f"{scores['rows'][code]:,}"]
-        + [number(scores[name][code]) for name in ("precision", "recall", "f1")]
-        for code in np.argsort(scores["f1"], kind="stable")
-    ]
-    return Table(["class", "rows", "precision", "recall", "F1"], lines)
+def classes(assessment: Assessment) -> Table | None:
+    """Worst F1 first, on the rows that rank; the held-out rows have columns of their own."""
+    splits, ranking = assessment.record.splits, assessment.scored_rows
+    if ranking is None:
+        return None
+    parts = {"": ranking}
+    if assessment.cv and assessment.held_out:
+        parts["held-out "] = assessment.held_out
+    columns = {"class": list(splits.rows.labels)}
+    for prefix, scored in parts.items():
+        scores, limits = per_class(scored), class_intervals(scored)
+        _, once = np.unique(scored.rows.numbers, return_index=True)
+        sizes = np.bincount(scored.actual[once], minlength=len(splits.rows.labels))
+        columns[f"{prefix}rows"] = [f"{size:,}" for size in sizes]
+        for name, title in (("precision", "precision"), ("recall", "recall"), ("f1", "F1")):
+            columns[prefix + title] = [
+                numbers.Digits(3).with_interval(value, *ends).replace(" to ", "\N{EN DASH}")
+                for value, ends in zip(scores[name], limits[name], strict=True)
+            ]
+    order = np.argsort(per_class(ranking)["f1"], kind="stable")
+    return Table(list(columns), [[cells[code] for cells in columns.values()] for code in order])
 
 
 def confusions(scored: Scored) -> Table:
@@ -60,13 +73,36 @@ def confusions(scored: Scored) -> Table:
     return Table(["actual", "taken for", counted, "of the class"], lines)
 
 
-def disputed_rows(found: Disagreement) -> Table:
-    rows = found.rows.head(_MOST_ROWS).rename(columns={"predicted_a": "A", "predicted_b": "B"})
+def costs(board: Leaderboard) -> Table | None:
+    scoring, splits = board.scoring, board.comparison.splits
+    if scoring is None or scoring.costs is None or splits is None:
+        return None
+    labels = splits.rows.labels
     lines = [
-        [number(cell) if isinstance(cell, float) else str(cell) for cell in line]
-        for line in rows.itertuples(index=False)
+        [label, *(f"{cost:,.10g}" for cost in line)]
+        for label, line in zip(labels, scoring.costs, strict=True)
     ]
-    return Table(list(rows.columns), lines)
+    return Table(["actual", *(f"taken for {label}" for label in labels)], lines)
+
+
+def out_of_bag(board: Leaderboard) -> Table:
+    lines = [
+        [
+            board.name(entry),
+            found.metric.title,
+            *map(number, (found.value, found.apparent, found.left_out)),
+            f"{found.resamples:,}",
+        ]
+        for entry in board.comparison.entries
+        if entry.assessment and (found := entry.assessment.out_of_bag)
+    ]
+    header = ["model", "metric", ".632+", "on fitted rows", "on left-out rows", "resamples"]
+    return Table(header, lines)
+
+
+def disputed_rows(found: Disagreement, own: OwnCopy | None) -> Table:
+    rows = found.rows.head(_MOST_ROWS).rename(columns={"predicted_a": "A", "predicted_b": "B"})
+    return row_table(rows, own)
 
 
 def disputed_classes(found: Disagreement) -> Table | None:
@@ -108,7 +144,7 @@ def dataset_verdicts(ranks: DatasetRanks) -> Table:
 
 def commonest_confusions(scored: Scored, most: int) -> list[tuple[str, str, float, float]]:
     """The actual and the predicted label, the count, and its share of the actual class."""
-    counts, labels = scored.confusion(), scored.rows.labels
+    counts, labels = wording.answer_counts(scored)
     rows = counts.sum(axis=1)
     np.fill_diagonal(counts, 0)
     cells = np.argwhere(counts)

@@ -47,6 +47,11 @@ class PairView:
         return self.sign * evidence.difference, self.sign * low, self.sign * high
 
     @property
+    def has_region(self) -> bool:
+        """The default region is a share of the distance from perfect, which may be nothing."""
+        return self.pair.rope is not None and self.pair.region > 0
+
+    @property
     def chances(self) -> tuple[float, ...] | None:
         """That `one` is better, that they are equivalent, and that `other` is better."""
         rope = self.pair.rope
@@ -94,6 +99,15 @@ class Leaderboard:
     def best(self) -> Entry | None:
         return next(iter(self.models), None)
 
+    @property
+    def finalized(self) -> Entry | None:
+        return next((c for c in self.models if c.name == self.comparison.finalized), None)
+
+    @property
+    def chosen(self) -> Entry | None:
+        """The model that the summary and the report lead with."""
+        return self.finalized or self.best
+
     @cached_property
     def baseline(self) -> Entry | None:
         """The strongest."""
@@ -102,7 +116,12 @@ class Leaderboard:
     @property
     def detailed(self) -> list[tuple[Entry, Assessment]]:
         """The models that a report shows in full. Each model's own run has its figures."""
-        return [(c, c.assessment) for c in self.models[:_MOST_DETAILED] if c.assessment]
+        return [(c, c.assessment) for c in self.chosen_first[:_MOST_DETAILED] if c.assessment]
+
+    @property
+    def chosen_first(self) -> list[Entry]:
+        chosen = self.chosen
+        return sorted(self.models, key=lambda model: model is not chosen)
 
     @property
     def failed(self) -> list[Entry]:
@@ -128,13 +147,13 @@ class Leaderboard:
 
     @cached_property
     def rivals(self) -> list[PairView]:
-        """The best model against each other one that it was tested against."""
-        return [match for other in self.models[1:] if (match := self.match(self.best, other))]
+        """The chosen model against each other one that it was tested against."""
+        return [m for other in self.chosen_first[1:] if (m := self.match(self.chosen, other))]
 
     @cached_property
     def against_baseline(self) -> PairView | None:
-        """The best model against the strongest baseline, or the one that --against named."""
-        matches = (self.match(self.best, other) for other in self.comparison.baselines)
+        """The chosen model against the strongest baseline, or the one that --against named."""
+        matches = (self.match(self.chosen, other) for other in self.comparison.baselines)
         return next((match for match in matches if match and match.outcome != "untested"), None)
 
     @property

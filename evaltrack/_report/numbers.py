@@ -97,7 +97,7 @@ def p_equals(p: float, alpha: float = 0.05) -> str:
 
 def percent(share: float) -> str:
     """A count's share. It is never rounded to all or none."""
-    if 0 < share < 0.005:
+    if 0 < share <= 0.005:
         return "<1%"
     return ">99%" if 0.995 <= share < 1 else f"{share:.0%}"
 

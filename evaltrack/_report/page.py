@@ -10,7 +10,7 @@ import jinja2
 
 from evaltrack._comparison.assessment import PARTS
 from evaltrack._comparison.comparison import Comparison
-from evaltrack._report import advice, details, pair_wording, tables, wording
+from evaltrack._report import advice, details, mistakes, pair_wording, tables, wording
 from evaltrack._report.leaderboard import Leaderboard
 from evaltrack._report.methods import methods_paragraph
 from evaltrack._report.text import visible
@@ -27,6 +27,7 @@ class Picture:
     description: str
     width: int
     height: int
+    for_phone: "Picture | None" = None
 
     @property
     def uri(self) -> str:
@@ -64,8 +65,11 @@ def notebook_html(comparison: Comparison) -> str:
     return _render("notebook.html", board, shown=tables.shortlist(board, _MOST_IN_NOTEBOOK))
 
 
-def report_html(board: Leaderboard, pictures: Mapping[str, Picture]) -> str:
-    comparison, best = board.comparison, board.best
+def report_html(
+    board: Leaderboard, pictures: Mapping[str, Picture], own: mistakes.OwnCopy | None = None
+) -> str:
+    """Without `own` it is the tracker's copy, which shows no feature value."""
+    comparison, best = board.comparison, board.chosen
     with_best = [m for other in comparison.entries if (m := board.match(best, other))]
     others = [
         pair for pair in comparison.pairs if best is None or best.name not in (pair.a, pair.b)
@@ -74,6 +78,8 @@ def report_html(board: Leaderboard, pictures: Mapping[str, Picture]) -> str:
         "report.html",
         board,
         details=details,
+        mistakes=mistakes,
+        own=own,
         pictures=pictures,
         parts=PARTS,
         best_pairs=tables.pairs_table(board, with_best),

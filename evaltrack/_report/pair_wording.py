@@ -2,12 +2,16 @@
 
 import math
 
-from evaltrack._comparison.significance.evidence import Basis
+from evaltrack._comparison.assessment import Part
+from evaltrack._comparison.significance.evidence import Basis, Evidence
 from evaltrack._comparison.significance.t_tests import TStatistic
-from evaltrack._report import numbers
+from evaltrack._comparison.verdict import Pair
+from evaltrack._report import numbers, wording
 from evaltrack._report.leaderboard import Leaderboard, PairView
 from evaltrack._report.text import capitalised
 from evaltrack._words import counted
+
+_WITHIN_REACH = 5  # times the rows that there are: more is no advice to anybody
 
 
 def outcome(match: PairView) -> str:
@@ -15,48 +19,109 @@ def outcome(match: PairView) -> str:
     return f"negligibly {match.outcome}" if match.pair.negligible else match.outcome
 
 
-def explanation(board: Leaderboard, match: PairView) -> list[str]:
+def on_rows(board: Leaderboard, evidence: Evidence) -> str:
+    return f"on the {wording.tested_rows(evidence.on, board.comparison.splits)}"
+
+
+def explanation(board: Leaderboard, match: PairView, brief: bool = False) -> list[str]:
     """The statistics of one pair. The first sentence says which pair, and its verdict."""
     one, other = board.name(match.one), board.name(match.other)
-    pair, digits, alpha = match.pair, board.digits, board.comparison.alpha
-    findings = pair.findings
-    evidence = findings.decisive
+    pair, alpha = match.pair, board.comparison.alpha
+    evidence = pair.findings.decisive
     if evidence is None:
         return [f"{one} and {other} have no score in common, so they were not tested."]
     difference, low, high = match.difference(evidence)
-    interval = digits.interval(low, high)
+    interval = board.digits.interval(low, high)
     interval = interval and f" ({numbers.level(alpha)} interval {interval})"
     verdict = outcome(match)
     if match.outcome in ("better", "worse"):
         verdict = f"{one} is {verdict}"
-    test = capitalised(evidence.test.title)
-    splits = board.comparison.splits
-    on = "" if evidence.on is Basis.FOLDS else f" on the {evidence.on.shown(splits)}"
-    holm = numbers.p_value(pair.p_holm, alpha)
+    mean = ", on average" * (evidence.on is Basis.DATASETS)
     sentences = [
-        f"{one} − {other} = {digits(difference)}{interval}: {verdict}.",
-        f"{test}{on} decides: {numbers.p_equals(evidence.p, alpha)}, Holm-adjusted {holm}.",
+        f"{one} − {other} = {board.digits(difference)}{interval}{mean}: {verdict}.",
+        _decision(board, match, evidence),
+        _own_statistics(match, evidence, alpha),
+        _t_tests(match, alpha, brief),
+        _unlike_the_table(board, match, evidence),
+        _scope(board, evidence),
+        None if brief and match.outcome != "equivalent" else _equivalence(match),
+        _power(board, pair, brief),
     ]
-    if evidence.p < alpha <= pair.p_holm:
-        p = numbers.p_equals(evidence.p, alpha)
-        sentences[1] = f"{test}{on} decides: {p} alone, but {holm} allowing for all pairs (Holm)."
+    return [sentence for sentence in sentences if sentence]
+
+
+def _decision(board: Leaderboard, match: PairView, evidence: Evidence) -> str:
+    alpha, p_holm = board.comparison.alpha, match.pair.p_holm
+    test = f"{capitalised(evidence.test.title)} {on_rows(board, evidence)}"
+    p, holm = numbers.p_equals(evidence.p, alpha), numbers.p_value(p_holm, alpha)
     if math.isnan(evidence.p):
-        sentences[1] = f"{test}{on} gives no p: it needs differences that vary."
-    sentences += filter(None, [evidence.test.limit(evidence.on)])
-    if findings.paired_t and findings.corrected_t:
-        paired, corrected = (
-            t_result(t, match.sign, alpha) for t in (findings.paired_t, findings.corrected_t)
-        )
-        sentences.append(f"Paired t = {paired}; corrected t = {corrected}.")
-    if match.chances:
-        region, chance = numbers.region(pair.region), numbers.chance(match.chances[1])
-        sentences.append(f"Chance of practical equivalence ({region}): {chance}.")
-    if math.isfinite(pair.detectable):
-        needed = (
-            f"; the one seen would need about {pair.rows_needed:,} rows" if pair.rows_needed else ""
-        )
-        sentences.append(f"Smallest detectable gap: {digits(pair.detectable)}{needed}.")
-    return sentences
+        return f"{test} gives no p: it needs differences that vary."
+    if evidence.p < alpha <= p_holm:
+        return f"{test}: {p} alone, but {holm} allowing for all pairs (Holm)."
+    return f"{test}: Holm {numbers.p_equals(p_holm, alpha)}."
+
+
+def statistics(match: PairView, evidence: Evidence, alpha: float) -> str:
+    """The test's own. `x_p` is the p of `x`, and a t has the direction of the difference."""
+    found, shown = evidence.statistics, []
+    for key, value in found.items():
+        if not key.endswith("_p"):
+            name, value = (key, match.sign * value) if key == "t" else (key.upper(), value)
+            p = f" ({numbers.p_equals(found[f'{key}_p'], alpha)})" if f"{key}_p" in found else ""
+            shown.append(f"{name} = {numbers.statistic(value)}{p}")
+    return ", ".join(shown)
+
+
+def _own_statistics(match: PairView, evidence: Evidence, alpha: float) -> str | None:
+    return f"Its {statistics(match, evidence, alpha)}." if evidence.statistics else None
+
+
+def _t_tests(match: PairView, alpha: float, brief: bool) -> str | None:
+    paired, corrected = match.pair.findings.paired_t, match.pair.findings.corrected_t
+    if paired is None:
+        return None
+    text = f"Paired t = {t_result(paired, match.sign, alpha)}"
+    if corrected and not brief:
+        text += f"; corrected t = {t_result(corrected, match.sign, alpha)}"
+    return f"{text}."
+
+
+def _unlike_the_table(board: Leaderboard, match: PairView, evidence: Evidence) -> str | None:
+    """A test may pool rows where the table averages folds, or skip a fold that one model lacks."""
+    part: Part = "held_out" if evidence.on is Basis.HELD_OUT else "cv"
+    one, other = board.estimate(match.one, part), board.estimate(match.other, part)
+    if one is None or other is None:
+        return None
+    gap, tested = one.value - other.value, match.difference(evidence)[0]
+    if math.isclose(gap, tested) or board.digits(gap) == board.digits(tested):
+        return None
+    return f"The table's scores differ by {board.digits(gap)}, as it weighs the folds otherwise."
+
+
+def _scope(board: Leaderboard, evidence: Evidence) -> str | None:
+    if not wording.has_training(board.comparison.splits):
+        return "This verdict is about the two fitted models that gave these answers."
+    if evidence.on is Basis.HELD_OUT:
+        return "This verdict is about the two fitted models, and ignores training variation."
+    return evidence.test.limit(evidence.on)
+
+
+def _equivalence(match: PairView) -> str | None:
+    if not (match.chances and match.has_region):
+        return None
+    region, chance = numbers.region(match.pair.region), numbers.chance(match.chances[1])
+    return f"Chance of practical equivalence ({region}): {chance}."
+
+
+def _power(board: Leaderboard, pair: Pair, brief: bool) -> str | None:
+    splits, needed, sentences = board.comparison.splits, pair.rows_needed, []
+    if math.isinf(pair.detectable):
+        sentences.append("There is too little data to be sure of detecting any gap.")
+    elif math.isfinite(pair.detectable) and not brief:
+        sentences.append(f"Smallest detectable gap: {board.digits(pair.detectable)}.")
+    if needed and splits and not (brief and needed > _WITHIN_REACH * len(splits.rows)):
+        sentences.append(f"Telling these two apart would take about {needed:,} rows.")
+    return " ".join(sentences) or None
 
 
 def t_result(test: TStatistic, sign: int, alpha: float) -> str:
@@ -71,11 +136,14 @@ def disagreement(board: Leaderboard) -> str | None:
     if found is None:
         return None
     a, b = (board.name(comparison.entry(name)) for name in (found.a, found.b))
+    on_folds = all(board.estimate(comparison.entry(name), "cv") for name in (found.a, found.b))
+    assert comparison.splits is not None
+    among = f"On the {wording.rows_once(comparison.splits, on_folds)},"
     if found.rows.empty:
-        return f"{a} and {b} agree on every row."
+        return f"{among} {a} and {b} agree on every row."
     if found.classes is None:
         gap = (found.rows["predicted_a"] - found.rows["predicted_b"]).abs().max()
-        return f"The predictions of {a} and {b} lie up to {numbers.number(gap)} apart."
+        return f"{among} the predictions of {a} and {b} lie up to {numbers.number(gap)} apart."
     only_a, only_b = (found.classes[side].sum() for side in ("only_a_right", "only_b_right"))
     rows = counted(len(found.rows), "row")
-    return f"Of {rows} in dispute, {a} gets {only_a:,} right and {b} {only_b:,}."
+    return f"{among} they disagree on {rows}: {a} gets {only_a:,} right and {b} {only_b:,}."

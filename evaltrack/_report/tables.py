@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import pandas as pd
+from rich.cells import cell_len
 
 from evaltrack._comparison.assessment import PARTS, Part
 from evaltrack._comparison.comparison import Comparison, Entry
@@ -15,6 +16,7 @@ from evaltrack._report import numbers, pair_wording, wording
 from evaltrack._report.leaderboard import Leaderboard, PairView
 from evaltrack._report.text import capitalised, latex, markdown
 
+_PAGE, _WIDEST_CELL = 98, 36  # in characters; see the print styles in report.css
 _T_COLUMNS = {"paired_t_t": "paired_t", "corrected_t_t": "corrected_t"}
 _PAIR_COLUMNS = [
     *("a", "b", "verdict", "difference", "low", "high", "test", "p", "p_holm", "tested_on"),
@@ -33,6 +35,26 @@ class Table:
 
     def without_first_column(self) -> "Table":
         return Table(self.header[1:], [line[1:] for line in self.lines])
+
+    def in_parts(self, names: int = 1) -> list["Table"]:
+        """Cut evenly into as few as fit across a page. Each has the first `names` columns."""
+        rows = [self.header, *self.lines]
+        widths = [2 + max(map(_least_width, column)) for column in zip(*rows, strict=True)]
+        others = max(1, len(widths) - names)
+        for count in range(1, others + 1):
+            size = math.ceil(others / count)
+            cuts = [slice(start, start + size) for start in range(names, names + others, size)]
+            if all(sum(widths[:names] + widths[cut]) <= _PAGE for cut in cuts):
+                break
+        parts = ([row[:names] + row[cut] for row in rows] for cut in cuts)
+        return [Table(header, lines) for header, *lines in parts]
+
+
+def _least_width(cell: str) -> float:
+    """Text wraps between words. What is in brackets is smaller, and stays on one line."""
+    text, _, brackets = cell.partition(" (")
+    widest = max([0.8 * cell_len(brackets), *map(cell_len, text.split())])
+    return min(widest, _WIDEST_CELL)
 
 
 def _present(comparison: Comparison, parts: Sequence[Part]) -> list[Part]:
@@ -61,30 +83,47 @@ def leaderboard_frame(comparison: Comparison) -> pd.DataFrame:
 def pairs_frame(comparison: Comparison) -> pd.DataFrame:
     """A line for each pair. Differences are a − b, in the metric's own units."""
     lines = pd.json_normalize([pair_document(pair) for pair in comparison.pairs], sep="_")
-    return lines.rename(columns=_T_COLUMNS).reindex(columns=_PAIR_COLUMNS).fillna(math.nan)
+    lines = lines.rename(columns=_T_COLUMNS).reindex(columns=_PAIR_COLUMNS).fillna(math.nan)
+    return lines.assign(detectable=lines["detectable"].mask(lines["detectable"] == math.inf))
 
 
 def leaderboard(
     board: Leaderboard, entries: Sequence[Entry], parts: Sequence[Part] = PARTS[:2]
 ) -> Table:
     comparison = board.comparison
-    ranks, parts = comparison.datasets, _present(comparison, parts)
+    ranks, finalized = comparison.datasets, board.finalized
     header = ["model", *(["mean rank"] if ranks else [])]
-    header += [wording.part_title(part, comparison.splits) for part in parts]
+    columns = dict.fromkeys(
+        (part, _title(board, entry, part))
+        for part in parts
+        for entry in comparison.entries
+        if board.estimate(entry, part)
+    )
+    header += [title for _, title in columns]
     lines = [
         [
             entry.name,
             *([f"{ranks.mean_ranks[entry.name]:.2f}"] if ranks else []),
-            *(_score(board, entry, part) for part in parts),
-            _remark(board, entry),
+            *(_score(board, entry, *column) for column in columns),
+            ", ".join(filter(None, [_remark(board, entry), "finalized" * (entry is finalized)])),
         ]
         for entry in entries
     ]
     return Table([*header, "vs. the best" if board.rivals else ""], lines)
 
 
-def _score(board: Leaderboard, entry: Entry, part: Part) -> str:
+def _title(board: Leaderboard, entry: Entry, part: Part) -> str:
+    """Refits of sealed and of finalized models are scored on different rows."""
+    title = wording.part_title(part, board.comparison.splits)
+    if part == "bootstrap" and entry.assessment:
+        return f"{title}, {wording.refit_rows(entry.assessment)}"
+    return title
+
+
+def _score(board: Leaderboard, entry: Entry, part: Part, title: str) -> str:
     estimate, assessment = board.estimate(entry, part), entry.assessment
+    if title != _title(board, entry, part):
+        return ""
     if estimate is None and part != "cv" and assessment and assessment.record.sealed:
         return "sealed"
     return board.digits.estimate(estimate)
@@ -111,15 +150,16 @@ def leaderboard_caption(board: Leaderboard) -> str:
 def shortlist(board: Leaderboard, most: int) -> list[Entry]:
     """The leading models and every baseline, in their order."""
     models = [c for c in board.comparison.entries if not c.baseline][:most]
+    models += filter(None, [board.finalized])
     return [c for c in board.comparison.entries if c.baseline or c in models]
 
 
 def pairs_table(board: Leaderboard, matches: Sequence[PairView]) -> Table:
-    alpha, digits = board.comparison.alpha, board.digits
+    alpha, digits, splits = board.comparison.alpha, board.digits, board.comparison.splits
     interval = "" if board.comparison.datasets else f" ({numbers.level(alpha)} interval)"
     header = ["A", "B", "A is", f"A − B{interval}", "test", "p", "Holm p"]
-    header += ["paired t", "corrected t", "region", "A / equal / B", "detects", "rows needed"]
-    header += ["held-out A − B"]
+    header += ["held-out A − B", "statistics", "paired t", "corrected t", "region"]
+    header += ["A / equal / B", "detects", "rows to tell apart"]
     lines = []
     for match in matches:
         pair, findings = match.pair, match.pair.findings
@@ -128,23 +168,28 @@ def pairs_table(board: Leaderboard, matches: Sequence[PairView]) -> Table:
         if decisive is not None:
             line += [
                 digits.with_interval(*match.difference(decisive)),
-                decisive.test.title,
+                f"{decisive.test.title} ({wording.tested_rows(decisive.on, splits)})",
                 numbers.p_value(decisive.p, alpha),
                 numbers.p_value(pair.p_holm, alpha),
+                f"{digits(match.difference(held_out)[0])} ({numbers.p_equals(held_out.p, alpha)})"
+                if held_out and held_out.on is not decisive.on
+                else "",
+                pair_wording.statistics(match, decisive, alpha),
                 *(
                     pair_wording.t_result(test, match.sign, alpha) if test else ""
                     for test in (findings.paired_t, findings.corrected_t)
                 ),
-                numbers.region(pair.region) if match.chances else "",
-                " / ".join(map(numbers.chance, match.chances or ())),
-                digits(pair.detectable) if math.isfinite(pair.detectable) else "",
+                numbers.region(pair.region) if match.has_region else "",
+                " / ".join(map(numbers.chance, match.chances or ())) if match.has_region else "",
+                _detectable(board, pair.detectable),
                 f"{pair.rows_needed:,}" if pair.rows_needed else "",
-                f"{digits(match.difference(held_out)[0])} ({numbers.p_equals(held_out.p, alpha)})"
-                if held_out
-                else "",
             ]
         lines.append(line + [""] * (len(header) - len(line)))
     return without_empty_columns(Table(header, lines))
+
+
+def _detectable(board: Leaderboard, gap: float) -> str:
+    return "" if math.isnan(gap) else "no gap" if math.isinf(gap) else board.digits(gap)
 
 
 def without_empty_columns(table: Table) -> Table:

@@ -18,7 +18,7 @@ _MOST_MODELS = 8
 _MOST_LISTED = 3
 _WIDEST = 100
 _TONES = {"clear": "bold green", "open": "bold yellow", "bad": "bold red"}
-_IN_ASCII = str.maketrans({"−": "-", "±": "+/-", "…": "~", "²": "2", "χ": "chi"})
+_IN_ASCII = str.maketrans({"−": "-", "±": "+/-", "…": "~", "²": "2", "χ": "chi", "×": "x"})
 
 
 def summary_text(comparison: Comparison) -> str:
@@ -72,7 +72,7 @@ def _leaderboard(board: Leaderboard, width: int) -> Iterator[Text]:
     widths[0] = max(map(cell_len, names))
     styles = ["underline"]
     styles += [
-        "bold" if c is board.best else "red" if c.failure else "dim" if c.baseline else ""
+        "bold" if c is board.chosen else "red" if c.failure else "dim" if c.baseline else ""
         for c in shown
     ]
     for name, line, style in zip(names, lines, styles, strict=True):
@@ -100,9 +100,9 @@ def _verdict(board: Leaderboard) -> Iterator[Text]:
 def _statistics(board: Leaderboard, width: int) -> Iterator[Text]:
     details = []
     if board.leading:
-        difference, *details = pair_wording.explanation(board, board.leading)
+        difference, *details = pair_wording.explanation(board, board.leading, brief=True)
         yield Text(difference)
-    details += filter(None, [pair_wording.disagreement(board), wording.looks(board)])
+    details += filter(None, [wording.out_of_bag(board), wording.looks(board)])
     lines: list[str] = []
     for sentence in details:  # whole sentences to a line, so that no number loses its name
         roomy = [n for n, line in enumerate(lines) if cell_len(f"{line} {sentence}") <= width]
@@ -111,8 +111,6 @@ def _statistics(board: Leaderboard, width: int) -> Iterator[Text]:
         else:
             lines.append(sentence)
     yield from (Text(line, "dim") for line in lines)
-    if tuned := wording.tunings(board):
-        yield Text(f"Final values for {listed(tuned, _MOST_LISTED)}.", "dim")
 
 
 def _cautions(board: Leaderboard) -> Iterator[Text]:

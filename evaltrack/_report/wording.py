@@ -1,36 +1,71 @@
 """Plain-text names for a study's parts, shared by the terminal, the notes and the page."""
 
+import numpy as np
+
 from evaltrack._comparison.assessment import Assessment, Part
+from evaltrack._comparison.significance.evidence import Basis
 from evaltrack._metrics.metric import Metric
+from evaltrack._metrics.scored import Scored
 from evaltrack._record.record import Tuning
 from evaltrack._report.leaderboard import Leaderboard
+from evaltrack._report.numbers import number
 from evaltrack._report.text import shortened, visible
 from evaltrack._splits.table import Splits
 from evaltrack._words import counted
+
+NO_ANSWER = "(no answer)"
 
 
 def measure(metric: Metric) -> str:
     return f"{visible(metric.title)} ({'higher' if metric.higher_is_better else 'lower'} is better)"
 
 
+def has_training(splits: Splits | None) -> bool:
+    """Predictions that were made elsewhere have no training rows, so nothing is held out."""
+    return splits is None or len(splits.training) > 0
+
+
 def part_title(part: Part, splits: Splits | None) -> str:
     if part != "cv":
         return {
-            "held_out": "held-out",
+            "held_out": "held-out" if has_training(splits) else "scored rows",
             "held_out_ensemble": "held-out, fold ensemble",
             "bootstrap": "refit bootstrap",
         }[part]
     return splits.design.score_title if splits else "mean"
 
 
+def tested_rows(on: Basis, splits: Splits | None) -> str:
+    return on.shown(splits) if has_training(splits) else "scored rows"
+
+
+def refit_rows(assessment: Assessment) -> str:
+    return "left-out training rows" if assessment.refits_left_out else "held-out rows"
+
+
 def scored_rows(assessment: Assessment) -> str:
     """What `assessment.scored_rows` holds."""
     splits = assessment.record.splits
     if assessment.record.cv is None:
-        return "held-out rows"
+        return tested_rows(Basis.HELD_OUT, splits)
     if splits.repeats > 1:
         return f"out-of-fold predictions of {splits.repeats} repeats"
     return splits.design.rows_title
+
+
+def rows_once(splits: Splits, on_folds: bool) -> str:
+    """The rows of a list in which each has one prediction."""
+    if not on_folds:
+        return tested_rows(Basis.HELD_OUT, splits)
+    return splits.design.rows_title + " of the first repeat" * (splits.repeats > 1)
+
+
+def answer_counts(scored: Scored) -> tuple[np.ndarray, tuple[str, ...]]:
+    """The confusion matrix and its columns' names, with one more if answers are missing."""
+    counts, labels, missing = scored.confusion(), scored.rows.labels, scored.unanswered()
+    if not np.any(missing):
+        return counts, labels
+    return np.column_stack([counts, missing]), (*labels, NO_ANSWER)
 
 
 def setting(board: Leaderboard) -> str:
@@ -44,10 +79,10 @@ def setting(board: Leaderboard) -> str:
         count = len(scores.folds) if scores and scores.folds is not None else 0
         return f"scores on {counted(count, 'split')}, test ratio {comparison.test_ratio:.3g}"
     labels, facts = splits.rows.labels, [counted(len(splits.rows), "row")]
+    if len(labels) > 2:
+        facts.append(counted(len(labels), "class"))
     if scoring and scoring.positive is not None:
         facts.append(f"positive class '{shortened(labels[scoring.positive], 30)}'")
-    elif splits.rows.has_classes:
-        facts.append(counted(len(labels), "class"))
     if splits.rows.weights is not None:
         facts.append(f"weighted by {shortened(comparison.records[0].data.roles['weight'], 30)}")
     if scoring and scoring.min_cost:
@@ -65,12 +100,12 @@ def tuned_values(tuning: Tuning) -> str:
     return f"{values} (chosen in {int(final['times_chosen']):,} of {choices:,} folds)"
 
 
-def tunings(board: Leaderboard) -> list[str]:
-    return [
-        f"{board.name(model)}: {tuned_values(model.assessment.record.tuning)}"
-        for model in board.comparison.models
-        if model.assessment and model.assessment.record.tuning
-    ]
+def out_of_bag(board: Leaderboard) -> str | None:
+    model = board.chosen
+    if not (model and model.assessment and (found := model.assessment.out_of_bag)):
+        return None
+    subject = f"The .632+ {found.metric.title} of {board.name(model)}"
+    return f"{subject}, from the training rows: {number(found.value)}."
 
 
 def looks(board: Leaderboard) -> str | None:

@@ -11,11 +11,14 @@ from evaltrack._comparison.datasets import compare_datasets
 from evaltrack._comparison.of_records import compare_records
 from evaltrack._comparison.of_scores import compare_scores
 from evaltrack._comparison.significance.deciding import ScoreDesign
+from evaltrack._data.load import load_dataset
 from evaltrack._data.rows import Rows
 from evaltrack._metrics.predictions import Predictions
 from evaltrack._metrics.scoring import Scoring
 from evaltrack._metrics.table import built_in_metrics
 from evaltrack._options.commands import VerdictOptions
+from evaltrack._options.declare import build
+from evaltrack._options.reading import DataOptions
 from evaltrack._record.record import DataFacts, Origin, Record, Tuning
 from evaltrack._splits.make import DESIGNS
 from evaltrack._splits.structure import Fold
@@ -40,7 +43,14 @@ class Study:
     """Simulated models on shared splits. A model's skill is the strength of its signal."""
 
     def __init__(
-        self, labels=("no", "yes"), rows=500, folds=5, held_out=0.2, metric=None, costs=None
+        self,
+        labels=("no", "yes"),
+        rows=500,
+        folds=5,
+        held_out=0.2,
+        metric=None,
+        costs=None,
+        **known,
     ):
         self.rng = np.random.default_rng(0)
         labels = tuple(labels)
@@ -52,7 +62,7 @@ class Study:
         training = np.flatnonzero(~is_held_out)
         design = {0: "holdout", 1: "validation", len(training): "loo"}.get(folds, "k-fold")
         cuts = tuple(Fold(0, j, training[j :: max(folds, 2)]) for j in range(folds))
-        known = Rows("y", labels, np.array(labels, object), values, np.arange(rows))
+        known = Rows("y", labels, np.array(labels, object), values, np.arange(rows), **known)
         self.splits = Splits(DESIGNS[design], known, is_held_out, cuts)
         metric = metric or ("error_rate" if labels else "rmse")
         self.scoring = Scoring.of(
@@ -165,7 +175,24 @@ def _identical():
     return study.compare({}, extra=[twin, dataclasses.replace(twin, name="copy")])
 
 
+def _finalized():
+    """The second-best model was chosen, and the others are still sealed."""
+    study = Study()
+    comparison = study.compare({"svm": 3}, extra=[study.record("tuned", 2)], sealed=True)
+    return dataclasses.replace(comparison, finalized="tuned", saved_models=("tuned",))
+
+
+def _unanswered():
+    """Answers that were made elsewhere, of which some are missing."""
+    study = Study(("a", "b", "c"), folds=0, held_out=1)
+    first = study.record("prompt-1", 3, scores=False, train=None)
+    first.held_out.values[:20] = -1
+    return study.compare({"prompt-2": 1}, extra=[first], scores=False, train=None)
+
+
 CASES = {
+    "finalized": _finalized,
+    "predictions": _unanswered,
     "binary": lambda: Study().compare(),
     "close": lambda: Study().compare({"svm": 2.0, "forest": 1.95, "bayes": 1.0}),
     "classes": lambda: Study([f"topic number {n}" for n in range(20)], 2000).compare(),
@@ -193,3 +220,23 @@ CASES = {
         score_table(12), built_in_metrics()["accuracy"], VerdictOptions()
     ),
 }
+
+
+def coded_study(folder, name="coded.csv", labels=("a", "b", "c")):
+    """A comparison of simulated models on a real file, whose second row has no code."""
+    study = Study(labels, rows=200, ids=np.array([f"k{n}" for n in range(200)], object))
+    rows = study.splits.rows
+    texts = [f"=confidential minutes of meeting {n} of the board" for n in range(200)]
+    data = pd.DataFrame({"key": rows.ids, "text": texts, "y": rows.shown(rows.actual)})
+    data = pd.concat([data[:1], pd.DataFrame({"key": ["none"], "text": ["not coded"]}), data[1:]])
+    data.to_csv(folder / name, index=False)
+    options = {"target": "y", "id": "key", "text": ["text"]}
+    dataset = load_dataset(folder / name, None, build(DataOptions, options))
+    study.splits = dataclasses.replace(study.splits, rows=dataset.rows)
+    facts = DataFacts.of(dataset, str(folder / name))
+    records = [
+        dataclasses.replace(study.record(model, skill, curve=None), data=facts, options=options)
+        for model, skill in (("svm", 1.5), ("tree", 0.5))
+    ]
+    comparison = compare_records(list(map(Assessment, records)), VerdictOptions())
+    return comparison, data.reset_index(drop=True)

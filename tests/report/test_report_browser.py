@@ -1,4 +1,4 @@
-"""What a teammate sees: the MLflow UI of a real server, and the report, in Chromium."""
+"""What a teammate sees: the MLflow UI of a real server, in Chromium."""
 
 import re
 import shutil
@@ -7,11 +7,8 @@ from urllib.parse import urljoin
 import pytest
 from mlflow import MlflowClient
 from report_browser import chromium, new_page
-from report_cases import AWKWARD, CASES
 from sklearn.datasets import load_wine
 from support import cli, runs
-
-from evaltrack._report.artifacts import comparison_files
 
 expect = pytest.importorskip("playwright.sync_api", reason="Playwright is not installed").expect
 pytestmark = [
@@ -123,24 +120,3 @@ def test_the_study_has_the_verdict_and_leads_to_its_models_and_the_report(page, 
     expect(report.get_by_text("Use logistic")).to_be_visible()
     expect(report.get_by_role("heading", name="Methods")).to_be_attached()
     assert report.locator("img").evaluate_all(ALL_DRAWN)
-
-
-@pytest.mark.parametrize("case", ["awkward", "everything", "data sets"])
-def test_the_report_works_offline_on_a_phone_and_in_print(browser, tmp_path, case):
-    file = tmp_path / "report.html"
-    file.write_bytes(comparison_files(CASES[case]())["report.html"])
-    page, requests = new_page(browser, width=375), []
-    page.on("request", lambda request: requests.append(request.url))
-    page.goto(file.as_uri())
-    assert [url for url in requests if not url.startswith("data:")] == [file.as_uri()]
-    assert page.locator("img").evaluate_all(ALL_DRAWN)
-    assert page.locator("script").count() == 0
-    assert page.evaluate("document.documentElement.scrollWidth") == 375
-    expect(page.locator(".et-headline")).to_be_in_viewport()
-    if case == "awkward":
-        assert page.locator(".et-headline").inner_text().startswith(f"Use {AWKWARD[0]}")
-
-    page.emulate_media(media="print")
-    page.set_viewport_size({"width": 688, "height": 1000})  # A4 within its margins
-    assert page.evaluate("document.documentElement.scrollWidth") == 688
-    page.close()

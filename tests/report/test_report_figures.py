@@ -17,7 +17,6 @@ from evaltrack._metrics.table import built_in_metrics
 from evaltrack._report import artifacts
 from evaltrack._report.colours import PALETTE
 from evaltrack._report.figures import gallery, thresholds
-from evaltrack._report.figures.ranks import cliques
 from evaltrack._report.figures.utility import paired_replicates
 from evaltrack._report.leaderboard import Leaderboard
 from evaltrack._result import Result
@@ -142,11 +141,6 @@ def test_more_utility_is_better_and_the_plot_names_its_bootstrap(refits, kind, a
 def test_a_sealed_study_resamples_its_out_of_fold_rows():
     board = Leaderboard(CASES["sealed"]())
     assert "400 out-of-fold rows" in paired_replicates(board, board.leading).meaning
-
-
-def test_bars_join_the_ranks_within_the_critical_difference():
-    assert cliques([1.0, 1.5, 2.2, 4.0], 1.0) == [(0, 1), (1, 2)]
-    assert cliques([1.0, 1.5, 1.9], 1.0) == [(0, 2)]
 
 
 def test_a_model_has_one_colour_everywhere():

@@ -40,8 +40,8 @@ def flat(comparison):
     [
         ("binary", ["Use svm: it is better than forest and bayes.", "positive class 'yes'"]),
         ("binary", ["beats the strongest baseline, frequency", "expected 0.5", "looks: 3"]),
-        ("binary", ["Fold test decides", "Paired t =", "corrected t =", "evaltrack predict"]),
-        ("close", ["may be no better than forest", "undecided", "Smallest detectable gap"]),
+        ("binary", ["Rows test on the out-of-fold rows", "Paired t =", "evaltrack predict"]),
+        ("close", ["may be no better than forest", "undecided"]),
         ("useless", ["beat the baseline frequency", "Do not"]),
         ("baselines only", ["Only baselines were run. The one to beat is frequency"]),
         ("all failed", ["No model finished", "broken failed: ValueError"]),
@@ -49,14 +49,14 @@ def flat(comparison):
         ("against", ["beats bayes; the rest were not tested", "not tested against the strongest"]),
         ("against a baseline", ["not tested against the other models", "the baseline, chance"]),
         ("undefined", ["ROC AUC is undefined: the model gives no scores"]),
-        ("holdout", ["McNemar's test on the held-out rows", "ignores training variation"]),
-        ("holdout", ["That is optimistic", "would need about"]),
+        ("holdout", ["McNemar's test on the held-out rows", "about the two fitted models"]),
+        ("holdout", ["That is optimistic"]),
         ("validation", ["on the validation rows"]),
         ("leave-one-out", ["Report its cross-validated F1", "That is optimistic"]),
         ("imported", ["svm ranks first, but loses the paired test to bert"]),
-        ("identical", ["agree on every row", "undecided"]),
-        ("everything", ["C=1 (chosen in 4 of 5 folds)", "broken failed"]),
-        ("scores", ["Corrected t-test decides"]),
+        ("identical", ["twin − copy = 0.000", "undecided"]),
+        ("everything", ["broken failed"]),
+        ("scores", ["Corrected t-test on the folds", "Paired t ="]),
         ("constant scores", ["gives no p"]),
         ("data sets", ["mean rank", "Friedman's test", "Wilcoxon's test"]),
     ],
@@ -132,7 +132,7 @@ def test_a_terminal_without_unicode_gets_the_summary_too():
     stream = io.TextIOWrapper(io.BytesIO(), encoding="ascii")
     print_summary(case("awkward"), Console(file=stream))
     stream.seek(0)
-    assert "+/-" in stream.read()
+    assert " - $x^$ = " in stream.read()
 
 
 def test_notes_link_to_the_models_and_stay_short_whatever_the_input():
@@ -167,7 +167,7 @@ def test_the_gate_names_the_candidate_even_where_it_ranks_second():
     ("name", "said", "unsaid"),
     [
         ("binary", "stratified 5-fold cross-validation", "pseudo-values"),
-        ("regression", "jackknife pseudo-values", "stratified"),
+        ("regression", "rows test", "stratified"),
         ("holdout", "McNemar's test on the held-out rows", "cross-validation"),
         ("sealed", "sealed, and has not been scored", "scored that fit"),
         ("leave-one-out", "leave-one-out", "held out"),

@@ -1,7 +1,7 @@
 """A figure that is laid out by hand, in points: matplotlib's layout costs more than its drawing."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 from matplotlib.artist import Artist
@@ -16,8 +16,9 @@ from matplotlib.transforms import Affine2D, Transform
 from evaltrack._report.colours import INK, MUTED
 from evaltrack._report.figures.style import FONT_SIZE, styled
 from evaltrack._report.figures.svg import TextRenderer, text_width
-from evaltrack._report.text import shortened, visible
+from evaltrack._report.text import visible
 
+WIDTH = 300.0  # at this width the text can be read on a phone, and two fit across a page
 MARGIN = 12.0
 AXIS_ROOM = 58.0  # beside an axis, for its ticks and label
 _BELOW_AXES = 42.0
@@ -73,14 +74,18 @@ class _Labels(Artist):
 class Chart(Figure):
     """Places are in points from the top left. Build one inside `styled()`."""
 
+    for_phone: "Callable[[], Chart] | None" = None  # draws a wide figure again, narrower
+
     def __init__(
         self, title: str, subtitle: str, width: float, height: float, key: Sequence[Key] = ()
     ) -> None:
         """`height` is that of the part below the heading and the legend, which starts at `top`."""
         room = width - 2 * MARGIN
+        titles = _wrapped(visible(title), room * FONT_SIZE / _TITLE_SIZE / 1.05)
         subtitles = _wrapped(visible(subtitle), room)
+        below_title = MARGIN + 7 + _LINE * len(titles)
         key_places = _flowed([30 + text_width(entry.text, FONT_SIZE) for entry in key], room)
-        key_top = MARGIN + 22 + _LINE * len(subtitles)
+        key_top = below_title + 1 + _LINE * len(subtitles)
         self.top = key_top + (_LINE * (key_places[-1][1] + 1) + 4 if key else 0)
         self.points = (math.ceil(width), math.ceil(self.top + height))
         super().__init__((self.points[0] / 72, self.points[1] / 72), dpi=144)
@@ -90,10 +95,11 @@ class Chart(Figure):
         self.add_artist(lettering)
         self.labels = lettering.labels
         self.description = visible(f"{title}. {subtitle}")
-        title = shortened(title, int(room / (0.6 * _TITLE_SIZE)))
-        self.labels.append(Label(MARGIN, MARGIN + 5, title, size=_TITLE_SIZE, weight="bold"))
+        for number, line in enumerate(titles):
+            y = MARGIN + 5 + _LINE * number
+            self.labels.append(Label(MARGIN, y, line, size=_TITLE_SIZE, weight="bold"))
         for number, line in enumerate(subtitles):
-            self.labels.append(Label(MARGIN, MARGIN + 21 + _LINE * number, line, MUTED))
+            self.labels.append(Label(MARGIN, below_title + _LINE * number, line, MUTED))
         for entry, (x, row) in zip(key, key_places, strict=True):
             self._add_key(entry, MARGIN + x, key_top + 3 + _LINE * row)
 
@@ -123,11 +129,12 @@ class Chart(Figure):
         left: float = AXIS_ROOM,
         width: float | None = None,
         title: str = "",
+        row: tuple[int, int] = (0, 1),
     ) -> Axes:
-        """Axes that fill the height. Without a `y_label` they have no vertical scale."""
+        """Axes that fill the height, or one `row` of so many. A y scale needs a `y_label`."""
         width = width or self.points[0] - left - 2 * MARGIN
-        top = self.top + (18 if title else 2)
-        height = self.points[1] - top - _BELOW_AXES
+        share, heading = (self.points[1] - self.top) / row[1], 18 if title else 2
+        top, height = self.top + share * row[0] + heading, share - heading - _BELOW_AXES
         axes = self.box(left, top, width, height)
         if title:
             axes.set_title(title)
@@ -171,12 +178,14 @@ def rows_chart(
 ) -> tuple[Chart, Axes]:
     """A line for each name: line i is at y = i, and the first is on top."""
     left = MARGIN + 8 + max(text_width(name, FONT_SIZE) for name in names)
-    step = 26 if len(names) < 9 else 18
-    chart = Chart(title, subtitle, max(440, left + 280), step * len(names) + _BELOW_AXES + 2, key)
+    step, x, rise, align = 26 if len(names) < 9 else 18, left - 8, 0, "right"
+    if left > 0.4 * WIDTH:  # long names stand above their lines, which keep the whole width
+        left, step, x, rise, align = 2 * MARGIN, 34, MARGIN, 14, "left"
+    chart = Chart(title, subtitle, WIDTH, step * len(names) + rise / 2 + _BELOW_AXES + 2, key)
     axes = chart.panel(x_label, left=left)
-    axes.set_ylim(len(names) - 0.5, -0.5)
+    axes.set_ylim(len(names) - 0.5, -0.5 - rise / 2 / step)
     chart.labels += [
-        Label(left - 8, chart.top + 2 + step * (row + 0.5), name, align="right")
+        Label(x, chart.top + 2 + step * (row + 0.5) - rise / 2, name, align=align)
         for row, name in enumerate(names)
     ]
     return chart, axes
@@ -195,7 +204,7 @@ def use_log_x(axes: Axes, low: float, high: float) -> None:
 def _scale(axis: Axis, label: str, place: tuple[float, float], ticks: int) -> None:
     axis.set_label_text(visible(label))
     axis.set_label_coords(*place)
-    axis.set_major_locator(MaxNLocator(max(ticks, 5), steps=[1, 2, 5, 10]))
+    axis.set_major_locator(MaxNLocator(max(ticks, 4), steps=[1, 2, 5, 10]))
     axis.set_major_formatter(FuncFormatter(_tick))
     axis.grid(True)
 

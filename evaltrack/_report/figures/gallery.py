@@ -106,7 +106,7 @@ def _own_learning_chart(
         return None
     curves = own_curves(record.curve, colour)
     if record.active_curve is not None:
-        key = Key("test rows, active learning", INK, "-.", "D", hollow=True)
+        key = Key("on test rows, with active learning", INK, "-.", "D", hollow=True)
         curves.insert(1, Curve(key, record.active_curve, band=True))
     curves += _baseline_curves(model, baseline)
     return learning_chart(
@@ -132,7 +132,7 @@ def _comparison_charts(board: Leaderboard) -> Named:
     for model, assessment in board.detailed:
         name, colour = board.name(model), board.colour(model)
         details = list(_details(name, assessment, colour))
-        if model is board.best or assessment.record.active_curve is not None:
+        if model is board.chosen or assessment.record.active_curve is not None:
             details.append(
                 ("learning_curve", _own_learning_chart(name, assessment, baseline, colour))
             )
@@ -144,7 +144,7 @@ def _overlays(board: Leaderboard) -> Named:
     """The leading models in one figure, as far as they were measured alike."""
     models = [
         (Key(board.name(model), board.colour(model)), model.assessment)
-        for model in board.models[:_MOST_LINES]
+        for model in board.chosen_first[:_MOST_LINES]
         if model.assessment
     ]
     if not models:

@@ -8,7 +8,7 @@ import pandas as pd
 
 from evaltrack._metrics.metric import Metric
 from evaltrack._report.curves import by_size
-from evaltrack._report.figures.chart import Chart, Key, line_style, use_log_x
+from evaltrack._report.figures.chart import WIDTH, Chart, Key, line_style, use_log_x
 from evaltrack._report.wording import measure
 
 _MOST_MARKERS = 15
@@ -23,9 +23,9 @@ class Curve(NamedTuple):
 
 def own_curves(table: pd.DataFrame, colour: str) -> list[Curve]:
     return [
-        Curve(Key("test rows", colour, marker="o"), table, band=True),
-        Curve(Key("all training rows", colour, "--"), table, "train"),
-        Curve(Key("rows fitted on", colour, ":"), table, "seen"),
+        Curve(Key("scored on test rows", colour, marker="o"), table, band=True),
+        Curve(Key("on all training rows, fitted on or not", colour, "--"), table, "train"),
+        Curve(Key("on only the rows it was fitted on", colour, ":"), table, "seen"),
     ]
 
 
@@ -35,10 +35,11 @@ def learning_chart(title: str, curves: Sequence[Curve], metric: Metric) -> Chart
     if not summaries:
         return None
     banded = any(curve.band and (lines[2] < lines[3]).any() for curve, lines in summaries)
-    subtitle = "A test line that is still improving at its end means that more rows would help."
+    subtitle = "Models are fitted on more and more rows. If the score on test rows is still "
+    subtitle += "improving at the end, more rows would help."
     if banded:
-        subtitle = f"Mean over folds; the band spans their middle 80%. {subtitle}"
-    chart = Chart(title, subtitle, 420, 240, [curve.key for curve, _ in summaries])
+        subtitle += " Lines are means over folds, and a band spans their middle 80%."
+    chart = Chart(title, subtitle, WIDTH, 220, [curve.key for curve, _ in summaries])
     sizes = np.unique(np.concatenate([lines[0] for _, lines in summaries]))
     geometric = len(sizes) > 2 and sizes[-1] > 8 * sizes[0] and np.median(sizes) < 0.4 * sizes[-1]
     axes = chart.panel("training rows" + " (log scale)" * bool(geometric), measure(metric))

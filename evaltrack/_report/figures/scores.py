@@ -52,7 +52,9 @@ def folds_chart(board: Leaderboard) -> Chart | None:
     if not folds:
         return None
     scores = np.array(list(folds.values()))
-    subtitle = "A line joins the scores on one fold. A real difference tilts most lines one way."
+    subtitle = (
+        "A line joins the scores on one test fold. A real difference tilts most lines one way."
+    )
     if scores.shape[1] > _MOST_FOLDS:
         subtitle += f" The first {_MOST_FOLDS} of {scores.shape[1]:,} folds."
     scores = scores[:, :_MOST_FOLDS]

@@ -7,13 +7,13 @@ import numpy as np
 from evaltrack._metrics.scored import Scored
 from evaltrack._metrics.scoring import Scoring
 from evaltrack._report.colours import BASELINE, INK
-from evaltrack._report.figures.chart import Chart, Key, line_style, use_log_x
+from evaltrack._report.figures.chart import WIDTH, Chart, Key, line_style, use_log_x
 from evaltrack._report.text import shortened
 
 _MOST_SCORES = 200_000  # with many classes, rows are thinned to about this many scores
 _MOST_POINTS = 250
 _CALIBRATION_BINS = 10
-_WIDTH, _HEIGHT = 300, 240
+_HEIGHT = 240
 
 Models = Sequence[tuple[Key, Scored]]
 
@@ -66,8 +66,8 @@ def ranking_charts(models: Models, rows: str, positive: int | None) -> dict[str,
         return {}
     subject = _subject(next(s for _, s in models if s.predicted.scores is not None), rows, positive)
     keys = [*(key for key, *_ in counted), Key("chance", BASELINE, "--")]
-    roc = Chart("ROC curve", f"{subject} Top left is better.", _WIDTH, _HEIGHT, keys)
-    pr = Chart("Precision and recall", f"{subject} Top right is better.", _WIDTH, _HEIGHT, keys)
+    roc = Chart("ROC curve", f"{subject} Top left is better.", WIDTH, _HEIGHT, keys)
+    pr = Chart("Precision and recall", f"{subject} Top right is better.", WIDTH, _HEIGHT, keys)
     roc_axes = roc.panel("false positive rate", "true positive rate")
     pr_axes = pr.panel("recall", "precision")
     for key, true, false in counted:
@@ -110,7 +110,7 @@ def calibration_chart(models: Models, rows: str, positive: int | None) -> Chart 
     if positive is not None:
         subject = _subject(first, rows, positive)
     keys = [*(key for key, _ in models), perfect]
-    chart = Chart("Calibration", f"{subject} Nearer the diagonal is better.", _WIDTH, _HEIGHT, keys)
+    chart = Chart("Calibration", f"{subject} Nearer the diagonal is better.", WIDTH, _HEIGHT, keys)
     axes = chart.panel("stated probability", "share that came true")
     curves = [reliability(scored, positive) for _, scored in models]
     axes.plot(
@@ -137,7 +137,7 @@ def cost_chart(
     title: str, rows: str, scored: Scored, scoring: Scoring, colour: str
 ) -> Chart | None:
     costs, positive = scoring.costs, scoring.positive
-    if costs is None or positive is None or scored.predicted.scores is None:
+    if costs is None or len(costs) != 2 or positive is None or scored.predicted.scores is None:
         return None
     false_alarm = costs[1 - positive, positive] - costs[1 - positive, 1 - positive]
     miss = costs[positive, 1 - positive] - costs[positive, positive]
@@ -157,10 +157,10 @@ def cost_chart(
         Key("best constant", BASELINE, "--"),
     ]
     if np.isfinite(ideal):
-        keys.append(Key(f"least expected cost ({ideal:.3g})", INK, "", "|"))
+        keys.append(Key(f"threshold that the costs imply: {ideal:.3g}", INK, "", "|"))
     subtitle = _subject(scored, rows, positive)
     subtitle += " A threshold picked from this curve will do worse on new rows."
-    chart = Chart(title, subtitle, 360, 220, keys)
+    chart = Chart(title, subtitle, WIDTH, 220, keys)
     kind = "probability" if scored.predicted.probabilities else "margin"
     label = f"threshold on the {kind}" + " (log scale)" * bool(ideal < 0.1)
     axes = chart.panel(label, "cost per row (lower is better)")

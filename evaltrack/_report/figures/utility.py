@@ -7,13 +7,16 @@ from matplotlib.axes import Axes
 
 from evaltrack._comparison.significance.evidence import Basis
 from evaltrack._comparison.significance.table import intervals_for
+from evaltrack._data.rows import Rows
 from evaltrack._metrics.refits import refit_values
-from evaltrack._report import numbers
+from evaltrack._report import numbers, wording
 from evaltrack._report.colours import INK, NEUTRAL
-from evaltrack._report.figures.chart import AXIS_ROOM, Chart, Key
+from evaltrack._report.figures.chart import AXIS_ROOM, WIDTH, Chart, Key
 from evaltrack._report.leaderboard import Leaderboard, PairView
+from evaltrack._words import counted
 
-_PANEL = 190.0
+_PANEL = 170.0
+_FEW_GROUPS = 20
 _MOST_BINS = 24
 _MOST_POINTS = 400
 
@@ -37,10 +40,19 @@ def paired_replicates(board: Leaderboard, match: PairView) -> Replicates | None:
     if refits and one.bootstrap and other.bootstrap:
         a, b = refit_values(metric, one.bootstrap), refit_values(metric, other.bootstrap)
         kind, ends = "Refit bootstrap", match.sign * np.array([refits.low, refits.high])
-        meaning = (
-            "refits on resampled training rows, each scored on the held-out set. The spread shows "
-            "how much the training sample matters; the interval resamples the held-out rows too."
-        )
+        splits = one.record.splits
+        training = splits.rows[splits.training]
+        meaning = f"refits on resamples of the {_units(training, 'training rows')}, each scored on "
+        if one.refits_left_out:
+            kind += ", on left-out training rows"
+            meaning += "the training rows that its draw left out. The held-out set is not used."
+            meaning += _few_groups(training)
+        else:
+            meaning += (
+                f"the {_units(splits.held_out_rows, 'held-out rows')}. The spread shows how much "
+                "the training sample matters; the interval resamples the held-out rows too."
+                + _few_groups(splits.held_out_rows)
+            )
     else:
         if one.held_out and other.held_out:
             first, second, on = one.held_out, other.held_out, Basis.HELD_OUT
@@ -55,9 +67,10 @@ def paired_replicates(board: Leaderboard, match: PairView) -> Replicates | None:
         evidence = evidence.possible_for(metric)
         a, b = metric.replicates(first), metric.replicates(second)
         kind, ends = "Test-row bootstrap", np.array([evidence.low, evidence.high])
+        units = _units(first.rows, wording.tested_rows(on, one.record.splits))
         meaning = (
-            f"resamples of the {len(first):,} {on}, with no refit. The spread shows how "
-            "much the test sample matters, and ignores training variation."
+            f"resamples of the {units}, with no refit. The spread shows how much the test sample "
+            f"matters, and ignores training variation.{_few_groups(first.rows)}"
         )
     a, b = a[: len(b)], b[: len(a)]
     both = np.isfinite(a) & np.isfinite(b)
@@ -67,10 +80,29 @@ def paired_replicates(board: Leaderboard, match: PairView) -> Replicates | None:
     return Replicates(kind, meaning, metric.sign * a[both], metric.sign * b[both], (low, high))
 
 
+def _units(rows: Rows, called: str) -> str:
+    """What a resample draws."""
+    if rows.groups is None:
+        return f"{len(rows):,} {called}"
+    return f"{counted(len(np.unique(rows.groups)), 'group')} of {len(rows):,} {called}"
+
+
+def _few_groups(rows: Rows) -> str:
+    if rows.groups is None or len(np.unique(rows.groups)) >= _FEW_GROUPS:
+        return ""
+    return " Warning: with so few groups, the spread is unreliable and likely too narrow."
+
+
 def utility_chart(board: Leaderboard, match: PairView) -> Chart | None:
     found = paired_replicates(board, match)
     if found is None:
         return None
+    chart = _drawn(board, match, found, stacked=False)
+    chart.for_phone = lambda: _drawn(board, match, found, stacked=True)
+    return chart
+
+
+def _drawn(board: Leaderboard, match: PairView, found: Replicates, stacked: bool) -> Chart:
     metric = board.metric
     one, other = board.name(match.one), board.name(match.other)
     colour_a, colour_b = board.colour(match.one), board.colour(match.other)
@@ -85,8 +117,8 @@ def utility_chart(board: Leaderboard, match: PairView) -> Chart | None:
         f"{len(found.one):,} {found.meaning} Utility is "
         f"{'the' if metric.higher_is_better else 'minus the'} {metric.title}. "
         "The share of wins is not a p-value.",
-        3 * (_PANEL + AXIS_ROOM) - 50,
-        _PANEL + 60,
+        WIDTH if stacked else 3 * (_PANEL + AXIS_ROOM) - 50,
+        3 * _PANEL if stacked else _PANEL + 60,
         keys,
     )
     differences = found.one - found.other
@@ -94,7 +126,13 @@ def utility_chart(board: Leaderboard, match: PairView) -> Chart | None:
     wins = f"A wins {numbers.percent(np.mean((differences > 0) & ~ties))}"
     wins += f", ties {numbers.percent(ties.mean())}" if ties.any() else " of the replicates"
 
-    spread = chart.panel("utility (higher is better)", "", 20, _PANEL, "Each model")
+    def panel(place: int, left: float, title: str, x_label: str, y_label: str = "") -> Axes:
+        if stacked:  # the last panel decides, so it goes on top
+            row = ((place + 1) % 3, 3)
+            return chart.panel(x_label, y_label, AXIS_ROOM if y_label else 20, None, title, row)
+        return chart.panel(x_label, y_label, left, _PANEL, title)
+
+    spread = panel(0, 20, "Each model", "utility (higher is better)")
     edges = _edges(found.one, found.other)
     for values, colour, own_edges in zip(
         (found.one, found.other), (colour_a, colour_b), edges, strict=True
@@ -102,14 +140,14 @@ def utility_chart(board: Leaderboard, match: PairView) -> Chart | None:
         _histogram(spread, values, own_edges, colour)
 
     left = 20 + _PANEL + AXIS_ROOM + 6
-    paired = chart.panel("utility of B", "utility of A", left, _PANEL, "Above the line, A wins")
+    paired = panel(1, left, "Above the line, A wins", "utility of B", "utility of A")
     shown = slice(_MOST_POINTS)
     paired.plot(found.other[shown], found.one[shown], "o", color=NEUTRAL, alpha=0.35, mew=0, ms=3.5)
     paired.plot(
         *[[min(e[0] for e in edges), max(e[-1] for e in edges)]] * 2, color=INK, linewidth=0.8
     )
 
-    gap = chart.panel("A's lead in utility (above 0, A wins)", "", left + _PANEL + 28, _PANEL, wins)
+    gap = panel(2, left + _PANEL + 28, wins, "A's lead in utility (above 0, A wins)")
     tallest = _histogram(gap, differences, _edges(differences)[0], NEUTRAL)
     gap.axvline(0, color=INK, linewidth=0.8)
     gap.plot(found.interval, [1.08 * tallest] * 2, "|-", color=INK, ms=7)

@@ -1,0 +1,64 @@
+"""A study's features, read again for the user's own report. Records never hold them."""
+
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from evaltrack._data.dataset import Dataset
+from evaltrack._data.load import load_dataset
+from evaltrack._data.names import find_column
+from evaltrack._data.rows import Rows
+from evaltrack._data.sources import read_source
+from evaltrack._errors import InputError
+from evaltrack._options.declare import build, declarations
+from evaltrack._options.reading import DataOptions
+from evaltrack._options.recorded import IN_MEMORY
+from evaltrack._record.record import Record
+from evaltrack._report.mistakes import OwnCopy
+from evaltrack._user_code import is_function_spec
+
+
+def own_features(record: Record) -> OwnCopy:
+    source, rows = record.data.source, record.splits.rows
+    of_answers = not len(record.splits.training)
+    if not record.data.kinds:
+        return OwnCopy(lacking="the study has no named features")
+    options = {key: record.options.get(key) for key in declarations(DataOptions)}
+    if source is None or IN_MEMORY in options.values():
+        return OwnCopy(lacking="the data was given in Python")
+    try:
+        for each in filter(None, [source, options["test_data"]]):
+            # A record may be a teammate's, so the code that it names is never run.
+            if is_function_spec(each) or each.startswith("sklearn:"):
+                return OwnCopy(lacking="the data is not a file or a folder")
+            if not (Path(each).is_file() or Path(each).is_dir()):
+                return OwnCopy(lacking=f"{Path(each).name} is not where the study read it")
+        reading = build(DataOptions, options | {"task": rows.task} if of_answers else options)
+        dataset = load_dataset(source, None, reading, answers=of_answers and rows.has_classes)
+        documents = _dropped(source, reading, dataset) if of_answers else {}
+    except (InputError, OSError):
+        return OwnCopy(lacking=f"{Path(source).name} can no longer be read as the study read it")
+    if dataset.fingerprint != record.data.fingerprint:
+        return OwnCopy(lacking="the data has changed since the study")
+    if (places := _places(rows, dataset)) is None:
+        return OwnCopy(lacking="the compared rows cannot be matched with the data")
+    texts = (*documents, *(name for name, kind in dataset.kinds.items() if kind == "text"))
+    table = pd.concat([dataset.table, pd.DataFrame(documents, dataset.table.index)], axis=1)
+    return OwnCopy(table.iloc[places].set_axis(rows.numbers), texts)
+
+
+def _dropped(source: str, reading: DataOptions, dataset: Dataset) -> dict[str, np.ndarray]:
+    """In a table of answers, what was asked about is among the columns that --drop names."""
+    columns = read_source(source, reading).columns
+    names = (find_column(given, columns) for given in reading.drop)
+    return {name: columns[name].take(dataset.rows.numbers).to_numpy() for name in names}
+
+
+def _places(rows: Rows, dataset: Dataset) -> np.ndarray | None:
+    """A comparison may number its rows as another version of the data does."""
+    read = dataset.rows
+    if rows.ids is not None and read.ids is not None:
+        places = pd.Index(read.ids).get_indexer(rows.ids)
+        return places if (places >= 0).all() else None
+    return np.arange(len(rows)) if np.array_equal(read.numbers, rows.numbers) else None

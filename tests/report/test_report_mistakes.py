@@ -1,0 +1,111 @@
+"""The user's own report lists the wrong rows, from the very data that was studied."""
+
+import dataclasses
+
+import numpy as np
+import pandas as pd
+import pytest
+from report_cases import coded_study
+
+import evaltrack
+from evaltrack._publishing.report_file import save_report
+from evaltrack._report import artifacts
+
+
+@pytest.fixture(autouse=True)
+def drawings(monkeypatch):
+    """The figures take most of the time, and are only counted here."""
+    drawn = []
+    monkeypatch.setattr(artifacts.gallery, "comparison_charts", lambda b: drawn.append(b) or {})
+    return drawn
+
+
+def saved(comparison, folder):
+    save_report(comparison, str(folder / "report.html"))
+    return (folder / "report.html").read_text(encoding="utf-8")
+
+
+def test_the_csv_has_every_mistake_with_its_own_text(tmp_path):
+    comparison, data = coded_study(tmp_path)
+    saved(comparison, tmp_path)
+    listed = pd.read_csv(tmp_path / "report-mistakes.csv")
+    scored = comparison.models[0].assessment.cv.pooled
+    wrong = scored.predicted.values != scored.actual
+    said = dict(zip(scored.rows.ids, scored.rows.shown(scored.predicted.values), strict=True))
+    assert sorted(listed["id"]) == sorted(scored.rows.ids[wrong])
+    assert listed["predicted"].tolist() == [said[key] for key in listed["id"]]
+    found = data.loc[listed["row"]]
+    assert listed[["id", "actual"]].to_numpy().tolist() == found[["key", "y"]].to_numpy().tolist()
+    assert listed["text"].tolist() == ["'" + text for text in found["text"]]
+    sizes = listed.groupby(["actual", "predicted"], sort=False).size()
+    assert sizes.is_monotonic_decreasing
+
+
+def test_existing_answers_are_shown_with_the_dropped_text(tmp_path):
+    _, data = coded_study(tmp_path)
+    data.assign(one=data["y"].mask(data.index == 5), other="a").to_csv(
+        tmp_path / "answers.csv", index=False
+    )
+    result = evaltrack.compare(
+        predictions=tmp_path / "answers.csv", target="y", id="key", drop=["text"], no_log=True
+    )
+    page = saved(result._comparison, tmp_path)
+    assert "with no answer: 1 of 1" in page and data["text"][5] in page
+    assert pd.read_csv(tmp_path / "report-mistakes.csv")["row"].tolist() == [5]
+
+
+def test_for_regression_the_largest_errors_come_first(tmp_path):
+    assert "confidential" in saved(coded_study(tmp_path, labels=())[0], tmp_path)
+    listed = pd.read_csv(tmp_path / "report-mistakes.csv")
+    assert len(listed) == 160 and (np.diff(abs(listed["actual"] - listed["predicted"])) <= 0).all()
+
+
+def test_the_tracker_gets_no_feature_value_and_the_same_figures(tmp_path, drawings):
+    comparison = save_report(coded_study(tmp_path)[0], str(tmp_path / "report.html"))
+    files = artifacts.comparison_files(comparison)
+    assert not any(b"confidential" in content for content in files.values())
+    assert len(drawings) == 1
+
+
+@pytest.mark.parametrize(
+    ("change", "reason"),
+    [
+        (lambda file, data: file.unlink(), "coded.csv is not where the study read it"),
+        (lambda file, data: data[::-1].to_csv(file, index=False), "the data has changed"),
+        (lambda file, data: file.write_text("a,b\n1,2\n"), "can no longer be read"),
+    ],
+)
+def test_without_the_same_data_it_keeps_to_numbers_and_ids(tmp_path, change, reason):
+    comparison, data = coded_study(tmp_path)
+    change(tmp_path / "coded.csv", data)
+    page = saved(comparison, tmp_path)
+    assert reason in page and "confidential" not in page
+    assert list(pd.read_csv(tmp_path / "report-mistakes.csv")) == [
+        "row",
+        "id",
+        "actual",
+        "predicted",
+    ]
+
+
+@pytest.mark.parametrize("role", ["source", "test_data"])
+def test_code_that_a_record_names_is_not_run(tmp_path, role):
+    comparison, _ = coded_study(tmp_path)
+    (tmp_path / "data.py").write_text(f"open({str(tmp_path / 'ran')!r}, 'w').close()")
+    assessment, spec = comparison.models[0].assessment, f"{tmp_path / 'data.py'}:load"
+    record = assessment.record
+    changes = {"data": dataclasses.replace(record.data, source=spec)}
+    if role == "test_data":
+        changes = {"options": record.options | {role: spec}}
+    assessment.record = dataclasses.replace(record, **changes)
+    assert "the data is not a file or a folder" in saved(comparison, tmp_path)
+    assert not (tmp_path / "ran").exists()
+
+
+def test_the_csv_replaces_only_an_earlier_list(tmp_path):
+    comparison, _ = coded_study(tmp_path, "report-mistakes.csv")
+    (tmp_path / "report-mistakes-2.csv").write_text("row,id,actual,predicted,text,my note\n")
+    before = {file: file.read_bytes() for file in tmp_path.glob("*.csv")}
+    for _ in range(2):
+        assert "report-mistakes-3.csv" in saved(comparison, tmp_path)
+    assert all(file.read_bytes() == content for file, content in before.items())
