@@ -1,5 +1,6 @@
 """Which journal a study works in: a new one, or that of the attempt that it continues."""
 
+import shlex
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
@@ -11,7 +12,9 @@ from evaltrack._digest import digest
 from evaltrack._errors import InputError
 from evaltrack._messages import note
 from evaltrack._options.declare import flag
+from evaltrack._options.recorded import IN_MEMORY, command_line
 from evaltrack._runners.journal import Journal
+from evaltrack._tracking.address import Address
 from evaltrack._tracking.stored_run import StoredRun
 from evaltrack._version import __version__
 
@@ -44,6 +47,15 @@ def identity_of(prepared: Prepared) -> dict[str, Any]:
         "the version of evaltrack": __version__,
         "the version of scikit-learn": sklearn.__version__,
     }
+
+
+def resuming_command(prepared: Prepared, experiment: str, address: Address) -> str | None:
+    """It works from any folder. None where the study was given objects in Python."""
+    if prepared.data.source is None or IN_MEMORY in str(prepared.recorded):
+        return None
+    options = prepared.recorded | {"experiment": experiment, "resume": True}
+    store = f" --tracking-uri {shlex.quote(address.shown)}" if address.file else address.flags
+    return command_line(["run", prepared.data.source], options) + store
 
 
 def begin_attempt(

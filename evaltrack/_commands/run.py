@@ -61,10 +61,10 @@ def run_study(
             [address.shown, experiment], identity, options.resume, finished_study
         )
         if not isinstance(attempt, Attempt):
-            from evaltrack._commands.of_runs import recall_study
+            from evaltrack._commands.finished import as_it_ended
 
             note("This study has already finished, so nothing is run again.")
-            return recall_study(tracker(), attempt, options, prepared.study.scoring.metric)
+            return as_it_ended(tracker(), attempt, options, prepared.study.scoring.metric)
 
         def begin_log() -> "StudyLog":
             from evaltrack._commands.study_log import StudyLog

@@ -6,25 +6,31 @@ from functools import cached_property
 
 from evaltrack._commands.outage import NOT_UPLOADED, WAY_ON, NotStarted
 from evaltrack._commands.prepare import Prepared
-from evaltrack._commands.resume import Attempt
+from evaltrack._commands.resume import Attempt, resuming_command
 from evaltrack._commands.saving import final_model
 from evaltrack._comparison.assessment import Assessment
 from evaltrack._comparison.comparison import Comparison
 from evaltrack._comparison.of_records import compare_records, ranked_assessments
 from evaltrack._errors import Notice
+from evaltrack._messages import note
 from evaltrack._metrics.scored import Scored
 from evaltrack._options.recorded import command_line
 from evaltrack._publishing import layout
+from evaltrack._publishing.naming import study_name, view_of
 from evaltrack._publishing.publish import write_comparison
 from evaltrack._record.formats import format_of
 from evaltrack._record.parquet import write_splits
+from evaltrack._report.notes import unfinished_note
 from evaltrack._runners.checks import study_notices
 from evaltrack._runners.model_fits import ModelFits
 from evaltrack._runners.schedule import Complete
 from evaltrack._tracking import tags
 from evaltrack._tracking.address import Launcher
+from evaltrack._tracking.dashboard import runs_url
+from evaltrack._tracking.listing import unlisted
 from evaltrack._tracking.looks import Looks, data_tags, find_looks
 from evaltrack._tracking.tracker import Tracker
+from evaltrack._tracking.views import has_view, save_view
 from evaltrack._tracking.writer import Content, Writer, end_attempt
 
 _STUDY = "study"
@@ -49,6 +55,9 @@ class StudyLog:
             attempt.journal.manifest["started"],
             format_of(self.study.splits, self.study.scoring),
         )
+        names = [model.name for model in self.study.models if not model.baseline]
+        self._name = study_name(prepared.data.name, names, self.writer.started)
+        self._resuming = resuming_command(prepared, experiment, tracker.address)
         self._assessments: dict[int, Assessment] = {}
         self._unwritten: list[int] = []
         self._looks: Future[Looks | None]
@@ -60,16 +69,29 @@ class StudyLog:
             writer.recall()
         for earlier in self.attempt.replaced:
             end_attempt(self.tracker, writer.experiment_id, earlier, "KILLED")
-        shared = data_tags(data, splits)
+        view = view_of(self.prepared.blank_record(self.study.models[0]))
+        has_baselines = has_view(self.tracker, writer.experiment_id, view.key)
+        shared = data_tags(data, splits) | {tags.VIEW: view.key}
         own = {**shared, tags.KIND: "study", tags.IDENTITY: self.identity}
         adopted = launcher.run_id if launcher else None
-        writer.open(_STUDY, f"study of {data.name}", own, data=data, adopt=adopted)
+        writer.open(_STUDY, self._name, own, data=data, adopt=adopted)
+        writer.dress(save_view, view, writer.started)
+        if not writer.is_written(_STUDY):
+            content = layout.unfinished_content(self.prepared.recorded, self._resuming)
+            writer.write(_STUDY, content, status=None)
+        writer.last_words[_STUDY] = lambda error: unfinished_note(self._resuming, error)
         if check:
             files = {} if writer.is_written(_STUDY) else {layout.REPORT: _NO_REPORT_YET}
             if error := writer.try_writing(_STUDY, files):
                 raise NotStarted(f"{error} Nothing was fitted.")
+        if (address := self.tracker.address).is_server:
+            has_link = has_view(self.tracker, writer.experiment_id, view.key)
+            link = runs_url(address.shown, writer.experiment_id, view.key if has_link else None)
+            note(f"Follow it at {link}")
         for number, model in enumerate(self.study.models):
             own = shared | tags.of_model(model.name, model.config, model.baseline)
+            if model.baseline and has_baselines:
+                own[tags.VIEW] = unlisted(view.key)
             writer.open(_model_key(number), model.name, own, {tags.STUDY: _STUDY}, data)
         self._looks = writer.submit(lambda: find_looks(self.tracker, data, splits))
         self._notices = study_notices(self.study)
@@ -112,6 +134,8 @@ class StudyLog:
 
     def _write_model(self, number: int) -> None:
         assessment, key = self._assessments[number], _model_key(number)
+        if run := self.writer.run(key):  # its page links to its study
+            assessment.record = dataclasses.replace(assessment.record, origin=run.origin)
         if self.writer.error or self.writer.is_written(key):
             return
         if assessment.record.failure:
@@ -128,9 +152,6 @@ class StudyLog:
     def finish(self) -> Comparison:
         writer, prepared = self.writer, self.prepared
         assessments = [self._assessments[number] for number in range(len(self.study.models))]
-        for number, assessment in enumerate(assessments):
-            if run := writer.run(_model_key(number)):
-                assessment.record = dataclasses.replace(assessment.record, origin=run.origin)
         comparison = compare_records(assessments, prepared.options)
         saved, notices = self._save_models(comparison)
         looks, count = self._looks.result(), None
@@ -144,6 +165,9 @@ class StudyLog:
             saved_models=saved,
             held_out_looks=count,
         )
+        if failed := sum(bool(entry.failure) for entry in comparison.entries):
+            # Its status cannot say so: the other models of a FAILED study could not be used.
+            writer.write(_STUDY, Content({tags.RUN_NAME: f"{failed} failed: {self._name}"}), None)
         if self.attempt.resumed or self.tracker.address.file is None:
             writer.sweep()
         report = prepared.options.report

@@ -9,13 +9,18 @@ import tempfile
 import time
 import webbrowser
 from collections.abc import Callable, Iterator
+from typing import TYPE_CHECKING
 
 from evaltrack._errors import InputError, RunError
 from evaltrack._messages import note
 from evaltrack._options.commands import UiOptions
+from evaltrack._tracking import tags
 from evaltrack._tracking.address import Address, locate
 from evaltrack._tracking.connection import connected, require_reachable
-from evaltrack._tracking.dashboard import runs_url
+from evaltrack._tracking.dashboard import FIRST_RELEASE, runs_url
+
+if TYPE_CHECKING:
+    from evaltrack._tracking.tracker import Tracker
 
 _HOST = "127.0.0.1"
 _USUAL_PORT = 5000
@@ -34,9 +39,7 @@ def open_ui(options: UiOptions, show: Callable[[str], None]) -> None:
             server = stack.enter_context(_server(address, port))
             base = f"http://{_HOST}:{port}"
         with connected(address) as tracker:
-            from evaltrack._tracking.finder import finder_for
-
-            link = runs_url(base, finder_for(tracker, options.experiment).experiment_ids[0])
+            link = runs_url(base, *_newest_view(tracker, options.experiment))
         while server is not None and server.poll() is None and not _answers(port):
             time.sleep(0.2)
         if server is None or server.poll() is None:
@@ -46,6 +49,21 @@ def open_ui(options: UiOptions, show: Callable[[str], None]) -> None:
         if server is not None:
             note("Press Ctrl-C to stop the UI.")
             server.wait()
+
+
+def _newest_view(tracker: "Tracker", experiment: str | None) -> tuple[str, str | None]:
+    """The experiment and the view of the caller's newest study, else anyone's, finished or not."""
+    from evaltrack._tracking.finder import finder_for
+    from evaltrack._tracking.views import has_view
+
+    finder = finder_for(tracker, experiment)
+    among = finder.named_experiments or tracker.experiment_ids()
+    for user in ({tags.USER: tracker.user}, {}):
+        if study := next(tracker.search(among, {tags.KIND: "study", **user}, page=1), None):
+            keys = (study.tags.get(tags.VIEW, FIRST_RELEASE), FIRST_RELEASE)
+            saved = (key for key in keys if has_view(tracker, study.experiment_id, key))
+            return study.experiment_id, next(saved, None)
+    return finder.experiment_ids[0], None
 
 
 def _has_screen() -> bool:

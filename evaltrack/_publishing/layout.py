@@ -28,6 +28,7 @@ from evaltrack._version import __version__
 
 MOST_FOLD_RUNS = 50
 REPORT = "report.html"
+TRACEBACK = "traceback.txt"
 
 Metrics = Iterator[tuple[str, float, int]]
 
@@ -85,7 +86,7 @@ def failure_content(record: Record) -> Content:
     return Content(
         tags={tags.NOTE: notes.failure_note(record.name, traceback)},
         params=_model_params(record),
-        files={"traceback.txt": traceback.encode(errors="replace")},
+        files={TRACEBACK: traceback.encode(errors="replace")},
     )
 
 
@@ -135,17 +136,28 @@ def _model_metrics(assessment: Assessment) -> Metrics:
         yield from _series(f"tuning/by_candidate/{metric.name}", scores)
 
 
-def comparison_content(comparison: Comparison, options: Mapping[str, Any]) -> Content:
+def _option_params(options: Mapping[str, Any]) -> dict[str, str]:
+    """`mlflow run` logs its own parameters under their plain names."""
+    return {f"study.{key}": str(value) for key, value in options.items()}
+
+
+def unfinished_content(options: Mapping[str, Any], command: str | None) -> Content:
+    """A study's run until it ends, which it never does if its process is killed outright."""
+    return Content({tags.NOTE: notes.unfinished_note(command)}, _option_params(options))
+
+
+def comparison_content(
+    comparison: Comparison, options: Mapping[str, Any], view_link: str | None = None
+) -> Content:
     """For a study's run and a comparison's alike."""
     run_ids = [c.run_id for c in comparison.entries if c.run_id]
     content = Content(
         tags={
-            tags.NOTE: notes.study_note(comparison),
+            tags.NOTE: notes.study_note(comparison, view_link),
             tags.METRIC: comparison.metric.name,
             tags.COMPARED: ",".join(run_ids[:150]),
         },
-        # `mlflow run` logs its own parameters under their plain names.
-        params={f"study.{key}": str(value) for key, value in options.items()},
+        params=_option_params(options),
         files=artifacts.comparison_files(comparison),
     )
     content.files["comparison.json"] = json_text(comparison, every_metric=False).encode()

@@ -5,18 +5,20 @@ from collections.abc import Iterable
 
 from evaltrack._comparison.assessment import PARTS, Assessment
 from evaltrack._comparison.comparison import Comparison
-from evaltrack._errors import Notice, redact
+from evaltrack._errors import EvaltrackError, Notice, redact
 from evaltrack._metrics.metric import Metric
 from evaltrack._metrics.scored import Scored
+from evaltrack._record.record import Record
 from evaltrack._report import advice, numbers, pair_wording, tables, wording
 from evaltrack._report.details import commonest_confusions
 from evaltrack._report.leaderboard import Leaderboard, PairView
 from evaltrack._report.numbers import Digits, number
 from evaltrack._report.text import capitalised, markdown, shortened, visible
-from evaltrack._words import counted
+from evaltrack._words import counted, listed
 
 _LONGEST = 4900  # some stores cut a tag at 5,000 characters
 _MOST_MODELS = 10
+_MOST_COLUMNS = 30
 _CUT = "*Cut short: the artifacts have the rest.*"
 
 
@@ -46,7 +48,50 @@ def _run_link(experiment_id: str | None, run_id: str | None, page: str = "") -> 
     return f"#/experiments/{experiment_id}/runs/{run_id}{page}?workflowType=machine_learning"
 
 
-def study_note(comparison: Comparison) -> str:
+def _code(text: str) -> str:
+    """Unlike a fence, an indented block cannot be closed from inside."""
+    return "\n".join(f"    {line}" for line in text.splitlines())
+
+
+def _spaced(table: str) -> str:
+    """The UI gives a table's cells no padding."""
+    return re.sub(r"(?<!:--) \| ", "&emsp;&emsp; | ", table)
+
+
+def _failures(board: Leaderboard) -> str:
+    names = listed([board.name(entry) for entry in board.failed], 3) if board.failed else ""
+    return names and f"**{counted(len(board.failed), 'model')} failed: {markdown(names)}.** "
+
+
+def latest_verdict(comparison: Comparison) -> str:
+    """For the experiment's description. The leaderboard may have models that it did not weigh."""
+    board, provenance = Leaderboard(comparison), comparison.provenance
+    link = _run_link(provenance.experiment_id, provenance.run_id)
+    names = listed([board.name(entry) for entry in comparison.models], 4) if board.models else ""
+    return (
+        f"[Latest verdict]({link}){names and f' (among {markdown(names)})'}: "
+        f"{_failures(board)}**{markdown(advice.headline(board)[0])}**"
+    )
+
+
+def unfinished_note(command: str | None, error: BaseException | None = None) -> str:
+    """`command` resumes the study; there is none where Python gave its data or models."""
+    if error is None:
+        state = "**This study has not finished.** If it is no longer running, resume it"
+    else:
+        why = (
+            f"{error}" if isinstance(error, EvaltrackError) else f"{type(error).__name__}: {error}"
+        )
+        if isinstance(error, KeyboardInterrupt):
+            why = "It was interrupted, by Ctrl-C or a signal"
+        why = markdown(shortened(redact(why), 400).rstrip("."))
+        state = f"**This study stopped.** {why}. Its finished fits are kept. Resume it"
+    if command is None:
+        return f"{state} on the same machine: call `evaltrack.run` as before, with `resume=True`."
+    return _joined([f"{state} on the same machine:", _code(redact(command))])
+
+
+def study_note(comparison: Comparison, view_link: str | None = None) -> str:
     board, provenance = Leaderboard(comparison), comparison.provenance
     shown = tables.shortlist(board, _MOST_MODELS)
     table = tables.leaderboard(board, shown)
@@ -64,9 +109,10 @@ def study_note(comparison: Comparison) -> str:
     return _joined(
         [
             # The UI shows about four lines until it is asked for more.
-            f"**{markdown(advice.headline(board)[0])}** See {report}{warned}.",
+            f"{_failures(board)}**{markdown(advice.headline(board)[0])}** See {report}{warned}."
+            + (f" [Its leaderboard]({view_link}) has the team's runs." if view_link else ""),
             markdown(" ".join(advice.conclusions(board))),
-            tables.as_markdown(table, links),
+            _spaced(tables.as_markdown(table, links)),
             markdown(
                 f"{tables.leaderboard_caption(board)}. {shortened(comparison.title, 80)}: "
                 f"{wording.setting(board)}."
@@ -79,7 +125,7 @@ def study_note(comparison: Comparison) -> str:
     )
 
 
-def model_note(assessment: Assessment) -> str:
+def model_note(assessment: Assessment, saved: bool = False) -> str:
     record, metric = assessment.record, assessment.scoring.metric
     estimates = {part: e for part in PARTS if (e := assessment.estimate(part, metric))}
     digits = Digits.suiting(metric, next(iter(estimates.values()), None))
@@ -95,14 +141,17 @@ def model_note(assessment: Assessment) -> str:
     if (train := assessment.train_value(metric)) is not None:
         scores.append(f"on its own training rows {digits(train)}")
     kind = "a baseline" if record.baseline else "a model"
-    data = f"{shortened(record.data.name, 80)}: {record.splits.describe()}"
+    target = shortened(record.splits.rows.target, 80)
+    data = f"'{target}' in {shortened(record.data.name, 80)}: {record.splits.describe()}"
     origin = record.origin
     study = _run_link(origin.experiment_id, origin.study_id) if origin else None
     return _joined(
         [
             f"{capitalised(wording.measure(metric))}, with 95% intervals: {'; '.join(scores)}.",
             f"**{markdown(shortened(record.name, 80))}** is {kind} for {markdown(data)}."
-            + (f" The verdict is in [its study]({study})." if study else ""),
+            + (f" The verdict is in [its study]({study})." if study else "")
+            + " **It is saved.**" * saved,
+            *(_use(record) if saved else ()),
             None if record.spec in (None, record.name) else f"Defined as {markdown(record.spec)}.",
             f"Tuned: {markdown(wording.tuned_values(record.tuning))}." if record.tuning else None,
             "The held-out set is sealed until `evaltrack finalize`." if record.sealed else None,
@@ -110,6 +159,16 @@ def model_note(assessment: Assessment) -> str:
             *_warnings(record.notices),
         ]
     )
+
+
+def _use(record: Record) -> list[str]:
+    columns = [f"{shortened(name, 40)} ({kind})" for name, kind in record.data.kinds.items()]
+    run = record.origin.run_id[:8] if record.origin else "RUN"
+    takes = f"{counted(len(columns), 'column')}: {listed(columns, _MOST_COLUMNS)}"
+    return [
+        markdown(f"It takes {takes if columns else 'rows in the form that it was fitted on'}."),
+        _code(f"evaltrack predict {run} NEW.csv --output labelled.csv"),
+    ]
 
 
 def _confusions(scored: Scored | None) -> str | None:
@@ -126,8 +185,7 @@ def failure_note(name: str, traceback: str) -> str:
     """The first line of `traceback` says what went wrong; of a long one the end is kept."""
     lines = [shortened(line, 300) for line in redact(traceback).strip().splitlines()] or [""]
     kept = "\n".join(lines[1:][-100:])[-3000:]
-    # Unlike a fence, an indented block cannot be closed from inside.
-    block = re.sub(r"(?m)^", "    ", f"{lines[0]}\n{kept}")
+    block = _code(f"{lines[0]}\n{kept}")
     return _joined([f"**{markdown(shortened(name, 80))} failed.**", block])
 
 

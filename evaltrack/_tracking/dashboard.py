@@ -1,45 +1,90 @@
 """How an experiment looks in the MLflow UI: saved views make its runs table a leaderboard."""
 
 import json
+from collections.abc import Mapping
+from dataclasses import dataclass
 from typing import Any
 
 from evaltrack._tracking import tags
 
-_LEADERBOARD = "leaderboard"
-LEADERBOARD_TAG = f"mlflow.sharedViewState.{_LEADERBOARD}"
-_ATTRIBUTE_WIDTHS = {"Dataset": 150, "User": 100, "Version": 100}  # Version is the git commit
+VIEW_TAG = "mlflow.sharedViewState."  # and then the view's key
+ALL_RUNS = "folds"
+FIRST_RELEASE = "leaderboard"  # its one view for all studies, which the links that it printed open
+# Without it, the UI may open on its pages for generative models, with no runs in sight.
+_WORKFLOW = "workflowType=machine_learning"
+_ATTRIBUTE_WIDTHS = {"User": 100, "Version": 100, "Dataset": 150}  # Version is the git commit
 
 
-def runs_url(base: str, experiment_id: str) -> str:
-    """Without the workflow type, the UI may open on a page with no runs in sight."""
-    query = f"workflowType=machine_learning&viewStateShareKey={_LEADERBOARD}"
-    return f"{base}/#/experiments/{experiment_id}/runs?{query}"
+@dataclass(frozen=True)
+class View:
+    """A leaderboard of runs that can be ranked together."""
+
+    key: str
+    name: str  # for the menu, which is narrow
+    title: str  # Markdown, for the experiment's description
+    metric_name: str
+    higher_is_better: bool
+    parts: tuple[str, ...]  # of `cv` and `held_out`; the first one ranks
 
 
-def experiment_tags(metric_name: str, higher_is_better: bool, ranked_on: str) -> dict[str, str]:
-    """Tags that the experiment gets after each study. `ranked_on` is `cv` or `held_out`."""
-    scores = [f"{part}/{metric_name}" for part in dict.fromkeys([ranked_on, "held_out"])]
-    charts = _charts(metric_name, scores[0], has_folds=ranked_on == "cv")
+def runs_url(base: str, experiment_id: str, view_key: str | None = None) -> str:
+    view = f"&viewStateShareKey={view_key}" if view_key else ""
+    return f"{base}/#/experiments/{experiment_id}/runs?{_WORKFLOW}{view}"
+
+
+def run_url(base: str, experiment_id: str, run_id: str) -> str:
+    return f"{base}/#/experiments/{experiment_id}/runs/{run_id}?{_WORKFLOW}"
+
+
+def saved_views(experiment_tags: Mapping[str, str]) -> dict[str, dict[str, Any]]:
+    """By key. What the UI's older forms of a view hold is not needed here."""
+    return {
+        tag.removeprefix(VIEW_TAG): _parsed(text)
+        for tag, text in experiment_tags.items()
+        if tag.startswith(VIEW_TAG)
+    }
+
+
+def _parsed(text: str) -> dict[str, Any]:
+    try:
+        return dict(json.loads(text))
+    except (ValueError, TypeError):
+        return {}
+
+
+def leaderboard(view: View, now: int) -> dict[str, Any]:
+    scores = [
+        f"{part}/{view.metric_name}{end}" for part in view.parts for end in ("", "_low", "_high")
+    ]
     # The UI nests runs only in date order, so the ranked view leaves the folds to their models.
     ranked = {
         "orderByKey": f"metrics.`{scores[0]}`",
-        "orderByAsc": not higher_is_better,
-        "searchFilter": f"tags.`{tags.KIND}` != 'fold'",
+        "orderByAsc": not view.higher_is_better,
+        "searchFilter": f"tags.`{tags.VIEW}` = '{view.key}'",
     }
-    return {
-        "mlflow.experimentKind": "custom_model_development",
-        **_view(_LEADERBOARD, "Leaderboard", ranked | _columns(scores) | charts),
-        **_view("folds", "Models and their folds", _columns([*scores, metric_name]) | charts),
-    }
+    state = ranked | _columns(scores) | _charts(view.metric_name, scores[0], "cv" in view.parts)
+    # The UI ignores `title`, which the experiment's description is made from.
+    return {"name": view.name, "createdAt": now, "state": json.dumps(state), "title": view.title}
 
 
-def _view(key: str, name: str, state: dict[str, Any]) -> dict[str, str]:
-    envelope = {"name": name, "createdAt": 0, "state": json.dumps(state)}
-    return {f"mlflow.sharedViewState.{key}": json.dumps(envelope)}
+def all_runs(view: View, before: Mapping[str, Any]) -> dict[str, Any]:
+    """Newest first, so nothing is ranked. It gains a column for the folds' scores in `view`."""
+    metrics = list(dict.fromkeys([*before.get("metrics", ()), view.metric_name]))[-8:]
+    state = json.dumps(_columns(metrics))
+    return {"name": "All runs and their folds", "createdAt": 0, "state": state, "metrics": metrics}
+
+
+def closed(first_release: Mapping[str, Any], now: int) -> dict[str, Any] | None:
+    """That view ranks whatever it finds, so it keeps to the runs so far, and warns by its name."""
+    state = _parsed(first_release.get("state", ""))
+    if first_release.get("name") != "Leaderboard" or "searchFilter" not in state:
+        return None
+    state["searchFilter"] += f" AND attributes.start_time < {now}"
+    return {**first_release, "name": "Older runs, of any splits", "state": json.dumps(state)}
 
 
 def _columns(metric_keys: list[str]) -> dict[str, Any]:
-    widths = {f"metrics.`{key}`": 50 + 7 * len(key) for key in metric_keys}
+    widths = {f"metrics.`{key}`": 36 + 7 * len(key) for key in metric_keys}
     widths |= {f"attributes.`{name}`": width for name, width in _ATTRIBUTE_WIDTHS.items()}
     return {"selectedColumns": list(widths), "columnOrder": list(widths), "columnWidths": widths}
 
@@ -50,12 +95,12 @@ def _charts(metric_name: str, ranking_key: str, has_folds: bool) -> dict[str, An
     # Left unsaid, the UI smooths the lines, and shows values that were never measured.
     line = {"type": "LINE", "xAxisKey": "step", "lineSmoothness": 0, "displayPoints": True}
     charts: dict[str, Any] = {ranking_key: {"type": "BAR"}, **dict.fromkeys(series, line)}
-    section = {"uuid": _LEADERBOARD, "name": "Leaderboard", "display": True, "isReordered": True}
+    section = {"uuid": "leaderboard", "name": "Leaderboard", "display": True, "isReordered": True}
     return {
         "isAccordionReordered": True,
         "compareRunSections": [section],
         "compareRunCharts": [
-            {"uuid": key, "metricKey": key, "metricSectionId": _LEADERBOARD, **chart}
+            {"uuid": key, "metricKey": key, "metricSectionId": section["uuid"], **chart}
             for key, chart in charts.items()
         ],
     }

@@ -29,8 +29,10 @@ LOOKED = "evaltrack.looked"  # the model has been scored on the held-out rows
 SAVED = "evaltrack.saved"
 BEST = "evaltrack.best"
 COMPARED = "evaltrack.compared"
+VIEW = "evaltrack.view"  # the key of the leaderboard that lists the run
 
 USER = "mlflow.user"
+RUN_NAME = "mlflow.runName"
 NOTE = "mlflow.note.content"
 PARENT = "mlflow.parentRunId"
 

@@ -78,8 +78,12 @@ class Tracker:
     def experiment_name(self, experiment_id: str) -> str:
         return str(self._experiment(experiment_id).name)
 
-    def has_tag(self, experiment_id: str, key: str) -> bool:
-        return key in self._experiment(experiment_id).tags
+    def experiment_tags(self, experiment_id: str, fresh: bool = False) -> dict[str, str]:
+        """As they were last read, unless `fresh`."""
+        if fresh:
+            now, known = self.client.get_experiment(experiment_id), self.experiments(True)
+            self._experiments = [now if e.experiment_id == experiment_id else e for e in known]
+        return dict(self._experiment(experiment_id).tags)
 
     def experiments_named(self, name: str | None) -> list[str]:
         """The id of that experiment, if there is one."""

@@ -1,7 +1,6 @@
 """Write runs in the background. Every write can be repeated without doubling anything."""
 
 import contextlib
-import functools
 import itertools
 import json
 import subprocess
@@ -56,6 +55,8 @@ class Writer:
         # A metric that is sent again with the same time is stored once.
         self.started = started or int(time.time() * 1000)
         self.error: RunError | None = None
+        # By a run's key: what its page says if an error leaves it unfinished.
+        self.last_words: dict[str, Callable[[BaseException], str]] = {}
         self._shared_tags = {
             tags.FORMAT: str(version),
             tags.ATTEMPT: self.attempt,
@@ -125,26 +126,33 @@ class Writer:
         """Files first and the status last, so that a half-written run never looks finished."""
 
         def job() -> None:
-            if (run_id := self.run_id(key)) is None:
+            if (run := self.run(key)) is None:
                 return
-            self._upload(run_id, content.files)
+            self._upload(run.id, content.files)
+            # A parameter cannot change, and a resumed study may spell an option in another way.
+            content.params = {k: v for k, v in content.params.items() if k not in run.params}
             if status == "FINISHED":
                 content.tags[tags.COMPLETE] = "true"
-            self._log(run_id, content)
+            self._log(run.id, content)
             if status:
-                self.tracker.client.set_terminated(run_id, status)
+                self.tracker.client.set_terminated(run.id, status)
 
         self.submit(job)
 
-    def tag_experiment(self, wanted: Mapping[str, str]) -> None:
-        """These only dress the UI, so a lost race or a missing permission is no failure."""
+    def amend(self, run_id: str, content: Content) -> None:
+        self.submit(lambda: self._log(run_id, content))
 
-        def job(key: str) -> None:
+    def dress(self, change: Callable[..., None], *arguments: Any) -> Future[Any]:
+        """`change` takes the tracker and the experiment's id first.
+
+        It only dresses the UI, so a lost race or a missing permission is no failure.
+        """
+
+        def job() -> None:
             with contextlib.suppress(*FAILURES):
-                self.tracker.client.set_experiment_tag(self.experiment_id, key, wanted[key])
+                change(self.tracker, self.experiment_id, *arguments)
 
-        for key in wanted:
-            self.submit(functools.partial(job, key))
+        return self.submit(job)
 
     def submit(self, job: Callable[[], Any]) -> Future[Any]:
         def guarded() -> Any:
@@ -185,14 +193,17 @@ class Writer:
 
         self.submit(job)
 
-    def stop(self, status: str) -> None:
-        """End every unfinished run with `status`, in a few seconds even if the tracker hangs."""
+    def stop(self, error: BaseException) -> None:
+        """End every unfinished run, in a few seconds even if the tracker hangs."""
+        status = "KILLED" if isinstance(error, KeyboardInterrupt) else "FAILED"
         self._stopped = True
         wait(self._jobs, _STOPPING_SECONDS)
 
         def end() -> None:
             with contextlib.suppress(Exception):
-                end_attempt(self.tracker, self.experiment_id, self.attempt, status)
+                for run in end_attempt(self.tracker, self.experiment_id, self.attempt, status):
+                    if words := self.last_words.get(run.tags[tags.KEY]):
+                        self._log(run.id, Content({tags.NOTE: words(error)}))
 
         ending = threading.Thread(target=end, daemon=True)
         ending.start()
@@ -209,8 +220,8 @@ class Writer:
             error = late
             raise
         finally:
-            if error is not None or self.error:
-                self.stop("KILLED" if isinstance(error, KeyboardInterrupt) else "FAILED")
+            if cause := error or self.error:
+                self.stop(cause)
             for pool in (self._pool, self._uploads):
                 pool.shutdown(wait=False)
 
@@ -268,10 +279,13 @@ class Writer:
         self.tracker.client.log_inputs(run_id, inputs)
 
 
-def end_attempt(tracker: Tracker, experiment_id: str, attempt: str, status: str) -> None:
+def end_attempt(tracker: Tracker, experiment_id: str, attempt: str, status: str) -> list[StoredRun]:
+    """Gives the runs that it ended."""
     running = "attributes.status = 'RUNNING'"
-    for run in list(tracker.search([experiment_id], {tags.ATTEMPT: attempt}, running)):
+    runs = list(tracker.search([experiment_id], {tags.ATTEMPT: attempt}, running))
+    for run in runs:
         tracker.client.set_terminated(run.id, status)
+    return runs
 
 
 def _source_tags() -> dict[str, str]:

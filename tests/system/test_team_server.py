@@ -1,44 +1,15 @@
 """The server of docs/team.md: PostgreSQL, proxied artifacts and basic authentication."""
 
-import os
-import shutil
 import subprocess
-import tempfile
 import urllib.request
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 
 import psutil
-import pytest
 from mlflow import MlflowClient
-from support import EVALTRACK, Server, by_name, free_port, process, runs
+from support import EVALTRACK, by_name, process, runs
+from team import PASSWORD, team_server
 
 MODELS = ("tree", "knn", "logistic", "naive-bayes")
-PASSWORD = "hunter2-and-more"
-
-
-@pytest.fixture
-def postgres():
-    pytest.importorskip("psycopg2")
-    initdb = next(Path("/usr/lib/postgresql").glob("*/bin/initdb"), None) or shutil.which("initdb")
-    if initdb is None:
-        pytest.skip("PostgreSQL is not installed")
-    user = "nobody" if os.geteuid() == 0 else None  # PostgreSQL refuses to run as root
-    port = free_port()
-    with tempfile.TemporaryDirectory() as folder:
-        if user:
-            shutil.chown(folder, user)
-
-        def call(program, *arguments):
-            command = [Path(initdb).with_name(program), "-D", f"{folder}/data", *arguments]
-            subprocess.run(command, check=True, user=user, cwd=folder, stdout=subprocess.DEVNULL)
-
-        call("initdb", "-U", "mlflow", "-A", "trust", "-E", "UTF8", "--no-sync")
-        call("pg_ctl", "start", "-w", "-o", f"-h 127.0.0.1 -p {port} -k {folder}")
-        try:
-            yield f"postgresql+psycopg2://mlflow@127.0.0.1:{port}/postgres"
-        finally:
-            call("pg_ctl", "stop", "-m", "immediate")
 
 
 def four_at_once(folders, *flags):
@@ -61,15 +32,8 @@ def test_four_first_runs_on_a_new_sqlite_file(tmp_path):
     assert [run.info.status for run in runs(client)] == ["FINISHED"] * 4 * (1 + 3 + 2)
 
 
-def test_a_team_on_postgresql_with_a_password(tmp_path, postgres, monkeypatch):
-    pytest.importorskip("flask_wtf")
-    settings = tmp_path / "auth.ini"
-    settings.write_text(
-        f"[mlflow]\ndefault_permission = EDIT\ndatabase_uri = {postgres}\n"
-        f"admin_username = admin\nadmin_password = {PASSWORD}\nauth_cache_ttl_seconds = 60\n"
-    )
-    env = {"MLFLOW_AUTH_CONFIG_PATH": str(settings), "MLFLOW_FLASK_SERVER_SECRET_KEY": "for-tests"}
-    with Server(tmp_path, postgres, "--app-name", "basic-auth", env=env) as server:
+def test_a_team_on_postgresql_with_a_password(tmp_path, monkeypatch):
+    with team_server(tmp_path) as server:
         uri = server.uri.replace("//", f"//admin:{PASSWORD}@")
         outputs = four_at_once([tmp_path / name for name in MODELS], "--tracking-uri", uri)
         elsewhere = tmp_path / "elsewhere"

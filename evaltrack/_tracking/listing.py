@@ -1,0 +1,62 @@
+"""Which runs a leaderboard lists: those that can be ranked together, with each baseline once."""
+
+import collections
+import contextlib
+from collections.abc import Iterable
+
+from evaltrack._data.names import fold_name
+from evaltrack._digest import digest
+from evaltrack._errors import EvaltrackError
+from evaltrack._record.record import Record
+from evaltrack._tracking import tags
+from evaltrack._tracking.loader import load_record
+from evaltrack._tracking.stored_run import StoredRun
+from evaltrack._tracking.tracker import Tracker
+
+
+def view_key(record: Record) -> str:
+    """Records that share it can be paired, and their scores mean the same."""
+    data = record.data
+    # Equal splits do not show that the rows are the same ones. Equal ids do, or equal data.
+    rows = data.column_hashes.get(fold_name(data.roles.get("id", ""))) if "id" in data.roles else ""
+    target = fold_name(record.splits.rows.target)
+    facts = target, rows or data.fingerprint, record.splits.fingerprint, record.scoring.measure
+    return digest(*facts)[:16]
+
+
+def unlisted(key: str) -> str:
+    """The tag's value for a baseline that the view has already."""
+    return f"{key} (repeated)"
+
+
+def settle(tracker: Tracker, experiment_id: str, record: Record) -> None:
+    """Bring the view of `record` up to date."""
+    on_splits, key = {tags.SPLITS: record.splits.fingerprint}, view_key(record)
+    strays = tracker.search([experiment_id], on_splits, f"tags.`{tags.VIEW}` IS NULL")
+    for runs in _grouped(strays, tags.ATTEMPT):
+        _place(tracker, runs)
+    baselines = tracker.search([experiment_id], on_splits | {tags.BASELINE: "true"})
+    own = (run for run in baselines if run.tags.get(tags.VIEW) in (key, unlisted(key)))
+    for runs in _grouped(own, tags.CONFIG):
+        # The one with most to show. Studies that end together must make the same choice.
+        shown = min(runs, key=lambda r: (bool(r.defect), -len(r.metrics), r.started, r.id))
+        for run in runs:
+            if run.tags[tags.VIEW] != (value := key if run is shown else unlisted(key)):
+                tracker.client.set_tag(run.id, tags.VIEW, value)
+
+
+def _place(tracker: Tracker, runs: list[StoredRun]) -> None:
+    """For a study that named no view: an import, or one of the first release."""
+    models = [run for run in runs if run.tags[tags.KIND] == "model" and not run.defect]
+    if models:
+        with contextlib.suppress(EvaltrackError):  # its files are gone
+            key = view_key(load_record(tracker, models[0]))
+            for run in runs:
+                tracker.client.set_tag(run.id, tags.VIEW, key)
+
+
+def _grouped(runs: Iterable[StoredRun], tag: str) -> Iterable[list[StoredRun]]:
+    groups = collections.defaultdict(list)
+    for run in runs:
+        groups[run.tags.get(tag)].append(run)
+    return groups.values()

@@ -1,0 +1,79 @@
+"""Keep an experiment's saved views, and the list of them in its description."""
+
+import json
+import re
+import time
+from typing import Any
+
+from evaltrack._tracking import dashboard, tags
+from evaltrack._tracking.dashboard import ALL_RUNS, FIRST_RELEASE, VIEW_TAG, View
+from evaltrack._tracking.tracker import Tracker
+
+_KIND = "mlflow.experimentKind"
+_OPENING, _CLOSING = "<!-- evaltrack rewrites from here -->", "<!-- to here -->"
+_OURS = re.compile(f"{_OPENING}.*?{_CLOSING}", re.DOTALL)
+# Folded, the description shows one line above whichever view is open, so that is no verdict.
+_HEADING = (
+    "**Unfold this for each leaderboard and its latest verdict.** "
+    "If a reload hides the scores, choose the view again from the menu above."
+)
+_MORE = "- The menu of views has more.\n"
+_LONGEST = 4900  # some stores cut a tag at 5,000 characters
+_ROUNDS = 3
+
+
+def has_view(tracker: Tracker, experiment_id: str, key: str) -> bool:
+    return VIEW_TAG + key in tracker.experiment_tags(experiment_id)
+
+
+def save_view(
+    tracker: Tracker, experiment_id: str, view: View, started: int, verdict: str | None = None
+) -> None:
+    """A view that exists stays as it is, but for its `verdict`, which is Markdown."""
+    if verdict is None and has_view(tracker, experiment_id, view.key):
+        return
+    known = tracker.experiment_tags(experiment_id, fresh=True)
+    saved = dashboard.saved_views(known)
+    changed: dict[str, dict[str, Any]] = {}
+    if view.key not in saved:
+        changed[view.key] = dashboard.leaderboard(view, started)
+        changed[ALL_RUNS] = dashboard.all_runs(view, saved.get(ALL_RUNS, {}))
+    if verdict is not None:
+        latest = {"verdict": verdict, "updatedAt": int(time.time() * 1000)}
+        changed[view.key] = {"title": view.title} | (saved | changed)[view.key] | latest
+    if closed := dashboard.closed(saved.get(FIRST_RELEASE, {}), started):
+        changed[FIRST_RELEASE] = closed
+    wanted = {VIEW_TAG + key: json.dumps(each) for key, each in changed.items()}
+    wanted[_KIND] = "custom_model_development"
+    for tag, text in wanted.items():
+        if known.get(tag) != text:
+            tracker.client.set_experiment_tag(experiment_id, tag, text)
+    _describe(tracker, experiment_id)
+
+
+def _describe(tracker: Tracker, experiment_id: str) -> None:
+    """Another study may write at the same moment, so this reads back what it wrote."""
+    for _ in range(_ROUNDS):
+        known = tracker.experiment_tags(experiment_id, fresh=True)
+        text = description(experiment_id, known)
+        if text == known.get(tags.NOTE):
+            return
+        tracker.client.set_experiment_tag(experiment_id, tags.NOTE, text)
+
+
+def description(experiment_id: str, experiment_tags: dict[str, str]) -> str:
+    """The leaderboards, last used first. What people wrote around the list is kept."""
+    old = experiment_tags.get(tags.NOTE, "")
+    before, *after = _OURS.split(old) if _OURS.search(old) else [old and f"{old}\n\n"]
+    views = [item for item in dashboard.saved_views(experiment_tags).items() if "title" in item[1]]
+    views.sort(key=lambda item: -item[1].get("updatedAt", item[1]["createdAt"]))
+    lines = [
+        f"- [{view['title']}]({dashboard.runs_url('', experiment_id, key).removeprefix('/')}). "
+        f"{view.get('verdict', 'No verdict yet.')}\n"
+        for key, view in views
+    ]
+    for count in range(len(lines), 0, -1):
+        listed = f"{_HEADING}\n\n" + "".join(lines[:count]) + _MORE * (count < len(lines))
+        if len(text := f"{before}{_OPENING}\n\n{listed}\n{_CLOSING}{''.join(after)}") < _LONGEST:
+            return text
+    return before + "".join(after) if after else old
