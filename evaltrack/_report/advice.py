@@ -123,7 +123,8 @@ def _baseline(board: Leaderboard) -> str | None:
         small = ", too little to matter" if match.pair.negligible else ""
         held_out = match.pair.findings.held_out
         also = ""
-        if held_out and held_out.on is not evidence.on:
+        # The pair's held-out lead is the refit's, which is not the ensemble that is reported.
+        if held_out and held_out.on is not evidence.on and not _is_ensemble(match.one):
             lead = board.metric.sign * match.difference(held_out)[0]
             also = f" Its held-out lead is {board.digits(lead)}."
         return f"It beats {baseline}, by {gap} {on} ({p}){small}.{also}"
@@ -135,13 +136,16 @@ def _baseline(board: Leaderboard) -> str | None:
     return f"It is {place} {baseline}, {on}, which may be luck ({p}). Do not rely on it yet."
 
 
+def _is_ensemble(model: Entry) -> bool:
+    record = model.assessment.record if model.assessment else None
+    return bool(record and record.options.get("final") == "ensemble" and record.held_out_ensemble)
+
+
 def _figure(board: Leaderboard, model: Entry) -> tuple[str, str, Part]:
     """The model's score to report: its name, its value with the interval, and its part."""
     assert model.assessment is not None
     record, title = model.assessment.record, visible(board.metric.title)
-    part: Part = "held_out"
-    if record.options.get("final") == "ensemble" and record.held_out_ensemble is not None:
-        part = "held_out_ensemble"
+    part: Part = "held_out_ensemble" if _is_ensemble(model) else "held_out"
     estimate = board.estimate(model, part)
     if estimate is None or not estimate.defined:
         part, estimate = board.ranked_on, board.estimate(model)

@@ -13,7 +13,7 @@ from evaltrack._comparison.comparison import Comparison
 from evaltrack._report import advice, details, mistakes, pair_wording, tables, wording
 from evaltrack._report.leaderboard import Leaderboard
 from evaltrack._report.methods import methods_paragraph
-from evaltrack._report.text import visible
+from evaltrack._report.text import pieces, visible
 
 _MOST_PAIRS = 400
 _MOST_IN_NOTEBOOK = 20
@@ -39,7 +39,7 @@ def _templates() -> jinja2.Environment:
     def printable(value: Any) -> Any:
         return visible(value) if type(value) is str else value
 
-    return jinja2.Environment(
+    environment = jinja2.Environment(
         loader=jinja2.PackageLoader("evaltrack._report"),
         autoescape=True,
         finalize=printable,
@@ -47,6 +47,8 @@ def _templates() -> jinja2.Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
+    environment.filters["pieces"] = pieces
+    return environment
 
 
 def _render(template: str, board: Leaderboard, **context: Any) -> str:

@@ -7,7 +7,8 @@ from rich.cells import cell_len
 
 # Controls, line separators, bidirectional overrides, and what XML or UTF-8 cannot hold.
 _INVISIBLE = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
-_WORD_BREAK = re.compile(r"[\s_/(,=-]")
+_WORD_BREAK = re.compile(r"[\s_/(,=-]|(?<=[a-z])(?=[A-Z])")
+_LONG_WORD = re.compile(r"\S{20}")
 _MARKDOWN = re.compile(
     r"[\\`*\[\]<>&|~$@#]|(?<![^\W_])_|_(?![^\W_])|:(?=//|\w+:)|(?<=www)\."
     r"|^[-+= ]|^\d(?=\d*[.)]( |$))"  # what would start a list or a block of code
@@ -42,11 +43,17 @@ def shortened(text: object, most: int) -> str:
     while cell_len(head + tail) >= most:
         head, tail = (head[:-1], tail) if len(head) > len(tail) else (head, tail[1:])
     # Back to the nearest break between words, unless that would leave next to nothing.
-    breaks = [found.start() for found in _WORD_BREAK.finditer(whole)]
-    start = len(whole) - len(tail)
-    head = whole[: max((n for n in breaks if len(head) / 3 <= n <= len(head)), default=len(head))]
-    tail = whole[min((n + 1 for n in breaks if start <= n + 1 < len(whole) - 1), default=start) :]
+    breaks = [found.span() for found in _WORD_BREAK.finditer(whole)]
+    end, start = len(head), len(whole) - len(tail)
+    head = whole[: max((n for n, _ in breaks if end / 3 <= n <= end), default=end)]
+    tail = whole[min((n for _, n in breaks if start <= n < len(whole) - 1), default=start) :]
     return f"{head}…{tail}"
+
+
+def pieces(name: str) -> list[str]:
+    """Where a name that has no spaces to wrap at may be wrapped."""
+    ends = [found.end() for found in _WORD_BREAK.finditer(name)] if _LONG_WORD.search(name) else []
+    return [name[start:end] for start, end in zip([0, *ends], [*ends, len(name)], strict=True)]
 
 
 def short_names(names: Sequence[str], most: int) -> list[str]:

@@ -90,8 +90,8 @@ def printed(page, tmp_path):
     return subprocess.check_output(command, text=True).split("\f")[:-1]
 
 
-def over_datasets(table):
-    return compare_datasets(table, built_in_metrics()["accuracy"], VerdictOptions())
+def over_datasets(table, against=None):
+    return compare_datasets(table, built_in_metrics()["accuracy"], VerdictOptions(), against)
 
 
 @pytest.mark.parametrize("case", ["awkward", "everything", "data sets"])
@@ -119,7 +119,7 @@ def test_it_works_offline_and_can_be_read_on_a_phone(opened, case):
 def test_every_column_reaches_the_pdf(opened, tmp_path):
     names = [f"GradientBoosting{number}" for number in range(14)]
     scores = pd.DataFrame(0.5 + np.arange(3 * 14).reshape(3, 14) / 1000, columns=names)
-    page = opened(over_datasets(scores))
+    page = opened(over_datasets(scores, against=names[0]))
     text = "".join(printed(page, tmp_path)).partition("By data set")[2].split()
     assert {*names, *(f"{score:.3f}" for score in scores.to_numpy().ravel())} <= set(text)
     assert max(page.locator("th, td").evaluate_all(RIGHT_EDGES)) <= 688
@@ -182,10 +182,12 @@ def test_numbers_name_their_rows_and_the_costs_and_lines_are_explained(opened):
 
 def test_groups_are_counted_long_names_keep_their_words_and_no_region_is_zero(opened):
     name = "gradient boosting with histograms and monotonic constraints"
-    page = opened(Study(groups=np.arange(500) // 34).compare({name: 30, "tree": 1}))
+    other = "HistGradientBoostingClassifier(max_depth=3)"
+    page = opened(Study(groups=np.arange(500) // 34).compare({name: 30, other: 1}), 375)
     utility = words(figure(page, "Test-row bootstrap"))
     assert "4 groups of 100 held-out rows" in utility and "so few groups" in utility
-    assert "gradient boosting…constraints against tree" in utility
+    assert "gradient boosting…constraints against HistGradientBoosting…max" in utility
+    assert page.evaluate(BROKEN_WORDS) == []
     assert not re.search(r"±0(?!\.)", page.content().partition("<h2>Methods")[0])
     assert page.get_by_text("There is no region of practical equivalence").is_visible()
 
