@@ -104,8 +104,10 @@ def _client(address: Address) -> Any:
                 shutil.copyfile(fresh, partial)
                 partial.replace(address.file)
         Path(lock.lock_file).unlink(missing_ok=True)
+    # A store that is named outright has its own registry, whatever the caller has set in MLflow.
+    registry = address.uri if address.was_given and not address.is_databricks else None
     try:
-        return MlflowClient(address.uri)
+        return MlflowClient(address.uri, registry)
     except ImportError as error:  # a database's driver
         from evaltrack._tracking.tracker import failure
 

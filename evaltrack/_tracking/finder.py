@@ -10,6 +10,7 @@ from evaltrack._messages import note
 from evaltrack._record.formats import FORMATS
 from evaltrack._tracking import tags
 from evaltrack._tracking.address import chosen_experiment
+from evaltrack._tracking.registry import is_model_uri, run_behind
 from evaltrack._tracking.stored_run import StoredRun
 from evaltrack._tracking.tracker import Tracker
 
@@ -118,6 +119,13 @@ class Finder:
 
     def candidates(self, reference: str) -> tuple[str, list[StoredRun]]:
         """How RUN was understood (`id`, `study`, `name` or `tag`), and its runs, newest first."""
+        if is_model_uri(reference):
+            if (behind := run_behind(self.tracker, reference)) is None:
+                raise InputError(
+                    f"{reference} is not a model that evaltrack saved in this store, so no run "
+                    "has its record."
+                )
+            return self._models_behind(behind)
         if reference.startswith("tag:"):
             key, separator, value = reference.removeprefix("tag:").partition("=")
             if not separator:

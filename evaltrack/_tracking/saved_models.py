@@ -8,17 +8,21 @@ import tempfile
 import warnings
 from collections.abc import Iterable
 from pathlib import Path
+from typing import Any
 
+import mlflow.pyfunc
 import mlflow.sklearn
+from mlflow.artifacts import download_artifacts
 from mlflow.models import Model
 
 from evaltrack._errors import InputError, RunError
 from evaltrack._models import saved
+from evaltrack._tracking.local_store import ARTIFACTS, local_path
+from evaltrack._tracking.registry import FOLDER, MODEL, place_of
 from evaltrack._tracking.stored_run import StoredRun
-from evaltrack._tracking.tracker import Tracker
+from evaltrack._tracking.tracker import Tracker, failure
 from evaltrack._user_code import carrying_code
 
-FOLDER = "model"
 _ALWAYS = ("mlflow", "scikit-learn", "numpy", "pandas", "scipy", "pyarrow", "cloudpickle")
 _COVERED = {"sklearn", "evaltrack", *_ALWAYS, *sys.stdlib_module_names}
 
@@ -58,17 +62,28 @@ def _requirements(packages: Iterable[str]) -> list[str]:
 
 def load_model(tracker: Tracker, run: StoredRun) -> saved.SavedModel:
     """This unpickles, and so runs, code from the tracker."""
-    folder = tracker.fetch(run, FOLDER)
+    model: saved.SavedModel = load_uri(tracker, run.tags.get(MODEL, f"runs:/{run.id}/{FOLDER}"))
+    return model
+
+
+def load_uri(tracker: Tracker, uri: str) -> Any:
+    """A SavedModel if evaltrack saved it, else MLflow's pyfunc model. Loading runs its code."""
+    folder = _fetch(tracker, place_of(tracker, uri).location)
+    if not (folder / "MLmodel").is_file():
+        raise InputError(f"There is no MLflow model at {uri}.")
     try:
         if "%" in str(folder):  # MLflow would take it for an escape
-            folder = shutil.copytree(folder, tracker.scratch / FOLDER, dirs_exist_ok=True)
-        python = Model.load(str(folder)).flavors["python_function"]["python_version"]
+            folder = shutil.copytree(folder, Path(tempfile.mkdtemp(dir=tracker.scratch), FOLDER))
+        about = Model.load(str(folder))
+        if not _is_ours(about, folder):
+            return mlflow.pyfunc.load_model(str(folder))
+        python = about.flavors["python_function"]["python_version"]
         if python.split(".")[:2] != [str(part) for part in sys.version_info[:2]]:
             raise InputError(
                 f"The model was saved under Python {python}, and its code loads only in that "
                 "minor version. Use that Python, or run the study again."
             )
-        model: saved.SavedModel = mlflow.sklearn.load_model(str(folder))
+        return mlflow.sklearn.load_model(str(folder))
     except InputError:
         raise
     except Exception as error:  # a damaged pickle can raise anything
@@ -76,4 +91,31 @@ def load_model(tracker: Tracker, run: StoredRun) -> saved.SavedModel:
             f"The saved model cannot be loaded ({type(error).__name__}: {error}). Install what it "
             "needs or, if its files are damaged, run the study again."
         ) from None
-    return model
+
+
+def _is_ours(about: Model, folder: Path) -> bool:
+    """The first release left no mark but its metadata, and its class's name in the pickle."""
+    if "columns" not in (about.metadata or {}) or not (folder / "model.pkl").is_file():
+        return False
+    with (folder / "model.pkl").open("rb") as file:
+        return saved.__name__.encode() in file.read(1000)
+
+
+def readable_location(tracker: Tracker, location: str) -> str:
+    """Where the files are now, if they have been moved along with their SQLite store."""
+    folder, store = local_path(location), tracker.address.file
+    if folder is not None and store is not None and not folder.exists():
+        # EXPERIMENT/models/ID/artifacts, or EXPERIMENT/RUN/artifacts/model
+        moved = store.parent.joinpath(ARTIFACTS, *folder.parts[-4:])
+        return moved.as_uri() if moved.exists() else location
+    return location
+
+
+def _fetch(tracker: Tracker, location: str) -> Path:
+    if (folder := local_path(readable_location(tracker, location))) is not None:
+        return folder
+    try:
+        into = tempfile.mkdtemp(dir=tracker.scratch)
+        return Path(download_artifacts(location, dst_path=into, tracking_uri=tracker.address.uri))
+    except Exception as error:  # each kind of artifact store has errors of its own
+        raise failure(tracker.address, error) from None
