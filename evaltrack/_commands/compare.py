@@ -6,8 +6,10 @@ from evaltrack._commands import selection as select
 from evaltrack._commands.of_datasets import compare_over_datasets
 from evaltrack._commands.of_foreign import compare_foreign
 from evaltrack._commands.of_runs import compare_runs
+from evaltrack._commands.reproduce import reproducing_commands
 from evaltrack._commands.selection import Selection
 from evaltrack._comparison.comparison import Comparison
+from evaltrack._comparison.shared_rows import on_shared_rows
 from evaltrack._errors import InputError
 from evaltrack._options.commands import CompareOptions
 from evaltrack._options.recorded import command_line, recorded_options
@@ -17,6 +19,7 @@ from evaltrack._tracking import tags
 from evaltrack._tracking.address import Launcher, chosen_experiment, locate
 from evaltrack._tracking.connection import connected
 from evaltrack._tracking.finder import Finder
+from evaltrack._tracking.loader import load_records
 from evaltrack._tracking.stored_run import StoredRun
 from evaltrack._tracking.tracker import Tracker
 from evaltrack._tracking.writer import Writer
@@ -38,6 +41,8 @@ def compare_tracked(
             recorded["against"] = comparison.entry(comparison.pairs[0].b).run_id
         settings = {key: value for key, value in recorded.items() if key not in _CHOOSING}
         command = command_line(["compare", *(run.id for run in runs)], settings)
+        if comparison.records:
+            command = reproducing_commands(tracker, comparison, settings)
         comparison = located(comparison.placed(command=command), tracker, runs[0].experiment_id)
         if options.no_log:
             return save_report(comparison, options.report)
@@ -77,7 +82,7 @@ def _compare_own(
     )
     if references:
         selection = select.named_runs(finder, references)
-        if select.is_grid(selection.runs):
+        if select.is_grid(selection.runs) and not _are_versions(tracker, selection.runs):
             return compare_over_datasets(tracker, selection, options)
     against = unnarrowed.one(options.against) if options.against else None
     if not references:
@@ -90,6 +95,12 @@ def _compare_own(
     comparison = compare_runs(tracker, selection, options, against, strict=bool(references))
     taken = {entry.run_id for entry in comparison.entries}
     return comparison, [run for run in selection.runs if run.id in taken]
+
+
+def _are_versions(tracker: Tracker, runs: list[StoredRun]) -> bool:
+    """Whether it is one data set that has grown, and not several."""
+    has_ids = all(tags.LINEAGE in run.tags for run in runs)
+    return has_ids and on_shared_rows(load_records(tracker, runs)) is not None
 
 
 def _no_ids(finder: Finder, references: Sequence[str]) -> bool:

@@ -50,10 +50,12 @@ def finalize_run(
         can_save = not record.baseline and record.train is not None  # imports have no model
         if on_all and not can_save:
             raise InputError(f"{run} is a baseline or an import, so there is no model to refit.")
-        is_wanted = on_all or (record.options.get("save") != "none" and tags.SAVED not in run.tags)
+        # --save none may have been meant to keep a sealed study's rows out of the tracker.
+        is_barred = record.sealed and record.options.get("save") == "none"
+        is_wanted = on_all or not (is_barred or tags.SAVED in run.tags)
         saves = can_save and is_wanted and run.tags.get(tags.SAVED) != form
         if not record.sealed:
-            if record.held_out is None and not on_all:
+            if record.held_out is None and not (on_all or saves):
                 raise InputError(f"The run {run} is not sealed, and has no held-out scores.")
             if not saves:
                 note(f"{run} has been scored on its held-out set already; nothing is refitted.")

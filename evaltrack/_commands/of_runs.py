@@ -1,29 +1,31 @@
 """Compare recorded runs on one set of splits."""
 
 import dataclasses
+import shlex
 from collections.abc import Sequence
 
 import numpy as np
 
 from evaltrack._commands import selection as select
 from evaltrack._commands.outputs import check_outputs
+from evaltrack._commands.reproduce import reproducing_commands
 from evaltrack._commands.selection import Selection
 from evaltrack._comparison.comparison import Comparison
 from evaltrack._comparison.of_records import assessed, compare_records
 from evaltrack._comparison.pairing import require_pairable
+from evaltrack._comparison.shared_rows import on_shared_rows
 from evaltrack._errors import InputError, Notice, examples
 from evaltrack._metrics.metric import Metric
 from evaltrack._metrics.predictions import Predictions, joined
 from evaltrack._metrics.scoring import Scoring, choose_scoring, metric_flags
 from evaltrack._models.baselines import BEST_CONSTANT, baseline_configs, fit_baseline
 from evaltrack._options.commands import PairingOptions, VerdictOptions
-from evaltrack._options.recorded import command_line
 from evaltrack._publishing.publish import located
 from evaltrack._record.record import Record
 from evaltrack._tracking import tags
 from evaltrack._tracking.finder import Finder
 from evaltrack._tracking.loader import load_records
-from evaltrack._tracking.looks import find_looks
+from evaltrack._tracking.looks import FINALIZED, Looks, find_looks, occasion_of
 from evaltrack._tracking.stored_run import StoredRun
 from evaltrack._tracking.tracker import Tracker
 
@@ -38,27 +40,80 @@ def compare_runs(
     strict: bool = True,
 ) -> Comparison:
     """Unless `strict`, runs that cannot be paired with the first are left out and named."""
-    records = load_records(tracker, selection.runs)
+    runs, notices = selection.runs, list(selection.notices)
+    records = load_records(tracker, runs)
     check_outputs(options, *(file for record in records for file in record.inputs))
-    reference = records[selection.runs.index(against)] if against else None
-    notices = list(selection.notices)
-    if not strict:
-        records = _pairable(records, reference, options, notices)
-    notices += require_pairable(records, options.same_rows)
-    scoring = scoring_of(records, options)
+    # Of several versions of the data, the newest has the labels, the costs and the history.
+    first, where = records[0], _flags_to_reach(tracker, runs[0])
+    if strict and (shared := on_shared_rows(records)):
+        first = max(records, key=lambda each: each.origin.started if each.origin else 0)
+        scoring = scoring_of([first], options)
+        notices.append(shared[1])
+        records = [
+            cut
+            for cut, own, run in zip(shared[0], records, runs, strict=True)
+            if run is against
+            or not own.baseline
+            or own.splits.fingerprint == first.splits.fingerprint
+        ]
+        reference = _record_of(against, records)
+    else:
+        reference = _record_of(against, records)
+        if not strict:
+            records = _pairable(records, reference, options, notices, where)
+        notices += require_pairable(records, options.same_rows, where)
+        scoring = scoring_of(records, options)
     records = _with_best_constant(records, scoring, reference, strict)
     assessments = assessed(records, scoring, options)
     chosen = (a for a, record in zip(assessments, records, strict=True) if record is reference)
     comparison = compare_records(assessments, options, next(chosen, None))
-    looks = find_looks(tracker, records[0].data, records[0].splits)
-    if looks is not None:
-        notices += looks.notices((), selection.runs[0].tags[tags.ATTEMPT])
-    saved = {run.id for run in selection.runs if tags.SAVED in run.tags}
+    comparison = dataclasses.replace(comparison, notices=(*comparison.notices, *notices))
+    comparison = comparison.warned(*metric_notices(first, scoring, options))
+    return _with_history(comparison, find_looks(tracker, first.data, first.splits), runs)
+
+
+def _record_of(run: StoredRun | None, records: list[Record]) -> Record | None:
+    return next((r for r in records if run and r.origin and r.origin.run_id == run.id), None)
+
+
+def _flags_to_reach(tracker: Tracker, run: StoredRun) -> str:
+    experiment = shlex.quote(tracker.experiment_name(run.experiment_id))
+    return f" --experiment={experiment}{tracker.address.flags}"
+
+
+def _with_history(comparison: Comparison, looks: Looks | None, runs: list[StoredRun]) -> Comparison:
+    """What the tracker knows of the models, beyond their records."""
+    by_id = {run.id: run for run in runs}
+    models = {entry: by_id[entry.run_id] for entry in comparison.models if entry.run_id}
+    looked = [run for run in models.values() if tags.LOOKED in run.tags]
+    looked.sort(key=lambda run: int(run.tags.get(FINALIZED, run.started * 10**6)))
+    chosen = [
+        entry.name
+        for run in looked
+        for entry in models
+        if entry.run_id == run.id
+        and entry.assessment
+        and entry.assessment.record.options.get("sealed")
+        and entry.assessment.record.train is not None  # an import only inherits that option
+    ]
+    history = looks.notices((), occasion_of(looked[-1]) if looked else None) if looks else ()
+    versions = {
+        (key, value)
+        for run in runs
+        for key, value in run.params.items()
+        if key.startswith("version.")
+    }
     return dataclasses.replace(
-        comparison,
-        notices=(*metric_notices(records[0], scoring, options), *comparison.notices, *notices),
-        saved_models=tuple(c.name for c in comparison.models if c.run_id in saved),
+        comparison.placed(
+            versions=tuple(sorted((key.partition(".")[2], v) for key, v in versions))
+        ),
+        notices=(*comparison.notices, *history),
+        saved_models=tuple(entry.name for entry, run in models.items() if tags.SAVED in run.tags),
+        refitted_on_all=tuple(
+            e.name for e, run in models.items() if run.tags.get(tags.SAVED) == "all"
+        ),
         held_out_looks=looks.count() if looks else None,
+        finalized=chosen[-1] if chosen else None,
     )
 
 
@@ -88,13 +143,17 @@ def metric_notices(first: Record, scoring: Scoring, options: PairingOptions) -> 
 
 
 def _pairable(
-    records: list[Record], needed: Record | None, options: PairingOptions, notices: list[Notice]
+    records: list[Record],
+    needed: Record | None,
+    options: PairingOptions,
+    notices: list[Notice],
+    where: str,
 ) -> list[Record]:
     kept: list[Record] = []
     refusals = []
     for record in records:
         try:
-            require_pairable([*kept, record], options.same_rows)
+            require_pairable([*kept, record], options.same_rows, where)
             kept.append(record)
         except InputError as refusal:
             if record is needed:
@@ -146,6 +205,5 @@ def recall_study(
         alpha=options.alpha, rope=options.rope, test=options.test, metric=metric
     )
     comparison = compare_runs(tracker, select.named_runs(finder, [study.id]), pairing)
-    first = comparison.records[0]
-    command = command_line(["run", first.data.source or "DATA"], first.options)
+    command = reproducing_commands(tracker, comparison)
     return located(comparison.placed(command=command), tracker, study.experiment_id, study)

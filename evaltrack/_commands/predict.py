@@ -7,8 +7,9 @@ from typing import Any
 import pandas as pd
 
 from evaltrack._commands.outputs import check_outputs
+from evaltrack._commands.seen_rows import seen_rows
 from evaltrack._data.look_alikes import unseen_look_alikes
-from evaltrack._data.names import distinct_names, pair_columns
+from evaltrack._data.names import OBJECTS, distinct_names, pair_columns
 from evaltrack._data.new_rows import as_written, read_new_rows
 from evaltrack._data.sources import is_named, is_sparse, read_source
 from evaltrack._errors import InputError, RunError, examples
@@ -21,7 +22,7 @@ from evaltrack._tracking import tags
 from evaltrack._tracking.address import locate
 from evaltrack._tracking.connection import connected
 from evaltrack._tracking.finder import finder_for
-from evaltrack._tracking.loader import decoding
+from evaltrack._tracking.loader import load_record
 from evaltrack._tracking.saved_models import load_model
 
 
@@ -33,11 +34,12 @@ def predict_rows(reference: str, data: Any, options: PredictOptions) -> pd.DataF
         if tags.SAVED not in run.tags:
             raise InputError(
                 f"The run {run} has no saved model: by default only a study's best one is "
-                "saved. Name that one, or run the study again with --save all."
+                f"saved. Name that one, or save this one: evaltrack finalize {run.id[:8]}"
+                f"{tracker.address.flags}"
             )
-        with decoding(tracker, run) as stored:
-            labels, then = stored.labels, stored.options
-        check_outputs(options, data, stored.data.source, then.get("test_data"), then.get("costs"))
+        record = load_record(tracker, run)
+        labels, then = record.splits.rows.labels, record.options
+        check_outputs(options, data, *record.inputs)
         inherited: dict[str, Any] = {key: then.get(key) for key in ("decimal", "date_order")}
         options = dataclasses.replace(
             options, **{key: value for key, value in inherited.items() if not getattr(options, key)}
@@ -64,6 +66,13 @@ def predict_rows(reference: str, data: Any, options: PredictOptions) -> pd.DataF
         added |= {SCORE + label: s for label, s in zip(labels, said.scores.T, strict=True)}
         if not said.probabilities:
             note("The scores are margins, not probabilities: the higher, the surer.")
+    seen = seen_rows(record, run.tags[tags.SAVED] == "all", _typed(model, rows), written)
+    if seen.any():
+        added["seen"] = seen
+        note(
+            f"{seen.sum():,} of these {len(seen):,} rows trained the model, and are marked in "
+            "`seen`. How often it gets those right says nothing of new rows."
+        )
     prefix = ""
     while any(prefix + name in written for name in added):
         prefix += "new_"
@@ -73,6 +82,14 @@ def predict_rows(reference: str, data: Any, options: PredictOptions) -> pd.DataF
         write = xlsx_bytes if output.suffix.lower() == ".xlsx" else csv_bytes
         output.write_bytes(write(table))
     return table
+
+
+def _typed(model: SavedModel, rows: Any) -> Any:
+    """The features as the study's table had them, where they are a table at all."""
+    if is_sparse(rows):
+        return rows
+    is_table = hasattr(model, "intake") and model.takes != "objects" and OBJECTS not in model.kinds
+    return model.intake.typed(model.intake.columns(rows)) if is_table else None
 
 
 def _rows(model: SavedModel, data: Any, options: PredictOptions) -> tuple[pd.DataFrame, Any]:

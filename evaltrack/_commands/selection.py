@@ -9,6 +9,7 @@ from evaltrack._errors import InputError, Notice
 from evaltrack._messages import note
 from evaltrack._tracking import tags
 from evaltrack._tracking.finder import Finder, newest_of_each
+from evaltrack._tracking.looks import FINALIZED
 from evaltrack._tracking.stored_run import StoredRun
 from evaltrack._words import listed
 
@@ -29,14 +30,33 @@ def _sound(runs: Sequence[StoredRun]) -> Selection:
 
 
 def named_runs(finder: Finder, references: Sequence[str]) -> Selection:
-    selection = _sound([run for reference in references for run in finder.several(reference)])
+    selection = _sound([run for each in references for run in _as_given(finder.several(each))])
     if selection.notices and len(selection.runs) < min(2, len(references)):
         raise InputError(f"Too few runs remain to compare. {selection.notices[0].message}")
-    baselines = newest_of_each(
-        (run for run in selection.runs if run.is_baseline), tags.CONFIG, tags.SPLITS
-    )
     models = [run for run in selection.runs if not run.is_baseline]
-    return Selection(models + baselines, selection.notices)
+    return Selection(models + _baselines_for(models, selection.runs), selection.notices)
+
+
+def _number(run: StoredRun) -> int:
+    """Its place among its study's models, which settles ties."""
+    number = run.tags.get(tags.KEY, "").rpartition("-")[2]
+    return int(number) if number.isdigit() else 0
+
+
+def _as_given(runs: list[StoredRun]) -> list[StoredRun]:
+    return (
+        sorted(runs, key=_number) if len({run.tags.get(tags.STUDY) for run in runs}) == 1 else runs
+    )
+
+
+def _baselines_for(models: list[StoredRun], runs: list[StoredRun]) -> list[StoredRun]:
+    """Each once. Beside a model with a held-out score, one that has such a score too."""
+    scored = any(tags.LOOKED in model.tags for model in models)
+    baselines = [run for run in runs if run.is_baseline]
+    baselines.sort(
+        key=lambda run: scored != any(key.startswith("held_out/") for key in run.metrics)
+    )
+    return newest_of_each(baselines, tags.CONFIG, tags.SPLITS)
 
 
 def runs_on_splits(finder: Finder, anchor: StoredRun) -> Selection:
@@ -46,7 +66,14 @@ def runs_on_splits(finder: Finder, anchor: StoredRun) -> Selection:
     if not found.runs:
         details = "".join(f" {notice.message}" for notice in found.notices)
         raise InputError(f"No finished run is left on the splits of {anchor}.{details}")
-    runs = newest_of_each(found.runs, tags.CONFIG)
+    # A model that was finalized stays so, though a later sealed study has it too.
+    models = [run for run in found.runs if not run.is_baseline]
+    finalized = {run.tags[tags.CONFIG] for run in models if FINALIZED in run.tags}
+    runs = newest_of_each(
+        (r for r in models if tags.LOOKED in r.tags or r.tags[tags.CONFIG] not in finalized),
+        tags.CONFIG,
+    )
+    runs += _baselines_for(runs, found.runs)
     taken = {run.id for run in runs}
     if older := [str(r) for r in found.runs if r.id not in taken and not r.is_baseline]:
         note(f"Left out, as earlier runs of the same configurations: {listed(older, _NAMED)}.")
@@ -56,7 +83,8 @@ def runs_on_splits(finder: Finder, anchor: StoredRun) -> Selection:
         more = " and more" if len(others) > _NAMED else ""
         note(f"Left out, as their splits differ: {', '.join(others[:_NAMED])}{more}.")
     attempt = anchor.tags[tags.ATTEMPT]
-    runs.sort(key=lambda run: (run.tags[tags.ATTEMPT] != attempt, run.started))
+    began = {run.tags[tags.ATTEMPT]: run.started for run in runs} | {attempt: 0}
+    runs.sort(key=lambda run: (began[run.tags[tags.ATTEMPT]], _number(run)))
     return Selection(runs, found.notices)
 
 

@@ -66,6 +66,7 @@ class Provenance:
     ui_url: str | None = None  # the experiment on a tracking server, free of credentials
     experiment_id: str | None = None
     report_file: str | None = None  # where report.html can be opened on this machine
+    versions: tuple[tuple[str, str], ...] = ()  # that made its runs; empty for this process's
     store_flags: str = ""  # what later commands need to reach the same store: " --tracking-uri …"
 
 
@@ -91,6 +92,7 @@ class Comparison:
     datasets: DatasetRanks | None = None
     disagreement: Disagreement | None = None
     saved_models: tuple[str, ...] = ()  # the names of the entries whose model is saved
+    refitted_on_all: tuple[str, ...] = ()  # of those, the ones fitted on every labelled row
     held_out_looks: int | None = None
     finalized: str | None = None  # the sealed model that was last chosen, and then scored
     gate: Gate | None = None

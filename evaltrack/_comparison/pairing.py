@@ -1,27 +1,31 @@
 """Whether runs can be paired: the same splits, of the same rows."""
 
-import shlex
 from collections.abc import Sequence
 
 import numpy as np
 
 from evaltrack._data.names import fold_name
 from evaltrack._errors import InputError, Notice, examples
+from evaltrack._options.recorded import IN_MEMORY, command_line
 from evaltrack._record.record import Record
+
+_OF_THE_MODEL = ("candidates", "calibrate", "final")
+_NOT_CARRIED = ("held_out", "folds", "validation", "repeats", "no_stratify", "tag", *_OF_THE_MODEL)
 
 
 def _called(record: Record) -> str:
     return repr(record.name) + (f" ({record.origin.run_id[:8]})" if record.origin else "")
 
 
-def require_pairable(records: Sequence[Record], same_rows: bool) -> list[Notice]:
+def require_pairable(records: Sequence[Record], same_rows: bool, where: str = "") -> list[Notice]:
+    """`where` holds the flags by which a command reaches these runs."""
     first = records[0]
     for other in records[1:]:
         if other.splits.fingerprint != first.splits.fingerprint:
             raise InputError(
                 f"{_called(first)} and {_called(other)} cannot be paired, because their splits "
-                f"differ: {_split_difference(first, other)}. To mend it, run {other.name!r} again "
-                f"on the other's splits: {_mending_command(first, other)}"
+                f"differ: {_split_difference(first, other)}. To mend it, "
+                + _mending(first, other, where)
             )
     versions = list({record.data.fingerprint: record for record in records}.values())
     for number, one in enumerate(versions):
@@ -30,8 +34,7 @@ def require_pairable(records: Sequence[Record], same_rows: bool) -> list[Notice]
                 raise InputError(
                     f"{_called(one)} and {_called(other)} have the same splits but different "
                     f"data: {examples(differing)} changed, so the rows may not be the same ones. "
-                    f"If they are, add --same-rows. If not, run it again on the same data: "
-                    f"{_mending_command(one, other)}"
+                    f"If they are, add --same-rows. If not, {_mending(one, other, where)}"
                 )
     if len(versions) == 1:
         return []
@@ -77,8 +80,24 @@ def _split_difference(one: Record, other: Record) -> str:
     return f"their {what} hold other rows{cause}"
 
 
-def _mending_command(reference: Record, other: Record) -> str:
-    words = ["evaltrack", "run", other.data.source or "DATA", "--target", other.splits.rows.target]
-    words += ["--model", f"{other.name}={other.spec}" if other.spec else "SPEC"]
-    words += ["--splits-from", reference.origin.run_id if reference.origin else "RUN"]
-    return shlex.join(words)
+def _mending(one: Record, other: Record, where: str) -> str:
+    """The older model on the newer run's data and splits: that data is the likelier to exist."""
+    old, new = sorted((one, other), key=lambda each: each.origin.started if each.origin else 0)
+    run_id = new.origin.run_id if new.origin else "RUN"
+    options = {key: value for key, value in new.options.items() if key not in _NOT_CARRIED}
+    options |= {key: old.options[key] for key in _OF_THE_MODEL if key in old.options}
+    same_data = old.data.fingerprint == new.data.fingerprint
+    same_target = old.splits.rows.target == new.splits.rows.target
+    if same_data and same_target and old.data.kinds.keys() != new.data.kinds.keys():
+        options |= {"drop": [], "feature": list(old.data.kinds)}
+    options |= {"sealed": True} if old.options.get("sealed") and len(new.splits.held_out) else {}
+    sealed = ", sealed=True" * ("sealed" in options)
+    is_in_memory = IN_MEMORY in options.values() or new.data.source is None
+    if is_in_memory or not (old.spec or old.baseline):
+        return (
+            f"give {old.name!r} to evaltrack.run with the data of {_called(new)} and "
+            f"splits_from={run_id!r}{sealed}."
+        )
+    options |= {"model": f"{old.name}={old.spec}" if old.spec else "none", "splits_from": run_id}
+    command = command_line(["run", str(new.data.source)], options)
+    return f"run {old.name!r} on the data and the splits of the other: {command}{where}"

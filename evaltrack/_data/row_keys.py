@@ -19,30 +19,36 @@ _SHORTEST_TEXT = 32  # characters
 
 def row_keys(table: Any, kinds: dict[str, Kind]) -> np.ndarray:
     """Two for each row. The first outlasts added rows, and the second a change of order."""
-    secret = _row_hashes(table, kinds)
+    secret = row_hashes(table, kinds)
     starts = np.arange(0, max(1, len(secret) - _RUN + 1), _RUN)
     runs = np.split(secret, starts[1:])
     in_place = np.concatenate([_key(run.tobytes()) + np.arange(len(run)) for run in runs])
     whole = hashlib.sha256(np.sort(secret).tobytes()).digest()
     anywhere = np.array([_key(whole + row.to_bytes(8, "little")) for row in secret.tolist()])
-    if column := text_column(table, kinds):
+    if column := _text_column(table, kinds):
         is_long = (table[column].astype(object).str.len() >= _SHORTEST_TEXT).to_numpy(bool)
         in_place[is_long] = [_key(text.encode(errors="replace")) for text in table[column][is_long]]
     return np.column_stack([in_place, anywhere])
 
 
-def text_column(table: Any, kinds: dict[str, Kind]) -> str | None:
+def _text_column(table: Any, kinds: dict[str, Kind]) -> str | None:
     """The one with the longest texts."""
     names = [name for name, kind in kinds.items() if kind == "text" and table[name].notna().any()]
     return max(names, key=lambda name: table[name].str.len().sum(), default=None)
 
 
-def known_rows(keys: np.ndarray, among: np.ndarray) -> np.ndarray:
-    """Whether each row is one of those."""
-    return np.isin(keys[:, 0], among[:, 0]) | np.isin(keys[:, 1], among[:, 1])
+def places_among(keys: np.ndarray, among: np.ndarray) -> np.ndarray:
+    """Each row's position among those, or -1. Copies of a row are paired in their order."""
+
+    def numbered(column: np.ndarray) -> pd.MultiIndex:
+        return pd.MultiIndex.from_arrays([column, pd.Series(column).groupby(column).cumcount()])
+
+    in_place, anywhere = (numbered(among[:, n]).get_indexer(numbered(keys[:, n])) for n in (0, 1))
+    return np.where(in_place >= 0, in_place, anywhere)
 
 
-def _row_hashes(table: Any, kinds: dict[str, Kind]) -> np.ndarray:
+def row_hashes(table: Any, kinds: dict[str, Kind]) -> np.ndarray:
+    """These could be undone, so they are never stored."""
     if not kinds:
         sums = table @ np.sin(np.arange(1, table.shape[1] + 1))
         return np.asarray(pd.util.hash_array(np.ravel(sums).astype(np.float32)))

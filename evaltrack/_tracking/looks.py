@@ -8,6 +8,8 @@ import numpy as np
 import pandas as pd
 
 from evaltrack._data.names import fold_name
+from evaltrack._data.row_keys import places_among
+from evaltrack._data.rows import Rows
 from evaltrack._digest import digest
 from evaltrack._errors import EvaltrackError, Notice
 from evaltrack._record.record import DataFacts
@@ -20,36 +22,47 @@ from evaltrack._tracking.tracker import Tracker
 from evaltrack._words import counted
 
 FINALIZED = "evaltrack.finalized"  # the tag of a run that was sealed: when it was scored
-_SAME_TARGETS = 0.98  # the share of shared ids on which two versions of one data set agree
+FEATURES = "evaltrack.features"  # a hash of the target's name and the features', as LINEAGE of ids
+_SAME_TARGETS = 0.9  # the share of shared ids on which two versions of one data set agree
+_MOSTLY = 0.5
+_FEW = 0.1
+_MOST_RELATED = 50  # held-out sets whose files are read
 
 
 @dataclass(frozen=True)
 class Looks:
-    """`by_study` holds the configurations that each study has scored on these held-out rows."""
+    """An occasion is an open study, or one `finalize`."""
 
-    by_study: dict[str, set[str]]
+    by_occasion: dict[str, set[str]]  # the configurations scored on these held-out rows
     other_sets: int  # the other ways in which this data has been held out
 
     def count(self, own: Collection[str] = ()) -> int:
-        return len(set(own).union(*self.by_study.values()))
+        return len(set(own).union(*self.by_occasion.values()))
 
-    def notices(self, own: Collection[str], own_study: str | None) -> Iterator[Notice]:
-        if earlier := len(self.by_study.keys() - {own_study}):
-            studies = "1 other study has" if earlier == 1 else f"{earlier} other studies have"
-            looks = counted(self.count(own), "configuration")
+    def notices(self, own: Collection[str], occasion: str | None) -> Iterator[Notice]:
+        """`own` is what an open study has just scored. The look of `occasion` is no reuse."""
+        if earlier := len(self.by_occasion.keys() - {occasion}):
+            is_open = own or (
+                occasion in self.by_occasion and not str(occasion).startswith(FINALIZED)
+            )
+            advice = "Choose by cross-validation, and use --sealed while you explore."
             yield Notice(
                 "held-out-reused",
-                f"{studies} already been scored on these held-out rows ({looks} in all), and "
-                "choosing by them makes them flattering. Choose by cross-validation, and use "
-                "--sealed while you explore.",
+                f"These held-out rows were scored on {counted(earlier, 'other occasion')} "
+                f"({counted(self.count(own), 'configuration')} in all), and choosing by them makes "
+                f"them flattering. {advice if is_open else 'Say so when you report a score.'}",
             )
         if self.other_sets:
             yield Notice(
                 "held-out-changed",
                 f"This data has been held out in {counted(self.other_sets, 'other way')}, so "
-                "other studies trained on some of these held-out rows. Keep to one set with "
-                "--splits-from RUN.",
+                "other studies trained on some of these held-out rows. To keep one set as the "
+                "data changes, give --id from the start, and then --splits-from.",
             )
+
+
+def occasion_of(run: StoredRun) -> str:
+    return FINALIZED + run.id if FINALIZED in run.tags else run.tags[tags.ATTEMPT]
 
 
 def data_tags(data: DataFacts, splits: Splits) -> dict[str, str]:
@@ -60,14 +73,18 @@ def data_tags(data: DataFacts, splits: Splits) -> dict[str, str]:
         tags.HELD_OUT: splits.held_out_fingerprint or "none",
     }
     if splits.rows.ids is not None:
-        columns = fold_name(data.roles.get("id", "")), fold_name(splits.rows.target)
-        found[tags.LINEAGE] = digest(columns)
+        named = fold_name(data.roles.get("id", "")), fold_name(splits.rows.target)
+        found[tags.LINEAGE] = digest(named)
+    if splits.rows.keys is not None:
+        # A text is recognised whichever columns stand beside it.
+        columns = sorted(map(fold_name, data.kinds)) if "text" not in data.kinds.values() else []
+        found[FEATURES] = digest(fold_name(splits.rows.target), columns)
     return found
 
 
 def find_looks(tracker: Tracker, data: DataFacts, splits: Splits) -> Looks | None:
     """Deleted runs count: deleting a run does not unsee its score."""
-    if not len(splits.held_out):
+    if not (len(splits.held_out) and len(splits.training)):
         return None
     own, everywhere = data_tags(data, splits), tracker.experiment_ids(deleted_too=True)
 
@@ -79,32 +96,48 @@ def find_looks(tracker: Tracker, data: DataFacts, splits: Splits) -> Looks | Non
     )
     same_sets = {own[tags.HELD_OUT]}
     other_sets: set[str] = set()
-    if tags.LINEAGE in own:
-        related = search({tags.KIND: "model", tags.LINEAGE: own[tags.LINEAGE]}, differently)
-        finished = (run for run in related if tags.COMPLETE in run.tags)
-        for run in newest_of_each(finished, tags.HELD_OUT):
-            # A run whose files are gone can no longer be told from an unrelated one.
-            with contextlib.suppress(EvaltrackError), decoding(tracker, run) as decoder:
-                if (kept := _held_out_kept(decoder.splits(), splits)) is not None:
-                    (same_sets if kept else other_sets).add(run.tags[tags.HELD_OUT])
+    related = (
+        run
+        for key in own.keys() & {tags.LINEAGE, FEATURES}
+        for run in search({tags.KIND: "model", key: own[key]}, differently)
+        if tags.COMPLETE in run.tags
+    )
+    for run in newest_of_each(related, tags.HELD_OUT)[:_MOST_RELATED]:
+        # A run whose files are gone can no longer be told from an unrelated one.
+        with contextlib.suppress(EvaltrackError), decoding(tracker, run) as decoder:
+            by_id = run.tags.get(tags.LINEAGE) == own.get(tags.LINEAGE)
+            is_same, is_other = _relation(decoder.splits(), splits, by_id)
+            same_sets |= {run.tags[tags.HELD_OUT]} if is_same else set()
+            other_sets |= {run.tags[tags.HELD_OUT]} if is_other else set()
     same_data = search({tags.KIND: "study", tags.DATA: data.fingerprint}, differently)
     other_sets |= {run.tags[tags.HELD_OUT] for run in same_data} - same_sets
 
-    by_study: dict[str, set[str]] = {}
+    by_occasion: dict[str, set[str]] = {}
     for fingerprint in same_sets:
         for run in search({tags.LOOKED: "true", tags.HELD_OUT: fingerprint}):
-            by_study.setdefault(run.tags[tags.ATTEMPT], set()).add(run.tags[tags.CONFIG])
-    return Looks(by_study, len(other_sets))
+            by_occasion.setdefault(occasion_of(run), set()).add(run.tags[tags.CONFIG])
+    return Looks(by_occasion, len(other_sets))
 
 
-def _held_out_kept(then: Splits, now: Splits) -> bool | None:
-    """Whether the rows that both have are on the same side; None if it is other data."""
-    before = pd.Index(then.rows.ids).get_indexer(pd.Index(now.rows.ids))
-    shared = before >= 0
-    before = before[shared]
-    if 2 * len(before) < min(len(then.rows), len(now.rows)):
-        return None
-    ours, theirs = (each.rows.shown(each.rows.actual) for each in (then, now))
-    if np.mean(ours[before] == theirs[shared]) < _SAME_TARGETS:
-        return None
-    return bool((then.is_held_out[before] == now.is_held_out[shared]).all())
+def _relation(then: Splits, now: Splits, by_id: bool) -> tuple[bool, bool]:
+    """Whether it held out mostly the same rows, and whether it trained on more than a few."""
+    before = _earlier_places(then.rows, now.rows, by_id)
+    if 2 * (before >= 0).sum() < min(len(then.rows), len(now.rows)):
+        return False, False
+    known = before[now.held_out][before[now.held_out] >= 0]
+    shared = then.is_held_out[known].sum()
+    smaller = min(len(then.held_out), len(now.held_out))
+    return shared >= _MOSTLY * smaller, len(known) - shared > _FEW * len(now.held_out)
+
+
+def _earlier_places(then: Rows, now: Rows, by_id: bool) -> np.ndarray:
+    """Each row's position in the earlier data, or -1."""
+    if by_id and then.ids is not None and now.ids is not None:
+        before = pd.Index(then.ids).get_indexer(pd.Index(now.ids))
+        agree = then.shown(then.actual)[before] == now.shown(now.actual)
+        # Any two data sets may number their rows alike.
+        if agree[before >= 0].sum() >= _SAME_TARGETS * (before >= 0).sum() > 0:
+            return np.asarray(before)
+    if then.keys is None or now.keys is None:
+        return np.full(len(now), -1)
+    return places_among(now.keys, then.keys)
