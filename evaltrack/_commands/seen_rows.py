@@ -27,7 +27,7 @@ def seen_rows(record: Record, on_all: bool, features: Any, written: pd.DataFrame
     names = distinct_names(written.columns)
     column = pair_columns([record.data.roles.get("id", "")], names)
     if known.ids is not None and column:
-        cells = written.iloc[:, names.index(*column.values())]
+        cells = written.iloc[:, names.index(next(iter(column.values())))]
         seen |= pd.Index(without_point_zero(canonical_text(to_column(cells))).to_pylist()).isin(
             known.ids[trained]
         )

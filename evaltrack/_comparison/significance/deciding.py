@@ -67,6 +67,17 @@ class DecidingTest(SignificanceTest):
 class IntervalTest(DecidingTest):
     """One that gives each model's own 95% interval too."""
 
+    def interval_method(self, splits: Splits) -> str:
+        """A sentence for a methods section."""
+        units = "rows" if splits.rows.groups is None else "groups"
+        wilson = ", or Wilson's (Wilson, 1927) for a proportion of one set of rows"
+        plain = splits.rows.are_plain and splits.rows.has_classes and splits.rows.times is None
+        return (
+            f"A model's 95% intervals are t intervals from the variation among the {units}"
+            f"{', enlarged in cross-validation for the variation of training' * bool(splits.folds)}"
+            f"{wilson * plain}."
+        )
+
     def interval_on_folds(
         self, cv: CrossValidation, metric: Metric, value: float
     ) -> tuple[float, float]:

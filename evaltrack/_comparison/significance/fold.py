@@ -34,6 +34,15 @@ class FoldTest(IntervalTest):
         """Every split counts, repeated or not: gates that name this test must not move."""
         return CorrectedTTest().on_scores(a, b, table, alpha)
 
+    def interval_method(self, splits: Splits) -> str:
+        on_folds = "corrected t intervals over the folds (Nadeau and Bengio, 2003); on one set of "
+        on_folds += "rows, they are "
+        has_folds = len(splits.folds) > 1 and splits.design.scores_each_fold
+        return (
+            f"A model's 95% intervals are {on_folds * has_folds}bootstrap percentiles, or Wilson's "
+            "(Wilson, 1927) for a proportion of plain rows."
+        )
+
     def interval_on_rows(self, scored: Scored, metric: Metric, value: float) -> tuple[float, float]:
         return row_interval(metric, scored, value)
 

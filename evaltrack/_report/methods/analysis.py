@@ -1,0 +1,77 @@
+"""How the models were ranked, and the intervals and tests."""
+
+import math
+from collections.abc import Iterator
+
+from evaltrack._comparison.significance.table import intervals_for
+from evaltrack._report import numbers
+from evaltrack._report.leaderboard import Leaderboard
+from evaltrack._splits.table import Splits
+
+
+def sentences(board: Leaderboard) -> Iterator[str]:
+    splits = board.comparison.splits
+    if splits is not None:
+        yield from _ranking(board, splits)
+        for _, assessment in board.detailed[:1]:
+            yield intervals_for(assessment.test).interval_method(splits)
+    yield from _tests(board)
+
+
+def _ranking(board: Leaderboard, splits: Splits) -> Iterator[str]:
+    metric, scoring = board.metric, board.scoring
+    if scoring is None:
+        return
+    if board.ranked_on == "held_out":
+        how = "on the held-out rows"
+    elif len(splits.folds) == 1:
+        how = f"on the {splits.design.rows_title}"
+    elif metric.pooled or not splits.design.scores_each_fold:
+        how = "computed from the pooled out-of-fold predictions"
+        how += " of each repeat and averaged" if splits.repeats > 1 else ""
+    else:
+        how = "averaged over the folds"
+    positive = metric.positive
+    rest = ", against all others" * (len(splits.rows.labels) > 2)
+    about = "" if positive is None else f" (positive class: {splits.rows.labels[positive]}{rest})"
+    yield f"Models were ranked by {metric.title}{about}, {how}."
+    if scoring.min_cost:
+        yield "Models that give probabilities predicted the class of least expected cost."
+
+
+def _tests(board: Leaderboard) -> Iterator[str]:
+    comparison = board.comparison
+    tested = filter(None, (pair.findings.decisive for pair in comparison.pairs))
+    used = dict.fromkeys(e.test.method(e.on, comparison.splits, comparison.metric) for e in tested)
+    if not used:
+        return
+    ranks = comparison.datasets
+    if ranks is not None:
+        friedman = "Friedman's test and " if len(ranks.mean_ranks) > 2 else ""
+        yield f"Ranks were compared with {friedman}Nemenyi's critical difference (Demšar, 2006)."
+    yield f"Pairs were tested with {'; or, where that did not apply, with '.join(used)}."
+    if math.isfinite(comparison.test_ratio):
+        yield f"The ratio of test rows to training rows was {comparison.test_ratio:.3g}."
+    families = ", separately for the tests against baselines" if comparison.baselines else ""
+    yield (
+        f"Tests were two-sided at the {comparison.alpha:g} level, with Holm's correction (Holm, "
+        f"1979){families}."
+    )
+    region = (
+        numbers.region(board.leading.pair.region)
+        if board.leading and board.leading.chances
+        else None
+    )
+    if region and ranks:
+        yield (
+            f"The chances of practical equivalence ({region} for the leading pair) are those of "
+            "the Bayesian signed-rank test (Benavoli et al., 2017)."
+        )
+    elif region:
+        yield (
+            "Two models were called equivalent when 95% of the posterior of their difference lay "
+            f"in a region of practical equivalence ({region} for the leading pair; Benavoli "
+            "et al., 2017)."
+        )
+    if ranks is None:
+        yield "Intervals are not adjusted for multiple comparisons."

@@ -1,0 +1,109 @@
+"""The data, and how it was split."""
+
+from collections.abc import Iterator
+
+from evaltrack._comparison.comparison import Comparison
+from evaltrack._data.names import OBJECTS
+from evaltrack._record.record import Record
+from evaltrack._splits.table import Splits
+from evaltrack._words import counted, listed
+
+ALL = 50  # names past this many are counted
+
+
+def sentences(comparison: Comparison) -> Iterator[str]:
+    yield _entries(comparison)
+    splits, records = comparison.splits, comparison.records
+    if splits is not None and records:
+        yield from _rows(comparison)
+        yield from _features(
+            [each for each in records if each.train is not None and not each.baseline]
+        )
+        yield from _design(splits, records)
+
+
+def _entries(comparison: Comparison) -> str:
+    groups = [
+        f"{counted(len(group), noun)} ({listed([c.name for c in group], ALL)})"
+        for group, noun in ((comparison.models, "model"), (comparison.baselines, "baseline"))
+        if group
+    ]
+    subject, splits = " and ".join(groups) or "no model", comparison.splits
+    if comparison.datasets is not None:
+        return f"We compared {subject} on {comparison.title}, by {comparison.metric.title}."
+    if splits is None:
+        return f"We compared {subject} by mean {comparison.metric.title} over paired splits."
+    task = f"{len(splits.rows.labels):,} classes" if splits.rows.has_classes else "a number"
+    return (
+        f"We evaluated {subject} on {comparison.title} ({len(splits.rows):,} rows), predicting "
+        f"{splits.rows.target} ({task})."
+    )
+
+
+def _rows(comparison: Comparison) -> Iterator[str]:
+    newest = max(comparison.records, key=lambda each: each.origin.started if each.origin else 0)
+    for notice in newest.notices:
+        if notice.code == "missing-target":
+            count = notice.message.partition(" ")[0]
+            yield f"{count} more row{'s' * (count != '1')} had no target, and took no part."
+    if newest.options.get("merge_labels"):
+        yield "Labels that differed only in letter case or trailing punctuation were merged."
+    yield from (notice.message for notice in comparison.notices if notice.code == "shared-rows")
+
+
+def _features(records: list[Record]) -> Iterator[str]:
+    users: dict[str, list[str]] = {}
+    for record in records:
+        users.setdefault(_columns(record), []).append(record.name)
+    for columns, names in users.items():
+        whose = "" if len(users) == 1 else f" of {listed(names, ALL)}"
+        yield f"The features{whose} were {columns}."
+
+
+def _columns(record: Record) -> str:
+    kinds = record.data.kinds
+    if not kinds or OBJECTS in kinds:
+        return "given as Python objects" if kinds else "given as a sparse matrix"
+    by_kind: dict[str, list[str]] = {}
+    for name, kind in kinds.items():
+        by_kind.setdefault(kind, []).append(name)
+    return listed(
+        [
+            f"{counted(len(names), f'{kind} column')} ({listed(names, ALL)})"
+            for kind, names in by_kind.items()
+        ],
+        ALL,
+    )
+
+
+def _design(splits: Splits, records: list[Record]) -> Iterator[str]:
+    held_out, roles = len(splits.held_out), records[0].data.roles
+    if not len(splits.training):
+        yield "All rows were scored, and no model was fitted to them here."
+    elif splits.test_file:
+        yield f"A separate sample of {held_out:,} rows served as the held-out set."
+    elif held_out:
+        how = "at random" if splits.rows.groups is None else "in whole groups, at random"
+        plain_classes = splits.rows.has_classes and splits.rows.groups is None
+        if plain_classes and (splits.stratified or splits.folds):
+            how += ", stratified by class"
+        timed = any("time" in each.data.roles for each in records)
+        rows = f"the latest {held_out:,} rows" if timed else f"{held_out:,} rows {how}"
+        yield f"We first held out {rows}."
+    if splits.folds:
+        method = splits.design.method(splits)
+        method += f", repeated {splits.repeats} times" if splits.repeats > 1 else ""
+        rows = f"the {'other ' if held_out else ''}{len(splits.training):,} rows"
+        yield f"On {rows} we used {method}, with the same splits for every model."
+    fitted = [each for each in records if each.train is not None]
+    if fitted and all("splits_from" in each.options for each in fitted):
+        yield "The splits were carried over from an earlier study."
+    if splits.rows.groups is not None and len(splits.training):
+        within = "the training data's splits" if splits.test_file else "a split"
+        group = f" ({roles['group']})" if "group" in roles else ""
+        yield f"Rows of one group{group} were never on both sides of {within}."
+    if splits.rows.weights is not None:
+        fits = ", and in the fits of those estimators that take weights"
+        yield f"Rows were weighted by {roles['weight']} in all scores{fits * bool(fitted)}."
+    if seeds := sorted({each.options.get("seed", 0) for each in fitted}):
+        yield f"The random seed was {' or '.join(map(str, seeds))}."

@@ -1,0 +1,76 @@
+"""The estimators, the features that they saw, and the search for their settings."""
+
+from collections.abc import Iterator
+
+from evaltrack._comparison.comparison import Comparison
+from evaltrack._record.record import Record, Tuning
+from evaltrack._report.methods.data import ALL
+from evaltrack._splits.table import Splits
+from evaltrack._words import counted, listed
+
+_MOST_CANDIDATES = 12
+_ENCODINGS = {
+    "text": "texts became sublinear TF-IDF weights of their lower-cased words, the words' first "
+    "five letters and pairs of words (with over 200 training rows, of the terms in at least two)",
+    "category": "categories were one-hot encoded",
+    "number": "numbers were standardised, and missing ones set to the mean and flagged",
+    "date": "dates became days, and the phases of the year, the week and the day",
+}
+
+
+def sentences(comparison: Comparison) -> Iterator[str]:
+    records = [record for record in comparison.records if not record.baseline]
+    fitted = [record for record in records if record.train is not None]
+    yield from map(_estimator, fitted[:ALL])
+    yield from _encodings(fitted)
+    for record in fitted[:ALL]:
+        if record.tuning is not None:
+            yield from _search(record, record.tuning, record.splits)
+    if imported := [record.name for record in records if record.train is None]:
+        yield f"The predictions of {listed(imported, ALL)} were made elsewhere."
+    if failed := [entry.name for entry in comparison.entries if entry.failure]:
+        yield f"Left out because they failed: {listed(failed, ALL)}."
+
+
+def _estimator(record: Record) -> str:
+    params = {key.removeprefix("model."): value for key, value in record.params.items()}
+    definition = params.get("definition")
+    if definition is None:  # older records list every plain setting of the last step
+        kind = params.pop("estimator", "an estimator")
+        definition = f"{kind}({', '.join(f'{key}={value}' for key, value in params.items())})"
+    elif record.tuning is not None:
+        definition += ", with its final values"
+    return f"The model {record.name} was {definition}."
+
+
+def _encodings(records: list[Record]) -> Iterator[str]:
+    styles = {each.name: style for each in records if (style := each.params.get("model.features"))}
+    kinds = {kind for each in records if each.name in styles for kind in each.data.kinds.values()}
+    if not (used := [text for kind, text in _ENCODINGS.items() if kind in kinds]):
+        return
+    whose = "" if len(styles) == len(records) else f", for {listed(list(styles), ALL)}"
+    yield f"Within each fit{whose}, {'; '.join(used)}."
+    dense, counts = ([n for n, own in styles.items() if own == s] for s in ("dense", "counts"))
+    if dense and "text" in kinds:
+        yield f"For {listed(dense, ALL)}, over 100 terms were reduced to 100 by truncated SVD."
+    if counts and kinds & {"number", "date"}:
+        yield f"For {listed(counts, ALL)}, numbers were instead cut into up to ten equal bins."
+
+
+def _search(record: Record, tuning: Tuning, splits: Splits) -> Iterator[str]:
+    candidates, final = tuning.candidates, tuning.candidates.iloc[tuning.final]
+    tried = "; ".join(candidates["values"]) if len(candidates) <= _MOST_CANDIDATES else record.spec
+    yield (
+        f"For {record.name}, {counted(len(candidates), 'candidate')}"
+        f"{f' ({tried})' if tried else ''} competed on {record.scoring.metric.title}, and one was "
+        f"chosen {splits.design.tuning_method}."
+    )
+    if len(splits.folds) < 2:
+        yield f"The choice was {final['values']}."
+        return
+    times = int(final["times_chosen"])
+    yield (
+        "Its cross-validated score is that of this whole procedure. Its final values "
+        f"({final['values']}) are those that scored best over the outer folds; {times or 'none'} "
+        f"of the {len(splits.folds)} inner searches chose them."
+    )
