@@ -42,6 +42,11 @@ def methods(client, document):
     return block(client, document, r'class="methods">(.*?)</(?:div|p>\n)')
 
 
+def rows_for(client, run_id, role):
+    splits = artifact(client, run_id, "splits.parquet")
+    return splits["row"][(splits["part"] == "held_out") & (splits["role"] == role)]
+
+
 class Project:
     """Takes the steps, and keeps its own account of what each one has seen."""
 
@@ -72,8 +77,7 @@ class Project:
         spec = self.rng.choice(MODELS)
         found = run("--model", f"m={spec}", "--save", "none", *self.flags, *["--sealed"] * sealed)
         model = by_name(found)["m"]["run_id"]
-        splits = artifact(self.client, model, "splits.parquet")
-        held_out = frozenset(splits["row"][splits["held_out"]])
+        held_out = frozenset(rows_for(self.client, model, "test"))
         self.sets.append((held_out, self.size))
         self.sealed += [(model, spec, held_out)] * sealed
         self.looks += [(spec, held_out)] * (not sealed)
@@ -88,11 +92,11 @@ class Project:
             self.check(found, held_out, looked=True)
 
     def check(self, found, held_out, looked):
-        same = [spec for spec, rows in self.looks if len(rows & held_out) >= 0.8 * 60]
+        same = [spec for spec, rows in self.looks if len(rows & held_out) >= 30]
         trained = [len({r for r in held_out if r < size} - rows) for rows, size in self.sets]
         assert found["held_out_looks"] == len(set(same))
         assert ("held-out-reused" in codes(found)) == (len(same) > looked)
-        assert ("held-out-changed" in codes(found)) == (max(trained) > 0.05 * 60)
+        assert ("held-out-changed" in codes(found)) == (max(trained) > 6)
         text = methods(self.client, found)
         assert ("has not been scored" in text) == (not same)
         assert (f"had scored {len(set(same))} model" in text) == bool(same)
@@ -145,8 +149,12 @@ def test_a_grown_study_is_compared_on_the_rows_it_shares(client, table):
     options = ("--id", "key", "--sealed", "--save", "none")
     old = run("--model", "old=ridge", *options, data="early.csv")
     grown = ("run", "coded.csv", "--target", "topic", "--jobs", 1, "--curve-points", 0)
-    new = cli(*grown, "--model", "new=ridge", "--splits-from", "old", *options, "--json").json
-    both = cli("compare", "old", "new", "--json").json
+    new = cli(*grown, "--model", "new=ridge", "--splits-from", "old", *options, "--json")
+    assert new.status == 0, new.err
+    new = new.json
+    both = cli("compare", "old", "new", "--json")
+    assert both.status == 0, both.err
+    both = both.json
     assert "shared-rows" in codes(both) and both["held_out_looks"] == 0
     lines = artifact(client, by_name(new)["new"]["run_id"], "predictions.parquet")
     lines = lines[lines["row"] < 250]
@@ -175,10 +183,9 @@ def test_finalize_saves_a_model_that_was_not_the_best_and_predict_marks_its_rows
     pd.concat([table.sample(frac=1, random_state=0), coded(30, seed=1)]).to_csv(
         "all.csv", index=False
     )
-    done = cli("predict", "tree", "all.csv", "--out", "out.csv")
+    done = cli("predict", "tree", "all.csv", "--output", "out.csv")
     assert done.status == 0 and "340" in done.out + done.err
-    splits = artifact(client, by_name(sealed)["tree"]["run_id"], "splits.parquet")
-    trained = set(table["title"][splits["row"][~splits["held_out"]]])
+    trained = set(table["title"][rows_for(client, by_name(sealed)["tree"]["run_id"], "train")])
     out = pd.read_csv("out.csv")
     assert out["seen"].tolist() == out["title"].isin(trained).tolist()
 

@@ -23,7 +23,7 @@ def _ranking(board: Leaderboard, splits: Splits) -> Iterator[str]:
     if scoring is None:
         return
     if board.ranked_on == "held_out":
-        how = "on the held-out rows"
+        how = "on the held-out rows" if len(splits.training) else "on all the rows"
     elif len(splits.folds) == 1:
         how = f"on the {splits.design.rows_title}"
     elif metric.pooled or not splits.design.scores_each_fold:
@@ -59,7 +59,7 @@ def _tests(board: Leaderboard) -> Iterator[str]:
     )
     region = (
         numbers.region(board.leading.pair.region)
-        if board.leading and board.leading.chances
+        if board.leading and board.leading.chances and board.leading.has_region
         else None
     )
     if region and ranks:
