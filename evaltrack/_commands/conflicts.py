@@ -6,6 +6,7 @@ from evaltrack._errors import InputError
 from evaltrack._metrics.table import check_metric
 from evaltrack._models.spec import NO_MODEL, parse_spec
 from evaltrack._options.commands import RunOptions
+from evaltrack._options.values import MIN_COST
 from evaltrack._tracking.tags import check_user_keys
 
 
@@ -54,7 +55,9 @@ def check_run_options(o: RunOptions) -> None:
         "--out-of-bag would train on the future, so it does not go with --time": (
             o.out_of_bag and timed
         ),
-        "--decide min-cost needs a cost matrix: give --costs": o.decide and o.costs is None,
+        "--decide min-cost needs a cost matrix: give --costs": (
+            o.decide == MIN_COST and o.costs is None
+        ),
         "With --dask the cluster decides how many workers there are, so leave out --jobs": (
             o.dask and o.jobs
         ),

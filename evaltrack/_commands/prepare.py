@@ -13,10 +13,10 @@ from evaltrack._data.describe import describe
 from evaltrack._data.load import load_dataset
 from evaltrack._errors import InputError, examples
 from evaltrack._messages import note
-from evaltrack._metrics.scoring import Scoring, choose_scoring
+from evaltrack._metrics.scoring import Scoring, study_scoring
 from evaltrack._models.baselines import baseline_configs
 from evaltrack._models.model import Model, build_models
-from evaltrack._options.commands import DEFAULT_CURVE_POINTS, RunOptions
+from evaltrack._options.commands import DEFAULT_CANDIDATES, DEFAULT_CURVE_POINTS, RunOptions
 from evaltrack._options.recorded import IN_MEMORY, absolute_source, recorded_options
 from evaltrack._record.record import DataFacts, Record
 from evaltrack._runners.plan import count_fits
@@ -71,11 +71,17 @@ def prepare(
                 options.repeats * options.folds * (options.folds <= len(dataset)), options
             )
         splits = make_splits(dataset, options)
-    scoring = choose_scoring(dataset.rows, options)
+    scoring = study_scoring(dataset.rows, options)
     find_test(options.test).require_fit(splits, scoring.metric)
     built = build_models(
-        options.model if models is None else models, dataset, scoring, options.seed
+        options.model if models is None else models,
+        dataset,
+        scoring,
+        options.seed,
+        options.candidates,
     )
+    if options.candidates != DEFAULT_CANDIDATES and not any(m.has_ranges for m in built):
+        note("--candidates changes nothing here: no model has a range, such as between(2, 12).")
     _check_design(built, splits, scoring, options)
     keeps: Purpose = "cv" if options.final == "ensemble" else "final"
     study = Study(
@@ -143,9 +149,7 @@ def _require_few_enough(fits: int, options: RunOptions) -> None:
 def _check_design(models: list[Model], splits: Splits, scoring: Scoring, o: RunOptions) -> None:
     held_out, folds, needs = len(splits.held_out), len(splits.folds), scoring.metric.needs
     no_probabilities = [m.name for m in models if not m.offers("predict_proba")]
-    no_scores = [
-        m for m in models if m.name in no_probabilities and not m.offers("decision_function")
-    ]
+    no_scores = [m for m in models if not m.gives_scores]
     unscored = examples(model.name for model in no_scores)
     untunable = [m.name for m in models if m.tuned and m.name in no_probabilities]
     reasons = {
@@ -167,8 +171,12 @@ def _check_design(models: list[Model], splits: Splits, scoring: Scoring, o: RunO
         ),
         f"--active-learning needs scores, and {unscored} gives none": o.active_learning
         and no_scores,
-        f"--decide min-cost needs probabilities, and {examples(no_probabilities)} gives none. "
-        "Use a model such as logistic": scoring.min_cost and no_probabilities,
+        f"{'--calibrate' if scoring.calibrated else '--decide tuned'} needs scores, and "
+        f"{unscored} gives none": scoring.needs_inner_folds and no_scores,
+        f"--decide {o.decide} needs probabilities, and {examples(no_probabilities)} gives none. "
+        "Add --calibrate, or use a model such as logistic": (
+            scoring.decision.needs_probabilities and no_probabilities
+        ),
         f"{examples(untunable)} cannot be tuned by {scoring.metric.name}, as it gives no "
         "probabilities": needs == "probabilities" and untunable,
     }

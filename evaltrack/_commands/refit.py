@@ -16,17 +16,18 @@ from evaltrack._metrics.scoring import Scoring, find_metric
 from evaltrack._models.model import Model, build_models
 from evaltrack._models.saved import SavedModel
 from evaltrack._models.spec import parse_spec
-from evaltrack._options.commands import FinalizeOptions, WorkOptions
+from evaltrack._options.commands import DEFAULT_CANDIDATES, FinalizeOptions, WorkOptions
 from evaltrack._options.declare import build, declarations
 from evaltrack._options.reading import DataOptions
 from evaltrack._options.recorded import IN_MEMORY
-from evaltrack._record.record import Record
+from evaltrack._record.record import Record, Searched
 from evaltrack._report.progress import Progress
 from evaltrack._runners.journal import Journal
 from evaltrack._runners.model_fits import ModelFits
 from evaltrack._runners.schedule import Schedule
 from evaltrack._runners.start import start_workers
 from evaltrack._runners.study import Purpose, Study
+from evaltrack._runners.tuning import searched
 from evaltrack._splits.designs.one_split import Holdout
 
 
@@ -49,7 +50,9 @@ def same_scoring(record: Record, options: FinalizeOptions) -> Scoring:
             f"The study was ranked by {then.metric.name}, and a refit needs that metric as it "
             f"was. Give {f'--metric {shlex.quote(source)}' if source else 'it as `metric`'}."
         )
-    return Scoring.of(record.splits.rows, metric, then.positive, then.costs, then.min_cost)
+    return Scoring.of(
+        record.splits.rows, metric, then.positive, then.costs, then.decision.option, then.calibrated
+    )
 
 
 def same_dataset(record: Record, options: FinalizeOptions, in_memory: dict[str, Any]) -> Dataset:
@@ -86,6 +89,11 @@ def same_dataset(record: Record, options: FinalizeOptions, in_memory: dict[str, 
     return dataset
 
 
+def _drawn(arguments: Sequence[Searched]) -> list[list[object]]:
+    """Without the listed values, whose text may hold an address in memory."""
+    return [[value for value in each.values if not isinstance(value, str)] for each in arguments]
+
+
 def same_model(record: Record, dataset: Dataset, options: FinalizeOptions) -> Model:
     given = record.spec if options.model is None else options.model
     if given is None:
@@ -93,12 +101,18 @@ def same_model(record: Record, dataset: Dataset, options: FinalizeOptions) -> Mo
     if options.model is None and parse_spec(given).kind != "preset":
         note(f"Importing the code that the record names: {given}")
     seed = record.options.get("seed", 0)
-    built = build_models({record.name: given}, dataset, record.scoring, seed)
+    draws = record.options.get("candidates", DEFAULT_CANDIDATES)
+    built = build_models({record.name: given}, dataset, record.scoring, seed, draws)
     if [model.config for model in built] != [record.config]:
         raise InputError(
             f"The definition of {record.name!r} is not the one that was {_how(record)}: its "
             "code, its arguments or the version of Python changed. Give the original with "
             "--model."
+        )
+    if record.tuning and _drawn(searched(built[0])) != _drawn(record.tuning.searched):
+        raise InputError(
+            f"The ranges of {record.name!r} now give other candidates than the ones that were "
+            f"{_how(record)}. Use the version of SciPy that the run has as `version.scipy`."
         )
     return dataclasses.replace(
         built[0], final_choice=record.tuning.final if record.tuning else None

@@ -39,11 +39,13 @@ def comparison_warnings(
             "which biases it downwards. Prefer --folds 5 --repeats 10.",
         )
     yield from overfitting(models)
-    if scoring.min_cost and (blind := [n for n, a in models.items() if not _has_probabilities(a)]):
+    if scoring.decision.needs_probabilities and (
+        blind := [name for name, a in models.items() if not _has_probabilities(a)]
+    ):
         yield Notice(
             "no-probabilities",
-            f"--decide min-cost needs probabilities, so {examples(blind)} kept the recorded "
-            "decisions, which ignore the costs.",
+            f"--decide {scoring.decision.option} needs probabilities, so {examples(blind)} kept "
+            "the recorded decisions, which ignore it. `run --calibrate` gives probabilities.",
         )
 
 

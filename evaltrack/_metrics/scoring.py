@@ -1,7 +1,7 @@
-"""How predictions are judged: the ranking metric, the positive class and the costs."""
+"""How predictions are judged: the ranking metric, the positive class, costs and decisions."""
 
 import shlex
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -10,14 +10,16 @@ from evaltrack._data.costs import read_costs
 from evaltrack._data.labels import match_label
 from evaltrack._data.rows import Rows
 from evaltrack._errors import InputError, suggest
+from evaltrack._metrics.decisions import Decision, LeastCost, decision_for
 from evaltrack._metrics.losses import ERROR_RATE, RMSE
 from evaltrack._metrics.metric import Metric
 from evaltrack._metrics.predictions import Predictions
 from evaltrack._metrics.scored import Scored
 from evaltrack._metrics.supplied import named_scorer, supplied_metric
 from evaltrack._metrics.table import built_in_metrics, metric_key
-from evaltrack._options.commands import ScoringOptions
+from evaltrack._options.commands import RunOptions, ScoringOptions
 from evaltrack._options.reading import ReadOptions
+from evaltrack._options.values import TUNED
 from evaltrack._user_code import is_function_spec
 
 
@@ -27,7 +29,8 @@ class Scoring:
     metrics: dict[str, Metric]  # all that these rows can have
     positive: int | None  # always set for two classes
     costs: np.ndarray | None  # [actual, predicted]
-    min_cost: bool
+    decision: Decision
+    calibrated: bool = False
 
     @classmethod
     def of(
@@ -36,28 +39,56 @@ class Scoring:
         ranking: Metric,
         positive: int | None = None,
         costs: np.ndarray | None = None,
-        min_cost: bool = False,
+        decide: str | float | None = None,
+        calibrated: bool = False,
     ) -> "Scoring":
         known = built_in_metrics() | {ranking.name: ranking}
         adapted = {name: metric.adapted(rows, positive, costs) for name, metric in known.items()}
         if reason := adapted[ranking.name].unfit_for(rows):
             raise InputError(f"The metric {ranking.name} {reason}.")
         fitting = {name: metric for name, metric in adapted.items() if not metric.unfit_for(rows)}
-        return cls(fitting[ranking.name], fitting, positive, costs, min_cost)
+        metric = fitting[ranking.name]
+        decision = decision_for(decide, rows, metric, positive, costs)
+        return cls(metric, fitting, positive, costs, decision, calibrated)
 
     def values(self, scored: Scored) -> dict[str, float]:
         return {name: metric.value(scored) for name, metric in self.metrics.items()}
 
     def decided(self, predicted: Predictions) -> Predictions:
         """A model's predictions under the decision rule."""
-        if self.min_cost and self.costs is not None:
-            return predicted.at_least_cost(self.costs)
-        return predicted
+        return self.decision.applied(predicted)
 
     @property
-    def rule(self) -> list[list[float]] | None:
-        """What the decisions depend on, beyond the model."""
-        return self.costs.tolist() if self.min_cost and self.costs is not None else None
+    def min_cost(self) -> bool:
+        return isinstance(self.decision, LeastCost)
+
+    @property
+    def needs_inner_folds(self) -> bool:
+        """Whether each fit learns something more from scores for its own training rows."""
+        return self.calibrated or self.decision.is_learnt
+
+    @property
+    def rule(self) -> object:
+        """What the decisions depend on, beyond the model; None if on nothing."""
+        return self.decision.key
+
+    @property
+    def decision_phrase(self) -> str | None:
+        """For a header, such as `calibrated, threshold 0.3`. None where models decide alone."""
+        return (
+            ", ".join(filter(None, ["calibrated" * self.calibrated, self.decision.phrase])) or None
+        )
+
+    @property
+    def decision_sentence(self) -> str | None:
+        """The same for a methods section."""
+        calibration = (
+            "Each model's scores were calibrated by a sigmoid (Platt scaling), fitted by inner "
+            "cross-validation of its own training rows."
+        )
+        return (
+            " ".join(filter(None, [calibration * self.calibrated, self.decision.sentence])) or None
+        )
 
     @property
     def measure(self) -> tuple[object, ...]:
@@ -86,7 +117,23 @@ def metric_flags(metric: Metric) -> str:
 
 
 def choose_scoring(rows: Rows, options: ScoringOptions, recorded: Scoring | None = None) -> Scoring:
-    """The scoring that the options ask for, and otherwise that of `recorded`, or the default."""
+    """For predictions that exist: as the options ask, otherwise as `recorded` or the default."""
+    if options.decide == TUNED:
+        raise InputError(
+            "--decide tuned needs new fits, so it belongs to `run`: a threshold that is chosen on "
+            "recorded predictions would flatter their score. Give a number, such as --decide 0.3."
+        )
+    return _chosen(rows, options, recorded)
+
+
+def study_scoring(rows: Rows, options: RunOptions) -> Scoring:
+    """For models that are yet to be fitted."""
+    if options.calibrate and not rows.has_classes:
+        raise InputError("--calibrate is about the probabilities of classes, not regression.")
+    return replace(_chosen(rows, options, None), calibrated=options.calibrate)
+
+
+def _chosen(rows: Rows, options: ScoringOptions, recorded: Scoring | None) -> Scoring:
     if not rows.has_classes and (options.costs is not None or options.decide or options.positive):
         raise InputError("--costs, --decide and --positive are about classes, not regression.")
     usual = ERROR_RATE if rows.has_classes else RMSE
@@ -94,8 +141,6 @@ def choose_scoring(rows: Rows, options: ScoringOptions, recorded: Scoring | None
     costs = default.costs
     if options.costs is not None:
         costs = read_costs(options.costs, rows.labels, ReadOptions())
-    if options.decide and costs is None:
-        raise InputError("--decide min-cost needs a cost matrix: give --costs.")
     if options.metric is not None:
         metric = find_metric(options.metric, options.lower_is_better)
     elif options.lower_is_better:
@@ -105,7 +150,7 @@ def choose_scoring(rows: Rows, options: ScoringOptions, recorded: Scoring | None
     else:
         metric = default.metric.loaded() or usual
     positive = default.positive if options.positive is None else _positive(options.positive, rows)
-    return Scoring.of(rows, metric, positive, costs, options.decide is not None)
+    return Scoring.of(rows, metric, positive, costs, options.decide)
 
 
 def _rarer(rows: Rows) -> int | None:

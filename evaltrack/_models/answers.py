@@ -12,9 +12,9 @@ import numpy as np
 import pandas as pd
 import sklearn
 
-from evaltrack._metrics.predictions import Predictions
+from evaltrack._metrics.predictions import Predictions, Threshold
 
-_UNSEEN_MARGIN = -1e6  # for a class that the model never saw
+UNSEEN_MARGIN = -1e6  # for a class that the model never saw
 _ROUNDING = 1e-3  # how far from 1 a row of probabilities may sum
 _LARGEST = 1e70  # the variance of squared errors must not overflow
 # Their `predict` is the largest of `predict_proba`, and as slow.
@@ -74,16 +74,22 @@ def _scores_pairs(estimator: Any) -> bool:
     )
 
 
-def _scores(estimator: Any, X: Any) -> tuple[np.ndarray | None, bool]:
+def _scores(estimator: Any, X: Any, prefer_margins: bool) -> tuple[np.ndarray | None, bool]:
     """Scores by the estimator's own classes, and whether they are probabilities."""
     if not hasattr(estimator, "classes_"):
         return None, False
     count = len(estimator.classes_)
-    if hasattr(estimator, "predict_proba"):
+
+    def has_margins() -> bool:
+        return hasattr(estimator, "decision_function") and not (
+            count > 2 and _scores_pairs(estimator)
+        )
+
+    if hasattr(estimator, "predict_proba") and not (prefer_margins and count > 1 and has_margins()):
         scores = np.asarray(estimator.predict_proba(own_copy(X)), float)
         # Boosters give two columns even then.
         return np.ones((len(scores), 1)) if count == 1 else scores, True
-    if not hasattr(estimator, "decision_function") or (count > 2 and _scores_pairs(estimator)):
+    if not has_margins():
         return None, False
     margins = np.asarray(estimator.decision_function(own_copy(X)), float)
     if margins.ndim == 1 and count == 2:
@@ -107,8 +113,13 @@ def _checked(scores: np.ndarray, shape: tuple[int, int], probabilities: bool) ->
     return np.asarray(within)
 
 
-def answer(estimator: Any, X: Any, count: int, labels: np.ndarray) -> Predictions:
-    """Predictions for `count` rows. `labels` is as the estimator was given them, or empty."""
+def answer(
+    estimator: Any, X: Any, count: int, labels: np.ndarray, prefer_margins: bool = False
+) -> Predictions:
+    """Predictions for `count` rows. `labels` is as the estimator was given them, or empty.
+
+    scikit-learn's calibration starts from margins even where there are probabilities too.
+    """
     # Not isinstance: a saved model brings its own copy of the class.
     if hasattr(estimator, "answer_as_fitted"):
         said: Predictions = estimator.answer_as_fitted(X, count, labels)
@@ -120,7 +131,7 @@ def answer(estimator: Any, X: Any, count: int, labels: np.ndarray) -> Prediction
         if (size := np.abs(values).max(initial=0)) > _LARGEST:
             raise ValueError(f"The model has diverged: it predicted a number of size {size:.2g}.")
         return Predictions(values)
-    own, probabilities = _scores(estimator, X)
+    own, probabilities = _scores(estimator, X, prefer_margins)
     if own is not None:
         own = _checked(own, (count, len(estimator.classes_)), probabilities)
     kind = type(estimator)
@@ -133,20 +144,24 @@ def answer(estimator: Any, X: Any, count: int, labels: np.ndarray) -> Prediction
         raise ValueError(f"The model gave {len(values)} predictions for {count} rows.")
     if own is None:
         return Predictions(values)
-    scores = np.full((count, len(labels)), 0.0 if probabilities else _UNSEEN_MARGIN)
+    scores = np.full((count, len(labels)), 0.0 if probabilities else UNSEEN_MARGIN)
     scores[:, _codes(estimator.classes_, labels)] = own
     return Predictions(values, scores, probabilities)
 
 
 def certain(code: int, count: int, classes: int, probabilities: bool) -> Predictions:
     """One class for every row."""
-    scores = np.full((count, classes), 0.0 if probabilities else _UNSEEN_MARGIN)
+    scores = np.full((count, classes), 0.0 if probabilities else UNSEEN_MARGIN)
     scores[:, code] = 1.0
     return Predictions(np.full(count, code, np.int32), scores, probabilities)
 
 
 def vote(members: Iterable[Predictions], classes: int) -> Predictions:
-    """One vote each, with ties by mean score and then by label order; for numbers, the mean."""
+    """One vote each, with ties by mean score and then by label order; for numbers, the mean.
+
+    A threshold that all share is applied to the mean scores. Tuned ones decide each member's vote.
+    """
+    thresholds = []
     votes: Any = 0
     scores: Any = 0
     count, kinds = 0, set()
@@ -154,10 +169,21 @@ def vote(members: Iterable[Predictions], classes: int) -> Predictions:
         votes = votes + (member.values[:, None] == np.arange(classes) if classes else member.values)
         scores = scores + (0 if member.scores is None else member.scores)
         kinds.add(None if member.scores is None else member.probabilities)
+        thresholds += [member.threshold] if member.threshold else []
         count += 1
     if not classes:
         return Predictions(votes / count)
     if len(kinds) > 1 or None in kinds:
         return Predictions(votes.argmax(axis=1).astype(np.int32))
-    leading = np.where(votes == votes.max(axis=1, keepdims=True), scores, -np.inf)
-    return Predictions(leading.argmax(axis=1).astype(np.int32), scores / count, True in kinds)
+    leads = votes == votes.max(axis=1, keepdims=True)
+    values = np.where(leads, scores, -np.inf).argmax(axis=1).astype(np.int32)
+    said = Predictions(values, scores / count, True in kinds)
+    if not thresholds:
+        return said
+    if not thresholds[0].tuned:
+        return said.at_threshold(thresholds[0])
+    # Rare classes have low scores, and would lose every tie if the scores were taken as they are.
+    mean = Threshold(thresholds[0].positive, float(np.mean([each.value for each in thresholds])))
+    by_mean = said.at_threshold(mean).values
+    values = np.where(leads[np.arange(len(values)), by_mean], by_mean, values)
+    return Predictions(values, said.scores, said.probabilities)

@@ -1,8 +1,7 @@
 """The models of a study, built from specs or from Python objects."""
 
+import functools
 import importlib
-import itertools
-import math
 import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -15,7 +14,7 @@ from evaltrack._data.dataset import Dataset
 from evaltrack._data.names import OBJECTS, fold_name
 from evaltrack._definition import Definition
 from evaltrack._digest import digest
-from evaltrack._errors import InputError, examples
+from evaltrack._errors import InputError
 from evaltrack._metrics.scoring import Scoring
 from evaltrack._models import presets
 from evaltrack._models.estimators import (
@@ -27,11 +26,11 @@ from evaltrack._models.estimators import (
     steps_of,
     tags_of,
 )
-from evaltrack._models.spec import BASELINES, NO_MODEL, Spec, check_name, parse_spec, tune
+from evaltrack._models.space import Setting, Space, values_of
+from evaltrack._models.spec import BASELINES, NO_MODEL, Spec, check_name, parse_spec
 from evaltrack._models.table_features import TableFeatures
+from evaltrack._options.commands import DEFAULT_CANDIDATES
 from evaltrack._user_code import load_function
-
-_MOST_CANDIDATES = 10_000
 
 
 @dataclass(frozen=True)
@@ -42,6 +41,7 @@ class Candidate:
     estimator: Any
     step_keys: tuple[str, ...]  # equal where two pipelines agree up to and including that step
     pairwise: bool = False  # X has a column for each row, so its columns are split too
+    setting: Setting = field(default_factory=dict)  # only where the model has a range
 
 
 @dataclass(frozen=True)
@@ -54,6 +54,7 @@ class Model:
     params: dict[str, str] = field(default_factory=dict)
     packages: frozenset[str] = frozenset()
     final_choice: int | None = None  # the candidate, where an earlier run has settled it
+    calibrated: bool = False
 
     @property
     def baseline(self) -> bool:
@@ -63,7 +64,19 @@ class Model:
     def tuned(self) -> bool:
         return len(self.candidates) > 1
 
+    @property
+    def has_ranges(self) -> bool:
+        return any(candidate.setting for candidate in self.candidates)
+
+    @property
+    def gives_scores(self) -> bool:
+        """Of its own, before any calibration."""
+        return self._has("predict_proba") or self._has("decision_function")
+
     def offers(self, method: str) -> bool:
+        return (self.calibrated and method == "predict_proba") or self._has(method)
+
+    def _has(self, method: str) -> bool:
         """One that shows no `predict` yet, such as a stack, shows its methods only once fitted."""
         estimators = (candidate.estimator for candidate in self.candidates)
         return all(hasattr(each, method) or not hasattr(each, "predict") for each in estimators)
@@ -79,8 +92,13 @@ class Model:
         )
 
 
-def build_models(given: Any, dataset: Dataset, scoring: Scoring, seed: int) -> list[Model]:
-    """`given` holds specs or estimators: one, a list, or a dict by name."""
+def build_models(
+    given: Any, dataset: Dataset, scoring: Scoring, seed: int, draws: int = DEFAULT_CANDIDATES
+) -> list[Model]:
+    """`given` holds specs or estimators: one, a list, or a dict by name.
+
+    A model with a range gets `draws` candidates.
+    """
     if isinstance(given, Mapping):
         named = [(str(name), model) for name, model in given.items()]
     else:
@@ -97,7 +115,7 @@ def build_models(given: Any, dataset: Dataset, scoring: Scoring, seed: int) -> l
                 raise InputError(f"{spec.head!r} takes no name or arguments. Give it as it is.")
             continue
         models.append(
-            _model(name or (spec.name if spec else ""), spec, model, dataset, scoring, seed)
+            _model(name or (spec.name if spec else ""), spec, model, dataset, scoring, seed, draws)
         )
     _check_names([model.name for model in models])
     return models
@@ -110,23 +128,45 @@ def _check_names(names: Sequence[str]) -> None:
             raise InputError(f"Two models are named {name!r}. Name them, as in --model NAME=SPEC.")
 
 
-def _model(
-    name: str, spec: Spec | None, given: Any, dataset: Dataset, scoring: Scoring, seed: int
-) -> Model:
-    settings: list[tuple[dict[str, Any], Any]] = [({}, given)]
-    if spec is not None:
-        build = _builder(spec, dataset)
-        settings = [
-            (values, build(spec.arguments | values)) for values in _grid(spec.arguments, name)
-        ]
-    estimators = []
-    for values, estimator in settings:
+def _variants(
+    name: str,
+    arguments: dict[str, Any],
+    build: Callable[[dict[str, Any]], Any],
+    dataset: Dataset,
+    pick: Callable[[Space], list[Setting]],
+) -> tuple[list[tuple[Setting, Any]], list[object]]:
+    """An estimator for each setting that is picked, and the ranges that they come from.
+
+    Both a spec's arguments and the estimator that they build may be tuned.
+    """
+    outer = Space(arguments, name)
+    variants, ranges = [], outer.ranges
+    for setting in pick(outer):
+        estimator = build(arguments | values_of(setting))
         _check_estimator(name, estimator, dataset)
-        for more in _grid(parameters_of(estimator), name):
+        inner = Space(parameters_of(estimator), name)
+        ranges += inner.ranges
+        for more in pick(inner):
             fresh = fresh_copy(estimator)
             if more:
-                fresh.set_params(**more)
-            estimators.append((values | more, fresh))
+                fresh.set_params(**values_of(more))
+            variants.append((setting | more, fresh))
+    return variants, ranges
+
+
+def _model(
+    name: str,
+    spec: Spec | None,
+    given: Any,
+    dataset: Dataset,
+    scoring: Scoring,
+    seed: int,
+    draws: int,
+) -> Model:
+    arguments = spec.arguments if spec else {}
+    build = _builder(spec, dataset) if spec else lambda _: given
+    variants = functools.partial(_variants, name, arguments, build, dataset)
+    estimators, ranges = variants(lambda space: space.settings(draws, seed))
     by_name = spec is not None and spec.kind != "function"
     encoded = by_name and not any(is_pairwise(estimator[-1]) for _, estimator in estimators)
     if by_name and not encoded:  # features would spoil a kernel
@@ -138,17 +178,30 @@ def _model(
         )
     definition = Definition([estimator for _, estimator in estimators])
     # A preset's defaults follow the data, but as the data grows it stays one configuration.
-    what = (
-        Definition([spec.head, sorted(spec.arguments.items())]) if spec and by_name else definition
-    )
+    what = Definition([spec.head, sorted(arguments.items())]) if spec and by_name else definition
+    if ranges:  # another seed draws other values, but it is the same model
+        probes, ranges = variants(Space.probes)
+        what = Definition(
+            [
+                [spec.head, sorted((arguments | values_of(setting)).items())]
+                if spec and by_name
+                else estimator
+                for setting, estimator in probes
+            ]
+        )
     config = digest(
         what.fingerprint,
         sorted((fold_name(column), kind) for column, kind in dataset.kinds.items()),
         scoring.metric.fingerprint if len(estimators) > 1 else None,  # what it is tuned for
-        scoring.costs if scoring.min_cost else None,
+        scoring.costs if scoring.min_cost else scoring.rule,
+        # The rest only where it applies, so that other models keep their fingerprints.
         *([] if dataset.rows.weights is None else [fold_name(dataset.roles["weight"])]),
+        *[{"ranges": ranges, "draws": draws}] * bool(ranges),
+        *[{"calibration": "sigmoid"}] * scoring.calibrated,
     )
-    candidates = tuple(_candidate(values, each, dataset, seed) for values, each in estimators)
+    candidates = tuple(
+        _candidate(setting, each, dataset, seed, bool(ranges)) for setting, each in estimators
+    )
     if any(candidate.pairwise for candidate in candidates):
         _require_square(name, dataset)
     return Model(
@@ -159,6 +212,7 @@ def _model(
         encoded,
         _shown_parameters(estimators[0][1], estimators[0][0]),
         frozenset(definition.packages),
+        calibrated=scoring.calibrated,
     )
 
 
@@ -176,18 +230,6 @@ def _builder(spec: Spec, dataset: Dataset) -> Callable[[dict[str, Any]], Any]:
     if not (isinstance(found, type) and hasattr(found, "fit") and hasattr(found, "predict")):
         raise InputError(f"{spec.head} is not an estimator class: it needs `fit` and `predict`.")
     return lambda arguments: presets.with_features(spec.head, found, arguments)
-
-
-def _grid(arguments: Mapping[str, Any], name: str) -> list[dict[str, Any]]:
-    """Every combination of the tuned values; one empty combination where there are none."""
-    tuned = {key: value._values for key, value in arguments.items() if isinstance(value, tune)}
-    count = math.prod(map(len, tuned.values()))
-    if count > _MOST_CANDIDATES:
-        raise InputError(
-            f"The model {examples([name])} has {count:,} combinations to tune, and the limit is "
-            f"{_MOST_CANDIDATES:,}, whatever --max-fits is. List fewer values."
-        )
-    return [dict(zip(tuned, values, strict=True)) for values in itertools.product(*tuned.values())]
 
 
 def _last_step(estimator: Any) -> Any:
@@ -225,15 +267,19 @@ def _require_square(name: str, dataset: Dataset) -> None:
         )
 
 
-def _candidate(values: dict[str, Any], estimator: Any, dataset: Dataset, seed: int) -> Candidate:
+def _candidate(
+    setting: Setting, estimator: Any, dataset: Dataset, seed: int, has_ranges: bool
+) -> Candidate:
     estimator = seeded(estimator, seed)  # a copy: a tuned value may be the caller's own object
     for part in parts_of(estimator):
         if isinstance(part, TableFeatures) and not hasattr(part, "intake_"):
             part.set_params(kinds=dataset.kinds, spelling=dataset.spelling)
     fingerprints = [Definition(step).fingerprint for step in steps_of(estimator)[:-1]]
     keys = tuple(digest(fingerprints[: end + 1]) for end in range(len(fingerprints)))
-    shown = ", ".join(f"{k}={v!r}" for k, v in values.items())
-    return Candidate(shown, estimator, keys, is_pairwise(estimator))
+    shown = ", ".join(f"{k}={v!r}" for k, v in values_of(setting).items())
+    # Listed values may be any objects, and only their names are needed from here on.
+    plain = {k: c if c.drawn else c._replace(value=repr(c.value)) for k, c in setting.items()}
+    return Candidate(shown, estimator, keys, is_pairwise(estimator), plain if has_ranges else {})
 
 
 def _shown_parameters(estimator: Any, tuned: Mapping[str, Any]) -> dict[str, str]:

@@ -43,7 +43,10 @@ def default_presets(dataset: Dataset, scoring: Scoring) -> list[str]:
     if not mostly_text:
         return ["logistic", *trees]
     presets = ["logistic"]
-    if not (scoring.min_cost or scoring.metric.needs == "probabilities"):
+    needs_probabilities = (
+        scoring.decision.needs_probabilities or scoring.metric.needs == "probabilities"
+    )
+    if scoring.calibrated or not needs_probabilities:
         presets.insert(0, "linear-svm")
     if kinds or dataset.table.min() >= 0:
         presets.append("naive-bayes")

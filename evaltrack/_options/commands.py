@@ -23,6 +23,7 @@ OUTPUT = "Output"
 DEFAULT_HELD_OUT = 0.2
 DEFAULT_FOLDS = 10
 DEFAULT_CURVE_POINTS = 5
+DEFAULT_CANDIDATES = 20
 
 
 def _tags(help: str, group: str = TRACKING) -> Any:
@@ -85,8 +86,10 @@ class ScoringOptions:
     decide: Any = option(
         SCORING,
         "RULE",
-        "min-cost: predict the class of least expected cost.",
-        values.one_of("min-cost"),
+        "A probability such as 0.3: predict the positive class from there on. tuned (in `run`): "
+        "choose that threshold for the metric, on inner folds. min-cost: predict the class of "
+        "least expected cost.",
+        values.decision,
     )
 
 
@@ -144,10 +147,18 @@ class RunOptions(
         "[NAME=]SPEC",
         "A preset (logistic, linear-svm, naive-bayes, tree, random-forest, boosting, knn, ridge), "
         "a class (sklearn.svm:SVC) or file.py:function, with optional arguments: "
-        "'tree(max_depth=tune(2, 4, 8))'. `none` records only the splits and baselines. "
-        "Default: a few good presets for the data.",
+        "'tree(max_depth=tune(2, 4, 8))' or 'logistic(C=between(0.01, 100, log=True))'. `none` "
+        "records only the splits and baselines. Default: a few good presets for the data.",
         default=(),
     )
+    candidates: int = option(
+        MODELS,
+        "N",
+        f"How many settings to draw for a model with a range (default: {DEFAULT_CANDIDATES}).",
+        values.whole(2, 10_000),
+        DEFAULT_CANDIDATES,
+    )
+    calibrate: bool = switch(MODELS, "Calibrate each model's probabilities, on inner folds.")
     curve_points: int | None = option(
         EXTRAS,
         "N",

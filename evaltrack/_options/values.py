@@ -12,6 +12,7 @@ from typing import Any
 from evaltrack._errors import suggest
 
 Converter = Callable[[Any], Any]
+MIN_COST, TUNED = "min-cost", "tuned"
 
 
 def text(value: Any) -> str:
@@ -65,6 +66,13 @@ def ratio(value: Any) -> float:
 
 def test_level(value: Any) -> float:
     return _number(value, "a number between 0 and 0.5, such as 0.05", lambda x: 0 < x < 0.5)
+
+
+def decision(value: Any) -> str | float:
+    if str(value).lower() in (MIN_COST, TUNED):
+        return str(value).lower()
+    expected = f"a probability between 0 and 1, such as 0.3, or {TUNED}, or {MIN_COST}"
+    return _number(value, expected, lambda x: 0 < x < 1)
 
 
 def share_or_count(value: Any) -> float:

@@ -17,7 +17,7 @@ from evaltrack._metrics.scoring import Scoring
 from evaltrack._metrics.supplied import SuppliedMetric
 from evaltrack._metrics.table import built_in_metrics
 from evaltrack._record import parquet
-from evaltrack._record.record import DataFacts, Origin, Record, Tuning
+from evaltrack._record.record import DataFacts, Origin, Record, Searched, Thresholds, Tuning
 from evaltrack._splits.make import DESIGNS
 from evaltrack._splits.table import Splits
 
@@ -27,7 +27,13 @@ SPLITS = "splits.parquet"
 PREDICTIONS = "predictions.parquet"
 _DATA_KEYS = ("name", "source", "fingerprint", "column_hashes", "kinds", "roles")
 # What the first release did not write.
-_ADDED_KEYS = {"supplied_metric": None, "native_labels": None, "has_times": False}
+_ADDED_KEYS = {
+    "supplied_metric": None,
+    "native_labels": None,
+    "has_times": False,
+    "calibrated": False,
+    "thresholds": None,
+}
 
 
 def format_of(splits: Splits, scoring: Scoring) -> int:
@@ -37,6 +43,8 @@ def format_of(splits: Splits, scoring: Scoring) -> int:
         or isinstance(scoring.metric, SuppliedMetric)
         or not len(splits.training)
         or (scoring.positive is not None and len(splits.rows.labels) > 2)
+        or not scoring.decision.is_in_first_format
+        or scoring.calibrated
     )
     return 2 if is_new else 1
 
@@ -87,7 +95,9 @@ def _facts(record: Record) -> dict[str, Any]:
         "native_labels": splits.rows.native_labels.tolist(),
         "has_times": splits.rows.times is not None,
         "costs": None if scoring.costs is None else scoring.costs.tolist(),
-        "decide": "min-cost" if scoring.min_cost else None,
+        "decide": scoring.decision.option,
+        "calibrated": scoring.calibrated,
+        "thresholds": record.thresholds and dataclasses.asdict(record.thresholds),
         "scores": score_kind,
         "sealed": record.sealed,
         "splits": {
@@ -106,6 +116,7 @@ def _facts(record: Record) -> dict[str, Any]:
             "final": tuning.final,
             "candidates": _plain(tuning.candidates),
             "choices": _plain(tuning.choices),
+            "searched": [dataclasses.asdict(each) for each in tuning.searched],
         },
     }
 
@@ -126,6 +137,11 @@ def _metric(name: str, supplied: dict[str, Any] | None) -> Metric:
         source=supplied["source"],
         definition=supplied["definition"],
     )
+
+
+def _tuning(facts: dict[str, Any]) -> Tuning:
+    searched = tuple(Searched(**each) for each in facts.get("searched", ()))
+    return Tuning(_table(facts["candidates"]), facts["final"], _table(facts["choices"]), searched)
 
 
 class Decoder:
@@ -166,7 +182,8 @@ class Decoder:
             _metric(facts["metric"], facts["supplied_metric"]),
             None if facts["positive"] is None else self.labels.index(facts["positive"]),
             None if facts["costs"] is None else np.array(facts["costs"], float),
-            facts["decide"] == "min-cost",
+            facts["decide"],
+            facts["calibrated"],
         )
         are_probabilities = facts["scores"] == "probabilities"
         parts = parquet.read_predictions(self._fetch(PREDICTIONS), splits, are_probabilities)
@@ -191,8 +208,8 @@ class Decoder:
             train=_table(facts["train"]),
             curve=_table(facts["curve"]),
             active_curve=_table(facts["active_curve"]),
-            tuning=tuning
-            and Tuning(_table(tuning["candidates"]), tuning["final"], _table(tuning["choices"])),
+            tuning=tuning and _tuning(tuning),
+            thresholds=facts["thresholds"] and Thresholds(**facts["thresholds"]),
             sealed=facts["sealed"],
             origin=origin,
         )

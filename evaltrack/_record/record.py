@@ -48,12 +48,30 @@ class Origin:
 
 
 @dataclass(frozen=True)
+class Searched:
+    """A tuned argument of a model that has ranges."""
+
+    name: str
+    values: list[float | str | None]  # for each candidate: drawn, the text of a listed one, or none
+    log: bool
+
+
+@dataclass(frozen=True)
 class Tuning:
     """`candidates` has a line for each: `values` as text, `score`, `times_chosen`, `final`."""
 
     candidates: pd.DataFrame
     final: int
     choices: pd.DataFrame  # `repeat`, `fold`, `values`, `inner_score`, `score`, `chosen`
+    searched: tuple[Searched, ...] = ()  # none for a plain grid
+
+
+@dataclass(frozen=True)
+class Thresholds:
+    """Those that --decide tuned chose. None where a fit had too few rows to choose."""
+
+    final: float | None
+    folds: list[float | None]
 
 
 class LeftOut(NamedTuple):
@@ -85,6 +103,7 @@ class Record:
     curve: pd.DataFrame | None = None  # `repeat`, `fold`, `size`, `train`, `seen`, `test`
     active_curve: pd.DataFrame | None = None  # the same, where the model chose the rows
     tuning: Tuning | None = None
+    thresholds: Thresholds | None = None
     sealed: bool = False
     failure: str | None = None  # the traceback, if the model failed
     origin: Origin | None = None

@@ -19,11 +19,14 @@ def curve_point(
     study = seen.study
     fold = study.curve_folds[number]
     train = study.splits.train(fold)
+    gap = (len(seen.rows), math.nan, math.nan, math.nan)
     try:
-        predict = seen.fit(model, choice).predict
-        on_train, on_test = predict(train), predict(fold.test)
+        fitted = seen.fit(model, choice)
+        on_train, on_test = fitted.predict(train), fitted.predict(fold.test)
     except Exception:  # a size too small for the model leaves a gap
-        return (len(seen.rows), math.nan, math.nan, math.nan), None
+        return gap, None
+    if fitted.deciding.fell_short:
+        return gap, on_train
     on_seen = on_train[np.searchsorted(train, seen.rows)]
     scores = map(study.score, (on_train, on_seen, on_test), (train, seen.rows, fold.test))
     return (len(seen.rows), *scores), on_train

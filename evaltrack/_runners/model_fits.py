@@ -11,9 +11,10 @@ import pandas as pd
 from evaltrack._errors import Notice, examples
 from evaltrack._metrics.predictions import Predictions, joined
 from evaltrack._models.answers import vote
-from evaltrack._record.record import LeftOut, Tuning
+from evaltrack._record.record import LeftOut, Thresholds, Tuning
 from evaltrack._runners import tuning
 from evaltrack._runners.journal import Journal
+from evaltrack._runners.plan import fits_of
 from evaltrack._runners.study import Fit, FitResult, Purpose, Search, Study
 
 
@@ -74,6 +75,8 @@ class ModelFits:
             "tuning": tuned,
             "notices": tuple(self._notices(unconverged, len(trains), tuned)),
         }
+        if study.scoring.needs_inner_folds and not self.model.baseline:
+            fields |= self._deciding_fields(fields["notices"])
         draws = ((n, self.of("out_of_bag", n).test) for n in range(study.left_out_refits))
         fields["left_out"] = tuple(LeftOut(study.left_out_of(n), said) for n, said in draws if said)
         if study.out_of_bag:
@@ -84,6 +87,25 @@ class ModelFits:
             replicates = (self.of("bootstrap", number) for number in range(study.bootstrap))
             fields["bootstrap"] = tuple(result.held_out for result in replicates)
         return fields
+
+    def _deciding_fields(self, notices: tuple[Notice, ...]) -> dict[str, Any]:
+        fits = [fit for fit in fits_of(self.study, self.number) if fit.purpose in ("cv", "final")]
+        results = (self.of(fit.purpose, fit.number) for fit in fits)
+        thresholds, short = zip(*((r.threshold, r.fell_short) for r in results), strict=True)
+        if any(short):
+            message = (
+                f"In {sum(short)} of {len(fits)} fits of {self.model.name!r}, the inner folds had "
+                "too few rows of a class, or no value of the metric. Those fits are not calibrated "
+                "or tuned: they go by the model's own scores."
+            )
+            notices = (*notices, Notice("too-few-inner-rows", message))
+        if not self.study.scoring.decision.is_learnt:
+            return {"notices": notices}
+        final, *of_folds = thresholds
+        params = {f"model.{key}": value for key, value in self.model.params.items()}
+        if final is not None:
+            params["decide.refit_threshold"] = repr(final)
+        return {"notices": notices, "thresholds": Thresholds(final, of_folds), "params": params}
 
     def fitted_models(self) -> list[bytes]:
         purpose = self.study.keeps
@@ -141,7 +163,10 @@ class ModelFits:
         }
         columns = ["repeat", "fold", "values", "inner_score", "score", "chosen"]
         return Tuning(
-            pd.DataFrame(candidates), self._final_choice, pd.DataFrame(lines, columns=columns)
+            pd.DataFrame(candidates),
+            self._final_choice,
+            pd.DataFrame(lines, columns=columns),
+            tuning.searched(self.model),
         )
 
     def _notices(self, unconverged: int, fits: int, tuned: Tuning | None) -> Iterable[Notice]:

@@ -13,6 +13,7 @@ def fits_of(study: Study, number: int) -> Iterator[Fit]:
         study.scores_held_out
         or study.out_of_bag
         or (study.keeps == "final" and not model.baseline)
+        or (study.scoring.decision.is_learnt and not model.baseline)  # to record its threshold
         or not study.splits.folds
     ):
         yield Fit(number, "final")
@@ -41,8 +42,12 @@ def weight(study: Study, fit: Fit) -> int:
     if model.baseline:
         return 0
     if fit.purpose == "active":
-        return len(study.curve_sizes(fit.number))
-    return 1 + searches(study, fit) * _search_fits(study, model)
+        return len(study.curve_sizes(fit.number)) * _with_inner_fits(study)
+    return (1 + searches(study, fit) * _search_fits(study, model)) * _with_inner_fits(study)
+
+
+def _with_inner_fits(study: Study) -> int:
+    return 1 + INNER_FOLDS * study.scoring.needs_inner_folds
 
 
 def _search_fits(study: Study, model: Model) -> int:
@@ -57,7 +62,7 @@ def count_fits(study: Study) -> int:
     each = 1 + bases + points * (1 + study.active_learning) + study.bootstrap + study.out_of_bag
     models = [model for model in study.models if not model.baseline]
     tuning = sum(bases * _search_fits(study, model) for model in models if model.tuned)
-    return each * max(1, len(models)) + tuning
+    return (each * max(1, len(models)) + tuning) * _with_inner_fits(study)
 
 
 def bundle(study: Study, fits: Iterable[tuple[Fit, int | None]]) -> list[Task]:

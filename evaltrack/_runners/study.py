@@ -61,6 +61,8 @@ class FitResult:
     points: tuple[tuple[float, ...], ...] = ()  # size, train, seen, test
     search: Search | None = None
     converged: bool = True
+    threshold: float | None = None  # where it was tuned
+    fell_short: bool = False  # of rows for its calibration or its threshold
 
 
 @dataclass(frozen=True, eq=False)

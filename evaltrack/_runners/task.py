@@ -114,4 +114,11 @@ def _scored(
     on_training = (
         fitted.predict(training.rows) if fit.purpose == "final" and study.out_of_bag else None
     )
-    return FitResult(on_test, on_held_out, train, on_training, search=search, converged=converged)
+    threshold = fitted.deciding.threshold
+    return FitResult(
+        *(on_test, on_held_out, train, on_training),
+        search=search,
+        converged=converged,
+        threshold=threshold.value if threshold and threshold.tuned else None,
+        fell_short=fitted.deciding.fell_short,
+    )

@@ -1,6 +1,7 @@
 """Fit models on one training set, fitting the pipeline steps that they share only once."""
 
 import contextlib
+import functools
 import random
 import sys
 from collections.abc import Iterator, Sequence
@@ -14,12 +15,14 @@ from evaltrack._metrics.predictions import Predictions
 from evaltrack._models import answers
 from evaltrack._models.answers import own_copy
 from evaltrack._models.baselines import Predictor, fit_baseline
+from evaltrack._models.deciding import Deciding, DecidingStep
 from evaltrack._models.estimators import fresh_copy, steps_of
 from evaltrack._models.labels import taking_any_labels
 from evaltrack._models.model import Model
 from evaltrack._models.pairwise import TrainingColumns
 from evaltrack._models.plain import is_plain
 from evaltrack._models.weights import WEIGHTS, requests, weights_argument
+from evaltrack._runners.deciding import learn_deciding
 from evaltrack._runners.study import Study
 
 
@@ -37,6 +40,7 @@ class _Stage:
 class Fitted:
     predict: Predictor
     steps: list[Any]  # or, where only one class was seen, its position alone
+    deciding: Deciding = field(default_factory=Deciding)
 
 
 class TrainingSet:
@@ -44,15 +48,29 @@ class TrainingSet:
         self.study = study
         self.rows = rows
         self._stages: dict[str, _Stage] = {}
+        self._inner: dict[int, TrainingSet] = {}
 
     def fit(self, model: Model, choice: int = 0) -> Fitted:
         study = self.study
         if model.baseline:
             context = study.splits, study.scoring, study.dataset.keys, study.seed
             return Fitted(fit_baseline(model.name, self.rows, *context), [])
-        candidate = model.candidates[choice]
+        stages, last = self._fit_steps(model, choice)
+        deciding = learn_deciding(
+            study, self.rows, functools.partial(self._inner_answer, model, choice)
+        )
+        if deciding.calibration or deciding.threshold:
+            last = DecidingStep(last, deciding)
+
+        def predict(rows: np.ndarray) -> Predictions:
+            return study.scoring.decided(self._answer(model, stages, last, rows))
+
+        return Fitted(predict, [*(stage.step for stage in stages), last], deciding)
+
+    def _fit_steps(self, model: Model, choice: int) -> tuple[list[_Stage], Any]:
+        study, candidate = self.study, model.candidates[choice]
         known = study.splits.rows
-        labels, y = known.native_labels, known.native(known.actual[self.rows])
+        y = known.native(known.actual[self.rows])
         estimator = fresh_copy(candidate.estimator)
         if known.has_classes and "xgboost" in sys.modules:
             estimator = taking_any_labels(estimator)
@@ -68,19 +86,37 @@ class TrainingSet:
             stages.append(self._stages[key])
         with _seeded(study.seed, stages):
             last.fit(self._input(model, stages), y, **self._arguments(last, final=True))
+        return stages, last
 
-        def predict(rows: np.ndarray) -> Predictions:
-            with _seeded(study.seed):
-                features = self._transformed(model, stages, rows)
-                said = answers.answer(last, features, len(rows), labels)
-            if study.scoring.min_cost and not said.probabilities:
-                raise ValueError(
-                    "--decide min-cost needs probabilities, and without `classes_` the columns "
-                    "of `predict_proba` have no meaning. Set it in `fit`."
-                )
-            return study.scoring.decided(said)
+    def _answer(
+        self, model: Model, stages: list[_Stage], last: Any, rows: np.ndarray
+    ) -> Predictions:
+        study, labels = self.study, self.study.splits.rows.native_labels
+        with _seeded(study.seed):
+            features = self._transformed(model, stages, rows)
+            said = answers.answer(last, features, len(rows), labels, study.scoring.calibrated)
+        if study.scoring.needs_inner_folds or study.scoring.decision.needs_probabilities:
+            self._require_scores(said)
+        return said
 
-        return Fitted(predict, [*(stage.step for stage in stages), last])
+    def _inner_answer(
+        self, model: Model, choice: int, number: int, train: np.ndarray, test: np.ndarray
+    ) -> Predictions:
+        inner = self._inner.get(number) or TrainingSet(self.study, train)
+        if model.tuned:  # its other candidates can reuse the features; otherwise spare the memory
+            self._inner[number] = inner
+        return inner._answer(model, *inner._fit_steps(model, choice), test)
+
+    def _require_scores(self, said: Predictions) -> None:
+        scoring = self.study.scoring
+        flag = "--calibrate" if scoring.calibrated else f"--decide {scoring.decision.option}"
+        if said.scores is None:
+            raise ValueError(
+                f"{flag} needs a score for each class. Without `classes_` the columns of "
+                "`predict_proba` have no meaning: set it in `fit`."
+            )
+        if not (said.probabilities or scoring.needs_inner_folds):
+            raise ValueError(f"{flag} needs probabilities, and it gives margins. Add --calibrate.")
 
     def fit_or_constant(self, model: Model, choice: int = 0) -> Fitted:
         """Many estimators refuse a single class. All that can be learnt from it is that class."""

@@ -10,6 +10,7 @@ from evaltrack._metrics.folds import CrossValidation
 from evaltrack._metrics.predictions import Predictions, joined
 from evaltrack._metrics.scoring import Scoring
 from evaltrack._models.model import Model
+from evaltrack._record.record import Searched
 from evaltrack._runners.study import INNER_FOLDS, Search, Study
 from evaltrack._runners.training import TrainingSet
 from evaltrack._splits.designs.k_fold import KFold
@@ -62,6 +63,19 @@ def candidate_scores(
         CrossValidation(splits, joined(folds)).value(scoring.metric) if all(folds) else math.nan
         for folds in zip(*by_fold, strict=True)
     ]
+
+
+def searched(model: Model) -> tuple[Searched, ...]:
+    """Where each candidate lies along each argument, if the model has ranges."""
+    settings = [candidate.setting for candidate in model.candidates]
+    return tuple(
+        Searched(
+            name,
+            [setting[name].value if name in setting else None for setting in settings],
+            any(setting[name].log for setting in settings if name in setting),
+        )
+        for name in dict.fromkeys(name for setting in settings for name in setting)
+    )
 
 
 def best_of(scores: Sequence[float], scoring: Scoring) -> int:

@@ -5,6 +5,7 @@ import numpy as np
 from evaltrack._metrics.metric import Metric
 from evaltrack._record.record import Tuning
 from evaltrack._report.figures.chart import Chart, Key, line_style, rows_chart
+from evaltrack._report.figures.ranges import ranges_chart
 from evaltrack._report.text import short_names
 from evaltrack._report.wording import measure
 
@@ -12,6 +13,8 @@ _MOST_CANDIDATES = 25
 
 
 def tuning_chart(title: str, tuning: Tuning, metric: Metric, colour: str) -> Chart:
+    if tuning.searched:
+        return ranges_chart(title, tuning, metric, colour)
     candidates = tuning.candidates
     scores = candidates["score"].to_numpy(float)
     is_final = np.arange(len(scores)) == tuning.final

@@ -1,0 +1,149 @@
+"""The rules by which a model's scores become a class: what --decide chooses among."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from evaltrack._data.rows import Rows
+from evaltrack._errors import InputError
+from evaltrack._metrics.metric import Metric
+from evaltrack._metrics.predictions import Predictions, Threshold
+from evaltrack._options.values import MIN_COST, TUNED
+
+
+class Decision:
+    """As it stands, each model keeps its own decisions."""
+
+    needs_probabilities = False
+    is_learnt = False  # from each training set, so it cannot be applied afterwards
+    is_in_first_format = True
+
+    @property
+    def option(self) -> str | float | None:
+        """What --decide takes for it, and what a record keeps."""
+        return None
+
+    @property
+    def key(self) -> object:
+        """All that the decisions depend on, beyond the model."""
+        return None
+
+    @property
+    def threshold(self) -> Threshold | None:
+        """One that is known before any fit."""
+        return None
+
+    def applied(self, predicted: Predictions) -> Predictions:
+        return predicted
+
+    @property
+    def phrase(self) -> str | None:
+        return None
+
+    @property
+    def sentence(self) -> str | None:
+        return None
+
+
+@dataclass(frozen=True, eq=False)
+class LeastCost(Decision):
+    costs: np.ndarray
+
+    needs_probabilities = True
+    option = MIN_COST
+    phrase = "least-cost decisions"
+    sentence = "Models that give probabilities predicted the class of least expected cost."
+
+    @property
+    def key(self) -> object:
+        return self.costs.tolist()
+
+    def applied(self, predicted: Predictions) -> Predictions:
+        return predicted.at_least_cost(self.costs)
+
+
+@dataclass(frozen=True)
+class FixedThreshold(Decision):
+    positive: int
+    label: str
+    value: float
+
+    needs_probabilities = True
+    is_in_first_format = False
+
+    @property
+    def option(self) -> float:
+        return self.value
+
+    @property
+    def key(self) -> object:
+        return ["threshold", self.positive, self.value]
+
+    @property
+    def threshold(self) -> Threshold:
+        return Threshold(self.positive, self.value)
+
+    def applied(self, predicted: Predictions) -> Predictions:
+        return predicted.at_threshold(self.threshold) if predicted.probabilities else predicted
+
+    @property
+    def phrase(self) -> str:
+        return f"threshold {self.value}"
+
+    @property
+    def sentence(self) -> str:
+        return (
+            f"Models that give probabilities predicted the class {self.label} wherever its "
+            f"probability was at least {self.value}."
+        )
+
+
+@dataclass(frozen=True)
+class TunedThreshold(Decision):
+    positive: int
+    label: str
+    metric: Metric
+
+    is_learnt = True
+    is_in_first_format = False
+    option = TUNED
+    phrase = "tuned thresholds"
+
+    @property
+    def key(self) -> object:
+        return [TUNED, self.positive, self.metric.fingerprint]
+
+    @property
+    def sentence(self) -> str:
+        return (
+            f"Each model's threshold for the class {self.label} was chosen for the best "
+            f"{self.metric.title}, by inner cross-validation of its own training rows."
+        )
+
+
+def decision_for(
+    option: str | float | None,
+    rows: Rows,
+    metric: Metric,
+    positive: int | None,
+    costs: np.ndarray | None,
+) -> Decision:
+    if not option:
+        return Decision()
+    if option == MIN_COST:
+        if costs is None:
+            raise InputError("--decide min-cost needs a cost matrix: give --costs.")
+        return LeastCost(costs)
+    if positive is None:
+        raise InputError(
+            f"--decide {option} sets the threshold of one class, and there are "
+            f"{len(rows.labels)}: name it with --positive."
+        )
+    if option != TUNED:
+        return FixedThreshold(positive, rows.labels[positive], float(option))
+    if metric.needs:
+        raise InputError(
+            f"--decide tuned chooses the threshold with the best {metric.name}, which is the same "
+            "at every threshold. Rank by a metric of the decisions, such as f1 or cost."
+        )
+    return TunedThreshold(positive, rows.labels[positive], metric)
