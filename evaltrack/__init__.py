@@ -11,6 +11,7 @@ from evaltrack._api import (
     import_predictions,
     predict,
     run,
+    score,
     splits,
 )
 from evaltrack._errors import EvaltrackError, InputError, RunError
@@ -30,6 +31,7 @@ __all__ = [
     "import_predictions",
     "predict",
     "run",
+    "score",
     "splits",
     "tune",
 ]

@@ -8,6 +8,7 @@ from evaltrack._commands import dispatch
 from evaltrack._errors import InputError
 from evaltrack._options import commands
 from evaltrack._options.declare import build, declarations
+from evaltrack._options.score import ScoreOptions
 from evaltrack._result import Result
 
 if TYPE_CHECKING:
@@ -60,9 +61,7 @@ def compare(*runs: Any, **options: Any) -> Result:
     Each of `runs` is an id, a model's name, "tag:KEY=VALUE", a Result, or a list of those.
     With none, it takes every configuration on the splits of your newest study.
     """
-    listed = [one for item in runs for one in (item if isinstance(item, list | tuple) else [item])]
-    references = [_reference(one) for one in listed]
-    return Result(dispatch.compare(references, _options(commands.CompareOptions, options)))
+    return Result(dispatch.compare(_references(runs), _options(commands.CompareOptions, options)))
 
 
 @_takes(commands.GateOptions)
@@ -90,6 +89,17 @@ def finalize(run: Any, X: Any = None, y: Any = None, **options: Any) -> Result:
 def predict(run: Any, data: Any, **options: Any) -> "pd.DataFrame":
     """The rows of `data` with `predicted` and the scores. Loading the saved model runs its code."""
     return dispatch.predict(_reference(run), data, build(commands.PredictOptions, options))
+
+
+@_takes(ScoreOptions)
+def score(data: Any, *models: Any, y: Any = None, **options: Any) -> Result:
+    """Score fitted models on newly labelled rows. Loading a model runs its code.
+
+    Each of `models` is a run, any MLflow model URI, or a list of those. `data` is a file or a
+    table with the `target`, or the X that goes with `y`.
+    """
+    checked = _options(ScoreOptions, options)
+    return Result(dispatch.score(data, _references(models), checked, y=y))
 
 
 @_takes(commands.ExportOptions)
@@ -124,6 +134,11 @@ def _reference(run: Any) -> str:
             f"A run is named by its id or name, or by a logged Result, not {run!r:.60}."
         )
     return reference
+
+
+def _references(runs: tuple[Any, ...]) -> list[str]:
+    listed = [one for item in runs for one in (item if isinstance(item, list | tuple) else [item])]
+    return [_reference(one) for one in listed]
 
 
 def _with_references(options: dict[str, Any]) -> dict[str, Any]:

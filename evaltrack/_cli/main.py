@@ -91,6 +91,8 @@ def _compare(request: Request, launcher: Launcher | None) -> "Comparison":
     options = build(COMMANDS[name].options, request.options)
     if name == "compare":
         return dispatch.compare(operand, options, launcher)
+    if name == "score":
+        return dispatch.score(operand, request.operands[1], options, launcher)
     return getattr(dispatch, "import_predictions" if name == "import" else name)(operand, options)
 
 

@@ -8,9 +8,11 @@ from typing import Any, NoReturn
 from evaltrack._errors import InputError, suggest
 from evaltrack._options import commands
 from evaltrack._options.declare import declarations, flag
+from evaltrack._options.score import ScoreOptions
 from evaltrack._version import __version__
 
 _RUN = "a run id or a prefix of one, a model's name, or tag:KEY=VALUE"
+_MANY = {"RUNS": "[RUN …]", "MODELS": "MODEL [MODEL …]"}
 _GROUP_ORDER = (
     "Data",
     commands.MODELS,
@@ -67,6 +69,12 @@ COMMANDS = {
         commands.PredictOptions,
         {"RUN": _RUN, "DATA": "the rows to label"},
         ("predict linear-svm all-documents.xlsx --output labelled.xlsx",),
+    ),
+    "score": Command(
+        "Score fitted models on newly labelled rows, with no training.",
+        ScoreOptions,
+        {"DATA": "the labelled rows", "MODELS": "each a run, or any MLflow model URI"},
+        ("score march.csv models:/churn@champion models:/churn@challenger --target churned",),
     ),
     "gate": Command(
         "A check for CI: exit 0 if RUN is surely better than another, 1 if not.",
@@ -130,10 +138,10 @@ def _overview() -> _Parser:
 def command_parser(name: str) -> argparse.ArgumentParser:
     command = COMMANDS[name]
     parser = _parser(name, command.summary, command.examples)
-    operands = "".join(" [RUN …]" if each == "RUNS" else f" {each}" for each in command.operands)
+    operands = "".join(f" {_MANY.get(each, each)}" for each in command.operands)
     parser.usage = f"evaltrack {name}{operands} [options]"
     for operand, help in command.operands.items():
-        many: dict[str, Any] = {"nargs": "*", "default": []} if operand == "RUNS" else {}
+        many: dict[str, Any] = {"nargs": "*", "default": []} if operand in _MANY else {}
         parser.add_argument(operand, help=help, **many)
     declared = declarations(command.options)
     titles = dict.fromkeys([*_GROUP_ORDER, *(each.group for each in declared.values())])

@@ -12,6 +12,7 @@ from evaltrack._models.spec import check_name
 from evaltrack._options import commands
 from evaltrack._options.declare import declarations
 from evaltrack._options.recorded import recorded_options
+from evaltrack._options.score import ScoreOptions
 from evaltrack._tracking.address import Launcher, locate
 from evaltrack._tracking.connection import require_reachable
 from evaltrack._tracking.tags import check_user_keys
@@ -128,3 +129,20 @@ def import_predictions(source: Any, options: commands.ImportOptions) -> "Compari
     from evaltrack._commands import importing
 
     return importing.import_predictions(source, options)
+
+
+def score(
+    data: Any,
+    references: Sequence[str],
+    options: ScoreOptions,
+    launcher: Launcher | None = None,
+    y: Any = None,
+) -> "Comparison":
+    if not references:
+        raise InputError("Name the models to score, as in: score DATA models:/churn@champion.")
+    check_metric(options.metric)
+    check_user_keys("--tag", options.tag)
+    check_outputs(options, data)
+    from evaltrack._commands.score import score_models
+
+    return score_models(data, y, references, options, launcher)

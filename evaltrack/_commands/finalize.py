@@ -26,7 +26,6 @@ from evaltrack._tracking.address import locate
 from evaltrack._tracking.connection import connected
 from evaltrack._tracking.finder import finder_for
 from evaltrack._tracking.loader import load_record, load_records
-from evaltrack._tracking.looks import FINALIZED
 from evaltrack._tracking.stored_run import StoredRun
 from evaltrack._tracking.tracker import Tracker
 from evaltrack._tracking.writer import Content, Writer
@@ -118,7 +117,7 @@ def _write(writer: Writer, sealed: list[tuple[StoredRun, Record]], fits: list[Mo
         content = layout.model_content(assessment, strongest, b"")
         del content.files[formats.SPLITS]
         content.params = {}
-        content.tags[FINALIZED] = str(time.time_ns())
+        content.tags[tags.FINALIZED] = str(time.time_ns())
         content.metrics = [line for line in content.metrics if line[0] not in run.metrics]
         # The record says `sealed` until all else is in place, so that a repeat completes it.
         last = Content(files={formats.FACTS: content.files.pop(formats.FACTS)})

@@ -5,32 +5,25 @@ import os
 
 import numpy as np
 
+from evaltrack._commands.given import baseline_records, compared, log_compared, reading_options
 from evaltrack._commands.scores import model_named
 from evaltrack._comparison.comparison import Comparison
-from evaltrack._comparison.of_records import assessed, compare_records
 from evaltrack._comparison.significance.table import find_test
 from evaltrack._data.load import load_dataset
 from evaltrack._digest import digest
 from evaltrack._errors import InputError, examples
 from evaltrack._messages import note
 from evaltrack._metrics.scoring import choose_scoring
-from evaltrack._models.baselines import baseline_configs, fit_baseline
 from evaltrack._models.spec import check_name
 from evaltrack._options.commands import CompareOptions
-from evaltrack._options.declare import declarations
-from evaltrack._options.reading import DataOptions
 from evaltrack._options.recorded import absolute_source, command_line, recorded_options
-from evaltrack._publishing.publish import write_comparison
-from evaltrack._publishing.records import write_records
 from evaltrack._publishing.report_file import save_report
 from evaltrack._record.answers import read_answers
-from evaltrack._record.formats import format_of
 from evaltrack._record.record import DataFacts, Record
 from evaltrack._splits.designs.one_split import Given
 from evaltrack._splits.table import Splits
 from evaltrack._tracking.address import Launcher, chosen_experiment, locate
 from evaltrack._tracking.connection import connected
-from evaltrack._tracking.writer import Writer
 from evaltrack._words import counted
 
 _MOST_SYSTEMS = 200
@@ -38,43 +31,19 @@ _MOST_SYSTEMS = 200
 
 def compare_predictions(options: CompareOptions, launcher: Launcher | None) -> Comparison:
     records = _records(options)
-    recorded = records[0].options
-    command = command_line(["compare"], recorded)
+    command, data = command_line(["compare"], records[0].options), records[0].data
     if options.no_log:
-        return save_report(_compared(records, options).placed(command=command), options.report)
-    first = records[0]
+        return save_report(compared(records, options).placed(command=command), options.report)
     address = locate(options.tracking_uri, launcher.folder if launcher else None)
     with connected(address, may_create=True) as tracker:
-        name = chosen_experiment(next(iter(options.experiment), None)) or first.data.name
+        name = chosen_experiment(next(iter(options.experiment), None)) or data.name
         experiment_id = launcher.experiment_id if launcher else tracker.experiment_for_writing(name)
-        version = format_of(first.splits, first.scoring)
-        with Writer(tracker, experiment_id, dict(options.tag), version=version) as writer:
-            title, adopted = (
-                f"predictions in {first.data.name}",
-                launcher.run_id if launcher else None,
-            )
-            runs = write_records(writer, title, records, options.test, adopted)
-            records = [
-                dataclasses.replace(record, origin=run.origin)
-                for record, run in zip(records, runs, strict=True)
-            ]
-            comparison = _compared(records, options).placed(command=command)
-            comparison = write_comparison(writer, "study", comparison, recorded, options.report)
-        if writer.error:
-            raise writer.error
-        return comparison
-
-
-def _compared(records: list[Record], options: CompareOptions) -> Comparison:
-    assessments = assessed(records, records[0].scoring, options)
-    against = next((each for each in assessments if each.record.name == options.against), None)
-    return compare_records(assessments, options, against)
+        title = f"predictions in {data.name}"
+        return log_compared(tracker, experiment_id, title, records, options, command, launcher)
 
 
 def _records(options: CompareOptions) -> list[Record]:
-    reading = DataOptions(
-        **{key: getattr(options, key) for key in declarations(DataOptions) if hasattr(options, key)}
-    )
+    reading = reading_options(options)
     dataset = load_dataset(options.predictions, None, reading, answers=True)
     if not dataset.rows.has_classes:
         dataset = load_dataset(
@@ -91,8 +60,8 @@ def _records(options: CompareOptions) -> list[Record]:
     ):
         note(line)
     scoring = choose_scoring(rows, options)
-    if scoring.min_cost or scoring.metric.needs:
-        asked = "--decide" if scoring.min_cost else scoring.metric.name
+    if options.decide is not None or scoring.metric.needs:
+        asked = "--decide" if options.decide is not None else scoring.metric.name
         raise InputError(f"{asked} needs scores, and a table of answers has none.")
     splits = Splits(Given(), rows, np.ones(len(rows), bool), (), stratified=False)
     find_test(options.test).require_fit(splits, scoring.metric)
@@ -110,9 +79,6 @@ def _records(options: CompareOptions) -> list[Record]:
                 name, None, config, False, *shared, notices=(*about_rows, *notices), held_out=said
             )
         )
-    # With no other rows to learn from, the baselines see these: that can only flatter them.
-    for name, config in baseline_configs(rows, scoring, None).items():
-        said = fit_baseline(name, splits.held_out, splits, scoring)(splits.held_out)
-        records.append(Record(name, None, config, True, *shared, held_out=said))
+    records += baseline_records(*shared)
     model_named(options.against, [record.name for record in records])
     return records

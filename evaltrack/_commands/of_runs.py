@@ -19,13 +19,13 @@ from evaltrack._metrics.metric import Metric
 from evaltrack._metrics.predictions import Predictions, joined
 from evaltrack._metrics.scoring import Scoring, choose_scoring, metric_flags
 from evaltrack._models.baselines import BEST_CONSTANT, baseline_configs, fit_baseline
-from evaltrack._options.commands import PairingOptions, VerdictOptions
+from evaltrack._options.commands import PairingOptions, ScoringOptions, VerdictOptions
 from evaltrack._publishing.publish import located
 from evaltrack._record.record import Record
 from evaltrack._tracking import tags
 from evaltrack._tracking.finder import Finder
 from evaltrack._tracking.loader import load_records
-from evaltrack._tracking.looks import FINALIZED, Looks, find_looks, occasion_of
+from evaltrack._tracking.looks import Looks, find_looks, occasion_of
 from evaltrack._tracking.stored_run import StoredRun
 from evaltrack._tracking.tracker import Tracker
 
@@ -86,7 +86,7 @@ def _with_history(comparison: Comparison, looks: Looks | None, runs: list[Stored
     by_id = {run.id: run for run in runs}
     models = {entry: by_id[entry.run_id] for entry in comparison.models if entry.run_id}
     looked = [run for run in models.values() if tags.LOOKED in run.tags]
-    looked.sort(key=lambda run: int(run.tags.get(FINALIZED, run.started * 10**6)))
+    looked.sort(key=lambda run: int(run.tags.get(tags.FINALIZED, run.started * 10**6)))
     chosen = [
         entry.name
         for run in looked
@@ -124,7 +124,7 @@ def scoring_of(records: Sequence[Record], options: PairingOptions) -> Scoring:
     return choose_scoring(records[0].splits.rows, options, recorded)
 
 
-def metric_notices(first: Record, scoring: Scoring, options: PairingOptions) -> list[Notice]:
+def metric_notices(first: Record, scoring: Scoring, options: ScoringOptions) -> list[Notice]:
     """Where the comparison is not on the study's own metric, though that is what one expects."""
     then, now = first.scoring.metric, scoring.metric
     if options.metric is None and now.key != then.key:

@@ -9,7 +9,6 @@ from evaltrack._errors import InputError, Notice
 from evaltrack._messages import note
 from evaltrack._tracking import tags
 from evaltrack._tracking.finder import Finder, newest_of_each
-from evaltrack._tracking.looks import FINALIZED
 from evaltrack._tracking.stored_run import StoredRun
 from evaltrack._words import listed
 
@@ -68,7 +67,7 @@ def runs_on_splits(finder: Finder, anchor: StoredRun) -> Selection:
         raise InputError(f"No finished run is left on the splits of {anchor}.{details}")
     # A model that was finalized stays so, though a later sealed study has it too.
     models = [run for run in found.runs if not run.is_baseline]
-    finalized = {run.tags[tags.CONFIG] for run in models if FINALIZED in run.tags}
+    finalized = {run.tags[tags.CONFIG] for run in models if tags.FINALIZED in run.tags}
     runs = newest_of_each(
         (r for r in models if tags.LOOKED in r.tags or r.tags[tags.CONFIG] not in finalized),
         tags.CONFIG,

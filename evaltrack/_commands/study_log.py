@@ -6,6 +6,7 @@ from functools import cached_property
 
 from evaltrack._commands.outage import NOT_UPLOADED, WAY_ON, NotStarted
 from evaltrack._commands.prepare import Prepared
+from evaltrack._commands.reproduce import reproducing_commands
 from evaltrack._commands.resume import Attempt, resuming_command
 from evaltrack._commands.saving import final_model
 from evaltrack._comparison.assessment import Assessment
@@ -159,6 +160,8 @@ class StudyLog:
             own = [a.record.config for a in assessments if a.held_out and not a.record.baseline]
             notices, count = [*notices, *looks.notices(own, writer.attempt)], looks.count(own)
         command = command_line(["run", prepared.data.source or "DATA"], prepared.recorded)
+        if prepared.options.splits_from and not writer.error:  # that run is not in an empty store
+            command = reproducing_commands(self.tracker, comparison) or command
         comparison = dataclasses.replace(
             comparison.placed(command=command),
             notices=(*comparison.notices, *notices),

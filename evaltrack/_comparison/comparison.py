@@ -11,6 +11,7 @@ from evaltrack._comparison.verdict import Pair
 from evaltrack._errors import Notice
 from evaltrack._metrics.estimate import Estimate
 from evaltrack._metrics.metric import Metric
+from evaltrack._metrics.scoring import Scoring
 from evaltrack._record.record import Record
 from evaltrack._splits.table import Splits
 
@@ -124,6 +125,17 @@ class Comparison:
     @property
     def records(self) -> list[Record]:
         return [each.assessment.record for each in self.entries if each.assessment]
+
+    @property
+    def deciders(self) -> dict[str, Scoring]:
+        """How each model came to its decisions: as recorded, unless a rule was applied since."""
+        return {
+            entry.name: own.record.scoring
+            if own.scoring.rule is None
+            else replace(own.scoring, calibrated=own.record.scoring.calibrated)
+            for entry in self.models
+            if (own := entry.assessment)
+        }
 
     def entry(self, name: str) -> Entry:
         return next(c for c in self.entries if c.name == name)

@@ -8,6 +8,7 @@ import pandas as pd
 
 from evaltrack._errors import Notice
 from evaltrack._metrics.predictions import Predictions
+from evaltrack._metrics.relabelling import relabelled
 from evaltrack._record.record import Record
 from evaltrack._splits.structure import Fold
 from evaltrack._splits.table import Splits
@@ -94,15 +95,7 @@ def _on(splits: Splits, record: Record, own: np.ndarray) -> Record:
         if said is None or not len(wanted):
             return None
         said = said[pd.Index(had).get_indexer(wanted)]
-        if then.rows.labels == labels:
-            return said
-        scores = None
-        if said.scores is not None:
-            scores = np.full(
-                (len(wanted), len(labels)), 0.0 if said.probabilities else said.scores.min() - 1
-            )
-            scores[:, codes] = said.scores
-        return Predictions(codes[said.values], scores, said.probabilities)
+        return said if then.rows.labels == labels else relabelled(said, codes, len(labels))
 
     size = len(then.rows)
     tested = (

@@ -1,5 +1,6 @@
 """The models of a study, built from specs or from Python objects."""
 
+import contextlib
 import functools
 import importlib
 import re
@@ -8,13 +9,15 @@ from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
+from sklearn import config_context
+from sklearn.base import BaseEstimator
 from sklearn.pipeline import Pipeline
 
 from evaltrack._data.dataset import Dataset
 from evaltrack._data.names import OBJECTS, fold_name
 from evaltrack._definition import Definition
 from evaltrack._digest import digest
-from evaltrack._errors import InputError
+from evaltrack._errors import InputError, redact
 from evaltrack._metrics.scoring import Scoring
 from evaltrack._models import presets
 from evaltrack._models.estimators import (
@@ -31,6 +34,8 @@ from evaltrack._models.spec import BASELINES, NO_MODEL, Spec, check_name, parse_
 from evaltrack._models.table_features import TableFeatures
 from evaltrack._options.commands import DEFAULT_CANDIDATES
 from evaltrack._user_code import load_function
+
+_LONGEST_CODE = 4000
 
 
 @dataclass(frozen=True)
@@ -63,6 +68,15 @@ class Model:
     @property
     def tuned(self) -> bool:
         return len(self.candidates) > 1
+
+    def params_with(self, choice: int) -> dict[str, str]:
+        """For a record, with that candidate as code: all that differs from the defaults."""
+        params = dict(self.params)
+        for candidate in self.candidates[choice : choice + 1]:
+            whole = candidate.estimator
+            params["definition"] = _as_code(whole[-1] if self.encoded else whole)
+            params |= {"features": whole[0].style} if self.encoded else {}
+        return {f"model.{key}": value for key, value in params.items()}
 
     @property
     def has_ranges(self) -> bool:
@@ -291,3 +305,11 @@ def _shown_parameters(estimator: Any, tuned: Mapping[str, Any]) -> dict[str, str
         if "__" not in key and (key in varied or (np.isscalar(value) and value != "deprecated"))
     }
     return {"estimator": type(last).__name__, **plain}
+
+
+def _as_code(estimator: Any) -> str:
+    text = type(estimator).__name__
+    with config_context(print_changed_only=True), contextlib.suppress(Exception):  # a user's repr
+        is_whole = type(estimator).__repr__ is BaseEstimator.__repr__
+        text = estimator.__repr__(N_CHAR_MAX=_LONGEST_CODE) if is_whole else repr(estimator)
+    return " ".join(re.sub(r" at 0x[0-9a-fA-F]+", "", redact(text)).split())[:_LONGEST_CODE]

@@ -30,10 +30,10 @@ def _tags(help: str, group: str = TRACKING) -> Any:
     return option(group, "KEY=VALUE", help, values.key_value, ())
 
 
-def _as_in_run(name: str) -> Any:
+def _as_in_run(name: str, group: str = PREDICTIONS) -> Any:
     field = next(field for field in fields(DataOptions) if field.name == name)
     own = field.metadata["option"]
-    return option(PREDICTIONS, own.metavar, own.help, own.convert, field.default)
+    return option(group, own.metavar, own.help, own.convert, field.default)
 
 
 def _metric(help: str) -> Any:

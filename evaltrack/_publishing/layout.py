@@ -1,9 +1,6 @@
 """What each kind of run holds, as docs/record.md describes it."""
 
-import functools
-import importlib.metadata
 import math
-import platform
 from collections.abc import Iterator, Mapping
 from typing import Any
 
@@ -24,7 +21,7 @@ from evaltrack._report.figures import gallery
 from evaltrack._spreadsheet import csv_bytes
 from evaltrack._tracking import tags
 from evaltrack._tracking.writer import Content
-from evaltrack._version import __version__
+from evaltrack._version import current_versions
 
 MOST_FOLD_RUNS = 50
 REPORT = "report.html"
@@ -90,16 +87,9 @@ def failure_content(record: Record) -> Content:
     )
 
 
-@functools.cache
-def _versions() -> dict[str, str]:
-    packages = ("scikit-learn", "numpy", "pandas", "scipy", "mlflow")
-    versions = {name: importlib.metadata.version(name) for name in packages}
-    versions |= {"evaltrack": __version__, "python": platform.python_version()}
-    return {f"version.{name}": version for name, version in versions.items()}
-
-
 def _model_params(record: Record) -> dict[str, str]:
-    params = {**record.params, "study.design": record.splits.describe(), **_versions()}
+    versions = {f"version.{name}": version for name, version in current_versions().items()}
+    params = {**record.params, "study.design": record.splits.describe(), **versions}
     if record.spec:
         params["model.spec"] = record.spec
     if record.tuning is not None:

@@ -26,8 +26,8 @@ def view_of(record: Record) -> View:
         details.append(f"positive class {shortened(splits.rows.labels[metric.positive], 20)}")
     if splits.rows.weights is not None:
         details.append(f"weighted by {shortened(record.data.roles['weight'], 20)}")
-    if scoring.min_cost:
-        details.append("least-cost decisions")
+    if scoring.decision.phrase:
+        details.append(scoring.decision.phrase)
     folds = counted(len(splits.folds), "fold") if splits.folds else "no folds"
     # The code tells apart what the words do not, such as two cost matrices.
     code = f"#{key[:4]}"

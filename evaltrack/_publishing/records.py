@@ -1,6 +1,7 @@
 """Log records that were not made by a study's fits, under a study run of their own."""
 
-from collections.abc import Sequence
+import dataclasses
+from collections.abc import Mapping, Sequence
 
 from evaltrack._comparison.assessment import Assessment
 from evaltrack._publishing import layout
@@ -18,6 +19,7 @@ def write_records(
     records: Sequence[Record],
     test: str | None = None,
     adopt: str | None = None,
+    own_tags: Mapping[str, Mapping[str, str]] | None = None,
 ) -> list[StoredRun]:
     """The study's run, whose key is "study", stays open for the comparison."""
     data, splits = records[0].data, records[0].splits
@@ -25,7 +27,10 @@ def write_records(
     writer.open("study", title, shared | {tags.KIND: "study"}, adopt=adopt)
     for number, record in enumerate(records):
         own = shared | tags.of_model(record.name, record.config, record.baseline)
+        own |= (own_tags or {}).get(record.name, {})
         writer.open(f"model-{number}", record.name, own, {tags.STUDY: "study"}, data)
+        if run := writer.run(f"model-{number}"):  # its page links to its study
+            record = dataclasses.replace(record, origin=run.origin)
         content = layout.model_content(Assessment(record, test=test), None, splits_file)
         writer.write(f"model-{number}", content)
     writer.drain()

@@ -85,8 +85,8 @@ def setting(board: Leaderboard) -> str:
         facts.append(f"positive class '{shortened(labels[scoring.positive], 30)}'")
     if splits.rows.weights is not None:
         facts.append(f"weighted by {shortened(comparison.records[0].data.roles['weight'], 30)}")
-    if scoring and scoring.min_cost:
-        facts.append("least-cost decisions")
+    phrases = {each.decision_phrase for each in comparison.deciders.values()}
+    facts += filter(None, phrases) if len(phrases) < 2 else ["decision rules differ"]
     return ", ".join([*facts, splits.describe()])
 
 

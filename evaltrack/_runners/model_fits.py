@@ -73,6 +73,7 @@ class ModelFits:
             "curve": self.curve(curve_folds),
             "active_curve": self.curve(curve_folds, active=True) if is_active else None,
             "tuning": tuned,
+            "params": self.model.params_with(self._final_choice if self.model.tuned else 0),
             "notices": tuple(self._notices(unconverged, len(trains), tuned)),
         }
         if study.scoring.needs_inner_folds and not self.model.baseline:

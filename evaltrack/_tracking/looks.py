@@ -21,8 +21,6 @@ from evaltrack._tracking.stored_run import StoredRun
 from evaltrack._tracking.tracker import Tracker
 from evaltrack._words import counted
 
-FINALIZED = "evaltrack.finalized"  # the tag of a run that was sealed: when it was scored
-FEATURES = "evaltrack.features"  # a hash of the target's name and the features', as LINEAGE of ids
 _SAME_TARGETS = 0.9  # the share of shared ids on which two versions of one data set agree
 _MOSTLY = 0.5
 _FEW = 0.1
@@ -43,7 +41,7 @@ class Looks:
         """`own` is what an open study has just scored. The look of `occasion` is no reuse."""
         if earlier := len(self.by_occasion.keys() - {occasion}):
             is_open = own or (
-                occasion in self.by_occasion and not str(occasion).startswith(FINALIZED)
+                occasion in self.by_occasion and not str(occasion).startswith(tags.FINALIZED)
             )
             advice = "Choose by cross-validation, and use --sealed while you explore."
             yield Notice(
@@ -62,7 +60,7 @@ class Looks:
 
 
 def occasion_of(run: StoredRun) -> str:
-    return FINALIZED + run.id if FINALIZED in run.tags else run.tags[tags.ATTEMPT]
+    return tags.FINALIZED + run.id if tags.FINALIZED in run.tags else run.tags[tags.ATTEMPT]
 
 
 def data_tags(data: DataFacts, splits: Splits) -> dict[str, str]:
@@ -78,7 +76,7 @@ def data_tags(data: DataFacts, splits: Splits) -> dict[str, str]:
     if splits.rows.keys is not None:
         # A text is recognised whichever columns stand beside it.
         columns = sorted(map(fold_name, data.kinds)) if "text" not in data.kinds.values() else []
-        found[FEATURES] = digest(fold_name(splits.rows.target), columns)
+        found[tags.FEATURES] = digest(fold_name(splits.rows.target), columns)
     return found
 
 
@@ -98,7 +96,7 @@ def find_looks(tracker: Tracker, data: DataFacts, splits: Splits) -> Looks | Non
     other_sets: set[str] = set()
     related = (
         run
-        for key in own.keys() & {tags.LINEAGE, FEATURES}
+        for key in own.keys() & {tags.LINEAGE, tags.FEATURES}
         for run in search({tags.KIND: "model", key: own[key]}, differently)
         if tags.COMPLETE in run.tags
     )

@@ -81,7 +81,9 @@ def test_looks_follow_the_rows_as_data_grows(study, wine):
     assert grown["held_out_looks"] == 2
     assert {"held-out-reused", "held-out-changed"} & codes(grown) == {"held-out-reused"}
     assert "held-out-changed" in codes(study("knn", id="key", drop=None))
-    unrelated = pd.DataFrame(shuffled).assign(target=np.roll(shuffled["target"], 1))
+    unrelated = pd.DataFrame(shuffled).assign(
+        target=np.roll(shuffled["target"], 1), proline=np.arange(len(wine))
+    )
     assert not {"held-out-reused", "held-out-changed"} & codes(
         study("knn", unrelated, id="key", drop=None)
     )

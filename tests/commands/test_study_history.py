@@ -146,7 +146,7 @@ def test_no_key_can_be_found_by_trying_a_rows_values():
 
 def test_a_grown_study_is_compared_on_the_rows_it_shares(client, table):
     table[:250].to_csv("early.csv", index=False)
-    options = ("--id", "key", "--sealed", "--save", "none")
+    options = ("--id", "key", "--sealed", "--save", "none", "--experiment", "codes")
     old = run("--model", "old=ridge", *options, data="early.csv")
     grown = ("run", "coded.csv", "--target", "topic", "--jobs", 1, "--curve-points", 0)
     new = cli(*grown, "--model", "new=ridge", "--splits-from", "old", *options, "--json")

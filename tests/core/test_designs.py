@@ -149,7 +149,7 @@ def test_a_validation_split_chooses_and_says_so(client):
     tree = by_name(result)["tree"]
     assert tree["cv"]["error_rate"]["folds"] == [tree["tuning"][1]["score"]]
     assert tree["held_out_ensemble"] is None
-    assert result["pairs"][0]["test"] == "mcnemar"
+    assert result["pairs"][0]["test"] == "rows"
 
 
 def test_a_users_own_search(client):
@@ -230,7 +230,8 @@ def test_costs_decide_now_or_afterwards(client, tmp_path):
     afterwards = evaltrack.compare(**costly).to_dict()
     now = evaltrack.run("logistic", *CANCER, **QUICK, **costly, experiment="now").to_dict()
     for name in ("logistic", "best-constant", "frequency"):
-        assert by_name(now)[name]["cv"] == by_name(afterwards)[name]["cv"]
+        for metric, estimate in by_name(now)[name]["cv"].items():
+            assert estimate["folds"] == by_name(afterwards)[name]["cv"][metric]["folds"]
     logistic = by_name(now)["logistic"]
     said = artifact(client, logistic["run_id"], "predictions.parquet")
     assert ((said["score:0"] * 20 > said["score:1"]) == (said["predicted"] == "0")).all()

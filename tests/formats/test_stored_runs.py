@@ -47,6 +47,10 @@ def assert_holds(now, then):
 def test_its_runs_compare_as_they_did(stored, experiment):
     result = evaltrack.compare(experiment=experiment, no_log=True, test="fold")
     then = json.loads(Path(f"{experiment}.json").read_text())
+    for model in then["models"]:  # it gave an interval to a constant's kappa, which is always 0
+        for part in ("cv", "held_out", "held_out_ensemble", "bootstrap"):
+            for name in {"kappa", "mcc"} & set(model.get(part) or ()) if model["baseline"] else ():
+                del model[part][name]["low"], model[part][name]["high"]
     assert_holds(result.to_dict(), {key: then[key] for key in ("rows", "models", "pairs")})
     assert any("learning" in name for name in result.figures)
 

@@ -1,12 +1,15 @@
 """How the models were ranked, and the intervals and tests."""
 
 import math
+from collections import defaultdict
 from collections.abc import Iterator
 
 from evaltrack._comparison.significance.table import intervals_for
 from evaltrack._report import numbers
 from evaltrack._report.leaderboard import Leaderboard
+from evaltrack._report.methods.data import ALL
 from evaltrack._splits.table import Splits
+from evaltrack._words import listed
 
 
 def sentences(board: Leaderboard) -> Iterator[str]:
@@ -19,8 +22,8 @@ def sentences(board: Leaderboard) -> Iterator[str]:
 
 
 def _ranking(board: Leaderboard, splits: Splits) -> Iterator[str]:
-    metric, scoring = board.metric, board.scoring
-    if scoring is None:
+    metric = board.metric
+    if board.scoring is None:
         return
     if board.ranked_on == "held_out":
         how = "on the held-out rows" if len(splits.training) else "on all the rows"
@@ -35,8 +38,14 @@ def _ranking(board: Leaderboard, splits: Splits) -> Iterator[str]:
     rest = ", against all others" * (len(splits.rows.labels) > 2)
     about = "" if positive is None else f" (positive class: {splits.rows.labels[positive]}{rest})"
     yield f"Models were ranked by {metric.title}{about}, {how}."
-    if scoring.min_cost:
-        yield "Models that give probabilities predicted the class of least expected cost."
+    deciders, ways = board.comparison.deciders, defaultdict(list)
+    for name, own in deciders.items():
+        ways[own.decision_sentence].append(name)
+    for sentence, names in ways.items():
+        if sentence:
+            yield (
+                sentence if len(names) == len(deciders) else f"For {listed(names, ALL)}: {sentence}"
+            )
 
 
 def _tests(board: Leaderboard) -> Iterator[str]:

@@ -26,8 +26,18 @@ def sentences(comparison: Comparison) -> Iterator[str]:
     for record in fitted[:ALL]:
         if record.tuning is not None:
             yield from _search(record, record.tuning, record.splits)
-    if imported := [record.name for record in records if record.train is None]:
+    if imported := [
+        record.name
+        for record in records
+        if record.train is None and "model.uri" not in record.params
+    ]:
         yield f"The predictions of {listed(imported, ALL)} were made elsewhere."
+    if loaded := [
+        f"{each.name} ({each.params['model.uri']})"
+        for each in records
+        if "model.uri" in each.params
+    ]:
+        yield f"We loaded the fitted {listed(loaded, ALL)}, and applied each to the rows."
     if failed := [entry.name for entry in comparison.entries if entry.failure]:
         yield f"Left out because they failed: {listed(failed, ALL)}."
 
@@ -60,6 +70,8 @@ def _encodings(records: list[Record]) -> Iterator[str]:
 def _search(record: Record, tuning: Tuning, splits: Splits) -> Iterator[str]:
     candidates, final = tuning.candidates, tuning.candidates.iloc[tuning.final]
     tried = "; ".join(candidates["values"]) if len(candidates) <= _MOST_CANDIDATES else record.spec
+    if tuning.searched and record.spec:
+        tried = f"spread evenly over the ranges of {record.spec}"
     yield (
         f"For {record.name}, {counted(len(candidates), 'candidate')}"
         f"{f' ({tried})' if tried else ''} competed on {record.scoring.metric.title}, and one was "

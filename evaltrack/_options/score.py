@@ -1,0 +1,33 @@
+"""The options of `score`."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from evaltrack._options.commands import (
+    CHOICE,
+    OUTPUT,
+    ScoringOptions,
+    TrackerOptions,
+    VerdictOptions,
+    _as_in_run,
+    _output,
+    _tags,
+)
+from evaltrack._options.declare import option, switch
+from evaltrack._options.reading import DATA, ReadOptions
+
+
+@dataclass(frozen=True, kw_only=True)
+class ScoreOptions(ReadOptions, TrackerOptions, VerdictOptions, ScoringOptions):
+    target: str | None = option(DATA, "COL", "The column with the truth (default: the model's).")
+    drop: tuple[str, ...] = _as_in_run("drop", DATA)
+    id: Any = _as_in_run("id", DATA)
+    group: Any = _as_in_run("group", DATA)
+    time: Any = _as_in_run("time", DATA)
+    weight: Any = _as_in_run("weight", DATA)
+    task: str | None = _as_in_run("task", DATA)
+    merge_labels: bool = _as_in_run("merge_labels", DATA)
+    against: str | None = option(CHOICE, "MODEL", "Compare with this one of the models only.")
+    tag: tuple[tuple[str, str], ...] = _tags("Tag the runs.")
+    report: str | None = _output("Also write the HTML report here", ".html", ".htm")
+    no_log: bool = switch(OUTPUT, "Do not record the scores as runs.")
