@@ -186,7 +186,31 @@ def defaults(tables: dict[str, pd.DataFrame], folder: Path) -> None:
     print("Mean error:", ", ".join(f"{name} {np.mean(each):.3f}" for name, each in errors.items()))
 
 
-SECTIONS = (startup, studies, tenfold, comparing, crowded, million, latency, driver, defaults)
+def listing(_: object, folder: Path) -> None:
+    """Among 2,000 runs: one real study's 36, and copies of them."""
+    from mlflow import MlflowClient
+    from mlflow.entities import Metric, Param
+
+    uri = f"sqlite:///{folder}/mlflow.db"
+    models = ["logistic", "tree", "naive-bayes"]
+    evaltrack.run(models, data="sklearn:wine", curve_points=0, jobs=1, tracking_uri=uri)
+    client = MlflowClient(uri)
+    runs = sorted(client.search_runs(["1"]), key=lambda run: "evaltrack.best" in run.data.tags)
+    for _copy in range(2000 // len(runs)):
+        ids: dict[str, str] = {}
+        for run in runs:
+            tags = {key: ids.get(value, value) for key, value in run.data.tags.items()}
+            own = ids[run.info.run_id] = client.create_run("1", tags=tags).info.run_id
+            metrics = [Metric(key, value, 0, 0) for key, value in run.data.metrics.items()]
+            client.log_batch(own, metrics, [Param(*pair) for pair in run.data.params.items()])
+    seconds = median_seconds(*EVALTRACK, "list", folder=folder)
+    report("`list` among 2,000 runs", seconds, median_seconds(*IMPORT_MLFLOW), 2)
+
+
+SECTIONS = (
+    *(startup, studies, tenfold, comparing, crowded),
+    *(million, latency, driver, defaults, listing),
+)
 
 
 def main(text: str, bank: str, *wanted: str) -> None:

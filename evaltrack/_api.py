@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 from evaltrack._commands import dispatch
 from evaltrack._errors import InputError
-from evaltrack._options import commands
+from evaltrack._options import commands, production
 from evaltrack._options.declare import build, declarations
 from evaltrack._options.score import ScoreOptions
 from evaltrack._result import Result
@@ -77,12 +77,31 @@ def finalize(run: Any, X: Any = None, y: Any = None, **options: Any) -> Result:
     What the study was given in memory is needed again: X, y, the `model`, a `metric` function, and
     any `id`, `group`, `time`, `weight` or `baseline_by` that was an array.
     """
-    arrays = {
-        key: options.pop(key, None) for key in ("id", "group", "time", "weight", "baseline_by")
-    }
-    options["data"] = _one_data(X, options.get("data"))
+    in_memory = _take_arrays(X, y, options)
     checked = build(commands.FinalizeOptions, options)
-    return Result(dispatch.finalize(_reference(run), checked, {"y": y, **arrays}))
+    return Result(dispatch.finalize(_reference(run), checked, in_memory))
+
+
+@_takes(production.RegisterOptions)
+def register(run: Any, X: Any = None, y: Any = None, **options: Any) -> str:
+    """Make the run's model a version of `name`, and return its URI, such as "models:/churn/3".
+
+    A refit, for `train_on="all"` or a model that was not saved, needs what `finalize` needs.
+    """
+    in_memory = _take_arrays(X, y, options)
+    checked = build(production.RegisterOptions, options)
+    return str(dispatch.register(_reference(run), checked, in_memory)["uri"])
+
+
+@_takes(production.ListOptions)
+def list_studies(**options: Any) -> "pd.DataFrame":
+    """A line for each study, newest first."""
+    studies = dispatch.list_studies(build(production.ListOptions, options))
+    import pandas as pd
+
+    from evaltrack._tracking.studies import COLUMNS
+
+    return pd.DataFrame(studies, columns=COLUMNS)
 
 
 @_takes(commands.PredictOptions)
@@ -125,6 +144,13 @@ def features(*, dense: bool = False) -> Any:
     from evaltrack._models.table_features import TableFeatures
 
     return TableFeatures(dense)
+
+
+def _take_arrays(X: Any, y: Any, options: dict[str, Any]) -> dict[str, Any]:
+    """Moves X into `options`, and out of them what the study had in memory."""
+    options["data"] = _one_data(X, options.get("data"))
+    roles = ("id", "group", "time", "weight", "baseline_by")
+    return {"y": y, **{key: options.pop(key, None) for key in roles}}
 
 
 def _reference(run: Any) -> str:

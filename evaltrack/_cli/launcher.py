@@ -1,6 +1,6 @@
 """The entry points of `mlflow run`, which passes every option as `--name value`.
 
-The first argument is `compare`, or the study to run where `-P data` is left at its default.
+The first argument is a command, or the study to run where `-P data` is left at its default.
 """
 
 import ast
@@ -33,16 +33,19 @@ def launch(arguments: Sequence[str]) -> int:
     folder = Path(given.pop("called_from"))
     # Taken out of the environment, or any `start_run` in a user's model would overwrite the study.
     launcher = Launcher(os.environ.pop("MLFLOW_RUN_ID"), os.environ["MLFLOW_EXPERIMENT_ID"], folder)
-    command = "compare" if example == "compare" else "run"
+    command = example if example in COMMANDS else "run"
     if "tracking_uri" in given or (command == "run" and "experiment" in given):
         raise InputError(
             "Under `mlflow run` the store and the experiment are the launcher's. Set "
             "MLFLOW_TRACKING_URI, and give `mlflow run --experiment-name`."
         )
     as_json = _switch(given.pop("json", "false"))
-    operand = (
-        _listed(given.pop("runs", "[]")) if command == "compare" else _data(given, folder, example)
-    )
+    if command == "run":
+        operands: list[Any] = [_data(given, folder, example)]
+    elif command == "compare":
+        operands = [_listed(given.pop("runs", "[]"))]
+    else:
+        operands = [given.pop(name.lower()) for name in COMMANDS[command].operands]
     for name, declaration in declarations(COMMANDS[command].options).items():
         if name in given and declaration.repeatable:
             given[name] = _listed(given[name])
@@ -51,11 +54,12 @@ def launch(arguments: Sequence[str]) -> int:
     for spec in map(parse_spec, given.get("model", ()) if command == "run" else ()):
         if spec.kind == "function":
             _require_absolute("model", spec.head)
-    if is_function_spec(given.get("metric", "")):
-        _require_absolute("metric", given["metric"])
+    for name in ("metric", "model") if command == "register" else ("metric",):
+        if is_function_spec(given.get(name, "")):
+            _require_absolute(name, given[name])
     if command == "run":
         given["tracking_uri"] = os.environ["MLFLOW_TRACKING_URI"]  # over a study file's own
-    return perform(Request(command, [operand], given, as_json), launcher)
+    return perform(Request(command, operands, given, as_json), launcher)
 
 
 def _data(given: dict[str, Any], folder: Path, example: str) -> str:

@@ -76,8 +76,8 @@ def perform(request: Request, launcher: Launcher | None = None) -> int:
     results = sys.stdout
     # Whatever a library or a user's code prints must stay out of the results.
     with contextlib.redirect_stdout(sys.stderr):
-        if request.command in ("predict", "splits", "ui"):
-            _perform_plain(request, results)
+        if request.command in ("predict", "splits", "register", "list", "ui"):
+            _perform_plain(request, results, launcher)
             return 0
         comparison = _compare(request, launcher)
         _print(comparison, request.as_json, results)
@@ -96,12 +96,24 @@ def _compare(request: Request, launcher: Launcher | None) -> "Comparison":
     return getattr(dispatch, "import_predictions" if name == "import" else name)(operand, options)
 
 
-def _perform_plain(request: Request, results: TextIO) -> None:
+def _perform_plain(request: Request, results: TextIO, launcher: Launcher | None) -> None:
     options = build(COMMANDS[request.command].options, request.options)
 
     def show(text: str, **content: Any) -> None:
         print(json.dumps(content) if request.as_json else text, file=results, flush=True)
 
+    if request.command == "list":
+        from evaltrack._report.study_list import study_table
+
+        studies = dispatch.list_studies(options, launcher)
+        show(study_table(studies), studies=studies)
+        return
+    if request.command == "register":
+        made = dispatch.register(request.operands[0], options, launcher=launcher)
+        state = "is now" if made["created"] else "was already"
+        alias = f", with the alias {made['alias']}" if made["alias"] else ""
+        show(f"{made['model']!r} ({made['run_id'][:8]}) {state} {made['uri']}{alias}.", **made)
+        return
     if request.command == "ui":
         from evaltrack._commands.ui import open_ui
 

@@ -6,14 +6,15 @@ from dataclasses import dataclass
 from typing import Any, NoReturn
 
 from evaltrack._errors import InputError, suggest
-from evaltrack._options import commands
+from evaltrack._options import commands, production
 from evaltrack._options.declare import declarations, flag
 from evaltrack._options.score import ScoreOptions
 from evaltrack._version import __version__
 
-_RUN = "a run id or a prefix of one, a model's name, or tag:KEY=VALUE"
 _MANY = {"RUNS": "[RUN …]", "MODELS": "MODEL [MODEL …]"}
+_RUN = "a run id or a prefix of one, a model's name, tag:KEY=VALUE, or models:/NAME@ALIAS"
 _GROUP_ORDER = (
+    production.REGISTRY,
     "Data",
     commands.MODELS,
     commands.CHOICE,
@@ -93,6 +94,18 @@ COMMANDS = {
         commands.ImportOptions,
         {"FILE": "the exported splits, with `predicted` and optionally `score:<label>` added"},
         ("import predictions.csv --like frequency --name bert --param epochs=3",),
+    ),
+    "register": Command(
+        "Make a run's model a version in MLflow's model registry.",
+        production.RegisterOptions,
+        {"RUN": _RUN},
+        ("register boosting --name churn --alias champion --train-on all",),
+    ),
+    "list": Command(
+        "List the studies, newest first.",
+        production.ListOptions,
+        {},
+        ("list", "list --experiment churn --json"),
     ),
     "ui": Command("Open the MLflow UI on the same store.", commands.UiOptions, {}, ("ui",)),
 }

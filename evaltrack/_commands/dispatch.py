@@ -9,7 +9,7 @@ from evaltrack._commands.study_file import with_study_file
 from evaltrack._errors import InputError
 from evaltrack._metrics.table import check_metric
 from evaltrack._models.spec import check_name
-from evaltrack._options import commands
+from evaltrack._options import commands, production
 from evaltrack._options.declare import declarations
 from evaltrack._options.recorded import recorded_options
 from evaltrack._options.score import ScoreOptions
@@ -146,3 +146,28 @@ def score(
     from evaltrack._commands.score import score_models
 
     return score_models(data, y, references, options, launcher)
+
+
+def register(
+    reference: str,
+    options: production.RegisterOptions,
+    in_memory: dict[str, Any] | None = None,
+    launcher: Launcher | None = None,
+) -> dict[str, Any]:
+    if not options.name:
+        raise InputError("`register` needs --name NAME, the registered model to add a version to.")
+    require_reachable(locate(options.tracking_uri, launcher.folder if launcher else None), False)
+    from evaltrack._commands.register import register_run
+
+    return register_run(reference, options, in_memory, launcher)
+
+
+def list_studies(
+    options: production.ListOptions, launcher: Launcher | None = None
+) -> list[dict[str, Any]]:
+    require_reachable(locate(options.tracking_uri, launcher.folder if launcher else None), False)
+    from evaltrack._commands.launched import store_and_finder
+    from evaltrack._tracking.studies import study_lines
+
+    with store_and_finder(options, launcher) as (tracker, finder):
+        return study_lines(tracker, finder.named_experiments or tracker.experiment_ids())

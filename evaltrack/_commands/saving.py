@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from evaltrack._data.codes import Codes
 from evaltrack._data.dataset import Dataset
 from evaltrack._data.intake import Intake
 from evaltrack._data.look_alikes import MOST_CATEGORIES
@@ -50,10 +51,11 @@ def _form(dataset: Dataset) -> str:
 
 def _intake(dataset: Dataset, names: list[str]) -> Intake:
     kinds, table = {name: dataset.kinds[name] for name in names}, dataset.table
-    categories, blank_means = {}, {}
+    categories, blank_means, codes = {}, {}, {}
     for name in names:
         if kinds[name] == "category" and name != OBJECTS:
             seen = table[name].dropna().unique().tolist()
+            codes[name] = Codes.of(seen)
             few = len(seen) <= MOST_CATEGORIES
             categories[name] = [word for word in seen if few or word.lower() in TRUTH]
             # Where a column had the word NA and no blanks, a blank is pandas' reading of it.
@@ -62,7 +64,7 @@ def _intake(dataset: Dataset, names: list[str]) -> Intake:
                 blank_means[name] = str(words.mode().iloc[0])
     floats = [name for name in names if table[name].dtype.kind == "f"]
     by_number = any(isinstance(name, int) for name in getattr(dataset.features, "columns", ()))
-    return Intake(kinds, dataset.spelling, categories, blank_means, floats, by_number)
+    return Intake(kinds, dataset.spelling, categories, blank_means, floats, by_number, codes)
 
 
 def _own_types(features: Any, names: list[str]) -> dict[str, OwnType]:

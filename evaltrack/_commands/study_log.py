@@ -17,6 +17,7 @@ from evaltrack._messages import note
 from evaltrack._metrics.scored import Scored
 from evaltrack._options.recorded import command_line
 from evaltrack._publishing import layout
+from evaltrack._publishing.models import save_model
 from evaltrack._publishing.naming import study_name, view_of
 from evaltrack._publishing.publish import write_comparison
 from evaltrack._record.formats import format_of
@@ -185,19 +186,11 @@ class StudyLog:
         numbers = {model.name: number for number, model in enumerate(self.study.models)}
         saved, notices = [], []
         for entry in comparison.models[:count]:
-            from evaltrack._tracking.saved_models import model_files
-
-            model_fits = ModelFits(self.study, self.attempt.journal, numbers[entry.name])
-            model = final_model(model_fits)
-            if not all(model.members):
-                message = (
-                    f"{entry.name!r} cannot be pickled once fitted, so it is not saved. Let "
-                    "it hold no open file, lock or connection after `fit`."
-                )
-                notices.append(Notice("not-saved", message))
-                continue
-            files = model_files(model, model_fits.model.packages)
-            content = Content({tags.SAVED: self.prepared.options.final}, files=files)
-            self.writer.write(_model_key(model_fits.number), content, status=None)
-            saved.append(entry.name)
+            fits = ModelFits(self.study, self.attempt.journal, numbers[entry.name])
+            key, packages = _model_key(fits.number), fits.model.packages
+            model, form = final_model(fits), self.prepared.options.final
+            if notice := save_model(self.writer, key, entry.name, model, packages, form):
+                notices.append(notice)
+            else:
+                saved.append(entry.name)
         return tuple(saved), notices

@@ -1,14 +1,14 @@
 """Type new rows with the reader that typed the training rows. Saved models carry this module."""
 
-from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import pandas as pd
 import pyarrow as pa
 
 from evaltrack._data import texts
-from evaltrack._data.cells import Cells, is_text, to_column
+from evaltrack._data.cells import Cells, to_column
+from evaltrack._data.codes import Codes
 from evaltrack._data.columns import Column, ColumnReader, to_frame, without_infinities
 from evaltrack._data.dataset import Kind, Spelling
 from evaltrack._data.names import distinct_names, pair_columns
@@ -24,6 +24,7 @@ class Intake:
     blank_means: dict[str, str]
     floats: list[str]  # the number columns that were not all whole
     named_by_number: bool
+    codes: dict[str, Codes] = field(default_factory=dict)  # of each category
 
     def columns(self, X: Any) -> pd.DataFrame:
         """The feature columns, found by name; by position where the rows have no names."""
@@ -43,7 +44,8 @@ class Intake:
 
     def typed(self, table: pd.DataFrame) -> pd.DataFrame:
         """`table` holds some or all of `columns`."""
-        cells = Cells("the rows", {name: to_column(column) for name, column in table.items()})
+        given = {name: self.codes.get(name, Codes()).restored(own) for name, own in table.items()}
+        cells = Cells("the rows", {name: to_column(column) for name, column in given.items()})
         reader = ColumnReader(cells, self.spelling, self.spelling.saw_comma)
         floats, read = set(self.floats), {}
         for name, written in cells.columns.items():
@@ -55,28 +57,12 @@ class Intake:
         return to_frame(read)
 
     def _category(self, name: str, written: pa.ChunkedArray) -> pa.ChunkedArray:
-        """Undo what pandas or a spreadsheet made of a category: True of true, and 7 of 007."""
+        """Undo what pandas or a spreadsheet made of a category: True of true, a blank of NA."""
         seen = set(self.categories[name])
         truths = texts.TRUTH | {w.lower(): w for w in sorted(seen) if w.lower() in texts.TRUTH}
-        codes = {} if is_text(written) else _codes(self.categories[name])
 
         def as_seen(word: str) -> str:
-            if word in seen:
-                return word
-            return truths.get(word.lower()) or codes.get(_number(word), word)
+            return word if word in seen else truths.get(word.lower(), word)
 
         words = texts.map_distinct(texts.without_point_zero(texts.canonical_text(written)), as_seen)
         return words.fill_null(self.blank_means[name]) if name in self.blank_means else words
-
-
-def _codes(words: list[str]) -> dict[Any, str]:
-    """By the number that each spells, where no other spells it too."""
-    counts = Counter(map(_number, words))
-    return {n: word for word in words if (n := _number(word)) is not None and counts[n] == 1}
-
-
-def _number(word: str) -> float | None:
-    try:
-        return int(word) if word.isdigit() else float(word)
-    except ValueError:
-        return None

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from evaltrack._data.cells import spell
+from evaltrack._data.codes import Codes
 from evaltrack._data.intake import Intake
 
 _NUMBERS = ("integer", "floating", "mixed-integer-float")
@@ -20,12 +21,14 @@ class OwnType:
     dtype: Any
     holds: str  # as pandas' `infer_dtype` says
     blank: Any  # what stood for an empty cell among strings
+    codes: Codes
 
     @classmethod
     def of(cls, column: pd.Series) -> "OwnType":
         holds = pd.api.types.infer_dtype(column)
         is_empty_text = holds == "string" and column.notna().all() and (column == "").any()
-        return cls(column.dtype, holds, "" if is_empty_text else np.nan)
+        codes = Codes.of(column.dropna().unique() if holds == "string" else ())
+        return cls(column.dtype, holds, "" if is_empty_text else np.nan, codes)
 
     @property
     def fits_in_file(self) -> bool:
@@ -37,7 +40,7 @@ class OwnType:
         if not self.fits_in_file or (holds == self.holds and column.dtype == self.dtype):
             return column.fillna("") if self.blank == "" else column
         if self.holds == "string":
-            words = column.astype(object).map(spell).astype(object)
+            words = self.codes.restored(column).astype(object).map(spell).astype(object)
             return words.where(words.notna(), self.blank).astype(self.dtype)
 
         def typed(values: Any) -> pd.Series:

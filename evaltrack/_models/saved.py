@@ -34,10 +34,16 @@ class SavedModel:
     def kinds(self) -> dict[str, Any]:
         return self.intake.kinds
 
-    def predict(self, X: Any, params: Any = None) -> np.ndarray:
-        """Labels as the training data had them, or numbers."""
-        values = self.answer(X).values
-        return self.labels[values] if len(self.labels) else values
+    def predict(self, X: Any, params: Any = None) -> Any:
+        """Labels as the training data had them, or numbers; on request, with probabilities."""
+        said = self.answer(X)
+        values = self.labels[said.values] if len(self.labels) else said.values
+        if not (params and params.get("probabilities")):
+            return values
+        if said.scores is None or not said.probabilities:
+            raise ValueError("This model gives no probabilities.")
+        scores = {f"score:{label}": s for label, s in zip(self.labels, said.scores.T, strict=True)}
+        return pd.DataFrame({"predicted": values, **scores})
 
     def answer(self, X: Any) -> Predictions:
         self._fitted = self._fitted or [pickle.loads(member) for member in self.members]

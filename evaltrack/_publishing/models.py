@@ -1,18 +1,21 @@
 """Save a final model with its run."""
 
+import shutil
+import tempfile
 from collections.abc import Iterable
+from pathlib import Path
 
 from evaltrack._errors import Notice
 from evaltrack._models.saved import SavedModel
-from evaltrack._tracking import tags
-from evaltrack._tracking.writer import Content, Writer
+from evaltrack._tracking.writer import Writer
 
 
 def save_model(
     writer: Writer, key: str, name: str, model: SavedModel, packages: Iterable[str], form: str
 ) -> Notice | None:
     """`form` is refit, ensemble, or all for a refit on every labelled row."""
-    from evaltrack._tracking.saved_models import model_files
+    from evaltrack._tracking.logged_models import log_model
+    from evaltrack._tracking.saved_models import write_model
 
     if not all(model.members):
         return Notice(
@@ -20,5 +23,14 @@ def save_model(
             f"{name!r} cannot be pickled once fitted, so it is not saved. Let it hold no open "
             "file, lock or connection after `fit`.",
         )
-    writer.write(key, Content({tags.SAVED: form}, files=model_files(model, packages)), status=None)
+    folder = Path(tempfile.mkdtemp(dir=writer.tracker.scratch), "model")
+    write_model(model, packages, folder)
+
+    def job() -> None:
+        if run_id := writer.run_id(key):
+            log_model(writer.tracker, run_id, folder, form)
+        shutil.rmtree(folder)
+
+    writer.drain()  # the model is shown with its run's scores, so they come first
+    writer.submit(job)
     return None

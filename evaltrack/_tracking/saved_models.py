@@ -1,4 +1,4 @@
-"""Final models as MLflow models, under `model/` in their run."""
+"""Final models as the files of an MLflow model, and back."""
 
 import contextlib
 import importlib.metadata
@@ -13,10 +13,12 @@ from typing import Any
 import mlflow.pyfunc
 import mlflow.sklearn
 from mlflow.artifacts import download_artifacts
-from mlflow.models import Model
+from mlflow.models import Model, ModelSignature
+from mlflow.types import ColSpec, ParamSchema, ParamSpec, Schema
 
 from evaltrack._errors import InputError, RunError
 from evaltrack._models import saved
+from evaltrack._tracking import evaltrack_loader
 from evaltrack._tracking.local_store import ARTIFACTS, local_path
 from evaltrack._tracking.registry import FOLDER, MODEL, place_of
 from evaltrack._tracking.stored_run import StoredRun
@@ -27,23 +29,35 @@ _ALWAYS = ("mlflow", "scikit-learn", "numpy", "pandas", "scipy", "pyarrow", "clo
 _COVERED = {"sklearn", "evaltrack", *_ALWAYS, *sys.stdlib_module_names}
 
 
-def model_files(model: saved.SavedModel, packages: Iterable[str]) -> dict[str, bytes]:
-    with tempfile.TemporaryDirectory() as folder, warnings.catch_warnings():
+def write_model(model: saved.SavedModel, packages: Iterable[str], folder: Path) -> None:
+    with warnings.catch_warnings(), carrying_code(standalone=True):
         warnings.simplefilter("ignore")
         # Unlike MLflow's default format, cloudpickle takes forests and users' own classes.
-        with carrying_code(standalone=True):
-            mlflow.sklearn.save_model(
-                model,
-                str(Path(folder, FOLDER)),
-                serialization_format="cloudpickle",
-                pip_requirements=_requirements(packages),
-                metadata={"columns": model.kinds},
-            )
-        return {
-            file.relative_to(folder).as_posix(): file.read_bytes()
-            for file in Path(folder).rglob("*")
-            if file.is_file()
-        }
+        mlflow.sklearn.save_model(
+            model,
+            str(folder),
+            serialization_format="cloudpickle",
+            signature=_signature(model),
+            pip_requirements=_requirements(packages),
+            metadata={"columns": model.kinds},
+        )
+    loader = Path(evaltrack_loader.__file__)
+    (folder / "code").mkdir()
+    shutil.copyfile(loader, folder / "code" / loader.name)
+    about = Model.load(folder / "MLmodel")
+    about.flavors["python_function"] |= {"loader_module": loader.stem, "code": "code"}
+    about.save(folder / "MLmodel")
+
+
+def _signature(model: saved.SavedModel) -> ModelSignature:
+    """It declares no inputs, since MLflow has no type that takes every raw row.
+
+    `double` refuses whole numbers, `long` refuses gaps, and `AnyType` makes serving refuse CSV.
+    """
+    kinds = {"b": "boolean", "i": "long", "u": "long", "f": "double"}
+    output = kinds.get(model.labels.dtype.kind, "string") if len(model.labels) else "double"
+    params = ParamSchema([ParamSpec("probabilities", "boolean", False)])
+    return ModelSignature(outputs=Schema([ColSpec(output)]), params=params)
 
 
 def _requirements(packages: Iterable[str]) -> list[str]:

@@ -21,7 +21,7 @@ from sklearn.preprocessing import FunctionTransformer, OneHotEncoder
 from support import QUICK, artifact, by_name, cli, process
 
 import evaltrack
-from evaltrack._commands.predict import _rows_for_first_release
+from evaltrack._commands.asking import _rows_for_first_release
 from evaltrack._options.commands import PredictOptions
 
 ROWS = 90
@@ -65,13 +65,15 @@ def awkward_table(seed):
 class Saved:
     def __init__(self, client, result, name="m"):
         self.run_id = by_name(result.to_dict())[name]["run_id"]
-        self.folder = client.download_artifacts(self.run_id, "model")
+        (output,) = client.get_run(self.run_id).outputs.model_outputs
+        self.folder = client.get_logged_model(output.model_id).artifact_location
         self.pyfunc = mlflow.pyfunc.load_model(self.folder)
         self.said = artifact(client, self.run_id, "predictions.parquet")
         self.scored = self.said[self.said["part"] == "held_out"].set_index("row")["predicted"]
 
     def predict(self, data, **options):
-        return evaltrack.predict(self.run_id, data, **options).iloc[:, -1].to_numpy()
+        said = evaltrack.predict(self.run_id, data, **options)
+        return said["new_predicted" if "new_predicted" in said else "predicted"].to_numpy()
 
     def check(self, *answers):
         for said in answers:

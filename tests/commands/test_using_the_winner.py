@@ -38,6 +38,13 @@ print(json.dumps([mlflow.pyfunc.load_model(uri).predict(rows).tolist() for uri i
 """
 
 
+def saved_folder(client, run_id):
+    model = client.get_run(run_id).outputs.model_outputs[0]
+    return mlflow.artifacts.download_artifacts(
+        client.get_logged_model(model.model_id).artifact_location
+    )
+
+
 def recorded(client, run_id, part="held_out"):
     said = artifact(client, run_id, "predictions.parquet")
     return said[said["part"] == part].set_index("row")
@@ -117,7 +124,7 @@ def test_a_saved_preset_takes_rows_as_pandas_reads_them(client):
     table.to_csv("raw.csv", index=False)
     result = evaltrack.run("ridge", data="raw.csv", target="y", **QUICK | {"save": "best"})
     run_id = by_name(result.to_dict())["ridge"]["run_id"]
-    model = mlflow.pyfunc.load_model(client.download_artifacts(run_id, "model"))
+    model = mlflow.pyfunc.load_model(saved_folder(client, run_id))
     rows, expected = pd.read_csv("raw.csv"), recorded(client, run_id)["predicted"]
     assert model.predict(rows[rows.columns[::-1]])[expected.index] == pytest.approx(
         expected.to_numpy()
@@ -136,7 +143,7 @@ def test_models_of_arrays_and_texts(client):
         result = evaltrack.run({"m": model}, rows, y, **QUICK | {"save": "best", "folds": 0})
         run_id = by_name(result.to_dict())["m"]["run_id"]
         expected = recorded(client, run_id)["predicted"]
-        saved = mlflow.pyfunc.load_model(client.download_artifacts(run_id, "model"))
+        saved = mlflow.pyfunc.load_model(saved_folder(client, run_id))
         assert saved.predict(rows)[expected.index].tolist() == expected.astype(int).tolist()
         assert evaltrack.predict(result, rows)["predicted"].tolist() == saved.predict(rows).tolist()
 

@@ -1,0 +1,88 @@
+"""`register`: make a run's model a version in MLflow's registry."""
+
+import dataclasses
+from typing import Any
+
+from evaltrack._commands.launched import store_and_finder
+from evaltrack._commands.refit import refitted, study_again
+from evaltrack._errors import InputError, RunError
+from evaltrack._messages import note
+from evaltrack._options.production import RegisterOptions
+from evaltrack._publishing.card import model_card, version_tags
+from evaltrack._publishing.models import save_model
+from evaltrack._record.record import Record
+from evaltrack._tracking import tags
+from evaltrack._tracking.address import Launcher
+from evaltrack._tracking.loader import load_record
+from evaltrack._tracking.stored_run import StoredRun
+from evaltrack._tracking.tracker import Tracker
+from evaltrack._tracking.versions import add_version, renew_version, source_of, version_of
+from evaltrack._tracking.writer import Writer
+
+
+def register_run(
+    reference: str,
+    options: RegisterOptions,
+    in_memory: dict[str, Any] | None = None,
+    launcher: Launcher | None = None,
+) -> dict[str, Any]:
+    """What `--json` prints. `in_memory` is as for `finalize`."""
+    name, alias = str(options.name), options.alias
+    with store_and_finder(options, launcher) as (tracker, finder):
+        run = finder.one(reference)
+        record = load_record(tracker, run)
+        form = _form(run, record, options, reference)
+        facts, card = version_tags(record, form), model_card(record, form)
+        # Asked before any refit, so that a registry that is down or closed costs no fit.
+        if earlier := version_of(tracker, name, run, form):
+            source_of(tracker, run, form)  # its logged model gains the new scores too
+            number = renew_version(tracker, earlier, facts, card, alias)
+        else:
+            source = source_of(tracker, run, form)
+            source = source or _refit(tracker, run, record, options, form, in_memory)
+            number = add_version(tracker, name, run, source, facts, card, alias)
+    return {
+        "uri": f"models:/{name}/{number}",
+        "name": name,
+        "version": number,
+        "alias": alias,
+        "created": not earlier,
+        "run_id": run.id,
+        "model": record.name,
+        "train_on": "all" if form == "all" else "training",
+    }
+
+
+def _form(run: StoredRun, record: Record, options: RegisterOptions, reference: str) -> str:
+    if record.baseline or record.train is None:
+        raise InputError(f"{run} is a baseline or holds only predictions, so it has no model.")
+    if options.train_on == "all" and record.sealed:
+        raise InputError(
+            f"The held-out rows of {run} are sealed, and --train-on all would train on them. "
+            "Score them first, with `evaltrack finalize`."
+        )
+    if options.train_on is None and reference.startswith(("models:/", "runs:/")):
+        return run.tags[tags.SAVED]  # the very model that was named
+    return "all" if options.train_on == "all" else str(record.options.get("final", "refit"))
+
+
+def _refit(
+    tracker: Tracker,
+    run: StoredRun,
+    record: Record,
+    options: RegisterOptions,
+    form: str,
+    in_memory: dict[str, Any] | None,
+) -> dict[str, str]:
+    study = study_again(record, options, in_memory)
+    note(f"Refitting {run} on {'all the labelled' if form == 'all' else 'its training'} rows.")
+    rows = dataclasses.replace(options, train_on="all" if form == "all" else "training")
+    model = refitted(study, rows, in_memory is not None)
+    with Writer(tracker, run.experiment_id) as writer:
+        writer.reopen(run.id, run)
+        notice = save_model(writer, run.id, record.name, model, study.models[-1].packages, form)
+    if writer.error:
+        raise writer.error
+    if notice or (source := source_of(tracker, run, form)) is None:
+        raise RunError(notice.message if notice else f"The model of {run} was not saved.")
+    return source

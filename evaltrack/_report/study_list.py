@@ -1,0 +1,36 @@
+"""The studies of a store as plain lines, which `grep` and `head` can cut."""
+
+from collections.abc import Sequence
+from datetime import datetime
+from typing import Any
+
+from rich.cells import cell_len, set_cell_size
+
+from evaltrack._report.text import shortened, visible
+
+_HEAD = ("id", "date", "user", "experiment", "data", "design", "best", "score", "state")
+_PARTS = {"cv": "cv", "held_out": "held-out"}
+
+
+def study_table(studies: Sequence[dict[str, Any]]) -> str:
+    if not studies:
+        return "There are no studies. Start with `evaltrack run`."
+    rows = [_HEAD, *map(_cells, studies)]
+    widths = [max(map(cell_len, column)) for column in zip(*rows, strict=True)]
+    return "\n".join("  ".join(map(set_cell_size, row, widths)).rstrip() for row in rows)
+
+
+def _cells(study: dict[str, Any]) -> tuple[str, ...]:
+    score = ""
+    if study["score"] is not None:
+        score = f"{_PARTS[study['part']]} {study['metric']} {study['score']:.4g}"
+    states = [state for state in ("unfinished", "sealed") if study[state]]
+    return (
+        study["run_id"][:8],
+        f"{datetime.fromisoformat(study['started']).astimezone():%Y-%m-%d %H:%M}",
+        *(shortened(study[key] or "", 24) for key in ("user", "experiment", "data")),
+        visible(study["design"] or ""),
+        shortened(study["best"] or "", 30),
+        visible(score),
+        visible(", ".join(states + (study["registered"] or []))),
+    )
