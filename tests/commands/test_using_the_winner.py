@@ -96,7 +96,7 @@ def test_predict_finishes_a_half_coded_spreadsheet(client):
 
     for arguments, message in [
         (("logistic", "coded.csv", "--output", "coded.csv"), "overwrite"),
-        (("tree(min_samples_split=999)", "coded.csv", "--output", "x.csv"), "--save all"),
+        (("tree(min_samples_split=999)", "coded.csv", "--output", "x.csv"), "evaltrack finalize"),
         (("logistic", "sklearn:iris", "--output", "x.csv"), "needs the column 'Text'"),
     ]:
         refused = cli("predict", *arguments)
