@@ -125,3 +125,16 @@ def test_blocks_of_rows_give_the_spread_of_single_rows():
 def test_least_cost_decisions_weigh_the_probabilities():
     predicted = Predictions(np.array([0, 0]), np.array([[0.9, 0.1], [0.99, 0.01]]), True)
     assert predicted.at_least_cost(np.array([[0, 1], [50, 0]])).values.tolist() == [1, 0]
+
+
+@settings(max_examples=40)
+@given(seeds, st.integers(1, 60), st.sampled_from([0, 2, 3, 5]), score_kinds)
+def test_weighted_metrics_equal_scikit_learns_at_any_scale(seed, rows, classes, scores):
+    plain = class_rows(seed, rows, classes, scores) if classes else number_rows(seed, rows)
+    weights = np.random.default_rng(seed).lognormal(size=rows)
+    for scale in (1e-6, 1e9):
+        scored = scored_of(plain.actual, plain.predicted, classes, weights=scale * weights)
+        scoring = scoring_of(scored)
+        for name, value in scoring.values(scored).items():
+            expected = reference(name, scored.actual, scored.predicted, scoring, weights)
+            assert value == pytest.approx(expected, rel=1e-6, abs=1e-7, nan_ok=True), name
