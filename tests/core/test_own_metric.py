@@ -88,4 +88,3 @@ def test_a_faulty_metric_is_named_and_decides_nothing(client, metric, cause):
     found = evaltrack.run("tree", X, y, metric=metric, **QUICK).to_dict()
     assert cause in str(found["warnings"])
     assert {pair["p"] for pair in found["pairs"]} == {None}
-not found["pairs"]
