@@ -44,6 +44,8 @@ def launch(arguments: Sequence[str]) -> int:
         operands: list[Any] = [_data(given, folder, example)]
     elif command == "compare":
         operands = [_listed(given.pop("runs", "[]"))]
+    elif command == "score":
+        operands = [given.pop("data"), _listed(given.pop("models"))]
     else:
         operands = [given.pop(name.lower()) for name in COMMANDS[command].operands]
     for name, declaration in declarations(COMMANDS[command].options).items():

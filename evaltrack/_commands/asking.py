@@ -1,4 +1,4 @@
-"""Find a run's saved model, and ask it about new rows."""
+"""Ask a run's saved model about new rows."""
 
 import dataclasses
 from typing import Any
@@ -16,25 +16,19 @@ from evaltrack._models.saved import SavedModel
 from evaltrack._options.reading import ReadOptions
 from evaltrack._record.record import Record
 from evaltrack._tracking import tags
-from evaltrack._tracking.finder import Finder
 from evaltrack._tracking.stored_run import StoredRun
 from evaltrack._tracking.tracker import Tracker
-
-
-def saved_run(finder: Finder, reference: str) -> StoredRun:
-    """A run of `score` stands for the run whose model it scored."""
-    run = finder.one(reference)
-    return finder.one(run.tags[tags.SCORED]) if tags.SCORED in run.tags else run
 
 
 def require_saved(tracker: Tracker, run: StoredRun) -> None:
     if run.is_baseline:
         raise InputError(f"The run {run} is a baseline, which is never saved.")
     if tags.SAVED not in run.tags:
+        spends = "" if tags.LOOKED in run.tags else " (which opens a sealed held-out set)"
         raise InputError(
             f"The run {run} has no saved model: by default only a study's best one is "
-            f"saved. Name that one, or save this one: evaltrack finalize {run.id[:8]}"
-            f"{tracker.address.flags}"
+            f"saved. Name that one, or save this one{spends}: "
+            f"evaltrack finalize {run.id[:8]}{tracker.address.flags}"
         )
 
 

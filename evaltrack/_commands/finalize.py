@@ -28,6 +28,7 @@ from evaltrack._tracking.finder import finder_for
 from evaltrack._tracking.loader import load_record, load_records
 from evaltrack._tracking.stored_run import StoredRun
 from evaltrack._tracking.tracker import Tracker
+from evaltrack._tracking.versions import source_of
 from evaltrack._tracking.writer import Content, Writer
 
 _HELD_OUT_PARTS = ("held_out", "held_out_ensemble", "bootstrap")
@@ -61,7 +62,13 @@ def finalize_run(
                 return recall_study(tracker, study_run, verdicts, scoring.metric)
 
         baselines = _sealed_baselines(tracker, study_run) if record.sealed else []
-        study = study_again(record, options, in_memory, [each for _, each in baselines])
+        try:
+            study = study_again(record, options, in_memory, [each for _, each in baselines])
+        except InputError as error:
+            if record.held_out is None or on_all:
+                raise
+            note(f"{run} has been scored already, and its model cannot be saved. {error}")
+            return recall_study(tracker, study_run, verdicts, scoring.metric)
         with Writer(
             tracker, run.experiment_id, version=format_of(record.splits, scoring)
         ) as writer:
@@ -81,6 +88,10 @@ def finalize_run(
                 ):
                     note(notice.message)
                 writer.drain()
+            elif tags.SAVED in run.tags and (scored := tracker.get(run.id)):
+                source_of(
+                    tracker, scored, run.tags[tags.SAVED]
+                )  # its logged model gains the scores
             comparison = recall_study(tracker, study_run, verdicts, scoring.metric)
             write_comparison(writer, "study", comparison, {})
         if writer.error:

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from evaltrack._commands.asking import ask, require_saved, saved_run
+from evaltrack._commands.asking import ask, require_saved
 from evaltrack._commands.seen_rows import seen_rows
 from evaltrack._data.dataset import Dataset
 from evaltrack._data.labels import label_stem, match_label, ordered_labels
@@ -92,7 +92,7 @@ def _find(finder: Finder, reference: str) -> Fitted:
     elif _ELSEWHERE.match(reference) or Path(reference, "MLmodel").is_file():
         run, name = None, Path(reference.partition("?")[0]).name
     else:
-        run, name = saved_run(finder, reference), ""
+        run, name = finder.one(reference), ""
     if run is None:
         return Fitted(reference, name, digest("model", place_of(tracker, reference).location))
     require_saved(tracker, run)

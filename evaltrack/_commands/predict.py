@@ -5,7 +5,7 @@ from typing import Any
 
 import pandas as pd
 
-from evaltrack._commands.asking import ask, require_saved, saved_run
+from evaltrack._commands.asking import ask, require_saved
 from evaltrack._commands.outputs import check_outputs
 from evaltrack._commands.seen_rows import seen_rows
 from evaltrack._messages import note
@@ -22,7 +22,7 @@ from evaltrack._tracking.saved_models import load_model
 
 def predict_rows(reference: str, data: Any, options: PredictOptions) -> pd.DataFrame:
     with connected(locate(options.tracking_uri)) as tracker:
-        run = saved_run(finder_for(tracker, options.experiment), reference)
+        run = finder_for(tracker, options.experiment).one(reference)
         require_saved(tracker, run)
         record = load_record(tracker, run)
         check_outputs(options, data, *record.inputs)

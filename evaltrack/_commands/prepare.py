@@ -124,7 +124,11 @@ def _earlier_record(tracker: "Tracker", options: RunOptions, dataset: Dataset) -
     name = chosen_experiment(options.experiment) or dataset.name
     own = tracker.experiments_named(name)
     finder = Finder(tracker, own if Finder(tracker).newest_study_in(own) else ())
-    return load_record(tracker, finder.one(str(options.splits_from)))
+    run = finder.one(str(options.splits_from))
+    record = load_record(tracker, run)
+    if not len(record.splits.training):
+        raise InputError(f"{run} was only scored, so it has no splits. Name a run of a study.")
+    return record
 
 
 def _inherited_roles(earlier: Record, options: RunOptions) -> dict[str, Any]:

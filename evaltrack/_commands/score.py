@@ -49,6 +49,7 @@ def score_models(
     address = locate(options.tracking_uri, launcher.folder if launcher else None)
     with connected(address, may_create=not options.no_log) as tracker:
         name = chosen_experiment(options.experiment)
+        name = name or (tracker.experiment_name(launcher.experiment_id) if launcher else None)
         models = find_fitted(_finder(tracker, name), list(references))
         named = {each.reference: each.name for each in models}
         against = model_named(

@@ -16,7 +16,7 @@ from evaltrack._errors import InputError
 from evaltrack._options.commands import FinalizeOptions
 from evaltrack._record.record import Record
 
-_DISTINCT = 0.9  # with fewer distinct rows than this share, equal features are a coincidence
+_BEYOND_CHANCE = 3  # times the matches that new rows would have by coincidence
 
 
 def seen_rows(record: Record, on_all: bool, features: Any, written: pd.DataFrame) -> np.ndarray:
@@ -42,6 +42,9 @@ def seen_rows(record: Record, on_all: bool, features: Any, written: pd.DataFrame
     if os.path.isfile(record.data.source or ""):  # noqa: PTH113 - a name may be too long for Path
         with contextlib.suppress(InputError):
             hashes = row_hashes(same_dataset(record, FinalizeOptions(), {}).table, kinds)
-            if len(np.unique(hashes)) >= _DISTINCT * len(hashes):
-                seen |= np.isin(row_hashes(features, kinds), hashes[trained])
+            matches = np.isin(row_hashes(features, kinds), hashes[trained])
+            # The copies within the data show how often two rows are alike anyway.
+            by_chance = 2 * (len(hashes) - len(np.unique(hashes)) + 1) / len(hashes)
+            if matches.mean() > _BEYOND_CHANCE * by_chance:
+                seen |= matches
     return seen

@@ -178,14 +178,15 @@ class Finder:
         return [*newer[:1], *sound[:1]]
 
     def one(self, reference: str) -> StoredRun:
-        """The finished run that RUN means; of a study, its best model."""
+        """The finished run that RUN means; of a study, its best model; of `score`, its source."""
         runs = self.several(reference)
         sound = sorted((run for run in runs if not run.defect), key=lambda run: run.is_baseline)
         if reference.startswith("tag:") and sound:
             study = self.tracker.get(sound[0].tags.get(tags.STUDY, ""))
             best = study.tags.get(tags.BEST) if study else None
             sound.sort(key=lambda run: run.id != best)
-        return _require_sound(sound[0] if sound else runs[0])
+        run = _require_sound(sound[0] if sound else runs[0])
+        return self.one(run.tags[tags.SCORED]) if tags.SCORED in run.tags else run
 
     def latest(self, reference: str) -> StoredRun:
         """For a gate: an earlier run never stands in for one that failed or is unfinished."""

@@ -276,7 +276,8 @@ def test_features_are_those_of_the_presets_and_are_saved_without_evaltrack(clien
     ]
     pd.testing.assert_frame_equal(*said)
     TABLE.to_pickle("rows.pickle")
-    folder = client.download_artifacts(ran["own"]["run_id"], "model")
+    (output,) = client.get_run(ran["own"]["run_id"]).outputs.model_outputs
+    folder = client.get_logged_model(output.model_id).artifact_location.removeprefix("file://")
     script = (
         "import sys, pickle, pandas; sys.modules['evaltrack'] = None\n"
         f"model = pickle.load(open({str(Path(folder, 'model.pkl'))!r}, 'rb'))\n"

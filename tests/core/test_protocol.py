@@ -140,7 +140,7 @@ def test_the_record(client):
     figures = {"confusion.csv", "confusion.svg", "learning_curve.csv", "learning_curve.svg"}
     assert files(runs(client, "fold")[0].info.run_id) == figures
     assert files(tree.info.run_id) == figures | {
-        *("predictions.parquet", "splits.parquet", "record.json", "model"),
+        *("predictions.parquet", "splits.parquet", "record.json"),
         *("folds.csv", "fold_confusions.csv", "classes.csv"),
     }
     assert "report.html" in files(done.json["run_id"])

@@ -51,6 +51,9 @@ def test_its_runs_compare_as_they_did(stored, experiment):
         for part in ("cv", "held_out", "held_out_ensemble", "bootstrap"):
             for name in {"kappa", "mcc"} & set(model.get(part) or ()) if model["baseline"] else ():
                 del model[part][name]["low"], model[part][name]["high"]
+    for pair in then["pairs"]:  # nor can two error rates differ by more than 1
+        if then["metric"] == "error_rate" and (pair["detectable"] or 0) > 1:
+            del pair["detectable"]
     assert_holds(result.to_dict(), {key: then[key] for key in ("rows", "models", "pairs")})
     assert any("learning" in name for name in result.figures)
 

@@ -1,19 +1,28 @@
+import contextlib
+import os
 import re
 import runpy
 import shlex
+import shutil
+import signal
+import subprocess
+import sys
+from functools import partial
 from pathlib import Path
 
 import mlflow
 import pytest
-from support import ROOT, cli
+import requests
+from support import ROOT, cli, free_port, process, wait_until
 
 from evaltrack._cli.parser import parse
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 
-def blocks(page):
-    return re.findall(r"^```(\w*)\n(.*?)^```", page.read_text(encoding="utf-8"), re.M | re.S)
+def blocks(page, part=0):
+    text = page.read_text(encoding="utf-8").split("\n## To production\n")[part]
+    return re.findall(r"^```(\w*)\n(.*?)^```", text, re.M | re.S)
 
 
 @pytest.mark.parametrize("name", ["tutorial.md", "python.md"])
@@ -33,6 +42,43 @@ def test_the_page_runs_from_top_to_bottom(client, name):
     finally:
         mlflow.set_tracking_uri(None)
     assert names
+
+
+def test_the_tutorial_reaches_production_on_a_real_server(tmp_path, monkeypatch, empty_database):
+    monkeypatch.chdir(tmp_path)
+    shutil.copy(empty_database, "team.db")
+    page, ports = ROOT / "docs" / "tutorial.md", {"5000": free_port(), "5001": free_port()}
+    path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+    env, servers, shown = {"PATH": path, "MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false"}, [], ""
+
+    def answers(port):
+        assert servers[-1].poll() is None
+        with contextlib.suppress(requests.RequestException):
+            return requests.get(f"http://127.0.0.1:{port}/health", timeout=5).ok
+
+    try:
+        for language, code in [blocks(page)[0], *blocks(page, 1)]:
+            code = re.sub("500[01]", lambda port: str(ports[port[0]]), code)
+            if language == "python":
+                exec(code, {})
+            elif code.startswith("mlflow"):
+                command = shlex.split(code)
+                servers.append(
+                    subprocess.Popen(command, env=os.environ | env, start_new_session=True)
+                )
+                wait_until(partial(answers, command[-1]))
+            else:
+                env |= dict(re.findall(r"^export (\w+)=(.*)", code, re.M))
+                done = process("bash", "-ec", code, env=env)
+                assert done.status == 0, done
+                shown += done.out
+        registered = mlflow.MlflowClient(env["MLFLOW_TRACKING_URI"]).get_registered_model("reviews")
+        assert {int(version) for version in registered.aliases.values()} == {2}
+        assert "seen-rows" not in shown and "degraded" not in shown
+    finally:
+        for each in servers:
+            os.killpg(each.pid, signal.SIGKILL)
+            each.wait()
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

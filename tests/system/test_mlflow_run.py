@@ -7,7 +7,9 @@ import tomllib
 import pytest
 import yaml
 from sklearn.datasets import load_iris
-from support import ROOT, artifact, free_port, process, runs, wait_until
+from support import QUICK, ROOT, artifact, free_port, process, runs, wait_until
+
+import evaltrack
 
 MLFLOW_RUN = (sys.executable, "-m", "mlflow", "run")
 
@@ -91,6 +93,19 @@ def test_a_users_own_file_with_options_and_then_compare(client):
     assert_tidy(client)
     (comparison,) = runs(client, "comparison")
     assert '"metric": "mcc"' in artifact(client, comparison.info.run_id, "comparison.json")
+
+
+def test_models_are_scored_on_new_rows(client):
+    table = load_iris(as_frame=True).frame
+    table[1::2].to_csv("next month.csv", index=False)
+    evaltrack.run(["tree", "knn"], table[::2], target="target", **QUICK | {"save": "all"})
+    flags, env = (
+        ("--env-manager", "local", "-e", "score"),
+        {"MLFLOW_TRACKING_URI": client.tracking_uri},
+    )
+    done = launch(ROOT, "data=next month.csv", 'models=["tree", "knn"]', flags=flags, env=env)
+    assert done.status == 0 and "75 rows" in done.out, done.err
+    assert sum("evaltrack.scored" in run.data.tags for run in runs(client)) == 2
 
 
 def test_bad_input_leaves_only_the_launchers_run(client):
