@@ -1,7 +1,7 @@
-"""Recognise a row by its features, through keys from which no feature value can be recovered.
+"""Recognise a row by its features, through keys that hide them.
 
-A hash of one row could be undone by trying values, so a key always hides more than can be tried:
-a text of some length, a run of rows, or the whole table.
+A hash of one row could be undone by trying values, so a key covers a text of some length, a run of
+rows, or the whole table. Only someone who has or guesses all of that can confirm it.
 """
 
 import hashlib

@@ -1,7 +1,7 @@
 """A store that a release wrote must open, whole, in every later one.
 
-1.zip holds mlflow.db and mlruns/ from version 0.1.0, the made-up data.csv that its studies ran on,
-and what `compare` found in each experiment.
+Each format's zip holds mlflow.db and mlruns/ from the version that brought it, the made-up data
+that its studies ran on, and what `compare` found in each experiment.
 """
 
 import json
@@ -18,8 +18,9 @@ import evaltrack
 
 
 @pytest.fixture
-def stored(tmp_path, monkeypatch):
-    with zipfile.ZipFile(Path(__file__).with_name("1.zip")) as archive:
+def stored(request, tmp_path, monkeypatch):
+    name = f"{getattr(request, 'param', 1)}.zip"
+    with zipfile.ZipFile(Path(__file__).with_name(name)) as archive:
         archive.extractall(tmp_path)
     monkeypatch.chdir(tmp_path)
     uri = f"sqlite:///{tmp_path}/mlflow.db"
@@ -56,6 +57,15 @@ def test_its_runs_compare_as_they_did(stored, experiment):
             del pair["detectable"]
     assert_holds(result.to_dict(), {key: then[key] for key in ("rows", "models", "pairs")})
     assert any("learning" in name for name in result.figures)
+
+
+@pytest.mark.parametrize("stored", [2], indirect=True)
+def test_runs_of_format_2_compare_as_they_did(stored):
+    for experiment in ("weighted", "decided", "own", "answers"):
+        own = {"metric": "own.py:hits"} if experiment == "own" else {}
+        result = evaltrack.compare(experiment=experiment, no_log=True, test="fold", **own)
+        then = json.loads(Path(f"{experiment}.json").read_text())
+        assert_holds(result.to_dict(), {key: then[key] for key in ("rows", "models", "pairs")})
 
 
 def test_a_new_run_has_the_same_fingerprints(stored):
