@@ -170,7 +170,7 @@ class RowsTest(IntervalTest):
         # A few rows that differ cannot make a winner, nor a class that is all but absent.
         rare = _rare_units(metric, scored)
         error = math.sqrt(variance + (1.5 * metric.on_unit_scale / len(scored)) ** 2)
-        if metric.pooled and metric.on_unit_scale and len(scored.rows.labels) == 2:
+        if metric.pooled and metric.on_unit_scale and _has_two_sides(metric, scored):
             error = max(error, 1 / rare)
         return self.student(on, gap, error, max(1, min(df, rare - 1)), alpha)
 
@@ -226,10 +226,14 @@ def _split_factor(metric: Metric, scored: Scored, test_ratio: float = 0) -> floa
     return 1.1 * (1 + test_ratio) * (1.2 if test_ratio and _has_rare_class(metric, scored) else 1)
 
 
+def _has_two_sides(metric: Metric, scored: Scored) -> bool:
+    return len(scored.rows.labels) == 2 or metric.positive is not None
+
+
 def _rare_units(metric: Metric, scored: Scored) -> float:
     """The rows, groups or unbroken stretches of time that the rarer of two classes has."""
     rows = scored.rows
-    if metric.is_row_mean or len(rows.labels) != 2:
+    if metric.is_row_mean or not _has_two_sides(metric, scored):
         return (
             units_behind(metric, scored)
             if rows.weights is not None and metric.is_row_mean
@@ -238,7 +242,8 @@ def _rare_units(metric: Metric, scored: Scored) -> float:
     units = units_behind(metric, scored)
     if rows.times is None or len(np.unique(rows.times)) < len(rows):
         return units
-    changes = int(np.count_nonzero(np.diff(rows.actual[np.argsort(rows.times)])))
+    sides = rows.actual == (metric.positive or 0)
+    changes = int(np.count_nonzero(np.diff(sides[np.argsort(rows.times)])))
     return min(units, (changes + 2) // 2)
 
 
