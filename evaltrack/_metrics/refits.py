@@ -37,7 +37,7 @@ def refit_interval(
     own = refit_values(metric, a)
     values = own - refit_values(metric, b) if b else own
     mean, magnitude = mean_of_defined(values), mean_of_defined(own)
-    if a[0].rows is a[-1].rows:
+    if all(np.array_equal(each.rows.numbers, a[0].rows.numbers) for each in a):
         resampled = _resampled_values(metric, a) - (_resampled_values(metric, b) if b else 0)
         return bootstrap_interval(metric, a[0], resampled, mean, magnitude, alpha)
     # Each refit has rows of its own, so their spread holds the luck of the rows already.

@@ -56,7 +56,7 @@ def test_one_clear_line_and_no_trace_on_disk(tmp_path, monkeypatch, arguments, f
         ({"metric": "rmse"}, "is for regression"),
         ({"metric": "f1"}, "f1_macro"),
         ({"metric": "cost"}, "--costs"),
-        ({"positive": "barolo"}, "two classes"),
+        ({"positive": "merlot"}, "not a class"),
         ({"bootstrap": 10, "held_out": 0}, "there is none"),
         ({"sealed": True, "folds": 0}, "cannot be --sealed"),
         ({"final": "ensemble", "folds": 0}, "two folds"),

@@ -44,7 +44,10 @@ def test_a_finalized_model_stays_saved_and_what_changes_a_score_changes_the_view
 
     costs = 1 - np.eye(3)
     others = [scored("cost", costs=costs), scored("cost", costs=2 * costs), scored("mcc")]
-    others += [scored("error_rate", costs=costs, min_cost=True), with_data(fingerprint="changed")]
+    others += [
+        scored("error_rate", costs=costs, decide="min-cost"),
+        with_data(fingerprint="changed"),
+    ]
     others += [scored(lambda y, p: 0.0), scored(lambda y, p: 1.0)]
     assert len({view_key(each) for each in (record, *others)}) == 1 + len(others)
     assert view_key(scored("error_rate", costs=costs)) == view_key(record)

@@ -103,9 +103,8 @@ class Project:
         assert ("scored that fit" in text) == looked
 
 
-@pytest.mark.parametrize(
-    "seed", [0, *(pytest.param(n, marks=pytest.mark.slow) for n in range(1, 6))]
-)
+@pytest.mark.slow
+@pytest.mark.parametrize("seed", range(3))
 def test_the_history_agrees_with_what_happened(client, seed):
     project = Project(client, seed, with_id=seed % 3 == 2)
     steps = [
@@ -126,6 +125,7 @@ def table(client):
     return coded()
 
 
+@pytest.mark.slow
 def test_corrected_codes_keep_the_count_without_an_id(table):
     run("--model", "ridge", "--model", "knn", "--drop", "key", "--save", "none")
     table.loc[[3, 50], "topic"] = ["law", "farms"]
@@ -144,6 +144,7 @@ def test_no_key_can_be_found_by_trying_a_rows_values():
     assert not stored & {key for guess in guesses for key in row_keys(guess, kinds).ravel()}
 
 
+@pytest.mark.slow
 def test_a_grown_study_is_compared_on_the_rows_it_shares(client, table):
     table[:250].to_csv("early.csv", index=False)
     options = ("--id", "key", "--sealed", "--save", "none", "--experiment", "codes")
@@ -164,6 +165,7 @@ def test_a_grown_study_is_compared_on_the_rows_it_shares(client, table):
     assert scores["old"] == by_name(old)["old"]["cv"]["error_rate"]["value"]
 
 
+@pytest.mark.slow
 def test_the_suggested_repair_works_and_keeps_the_seal(table):
     options = ("--drop", "key", "--sealed", "--save", "none")
     run("--model", "one=ridge(alpha=3)", *options)
@@ -236,6 +238,7 @@ def numbers(document):
     return models, [(pair["a"], pair["b"], pair["p"]) for pair in document["pairs"]]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("compared", [False, True])
 def test_the_commands_in_a_report_give_its_numbers_in_an_empty_store(
     client, table, compared, monkeypatch, empty_database

@@ -168,7 +168,7 @@ def test_leave_one_out_makes_no_run_for_a_row(client):
     models = by_name(result)
     assert models["GaussianNB"]["cv"]["error_rate"]["value"] == pytest.approx(7 / 150)
     assert models["frequency"]["cv"]["error_rate"]["value"] == pytest.approx(2 / 3)
-    assert pair_of(result, "GaussianNB", "frequency")["test"] == "mcnemar"
+    assert pair_of(result, "GaussianNB", "frequency")["test"] == "rows"
     assert (
         artifact(client, models["GaussianNB"]["run_id"], "learning_curve.csv")["fold"].nunique()
         == 10
