@@ -1,6 +1,5 @@
 """The models of a study, built from specs or from Python objects."""
 
-import contextlib
 import functools
 import importlib
 import re
@@ -9,17 +8,16 @@ from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
-from sklearn import config_context
-from sklearn.base import BaseEstimator
 from sklearn.pipeline import Pipeline
 
 from evaltrack._data.dataset import Dataset
 from evaltrack._data.names import OBJECTS, fold_name
 from evaltrack._definition import Definition
 from evaltrack._digest import digest
-from evaltrack._errors import InputError, redact
+from evaltrack._errors import InputError
 from evaltrack._metrics.scoring import Scoring
 from evaltrack._models import presets
+from evaltrack._models.description import as_code, plain_parameters
 from evaltrack._models.estimators import (
     fresh_copy,
     is_pairwise,
@@ -34,8 +32,6 @@ from evaltrack._models.spec import BASELINES, NO_MODEL, Spec, check_name, parse_
 from evaltrack._models.table_features import TableFeatures
 from evaltrack._options.commands import DEFAULT_CANDIDATES
 from evaltrack._user_code import load_function
-
-_LONGEST_CODE = 4000
 
 
 @dataclass(frozen=True)
@@ -74,7 +70,7 @@ class Model:
         params = dict(self.params)
         for candidate in self.candidates[choice : choice + 1]:
             whole = candidate.estimator
-            params["definition"] = _as_code(whole[-1] if self.encoded else whole)
+            params["definition"] = as_code(whole[-1] if self.encoded else whole)
             params |= {"features": whole[0].style} if self.encoded else {}
         return {f"model.{key}": value for key, value in params.items()}
 
@@ -224,7 +220,7 @@ def _model(
         config,
         candidates,
         encoded,
-        _shown_parameters(estimators[0][1], estimators[0][0]),
+        plain_parameters(estimators[0][1], estimators[0][0]),
         frozenset(definition.packages),
         calibrated=scoring.calibrated,
     )
@@ -294,22 +290,3 @@ def _candidate(
     # Listed values may be any objects, and only their names are needed from here on.
     plain = {k: c if c.drawn else c._replace(value=repr(c.value)) for k, c in setting.items()}
     return Candidate(shown, estimator, keys, is_pairwise(estimator), plain if has_ranges else {})
-
-
-def _shown_parameters(estimator: Any, tuned: Mapping[str, Any]) -> dict[str, str]:
-    last = steps_of(estimator)[-1]
-    varied = {key.rpartition("__")[2] for key in tuned}
-    plain = {
-        key: "tuned" if key in varied else str(value)
-        for key, value in parameters_of(last).items()
-        if "__" not in key and (key in varied or (np.isscalar(value) and value != "deprecated"))
-    }
-    return {"estimator": type(last).__name__, **plain}
-
-
-def _as_code(estimator: Any) -> str:
-    text = type(estimator).__name__
-    with config_context(print_changed_only=True), contextlib.suppress(Exception):  # a user's repr
-        is_whole = type(estimator).__repr__ is BaseEstimator.__repr__
-        text = estimator.__repr__(N_CHAR_MAX=_LONGEST_CODE) if is_whole else repr(estimator)
-    return " ".join(re.sub(r" at 0x[0-9a-fA-F]+", "", redact(text)).split())[:_LONGEST_CODE]
