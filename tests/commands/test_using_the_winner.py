@@ -50,6 +50,7 @@ def recorded(client, run_id, part="held_out"):
     return said[said["part"] == part].set_index("row")
 
 
+@pytest.mark.slow
 def test_saved_models_run_elsewhere_without_their_code(client, study, tmp_path):
     folder = tmp_path / "code"
     folder.mkdir()

@@ -275,6 +275,7 @@ def test_a_first_block_of_one_class_is_no_failure(client):
 
 
 @pytest.mark.parametrize("name", ["iris", "wine", "breast_cancer", "diabetes"])
+@pytest.mark.slow
 def test_clean_data_gets_no_warning(client, name):
     options = QUICK | {"folds": 5, "task": "regression" if name == "diabetes" else None}
     assert codes(evaltrack.run(data=f"sklearn:{name}", **options).to_dict()) == set()

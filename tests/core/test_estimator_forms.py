@@ -216,6 +216,7 @@ def assert_configuration_is_carried(**options):
         assert evaltrack.predict(name, rows)["predicted"].tolist() == expected
 
 
+@pytest.mark.slow
 def test_the_callers_configuration_reaches_workers_and_saved_models(client):
     assert_configuration_is_carried(jobs=2)
 
@@ -241,6 +242,7 @@ def test_pairwise_estimators_score_as_in_cross_validate(client):
     assert_as_cross_validate(client, nearest, sparse.csr_matrix(euclidean_distances(SCALED) + 1), y)
 
 
+@pytest.mark.slow
 def test_a_kernel_equals_its_features_through_tuning_curves_bootstrap_and_saving(client):
     kernel, labels = SCALED @ SCALED.T, y.mask(y.index % 50 == 3)
     options = QUICK | {"folds": 2, "curve_points": 3, "bootstrap": 2, "save": "best"}

@@ -50,6 +50,7 @@ def test_the_distributions_say_what_is_a_library(tmp_path, monkeypatch, files, i
         del sys.modules["acme"]
 
 
+@pytest.mark.slow
 def test_workers_import_a_library_that_the_users_file_put_on_the_path(
     client, tmp_path, monkeypatch
 ):
