@@ -46,7 +46,7 @@ def compare_runs(
     # Of several versions of the data, the newest has the labels, the costs and the history.
     first, where = records[0], _flags_to_reach(tracker, runs[0])
     if strict and (shared := on_shared_rows(records)):
-        first = max(records, key=lambda each: each.origin.started if each.origin else 0)
+        first = max(records, key=lambda each: each.started)
         scoring = scoring_of([first], options)
         notices.append(shared[1])
         records = [

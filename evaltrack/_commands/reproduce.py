@@ -22,7 +22,7 @@ def reproducing_commands(
 ) -> str:
     """`settings` are those of `compare`, if that is what made it."""
     studies: dict[str | None, list[Record]] = {}
-    for record in sorted(filter(_is_stored, comparison.records), key=_started):
+    for record in sorted(filter(_is_stored, comparison.records), key=lambda each: each.started):
         studies.setdefault(_study(record), []).append(record)
     # Any study makes the baselines again.
     studies = {
@@ -51,10 +51,6 @@ def _is_stored(record: Record) -> bool:
 
 def _study(record: Record) -> str | None:
     return record.origin.study_id if record.origin else None
-
-
-def _started(record: Record) -> int:
-    return record.origin.started if record.origin else 0
 
 
 class _Script:
@@ -116,7 +112,7 @@ class _Script:
         finder = Finder(self.tracker, self.tracker.experiment_ids())
         with contextlib.suppress(EvaltrackError):
             runs = finder.candidates(record.options["splits_from"])[1]
-            earlier = [run for run in runs if run.started < _started(record) and not run.defect]
+            earlier = [run for run in runs if run.started < record.started and not run.defect]
             same = [run for run in earlier if run.tags[tags.SPLITS] == record.splits.fingerprint]
             for run in same or earlier:
                 return load_record(self.tracker, run)

@@ -71,8 +71,7 @@ def score_models(
 
 def _finder(tracker: Tracker, experiment: str | None) -> Finder:
     """The experiment is where the scores go, so it may be new, and the models elsewhere."""
-    ids = tracker.experiment_ids()
-    named = [each for each in ids if experiment and tracker.experiment_name(each) == experiment]
+    named = tracker.experiments_named(experiment)
     has_studies = named and Finder(tracker, named).newest_study_in(named)
     return Finder(tracker, named if has_studies else ())
 

@@ -82,7 +82,7 @@ def _split_difference(one: Record, other: Record) -> str:
 
 def _mending(one: Record, other: Record, where: str) -> str:
     """The older model on the newer run's data and splits: that data is the likelier to exist."""
-    old, new = sorted((one, other), key=lambda each: each.origin.started if each.origin else 0)
+    old, new = sorted((one, other), key=lambda each: each.started)
     run_id = new.origin.run_id if new.origin else "RUN"
     options = {key: value for key, value in new.options.items() if key not in _NOT_CARRIED}
     options |= {key: old.options[key] for key in _OF_THE_MODEL if key in old.options}

@@ -19,7 +19,7 @@ _SAME_TARGETS = 0.9  # below this share, the ids are those of another data set
 
 def on_shared_rows(records: Sequence[Record]) -> tuple[list[Record], Notice] | None:
     """None unless ids show that each shared row has the same place in all their splits."""
-    newest = max(records, key=lambda each: each.origin.started if each.origin else 0).splits
+    newest = max(records, key=lambda each: each.started).splits
     versions = list({each.splits.fingerprint: each.splits for each in records}.values())
     if len(versions) < 2 or any(each.rows.ids is None for each in versions):
         return None

@@ -109,6 +109,11 @@ class Record:
     origin: Origin | None = None
 
     @property
+    def started(self) -> int:
+        """When its run began; 0 if it has none."""
+        return self.origin.started if self.origin else 0
+
+    @property
     def inputs(self) -> list[str | None]:
         """The files that its study read."""
         return [self.data.source, self.options.get("test_data"), self.options.get("costs")]

@@ -41,7 +41,7 @@ def _entries(comparison: Comparison) -> str:
 
 
 def _rows(comparison: Comparison) -> Iterator[str]:
-    newest = max(comparison.records, key=lambda each: each.origin.started if each.origin else 0)
+    newest = max(comparison.records, key=lambda each: each.started)
     for notice in newest.notices:
         if notice.code == "missing-target":
             count = notice.message.partition(" ")[0]
