@@ -8,6 +8,7 @@ from evaltrack._commands import dispatch
 from evaltrack._errors import InputError
 from evaltrack._options import commands, production
 from evaltrack._options.declare import build, declarations
+from evaltrack._options.predict import PredictOptions
 from evaltrack._options.score import ScoreOptions
 from evaltrack._result import Result
 
@@ -104,10 +105,10 @@ def list_studies(**options: Any) -> "pd.DataFrame":
     return pd.DataFrame(studies, columns=COLUMNS)
 
 
-@_takes(commands.PredictOptions)
+@_takes(PredictOptions)
 def predict(run: Any, data: Any, **options: Any) -> "pd.DataFrame":
     """The rows of `data` with `predicted` and the scores. Loading the saved model runs its code."""
-    return dispatch.predict(_reference(run), data, build(commands.PredictOptions, options))
+    return dispatch.predict(_reference(run), data, build(PredictOptions, options)).frame()
 
 
 @_takes(ScoreOptions)
@@ -124,7 +125,7 @@ def score(data: Any, *models: Any, y: Any = None, **options: Any) -> Result:
 @_takes(commands.ExportOptions)
 def splits(run: Any, **options: Any) -> "pd.DataFrame":
     """A run's splits: `row`, `part`, `repeat`, `fold` and `role`, for each row in each fold."""
-    return dispatch.splits(_reference(run), build(commands.ExportOptions, options))
+    return dispatch.splits(_reference(run), build(commands.ExportOptions, options)).frame()
 
 
 @_takes(commands.ImportOptions)

@@ -120,10 +120,12 @@ def _perform_plain(request: Request, results: TextIO, launcher: Launcher | None)
         with contextlib.suppress(KeyboardInterrupt):  # the usual way to end it
             open_ui(options, lambda link: show(link, url=link))
         return
-    if not options.output:
+    if not (options.output or getattr(options, "needs_no_output", False)):
         raise InputError(f"`{request.command}` needs --output FILE.")
-    rows = len(getattr(dispatch, request.command)(*request.operands, options))
-    show(f"Wrote {rows:,} rows to {options.output}.", output=options.output, rows=rows)
+    sheet = getattr(dispatch, request.command)(*request.operands, options)
+    rows = len(sheet.table)
+    wrote = f"Wrote {rows:,} rows to {options.output}." if options.output else ""
+    show(f"{sheet.summary}\n{wrote}".strip("\n"), output=options.output, rows=rows, **sheet.facts)
 
 
 def _print(comparison: "Comparison", as_json: bool, results: TextIO) -> None:

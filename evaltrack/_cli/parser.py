@@ -8,6 +8,7 @@ from typing import Any, NoReturn
 from evaltrack._errors import InputError, suggest
 from evaltrack._options import commands, production
 from evaltrack._options.declare import declarations, flag
+from evaltrack._options.predict import PredictOptions
 from evaltrack._options.score import ScoreOptions
 from evaltrack._version import __version__
 
@@ -67,7 +68,7 @@ COMMANDS = {
     ),
     "predict": Command(
         "Label new rows with a run's saved model.",
-        commands.PredictOptions,
+        PredictOptions,
         {"RUN": _RUN, "DATA": "the rows to label"},
         ("predict linear-svm all-documents.xlsx --output labelled.xlsx",),
     ),

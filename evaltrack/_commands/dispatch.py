@@ -11,6 +11,7 @@ from evaltrack._metrics.table import check_metric
 from evaltrack._models.spec import check_name
 from evaltrack._options import commands, production
 from evaltrack._options.declare import declarations
+from evaltrack._options.predict import PredictOptions
 from evaltrack._options.recorded import recorded_options
 from evaltrack._options.score import ScoreOptions
 from evaltrack._tracking.address import Launcher, locate
@@ -19,8 +20,7 @@ from evaltrack._tracking.tags import check_user_keys
 from evaltrack._user_code import is_function_spec
 
 if TYPE_CHECKING:
-    import pandas as pd
-
+    from evaltrack._commands.sheet import Sheet
     from evaltrack._comparison.comparison import Comparison
 
 
@@ -106,14 +106,14 @@ def gate(reference: str, options: commands.GateOptions) -> "Comparison":
     return check_gate(reference, options)
 
 
-def predict(reference: str, data: Any, options: commands.PredictOptions) -> "pd.DataFrame":
+def predict(reference: str, data: Any, options: PredictOptions) -> "Sheet":
     check_outputs(options, data)
     from evaltrack._commands.predict import predict_rows
 
     return predict_rows(reference, data, options)
 
 
-def splits(reference: str, options: commands.ExportOptions) -> "pd.DataFrame":
+def splits(reference: str, options: commands.ExportOptions) -> "Sheet":
     check_outputs(options)
     from evaltrack._commands.export import export_splits
 

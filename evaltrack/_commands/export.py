@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 
 from evaltrack._commands.outputs import check_outputs
+from evaltrack._commands.sheet import Sheet
 from evaltrack._errors import InputError
 from evaltrack._options.commands import ExportOptions
 from evaltrack._splits.table import Splits
@@ -15,7 +16,7 @@ from evaltrack._tracking.loader import load_record
 _MOST_LINES = 100_000_000
 
 
-def export_splits(reference: str, options: ExportOptions) -> pd.DataFrame:
+def export_splits(reference: str, options: ExportOptions) -> Sheet:
     with connected(locate(options.tracking_uri)) as tracker:
         run = finder_for(tracker, options.experiment).one(reference)
         record = load_record(tracker, run)
@@ -23,7 +24,7 @@ def export_splits(reference: str, options: ExportOptions) -> pd.DataFrame:
     table = split_lines(record.splits)
     if options.output:
         table.to_csv(options.output, index=False)
-    return table
+    return Sheet(table)
 
 
 def split_lines(splits: Splits) -> pd.DataFrame:

@@ -1,6 +1,5 @@
 """`predict`: label new rows with a run's saved model."""
 
-from pathlib import Path
 from typing import Any
 
 import pandas as pd
@@ -8,10 +7,10 @@ import pandas as pd
 from evaltrack._commands.asking import ask, require_saved
 from evaltrack._commands.outputs import check_outputs
 from evaltrack._commands.seen_rows import seen_rows
+from evaltrack._commands.sheet import Sheet
 from evaltrack._messages import note
-from evaltrack._options.commands import PredictOptions
+from evaltrack._options.predict import PredictOptions
 from evaltrack._record.parquet import SCORE
-from evaltrack._spreadsheet import csv_bytes, xlsx_bytes
 from evaltrack._tracking import tags
 from evaltrack._tracking.address import locate
 from evaltrack._tracking.connection import connected
@@ -20,7 +19,7 @@ from evaltrack._tracking.loader import load_record
 from evaltrack._tracking.saved_models import load_model
 
 
-def predict_rows(reference: str, data: Any, options: PredictOptions) -> pd.DataFrame:
+def predict_rows(reference: str, data: Any, options: PredictOptions) -> Sheet:
     with connected(locate(options.tracking_uri)) as tracker:
         run = finder_for(tracker, options.experiment).one(reference)
         require_saved(tracker, run)
@@ -45,9 +44,6 @@ def predict_rows(reference: str, data: Any, options: PredictOptions) -> pd.DataF
     prefix = ""
     while any(prefix + name in written for name in added):
         prefix += "new_"
-    table = pd.concat([written, pd.DataFrame(added).add_prefix(prefix)], axis=1)
-    if options.output:
-        output = Path(options.output)
-        write = xlsx_bytes if output.suffix.lower() == ".xlsx" else csv_bytes
-        output.write_bytes(write(table))
-    return table
+    sheet = Sheet(pd.concat([written, pd.DataFrame(added).add_prefix(prefix)], axis=1))
+    sheet.write(options.output)
+    return sheet

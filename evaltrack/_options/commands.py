@@ -26,11 +26,11 @@ DEFAULT_CURVE_POINTS = 5
 DEFAULT_CANDIDATES = 20
 
 
-def _tags(help: str, group: str = TRACKING) -> Any:
+def tag_pairs(help: str, group: str = TRACKING) -> Any:
     return option(group, "KEY=VALUE", help, values.key_value, ())
 
 
-def _as_in_run(name: str, group: str = PREDICTIONS) -> Any:
+def as_in_run(name: str, group: str = PREDICTIONS) -> Any:
     field = next(field for field in fields(DataOptions) if field.name == name)
     own = field.metadata["option"]
     return option(group, own.metavar, own.help, own.convert, field.default)
@@ -40,7 +40,7 @@ def _metric(help: str) -> Any:
     return option(SCORING, "M", help, values.text_or_object)
 
 
-def _output(help: str, *endings: str) -> Any:
+def output_file(help: str, *endings: str) -> Any:
     help += f": {' or '.join(endings)}." if endings else "."
     return option(OUTPUT, "FILE", help, names_file=True, endings=endings)
 
@@ -197,8 +197,8 @@ class RunOptions(
         values.one_of("refit", "ensemble"),
         "refit",
     )
-    tag: tuple[tuple[str, str], ...] = _tags("Tag the runs.")
-    report: str | None = _output("Also write the HTML report here", ".html", ".htm")
+    tag: tuple[tuple[str, str], ...] = tag_pairs("Tag the runs.")
+    report: str | None = output_file("Also write the HTML report here", ".html", ".htm")
     resume: bool = switch(WORK, "Continue the same study's unfinished runs.")
     max_fits: int = option(
         WORK,
@@ -221,7 +221,7 @@ class CompareOptions(ReadOptions, StoreOptions, PairingOptions):
         CHOICE, "NAME", "Runs of this experiment (default: the newest study's).", default=()
     )
     user: tuple[str, ...] = option(CHOICE, "NAME", "Runs of this user.", default=())
-    tag: tuple[tuple[str, str], ...] = _tags("Runs with this tag.", CHOICE)
+    tag: tuple[tuple[str, str], ...] = tag_pairs("Runs with this tag.", CHOICE)
     datasets: bool = switch(CHOICE, "Rank models of the same name over several data sets.")
     foreign: bool = switch(
         CHOICE, "The RUNs were not made by evaltrack: pair their child runs by fold."
@@ -241,17 +241,17 @@ class CompareOptions(ReadOptions, StoreOptions, PairingOptions):
         values.text_or_object,
         names_file=True,
     )
-    target: str | None = _as_in_run("target")
-    drop: tuple[str, ...] = _as_in_run("drop")
-    id: Any = _as_in_run("id")
-    group: Any = _as_in_run("group")
-    weight: Any = _as_in_run("weight")
-    task: str | None = _as_in_run("task")
-    merge_labels: bool = _as_in_run("merge_labels")
+    target: str | None = as_in_run("target")
+    drop: tuple[str, ...] = as_in_run("drop")
+    id: Any = as_in_run("id")
+    group: Any = as_in_run("group")
+    weight: Any = as_in_run("weight")
+    task: str | None = as_in_run("task")
+    merge_labels: bool = as_in_run("merge_labels")
     test_ratio: float | None = option(
         VERDICT, "X", "Test rows ÷ training rows, for --scores and --foreign.", values.ratio
     )
-    report: str | None = _output("Also write the HTML report here", ".html", ".htm")
+    report: str | None = output_file("Also write the HTML report here", ".html", ".htm")
     no_log: bool = switch(OUTPUT, "Do not record the comparison as a run.")
 
 
@@ -260,7 +260,7 @@ class GateOptions(TrackerOptions, PairingOptions):
     margin: float = option(
         VERDICT, "X", "Pass if RUN is surely no more than X worse.", values.non_negative, 0.0
     )
-    summary: str | None = _output("Write a Markdown summary here")
+    summary: str | None = output_file("Write a Markdown summary here")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -287,21 +287,16 @@ class FinalizeOptions(WorkOptions, TrackerOptions):
 
 
 @dataclass(frozen=True, kw_only=True)
-class PredictOptions(ReadOptions, TrackerOptions):
-    output: str | None = _output("Write the rows and their labels here", ".csv", ".xlsx")
-
-
-@dataclass(frozen=True, kw_only=True)
 class ExportOptions(TrackerOptions):
-    output: str | None = _output("Write the splits here", ".csv")
+    output: str | None = output_file("Write the splits here", ".csv")
 
 
 @dataclass(frozen=True, kw_only=True)
 class ImportOptions(ReadOptions, TrackerOptions):
     like: str | None = option(MODELS, "RUN", "The run on whose splits the predictions were made.")
     name: str | None = option(MODELS, "NAME", "The model's name.")
-    param: tuple[tuple[str, str], ...] = _tags("A parameter of the model.", MODELS)
-    tag: tuple[tuple[str, str], ...] = _tags("Tag the runs.")
+    param: tuple[tuple[str, str], ...] = tag_pairs("A parameter of the model.", MODELS)
+    tag: tuple[tuple[str, str], ...] = tag_pairs("Tag the runs.")
 
 
 @dataclass(frozen=True, kw_only=True)

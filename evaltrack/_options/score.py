@@ -9,9 +9,9 @@ from evaltrack._options.commands import (
     ScoringOptions,
     TrackerOptions,
     VerdictOptions,
-    _as_in_run,
-    _output,
-    _tags,
+    as_in_run,
+    output_file,
+    tag_pairs,
 )
 from evaltrack._options.declare import option, switch
 from evaltrack._options.reading import DATA, ReadOptions
@@ -20,14 +20,14 @@ from evaltrack._options.reading import DATA, ReadOptions
 @dataclass(frozen=True, kw_only=True)
 class ScoreOptions(ReadOptions, TrackerOptions, VerdictOptions, ScoringOptions):
     target: str | None = option(DATA, "COL", "The column with the truth (default: the model's).")
-    drop: tuple[str, ...] = _as_in_run("drop", DATA)
-    id: Any = _as_in_run("id", DATA)
-    group: Any = _as_in_run("group", DATA)
-    time: Any = _as_in_run("time", DATA)
-    weight: Any = _as_in_run("weight", DATA)
-    task: str | None = _as_in_run("task", DATA)
-    merge_labels: bool = _as_in_run("merge_labels", DATA)
+    drop: tuple[str, ...] = as_in_run("drop", DATA)
+    id: Any = as_in_run("id", DATA)
+    group: Any = as_in_run("group", DATA)
+    time: Any = as_in_run("time", DATA)
+    weight: Any = as_in_run("weight", DATA)
+    task: str | None = as_in_run("task", DATA)
+    merge_labels: bool = as_in_run("merge_labels", DATA)
     against: str | None = option(CHOICE, "MODEL", "Compare with this one of the models only.")
-    tag: tuple[tuple[str, str], ...] = _tags("Tag the runs.")
-    report: str | None = _output("Also write the HTML report here", ".html", ".htm")
+    tag: tuple[tuple[str, str], ...] = tag_pairs("Tag the runs.")
+    report: str | None = output_file("Also write the HTML report here", ".html", ".htm")
     no_log: bool = switch(OUTPUT, "Do not record the scores as runs.")

@@ -22,7 +22,7 @@ from support import QUICK, artifact, by_name, cli, process
 
 import evaltrack
 from evaltrack._commands.asking import _rows_for_first_release
-from evaltrack._options.commands import PredictOptions
+from evaltrack._options.predict import PredictOptions
 
 ROWS = 90
 SAVING = QUICK | {"save": "all", "folds": 0}
