@@ -6,8 +6,10 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
+from statistics import median
 
 import psutil
 
@@ -65,3 +67,26 @@ def report(
         for value in (measured, reference)
     ]
     print(f"| {what} | {shown[0]} | {shown[1]} | {ratio:.2f} | {target} |", flush=True)
+
+
+def alternating(ways: Mapping[str, Callable[[], Cost]], rounds: int = 3) -> dict[str, Cost]:
+    """Each way's median cost, with its last output. They take turns, to share the machine's drift.
+
+    A way is a function that calls `measure`, such as `partial(measure, *command)`.
+    """
+    costs: dict[str, list[Cost]] = {name: [] for name in ways}
+    for turn in range(1, rounds + 1):
+        for name, way in ways.items():
+            costs[name].append(cost := way())
+            print(
+                f"  {name}, {turn} of {rounds}: {cost.seconds:.1f} s", file=sys.stderr, flush=True
+            )
+    return {
+        name: Cost(
+            median(cost.seconds for cost in each),
+            median(cost.megabytes for cost in each),
+            median(cost.driver_cpu for cost in each),
+            each[-1].output,
+        )
+        for name, each in costs.items()
+    }
