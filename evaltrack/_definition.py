@@ -72,8 +72,8 @@ class Definition:
             if is_users_module(type(value).__module__):
                 return self._of(value.__getstate__())
             return digest(cloudpickle.dumps(value))
-        except Exception:
-            return repr(value)
+        except Exception:  # the repr of a cached function holds its address
+            return self._of(value.__wrapped__) if is_wrapper(value) else repr(value)
 
     def _of_code(self, value: Any) -> Any:
         is_module = isinstance(value, types.ModuleType)
@@ -106,6 +106,12 @@ class Definition:
 
 def is_catboost(value: Any) -> bool:
     return any(base.__module__.startswith("catboost.") for base in type(value).__mro__)
+
+
+def is_wrapper(value: Any) -> bool:
+    """Whether it is an object around a function, as a cached function is."""
+    is_code = isinstance(value, type | types.FunctionType | types.ModuleType)
+    return not is_code and "__wrapped__" in getattr(value, "__dict__", ())
 
 
 def _cells(function: types.FunctionType) -> list[Any]:

@@ -109,7 +109,9 @@ def _installed_in(folder: Path, changed: int) -> frozenset[str]:
 
 
 @functools.cache
-def _is_installed(file: str) -> bool:
+def is_installed(file: str | None) -> bool:
+    if file is None:
+        return False
     if file.startswith(_interpreters_folders()):
         return True
     for folder in Path(file).parents:
@@ -141,7 +143,7 @@ def is_users_module(name: str | None) -> bool:
     file = getattr(sys.modules[name], "__dict__", {}).get("__file__")
     if not isinstance(file, str) or name.partition(".")[0] == "evaltrack":
         return False
-    return file.endswith(".py") and not _is_installed(file)
+    return file.endswith(".py") and not is_installed(file)
 
 
 def _own_modules() -> list[ModuleType]:

@@ -50,6 +50,7 @@ def check_run_options(o: RunOptions) -> None:
         "--active-learning draws a learning curve, so --curve-points must be 2 or more": (
             o.active_learning and o.curve_points in (0, 1)
         ),
+        "--race and --no-race contradict each other. Give one": o.race and o.no_race,
         "--bootstrap needs two resamples or more; 100 is usual": o.bootstrap == 1,
         "--out-of-bag needs two resamples or more; 200 is usual": o.out_of_bag == 1,
         "--out-of-bag would train on the future, so it does not go with --time": (

@@ -4,6 +4,7 @@ import dataclasses
 import os
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from evaltrack._commands.conflicts import refuse_first
@@ -20,6 +21,7 @@ from evaltrack._options.commands import DEFAULT_CANDIDATES, DEFAULT_CURVE_POINTS
 from evaltrack._options.recorded import IN_MEMORY, absolute_source, recorded_options
 from evaltrack._record.record import DataFacts, Record
 from evaltrack._runners.plan import count_fits
+from evaltrack._runners.recipes import Recipe, recipes
 from evaltrack._runners.study import Purpose, Study
 from evaltrack._splits.make import make_splits
 from evaltrack._splits.reuse import reuse_splits
@@ -37,6 +39,10 @@ class Prepared:
     recorded: dict[str, Any]
     data: DataFacts
 
+    @cached_property
+    def recipes(self) -> list[Recipe]:
+        return recipes(self.study, self.recorded)
+
     def blank_record(self, model: Model) -> Record:
         study = self.study
         return Record(
@@ -48,7 +54,7 @@ class Prepared:
             study.scoring,
             self.data,
             self.recorded,
-            {f"model.{key}": value for key, value in model.params.items()},
+            model.params_with(None),
             sealed=study.sealed,
         )
 
@@ -82,6 +88,7 @@ def prepare(
     )
     if options.candidates != DEFAULT_CANDIDATES and not any(m.has_ranges for m in built):
         note("--candidates changes nothing here: no model has a range, such as between(2, 12).")
+    built = _with_races(built, splits, options)
     _check_design(built, splits, scoring, options)
     keeps: Purpose = "cv" if options.final == "ensemble" else "final"
     study = Study(
@@ -104,6 +111,14 @@ def prepare(
         recorded["model"] = [_as_option(model) for model in built]
     source = absolute_source(os.fspath(data)) if isinstance(data, str | os.PathLike) else None
     return Prepared(study, options, recorded, DataFacts.of(dataset, source))
+
+
+def _with_races(models: list[Model], splits: Splits, options: RunOptions) -> list[Model]:
+    can_race = not (options.no_race or splits.design.tunes_on_test_rows)
+    models = [m.racing() if can_race and (options.race or m.has_ranges) else m for m in models]
+    if options.race and not any(model.raced for model in models):
+        note("--race changes nothing here: no model is tuned on inner folds.")
+    return models
 
 
 def baseline_models(dataset: Dataset, scoring: Scoring) -> list[Model]:

@@ -103,6 +103,8 @@ def same_model(record: Record, dataset: Dataset, options: FinalizeOptions) -> Mo
     seed = record.options.get("seed", 0)
     draws = record.options.get("candidates", DEFAULT_CANDIDATES)
     built = build_models({record.name: given}, dataset, record.scoring, seed, draws)
+    if record.tuning and record.tuning.raced:
+        built = [model.racing() for model in built]
     if [model.config for model in built] != [record.config]:
         raise InputError(
             f"The definition of {record.name!r} is not the one that was {_how(record)}: its "
@@ -167,3 +169,12 @@ def refitted(study: Study, options: FinalizeOptions, from_python: bool) -> Saved
     )
     with fitting(alone, options, from_python) as (fits,):
         return final_model(fits)
+
+
+def refitted_to_save(study: Study, model: Model, record: Record, work: WorkOptions) -> SavedModel:
+    """A model whose scores a study has taken from `record`."""
+    chosen = dataclasses.replace(model, final_choice=record.tuning.final if record.tuning else None)
+    alone = dataclasses.replace(
+        study, models=(chosen,), curve_points=0, curve_step=None, out_of_bag=0
+    )
+    return refitted(alone, FinalizeOptions(jobs=work.jobs, dask=work.dask), from_python=True)

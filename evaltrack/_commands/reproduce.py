@@ -49,6 +49,10 @@ def _is_stored(record: Record) -> bool:
     return record.origin is not None
 
 
+def _ran_whole_ranges(record: Record) -> bool:
+    return bool(record.tuning and record.tuning.searched and not record.tuning.raced)
+
+
 def _study(record: Record) -> str | None:
     return record.origin.study_id if record.origin else None
 
@@ -81,6 +85,8 @@ class _Script:
             "model": given or ["none"],
             **({"tag": [tag], **self.place} if self.place else {}),
         }
+        if not first.splits.design.tunes_on_test_rows and any(map(_ran_whole_ranges, models)):
+            options["no_race"] = True  # as 0.2.0 did unasked
         self._note_data(first)
         if "predictions" in options:
             self.lines.append(command_line(["compare"], options | {"model": []}))

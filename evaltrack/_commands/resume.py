@@ -1,5 +1,6 @@
 """Which journal a study works in: a new one, or that of the attempt that it continues."""
 
+import json
 import shlex
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -20,6 +21,7 @@ from evaltrack._version import __version__
 
 # These count through the data, the splits or the models, however they were spelled.
 _COUNTED_ELSEWHERE = ("model", "test_data", "costs", "splits_from", "max_fits")
+_RECIPES = "recipes.json"
 _SETTINGS = ("transform_output", "enable_metadata_routing")
 
 
@@ -28,6 +30,15 @@ class Attempt:
     journal: Journal
     resumed: bool = False
     replaced: tuple[str, ...] = ()  # earlier attempts at the same study, now given up
+
+    def unchanged(self, recipes: list[str | None]) -> list[str | None]:
+        """None for those that have changed since its first fits, which then follow no recipe."""
+        if not self.resumed:
+            self.journal.put(_RECIPES, json.dumps(recipes).encode())
+        if _RECIPES not in self.journal.kept():
+            return [None] * len(recipes)
+        first = json.loads(self.journal.get(_RECIPES))
+        return [now if now == then else None for now, then in zip(recipes, first, strict=True)]
 
 
 def identity_of(prepared: Prepared) -> dict[str, Any]:

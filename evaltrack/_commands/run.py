@@ -8,6 +8,7 @@ from evaltrack._commands.outage import kept_on_failure
 from evaltrack._messages import note
 from evaltrack._options.commands import RunOptions
 from evaltrack._runners.start import start_workers
+from evaltrack._runners.workers import Workers
 from evaltrack._tracking.address import Launcher, chosen_experiment, locate
 from evaltrack._tracking.autolog import autolog_paused
 from evaltrack._tracking.connection import connected, require_reachable
@@ -31,7 +32,13 @@ def run_study(
     address = locate(options.tracking_uri, launcher.folder if launcher else None)
     require_reachable(address, may_create=not options.splits_from)
     with autolog_paused(), contextlib.ExitStack() as stack:
-        workers = stack.enter_context(start_workers(options, may_share_process=from_python))
+
+        @functools.cache
+        def started_workers() -> Workers:
+            return stack.enter_context(start_workers(options, may_share_process=from_python))
+
+        if not options.reuse:  # which may leave them nothing to do
+            started_workers()
         tracker = functools.cache(lambda: stack.enter_context(connected(address, may_create=True)))
 
         from evaltrack._commands.prepare import announce, prepare
@@ -57,6 +64,15 @@ def run_study(
             wanted = {tags.IDENTITY: digest(identity), tags.COMPLETE: "true"}
             return next(tracker().search(tracker().experiments_named(experiment), wanted), None)
 
+        reused = {}
+        if options.reuse:
+            from evaltrack._commands.reuse import Earlier
+
+            earlier = Earlier(tracker(), prepared)
+            if not launcher and (same := earlier.same_study(experiment, digest(identity))):
+                return same
+            reused = earlier.models()
+        workers = Workers() if len(reused) == len(prepared.study.models) else started_workers()
         attempt = begin_attempt(
             [address.shown, experiment], identity, options.resume, finished_study
         )
@@ -69,14 +85,14 @@ def run_study(
         def begin_log() -> "StudyLog":
             from evaltrack._commands.study_log import StudyLog
 
-            log = StudyLog(tracker(), experiment, prepared, attempt, digest(identity))
+            log = StudyLog(tracker(), experiment, prepared, attempt, digest(identity), reused)
             logging.enter_context(log.writer)
             log.begin(launcher, must_check)
             return log
 
         with kept_on_failure(attempt.journal, attempt.resumed), contextlib.ExitStack() as logging:
             try:
-                schedule = Schedule(prepared.study, attempt.journal, workers)
+                schedule = Schedule(prepared.study, attempt.journal, workers, without=reused)
                 log = begin_log() if must_check else None
                 with Progress(schedule.total, schedule.already_done) as progress:
                     completions = schedule.start(progress.advance)

@@ -1,23 +1,26 @@
 """Log a study's folds and models as they finish, and at the end its comparison."""
 
 import dataclasses
+from collections.abc import Mapping
 from concurrent.futures import Future
 from functools import cached_property
+from typing import Any
 
 from evaltrack._commands.outage import NOT_UPLOADED, WAY_ON, NotStarted
 from evaltrack._commands.prepare import Prepared
 from evaltrack._commands.reproduce import reproducing_commands
 from evaltrack._commands.resume import Attempt, resuming_command
+from evaltrack._commands.reuse import Reused
 from evaltrack._commands.saving import final_model
 from evaltrack._comparison.assessment import Assessment
 from evaltrack._comparison.comparison import Comparison
 from evaltrack._comparison.of_records import compare_records, ranked_assessments
-from evaltrack._errors import Notice
+from evaltrack._errors import Notice, RunError
 from evaltrack._messages import note
 from evaltrack._metrics.scored import Scored
 from evaltrack._options.recorded import command_line
 from evaltrack._publishing import layout
-from evaltrack._publishing.models import save_model
+from evaltrack._publishing.models import copy_model, save_model
 from evaltrack._publishing.naming import study_name, view_of
 from evaltrack._publishing.publish import write_comparison
 from evaltrack._record.formats import format_of
@@ -45,10 +48,16 @@ def _model_key(number: int) -> str:
 
 class StudyLog:
     def __init__(
-        self, tracker: Tracker, experiment: str, prepared: Prepared, attempt: Attempt, identity: str
+        self,
+        tracker: Tracker,
+        experiment: str,
+        prepared: Prepared,
+        attempt: Attempt,
+        identity: str,
+        reused: Mapping[int, Reused],
     ) -> None:
         self.prepared, self.study, self.attempt = prepared, prepared.study, attempt
-        self.tracker, self.identity = tracker, identity
+        self.tracker, self.identity, self.reused = tracker, identity, reused
         self.writer = Writer(
             tracker,
             tracker.experiment_for_writing(experiment),
@@ -90,13 +99,20 @@ class StudyLog:
             has_link = has_view(self.tracker, writer.experiment_id, view.key)
             link = runs_url(address.shown, writer.experiment_id, view.key if has_link else None)
             note(f"Follow it at {link}")
+        recipes = self.attempt.unchanged([recipe.key for recipe in self.prepared.recipes])
         for number, model in enumerate(self.study.models):
             own = shared | tags.of_model(model.name, model.config, model.baseline)
+            if recipe := recipes[number]:
+                own[tags.RECIPE] = recipe
+            if number in self.reused:
+                own[tags.REUSED] = self.reused[number].run.id
             if model.baseline and has_baselines:
                 own[tags.VIEW] = unlisted(view.key)
             writer.open(_model_key(number), model.name, own, {tags.STUDY: _STUDY}, data)
         self._looks = writer.submit(lambda: find_looks(self.tracker, data, splits))
         self._notices = study_notices(self.study)
+        for number, reused in self.reused.items():
+            self._add_model(number, reused.fields(self.study.models[number].name))
 
     def add(self, complete: Complete) -> None:
         if complete.fold is not None:
@@ -104,14 +120,17 @@ class StudyLog:
             return
         model_fits = complete.model_fits
         fields = {} if complete.failure else model_fits.record_fields()
+        self._add_model(model_fits.number, fields | {"failure": complete.failure})
+
+    def _add_model(self, number: int, fields: dict[str, Any]) -> None:
         fields["notices"] = (*self._notices, *fields.get("notices", ()))
-        blank = self.prepared.blank_record(model_fits.model)
-        record = dataclasses.replace(blank, failure=complete.failure, **fields)
-        self._assessments[model_fits.number] = Assessment(record, test=self.prepared.options.test)
-        self._unwritten.append(model_fits.number)
+        blank = self.prepared.blank_record(self.study.models[number])
+        record = dataclasses.replace(blank, **fields)
+        self._assessments[number] = Assessment(record, test=self.prepared.options.test)
+        self._unwritten.append(number)
         # A model's figures show the strongest baseline, so they wait for the baselines.
         models = enumerate(self.study.models)
-        if all(number in self._assessments for number, model in models if model.baseline):
+        if all(n in self._assessments for n, model in models if model.baseline):
             while self._unwritten:
                 self._write_model(self._unwritten.pop(0))
 
@@ -163,8 +182,9 @@ class StudyLog:
         command = command_line(["run", prepared.data.source or "DATA"], prepared.recorded)
         if prepared.options.splits_from and not writer.error:  # that run is not in an empty store
             command = reproducing_commands(self.tracker, comparison) or command
+        reused = {self.study.models[n].name: each.run.id for n, each in self.reused.items()}
         comparison = dataclasses.replace(
-            comparison.placed(command=command),
+            comparison.placed(command=command, reused=reused),
             notices=(*comparison.notices, *notices),
             saved_models=saved,
             held_out_looks=count,
@@ -186,11 +206,24 @@ class StudyLog:
         numbers = {model.name: number for number, model in enumerate(self.study.models)}
         saved, notices = [], []
         for entry in comparison.models[:count]:
-            fits = ModelFits(self.study, self.attempt.journal, numbers[entry.name])
-            key, packages = _model_key(fits.number), fits.model.packages
-            model, form = final_model(fits), self.prepared.options.final
-            if notice := save_model(self.writer, key, entry.name, model, packages, form):
+            if notice := self._save_model(numbers[entry.name]):
                 notices.append(notice)
             else:
                 saved.append(entry.name)
         return tuple(saved), notices
+
+    def _save_model(self, number: int) -> Notice | None:
+        key, model, options = _model_key(number), self.study.models[number], self.prepared.options
+        if number not in self.reused:
+            final = final_model(ModelFits(self.study, self.attempt.journal, number))
+        elif copy_model(self.writer, key, self.reused[number].run, options.final):
+            return None
+        else:
+            from evaltrack._commands.refit import refitted_to_save
+
+            note(f"The run that {model.name!r} is reused from has no saved model. Fitting one.")
+            try:
+                final = refitted_to_save(self.study, model, self.reused[number].record, options)
+            except RunError as error:
+                return Notice("not-saved", f"{model.name!r} is not saved. {error}")
+        return save_model(self.writer, key, model.name, final, model.packages, options.final)

@@ -64,6 +64,7 @@ class Provenance:
     experiment: str | None = None
     run_id: str | None = None
     command: str | None = None  # reproduces it
+    reused: dict[str, str] = field(default_factory=dict)  # by a model's name: the run it came from
     ui_url: str | None = None  # the experiment on a tracking server, free of credentials
     experiment_id: str | None = None
     report_file: str | None = None  # where report.html can be opened on this machine

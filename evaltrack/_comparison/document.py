@@ -38,6 +38,7 @@ def document(comparison: Comparison, every_metric: bool = True) -> dict[str, Any
         "finalized": comparison.finalized,
         "held_out_looks": comparison.held_out_looks,
         "models": models,
+        "reused": provenance.reused,
         "pairs": [pair_document(pair) for pair in comparison.pairs],
         "datasets": comparison.datasets and _datasets(comparison.datasets),
         "disagreement": comparison.disagreement and _disagreement(comparison.disagreement),

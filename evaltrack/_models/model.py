@@ -4,7 +4,7 @@ import functools
 import importlib
 import re
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -56,6 +56,7 @@ class Model:
     packages: frozenset[str] = frozenset()
     final_choice: int | None = None  # the candidate, where an earlier run has settled it
     calibrated: bool = False
+    raced: bool = False
 
     @property
     def baseline(self) -> bool:
@@ -65,14 +66,18 @@ class Model:
     def tuned(self) -> bool:
         return len(self.candidates) > 1
 
-    def params_with(self, choice: int) -> dict[str, str]:
+    def params_with(self, choice: int | None) -> dict[str, str]:
         """For a record, with that candidate as code: all that differs from the defaults."""
         params = dict(self.params)
-        for candidate in self.candidates[choice : choice + 1]:
-            whole = candidate.estimator
+        if choice is not None and self.candidates:
+            whole = self.candidates[choice].estimator
             params["definition"] = as_code(whole[-1] if self.encoded else whole)
             params |= {"features": whole[0].style} if self.encoded else {}
         return {f"model.{key}": value for key, value in params.items()}
+
+    def racing(self) -> "Model":
+        """A race may choose otherwise than a full search, so it is a configuration of its own."""
+        return replace(self, config=digest(self.config, "race"), raced=True) if self.tuned else self
 
     @property
     def has_ranges(self) -> bool:

@@ -158,6 +158,11 @@ class RunOptions(
         values.whole(2, 10_000),
         DEFAULT_CANDIDATES,
     )
+    race: bool = switch(
+        MODELS,
+        "Drop a candidate once the inner folds show that it cannot win (the default for ranges).",
+    )
+    no_race: bool = switch(MODELS, "Try every candidate of a range on every fold.")
     calibrate: bool = switch(MODELS, "Calibrate each model's probabilities, on inner folds.")
     curve_points: int | None = option(
         EXTRAS,
@@ -200,6 +205,9 @@ class RunOptions(
     tag: tuple[tuple[str, str], ...] = tag_pairs("Tag the runs.")
     report: str | None = output_file("Also write the HTML report here", ".html", ".htm")
     resume: bool = switch(WORK, "Continue the same study's unfinished runs.")
+    reuse: bool = switch(
+        WORK, "Take finished models from the tracker where nothing that they depend on has changed."
+    )
     max_fits: int = option(
         WORK,
         "N",

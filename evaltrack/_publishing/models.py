@@ -7,6 +7,7 @@ from pathlib import Path
 
 from evaltrack._errors import Notice
 from evaltrack._models.saved import SavedModel
+from evaltrack._tracking.stored_run import StoredRun
 from evaltrack._tracking.writer import Writer
 
 
@@ -14,7 +15,6 @@ def save_model(
     writer: Writer, key: str, name: str, model: SavedModel, packages: Iterable[str], form: str
 ) -> Notice | None:
     """`form` is refit, ensemble, or all for a refit on every labelled row."""
-    from evaltrack._tracking.logged_models import log_model
     from evaltrack._tracking.saved_models import write_model
 
     if not all(model.members):
@@ -25,6 +25,22 @@ def save_model(
         )
     folder = Path(tempfile.mkdtemp(dir=writer.tracker.scratch), "model")
     write_model(model, packages, folder)
+    _log(writer, key, folder, form)
+    return None
+
+
+def copy_model(writer: Writer, key: str, source: StoredRun, form: str) -> bool:
+    """Whether that run had the model in this form. Its files are copied, and never loaded."""
+    from evaltrack._tracking.saved_models import copied_files
+
+    folder = copied_files(writer.tracker, source, form)
+    if folder is not None:
+        _log(writer, key, folder, form)
+    return folder is not None
+
+
+def _log(writer: Writer, key: str, folder: Path, form: str) -> None:
+    from evaltrack._tracking.logged_models import log_model
 
     def job() -> None:
         if run_id := writer.run_id(key):
@@ -33,4 +49,3 @@ def save_model(
 
     writer.drain()  # the model is shown with its run's scores, so they come first
     writer.submit(job)
-    return None

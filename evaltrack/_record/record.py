@@ -12,6 +12,8 @@ from evaltrack._metrics.predictions import Predictions
 from evaltrack._metrics.scoring import Scoring
 from evaltrack._splits.table import Splits
 
+INNER_FITS = "inner_fits"
+
 
 @dataclass(frozen=True)
 class DataFacts:
@@ -64,6 +66,11 @@ class Tuning:
     final: int
     choices: pd.DataFrame  # `repeat`, `fold`, `values`, `inner_score`, `score`, `chosen`
     searched: tuple[Searched, ...] = ()  # none for a plain grid
+
+    @property
+    def raced(self) -> bool:
+        """Then `score` is from the inner folds, and `inner_fits` counts those that each ran."""
+        return INNER_FITS in self.candidates
 
 
 @dataclass(frozen=True)

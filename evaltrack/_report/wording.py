@@ -11,7 +11,7 @@ from evaltrack._report.leaderboard import Leaderboard
 from evaltrack._report.numbers import number
 from evaltrack._report.text import shortened, visible
 from evaltrack._splits.table import Splits
-from evaltrack._words import counted
+from evaltrack._words import counted, listed
 
 NO_ANSWER = "(no answer)"
 
@@ -98,6 +98,21 @@ def tuned_values(tuning: Tuning) -> str:
     if choices < 2:
         return f"{values} (best of {len(candidates):,} candidates)"
     return f"{values} (chosen in {int(final['times_chosen']):,} of {choices:,} folds)"
+
+
+def tuning_caution(tuning: Tuning) -> str:
+    """For a figure of the candidates' scores."""
+    raced = "They raced on inner folds, so the scores of those dropped early are rough. "
+    return raced * tuning.raced + "These scores made the choice, so the best of them is optimistic."
+
+
+def reused(board: Leaderboard) -> str | None:
+    sources, models = board.comparison.provenance.reused, board.comparison.models
+    taken = [f"{board.name(m)} (run {sources[m.name][:8]})" for m in models if m.name in sources]
+    fitted = [board.name(model) for model in models if model.name not in sources]
+    if not taken:
+        return None
+    return f"Reused: {listed(taken, 6)}. Fitted now: {listed(fitted, 6) if fitted else 'none'}."
 
 
 def out_of_bag(board: Leaderboard) -> str | None:

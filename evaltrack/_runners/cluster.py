@@ -80,6 +80,7 @@ class Cluster(Workers):
         delivery = _Delivery(shipped(study))
         try:
             self._wait_for_a_worker()
+            self.count = max(1, sum(self._client.nthreads().values()))
             removal = _removal(self._client.id, self._delivery)
             self._client.register_plugin(removal, name=self._delivery)
             self._client.register_plugin(delivery, name=self._delivery)

@@ -11,11 +11,15 @@ import pandas as pd
 from evaltrack._errors import Notice, examples
 from evaltrack._metrics.predictions import Predictions, joined
 from evaltrack._models.answers import vote
-from evaltrack._record.record import LeftOut, Thresholds, Tuning
+from evaltrack._record.record import INNER_FITS, LeftOut, Thresholds, Tuning
 from evaltrack._runners import tuning
 from evaltrack._runners.journal import Journal
-from evaltrack._runners.plan import fits_of
-from evaltrack._runners.study import Fit, FitResult, Purpose, Search, Study
+from evaltrack._runners.plan import fits_of, searches
+from evaltrack._runners.racing import best_of
+from evaltrack._runners.study import INNER_FOLDS, Fit, FitResult, Purpose, Search, Study
+
+# Of the warnings in a record, those that come from the model's own fits.
+NOTICE_CODES = ("not-converged", "failed-candidates", "too-few-inner-rows")
 
 
 class ModelFits:
@@ -40,6 +44,16 @@ class ModelFits:
         if fit.purpose in ("curve", "active"):
             return self._search(self.study.curve_base, fit.number).chosen
         return self._final_choice
+
+    def spared(self, fit: Fit) -> int:
+        """The trials that the fit's race left out."""
+        if not (self.model.raced and searches(self.study, fit)):
+            return 0
+        try:
+            folds_run = self._search(fit.purpose, fit.number).folds_run or []
+        except FileNotFoundError:  # the fit failed
+            return 0
+        return sum(INNER_FOLDS - count for count in folds_run)
 
     def curve(self, folds: Iterable[int], active: bool = False) -> pd.DataFrame | None:
         study, lines = self.study, []
@@ -103,7 +117,7 @@ class ModelFits:
         if not self.study.scoring.decision.is_learnt:
             return {"notices": notices}
         final, *of_folds = thresholds
-        params = {f"model.{key}": value for key, value in self.model.params.items()}
+        params = self.model.params_with(None)
         if final is not None:
             params["decide.refit_threshold"] = repr(final)
         return {"notices": notices, "thresholds": Thresholds(final, of_folds), "params": params}
@@ -131,8 +145,8 @@ class ModelFits:
 
     @cached_property
     def _candidate_scores(self) -> list[float]:
-        if not self.study.splits.folds:
-            return self._searches[0].inner_scores
+        if self.model.raced or not self.study.splits.folds:
+            return list(np.mean([search.inner_scores for search in self._searches], axis=0))
         by_fold = [search.on_test for search in self._searches]
         return tuning.candidate_scores(self.study.splits, by_fold, self.study.scoring)
 
@@ -140,7 +154,9 @@ class ModelFits:
     def _final_choice(self) -> int:
         if self.model.final_choice is not None:
             return self.model.final_choice
-        return tuning.best_of(self._candidate_scores, self.study.scoring)
+        if self.model.raced and len(self._searches) == 1:
+            return self._searches[0].chosen
+        return best_of(self._candidate_scores, self.study.scoring.metric)
 
     def _tuning(self) -> Tuning | None:
         if self.model.final_choice is not None:
@@ -149,8 +165,11 @@ class ModelFits:
         lines = []
         for number, search in enumerate(self._searches):
             fold = splits.folds[number] if splits.folds else None
+            on_test = dict(enumerate(search.on_test))
+            if fold and self.model.raced:
+                on_test[search.chosen] = self.of("cv", number).test
             for choice, text in enumerate(values):
-                score = self.study.score(search.on_test[choice], fold.test) if fold else np.nan
+                score = self.study.score(on_test.get(choice), fold.test) if fold else np.nan
                 place = (fold.repeat, fold.index) if fold else (0, 0)
                 lines.append(
                     (*place, text, search.inner_scores[choice], score, choice == search.chosen)
@@ -162,6 +181,10 @@ class ModelFits:
             "times_chosen": np.bincount(chosen, minlength=len(values)),
             "final": np.arange(len(values)) == self._final_choice,
         }
+        if self.model.raced:
+            candidates[INNER_FITS] = np.array([each.folds_run for each in self._searches]).sum(
+                axis=0
+            )
         columns = ["repeat", "fold", "values", "inner_score", "score", "chosen"]
         return Tuning(
             pd.DataFrame(candidates),

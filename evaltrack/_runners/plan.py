@@ -3,8 +3,8 @@
 from collections.abc import Iterable, Iterator
 
 from evaltrack._models.model import Model
-from evaltrack._runners.study import INNER_FOLDS, Fit, Study
-from evaltrack._runners.task import Task
+from evaltrack._runners.study import INNER_FOLDS, Fit, Search, Study
+from evaltrack._runners.task import Choice, Task
 
 
 def fits_of(study: Study, number: int) -> Iterator[Fit]:
@@ -42,16 +42,18 @@ def weight(study: Study, fit: Fit) -> int:
     if model.baseline:
         return 0
     if fit.purpose == "active":
-        return len(study.curve_sizes(fit.number)) * _with_inner_fits(study)
-    return (1 + searches(study, fit) * _search_fits(study, model)) * _with_inner_fits(study)
+        return len(study.curve_sizes(fit.number)) * with_inner_fits(study)
+    return (1 + searches(study, fit) * _search_fits(study, model)) * with_inner_fits(study)
 
 
-def _with_inner_fits(study: Study) -> int:
+def with_inner_fits(study: Study) -> int:
     return 1 + INNER_FOLDS * study.scoring.needs_inner_folds
 
 
 def _search_fits(study: Study, model: Model) -> int:
-    return len(model.candidates) * (1 + INNER_FOLDS * (not study.splits.design.tunes_on_test_rows))
+    """The most that one search takes."""
+    inner = INNER_FOLDS * (not study.splits.design.tunes_on_test_rows)
+    return len(model.candidates) * (inner + (not model.raced))
 
 
 def count_fits(study: Study) -> int:
@@ -62,18 +64,19 @@ def count_fits(study: Study) -> int:
     each = 1 + bases + points * (1 + study.active_learning) + study.bootstrap + study.out_of_bag
     models = [model for model in study.models if not model.baseline]
     tuning = sum(bases * _search_fits(study, model) for model in models if model.tuned)
-    return (each * max(1, len(models)) + tuning) * _with_inner_fits(study)
+    return (each * max(1, len(models)) + tuning) * with_inner_fits(study)
 
 
-def bundle(study: Study, fits: Iterable[tuple[Fit, int | None]]) -> list[Task]:
+def bundle(study: Study, fits: Iterable[tuple[Fit, Choice]]) -> list[Task]:
     """Baselines, then the refit as the longest, then fold by fold, so that logging keeps pace."""
-    tasks: dict[tuple[object, ...], list[tuple[Fit, int | None]]] = {}
+    tasks: dict[tuple[object, ...], list[tuple[Fit, Choice]]] = {}
     for fit, choice in fits:
         model = study.models[fit.model]
         if model.baseline:
             shared = "baselines"
         else:
-            shared = next(iter(model.candidates[choice or 0].step_keys), str(fit.model))
+            chosen = choice.chosen if isinstance(choice, Search) else choice or 0
+            shared = next(iter(model.candidates[chosen].step_keys), str(fit.model))
         stage = (
             -1
             if model.baseline

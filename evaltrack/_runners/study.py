@@ -47,7 +47,8 @@ class Search:
 
     chosen: int
     inner_scores: list[float]
-    on_test: list[Predictions | None]  # each candidate's; None where it failed
+    on_test: list[Predictions | None]  # each candidate's; None where it failed. Empty in a race.
+    folds_run: list[int] | None = None  # by each candidate, in a race
 
 
 @dataclass(frozen=True)
@@ -97,6 +98,18 @@ class Study:
         """A resample of the training rows. Any two runs that can be paired share it."""
         rng = random_stream(int(self.splits.places_fingerprint, 16), "bootstrap", number)
         return self.structure.resample(self.splits.training, rng)
+
+    def training_rows(self, fit: Fit) -> np.ndarray:
+        splits = self.splits
+        if fit.purpose == "cv":
+            return splits.train(splits.folds[fit.number])
+        if fit.purpose == "final":
+            return splits.training
+        if fit.purpose in ("bootstrap", "out_of_bag"):
+            return self.draw(fit.number)
+        if fit.purpose == "curve":
+            return np.sort(self.curve_order(fit.number)[: fit.size])
+        return splits.train(self.curve_folds[fit.number])
 
     def left_out_of(self, number: int) -> np.ndarray:
         return np.setdiff1d(self.splits.training, self.draw(number))

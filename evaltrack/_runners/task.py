@@ -11,18 +11,23 @@ from evaltrack._metrics.scored import Scored
 from evaltrack._models import answers
 from evaltrack._runners import curves, tuning
 from evaltrack._runners.failures import explained
-from evaltrack._runners.study import Fit, FitResult, Study
+from evaltrack._runners.study import Fit, FitResult, Search, Study
 from evaltrack._runners.training import Fitted, TrainingSet
+from evaltrack._runners.trials import Trials, run_trials
 from evaltrack._user_code import pickle_with_code
 
-Task = tuple[tuple[Fit, int | None], ...]  # each fit with its candidate; None: search for it
+Choice = int | Search | None  # a fit's candidate, or the search that chose it. None: search for it.
+Task = tuple[tuple[Fit, Choice], ...] | Trials
 Report = list[tuple[Fit, str | None]]  # each fit with its failure, if any
 Keep = Callable[[str, bytes], None]
 
 
 def run_task(study: Study, task: Task, keep: Keep) -> Report:
     """Each result goes to `keep` as soon as it exists."""
-    training = TrainingSet(study, _training_rows(study, task[0][0]))
+    if isinstance(task, Trials):
+        run_trials(study, task, keep)
+        return []
+    training = TrainingSet(study, study.training_rows(task[0][0]))
     report: Report = []
     for fit, choice in task:
         try:
@@ -47,42 +52,24 @@ def _pickled(fitted: Fitted, study: Study) -> bytes:
         return b""
 
 
-def _training_rows(study: Study, fit: Fit) -> np.ndarray:
-    splits = study.splits
-    if fit.purpose == "cv":
-        return splits.train(splits.folds[fit.number])
-    if fit.purpose == "final":
-        return splits.training
-    if fit.purpose in ("bootstrap", "out_of_bag"):
-        return study.draw(fit.number)
-    if fit.purpose == "curve":
-        return np.sort(study.curve_order(fit.number)[: fit.size])
-    return splits.train(study.curve_folds[fit.number])
-
-
-def _run_fit(
-    training: TrainingSet, fit: Fit, choice: int | None
-) -> tuple[FitResult, Fitted | None]:
+def _run_fit(training: TrainingSet, fit: Fit, choice: Choice) -> tuple[FitResult, Fitted | None]:
     model = training.study.models[fit.model]
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("ignore")
+        choice = tuning.search(training, fit) if choice is None else choice
+        search, chosen = (None, choice) if isinstance(choice, int) else (choice, choice.chosen)
         if fit.purpose == "curve":
-            point, _ = curves.curve_point(training, model, choice or 0, fit.number)
+            point, _ = curves.curve_point(training, model, chosen, fit.number)
             return FitResult(points=(point,)), None
         if fit.purpose == "active":
-            return curves.active_curve(training, model, choice or 0, fit.number), None
+            return curves.active_curve(training, model, chosen, fit.number), None
         if fit.purpose == "out_of_bag":
             rows = training.study.left_out_of(fit.number)
-            said = training.fit_or_constant(model, choice or 0).predict(rows) if len(rows) else None
+            said = training.fit_or_constant(model, chosen).predict(rows) if len(rows) else None
             return FitResult(test=said), None
         test = _test_rows(training.study, fit)
-        search = None
-        if choice is None:
-            search = tuning.search(
-                training, model, fit.number, test if fit.purpose == "cv" else None
-            )
         warnings.simplefilter("always", ConvergenceWarning)
-        fitted = training.fit_or_constant(model, search.chosen if search else choice or 0)
+        fitted = training.fit_or_constant(model, chosen)
         return _scored(training, fit, fitted, test, search, converged=not caught), fitted
 
 
@@ -97,7 +84,7 @@ def _scored(
     fit: Fit,
     fitted: Fitted,
     test: np.ndarray | None,
-    search: tuning.Search | None,
+    search: Search | None,
     converged: bool,
 ) -> FitResult:
     study, splits = training.study, training.study.splits

@@ -3,60 +3,114 @@
 import dataclasses
 import math
 from collections.abc import Sequence
-
-import numpy as np
+from typing import Any
 
 from evaltrack._metrics.folds import CrossValidation
 from evaltrack._metrics.predictions import Predictions, joined
 from evaltrack._metrics.scoring import Scoring
 from evaltrack._models.model import Model
 from evaltrack._record.record import Searched
-from evaltrack._runners.study import INNER_FOLDS, Search, Study
+from evaltrack._runners.racing import Race, Tried, best_of
+from evaltrack._runners.study import INNER_FOLDS, Fit, Search, Study
 from evaltrack._runners.training import TrainingSet
 from evaltrack._splits.designs.k_fold import KFold
 from evaltrack._splits.structure import random_stream
 from evaltrack._splits.table import Splits
 
-
-def search(training: TrainingSet, model: Model, number: int, test: np.ndarray | None) -> Search:
-    """Choose by inner folds, or by the validation rows. `test` also scores every candidate."""
-    study = training.study
-    on_test = [] if test is None else _try_each(training, model, test)
-    if study.splits.design.tunes_on_test_rows:
-        scores = candidate_scores(study.splits, [on_test], study.scoring)
-    else:
-        scores = _inner_scores(study, training.rows, model, number)
-    return Search(best_of(scores, study.scoring), scores, on_test)
+OUTER = -1  # among the numbers of the inner folds: the fit's own fold
 
 
-def _inner_scores(study: Study, rows: np.ndarray, model: Model, number: int) -> list[float]:
-    count = min(INNER_FOLDS, study.structure.most_folds(rows))
-    if count < 2:
-        raise ValueError("A training set has too few rows, groups or times for inner folds.")
-    folds = study.structure.folds(rows, count, random_stream(study.seed, "inner", number))
-    by_fold = [_try_each(TrainingSet(study, fold.train(rows)), model, fold.test) for fold in folds]
-    inner = dataclasses.replace(study.splits, design=KFold(), folds=tuple(folds))
-    return candidate_scores(inner, by_fold, study.scoring)
+class Contest:
+    """One fit's search. It names the trials that it needs, wherever they are then run."""
+
+    def __init__(self, study: Study, fit: Fit) -> None:
+        self.study, self.fit, self.model = study, fit, study.models[fit.model]
+        self.rows = study.training_rows(fit)
+        self.tried: Tried = {}
+        self._everyone = range(len(self.model.candidates))
+        self._inner = None if study.splits.design.tunes_on_test_rows else self._inner_splits()
+        self._race = None
+        if self.model.raced and self._inner:
+            self._race = Race(self._inner, study.scoring.metric, len(self._everyone), self.tried)
+
+    def _inner_splits(self) -> Splits:
+        study = self.study
+        count = min(INNER_FOLDS, study.structure.most_folds(self.rows))
+        if count < 2:
+            raise ValueError("A training set has too few rows, groups or times for inner folds.")
+        rng = random_stream(study.seed, "inner", self.fit.number)
+        folds = study.structure.folds(self.rows, count, rng)
+        return dataclasses.replace(study.splits, design=KFold(), folds=tuple(folds))
+
+    @property
+    def _folds(self) -> list[int]:
+        inner = range(len(self._inner.folds) if self._inner else 0)
+        return [*[OUTER] * (self.fit.purpose == "cv"), *inner]
+
+    def wanted(self) -> dict[int, list[int]]:
+        """By fold, the candidates that can be tried now. Empty once the search is over."""
+        if self._race:
+            return self._race.wanted()
+        untried = {n: [c for c in self._everyone if (n, c) not in self.tried] for n in self._folds}
+        return {fold: choices for fold, choices in untried.items() if choices}
+
+    @property
+    def is_hopeless(self) -> bool:
+        """One candidate may fail, but not all of them."""
+        if self._race:
+            return not self._race.starters
+        return any(
+            all(self.tried.get((fold, choice), True) is None for choice in self._everyone)
+            for fold in self._folds
+        )
+
+    def run(
+        self, fold: int, choices: Sequence[int], outer: TrainingSet | None = None
+    ) -> BaseException | None:
+        """Try them on one fold, where they share their leading steps. Gives the last failure."""
+        study, failure = self.study, None
+        if fold == OUTER or self._inner is None:
+            training = outer or TrainingSet(study, self.rows)
+            test = study.splits.folds[self.fit.number].test
+        else:
+            inner = self._inner.folds[fold]
+            training, test = TrainingSet(study, inner.train(self.rows)), inner.test
+        for choice in choices:
+            try:
+                said = training.fit_or_constant(self.model, choice).predict(test)
+                kept = said if study.scoring.metric.needs else Predictions(said.values)
+                self.tried[fold, choice] = kept
+            except (Exception, SystemExit) as error:
+                self.tried[fold, choice], failure = None, error
+        return failure
+
+    def outcome(self) -> Search:
+        scoring = self.study.scoring
+        if self._race:
+            scores, folds_run = self._race.scores(), self._race.folds_run()
+            return Search(self._race.winner, scores, [], folds_run)
+        by_fold = {n: [self.tried[n, choice] for choice in self._everyone] for n in self._folds}
+        on_test = by_fold.pop(OUTER, [])
+        if self._inner is None:
+            scores = candidate_scores(self.study.splits, [on_test], scoring)
+        else:
+            scores = candidate_scores(self._inner, list(by_fold.values()), scoring)
+        return Search(best_of(scores, scoring.metric), scores, on_test)
 
 
-def _try_each(training: TrainingSet, model: Model, test: np.ndarray) -> list[Predictions | None]:
-    """Each candidate's predictions. One may fail, but not all of them."""
-    results: list[Predictions | None] = []
-    for choice in range(len(model.candidates)):
-        try:
-            said = training.fit_or_constant(model, choice).predict(test)
-            results.append(
-                said if training.study.scoring.metric.needs else Predictions(said.values)
-            )
-        except Exception:
-            if choice == len(model.candidates) - 1 and not any(results):
-                raise
-            results.append(None)
-    return results
+def search(training: TrainingSet, fit: Fit) -> Search:
+    """The whole search, in this process."""
+    contest = Contest(training.study, fit)
+    while wanted := contest.wanted():
+        for fold, choices in wanted.items():
+            failure = contest.run(fold, choices, training)
+            if failure and contest.is_hopeless:
+                raise failure
+    return contest.outcome()
 
 
 def candidate_scores(
-    splits: Splits, by_fold: Sequence[Sequence[Predictions | None]], scoring: Scoring
+    splits: Splits, by_fold: Sequence[Sequence[Any]], scoring: Scoring
 ) -> list[float]:
     """Each candidate's cross-validated score; NaN if it failed on any fold."""
     return [
@@ -76,9 +130,3 @@ def searched(model: Model) -> tuple[Searched, ...]:
         )
         for name in dict.fromkeys(name for setting in settings for name in setting)
     )
-
-
-def best_of(scores: Sequence[float], scoring: Scoring) -> int:
-    """Ties go to the candidate that is listed first, as does a metric that none has."""
-    utility = [float(f"{scoring.metric.sign * score:.12g}") for score in scores]
-    return int(np.nan_to_num(utility, nan=-np.inf).argmax())

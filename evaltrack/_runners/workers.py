@@ -30,6 +30,8 @@ _Done = Callable[[Future[Any]], None]
 class Workers:
     """The simplest kind: the caller's own process."""
 
+    count = 1  # of the tasks that can run at once
+
     def load(self, study: "Study", journal: "Journal") -> None:
         self.study, self.journal = study, journal
 
@@ -83,6 +85,7 @@ class Processes(Workers):
         self._pool = ProcessPoolExecutor(
             count, initializer=process.start, initargs=(os.getpid(),), env=process.ONE_THREAD
         )
+        self.count = count
         self._room = 2 * count + 1
         self._waiting: collections.deque[tuple[Callable[[], Any], _Done]] = collections.deque()
         self._given: set[Future[Any]] = set()

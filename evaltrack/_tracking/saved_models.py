@@ -20,9 +20,10 @@ from evaltrack._errors import InputError, RunError
 from evaltrack._models import saved
 from evaltrack._tracking import evaltrack_loader
 from evaltrack._tracking.local_store import ARTIFACTS, local_path
+from evaltrack._tracking.logged_models import ready_model
 from evaltrack._tracking.registry import FOLDER, MODEL, place_of
 from evaltrack._tracking.stored_run import StoredRun
-from evaltrack._tracking.tracker import Tracker, failure
+from evaltrack._tracking.tracker import FAILURES, Tracker, failure
 from evaltrack._user_code import carrying_code
 
 _ALWAYS = ("mlflow", "scikit-learn", "numpy", "pandas", "scipy", "pyarrow", "cloudpickle")
@@ -78,6 +79,16 @@ def load_model(tracker: Tracker, run: StoredRun) -> saved.SavedModel:
     """This unpickles, and so runs, code from the tracker."""
     model: saved.SavedModel = load_uri(tracker, run.tags.get(MODEL, f"runs:/{run.id}/{FOLDER}"))
     return model
+
+
+def copied_files(tracker: Tracker, run: StoredRun, form: str) -> Path | None:
+    """A copy of that form of the run's model, if its files can still be had."""
+    with contextlib.suppress(RunError, OSError, *FAILURES):
+        if model := ready_model(tracker, run, form):
+            copy = Path(tempfile.mkdtemp(dir=tracker.scratch), FOLDER)
+            shutil.copytree(_fetch(tracker, model.artifact_location), copy)
+            return copy if (copy / "MLmodel").is_file() and (copy / "model.pkl").is_file() else None
+    return None
 
 
 def load_uri(tracker: Tracker, uri: str) -> Any:

@@ -12,7 +12,7 @@ from evaltrack._metrics.metric import Metric
 from evaltrack._record.record import Searched, Tuning
 from evaltrack._report.figures.chart import AXIS_ROOM, MARGIN, Chart, Key, line_style, use_log_x
 from evaltrack._report.text import short_names, shortened
-from evaltrack._report.wording import measure
+from evaltrack._report.wording import measure, tuning_caution
 
 _ACROSS = 3
 _ROW = 200.0
@@ -38,8 +38,7 @@ def ranges_chart(title: str, tuning: Tuning, metric: Metric, colour: str) -> Cha
         (Key("other candidates", colour, "", "o", True), ~was_chosen & ~is_final, 4.5),
     ]
     panels = [panel for argument in tuning.searched for panel in _panels(argument)]
-    subtitle = f"{len(scores):,} candidates. These scores made the choice, so the best of them is"
-    subtitle += " optimistic."
+    subtitle = f"{len(scores):,} candidates. {tuning_caution(tuning)}"
     if failed := np.isnan(scores).sum():
         subtitle += f" Not shown, for want of a score: {failed:,}."
     across, rows = min(len(panels), _ACROSS), math.ceil(len(panels) / _ACROSS)

@@ -7,7 +7,7 @@ from evaltrack._record.record import Tuning
 from evaltrack._report.figures.chart import Chart, Key, line_style, rows_chart
 from evaltrack._report.figures.ranges import ranges_chart
 from evaltrack._report.text import short_names
-from evaltrack._report.wording import measure
+from evaltrack._report.wording import measure, tuning_caution
 
 _MOST_CANDIDATES = 25
 
@@ -19,8 +19,7 @@ def tuning_chart(title: str, tuning: Tuning, metric: Metric, colour: str) -> Cha
     scores = candidates["score"].to_numpy(float)
     is_final = np.arange(len(scores)) == tuning.final
     shown = np.sort(np.lexsort((-metric.sign * scores, ~is_final))[:_MOST_CANDIDATES])
-    subtitle = "In brackets: how often it was chosen. These scores made the choice, so the best"
-    subtitle += " of them is optimistic."
+    subtitle = f"In brackets: how often it was chosen. {tuning_caution(tuning)}"
     if len(shown) < len(scores):
         subtitle += f" The best {len(shown)} of {len(scores):,} candidates."
     values = short_names(candidates["values"].iloc[shown].tolist(), 48)

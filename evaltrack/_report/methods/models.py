@@ -77,12 +77,18 @@ def _search(record: Record, tuning: Tuning, splits: Splits) -> Iterator[str]:
         f"{f' ({tried})' if tried else ''} competed on {record.scoring.metric.title}, and one was "
         f"chosen {splits.design.tuning_method}."
     )
+    if tuning.raced:
+        yield (
+            "The candidates were raced (after Kuhn, 2014): one was dropped once its expected gain "
+            "over the leader fell below a tenth of the standard error of the leader's score."
+        )
     if len(splits.folds) < 2:
         yield f"The choice was {final['values']}."
         return
     times = int(final["times_chosen"])
     yield (
         "Its cross-validated score is that of this whole procedure. Its final values "
-        f"({final['values']}) are those that scored best over the outer folds; {times or 'none'} "
+        f"({final['values']}) are those that scored best over "
+        f"{'all the inner' if tuning.raced else 'the outer'} folds; {times or 'none'} "
         f"of the {len(splits.folds)} inner searches chose them."
     )

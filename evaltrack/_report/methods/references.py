@@ -15,6 +15,8 @@ _WORKS = {
     "Association, 92(438), 548–560.",
     "Holm, 1979": "Holm, S. (1979). A simple sequentially rejective multiple test procedure. "
     "Scandinavian Journal of Statistics, 6(2), 65–70.",
+    "Kuhn, 2014": "Kuhn, M. (2014). Futility analysis in the cross-validation of machine learning "
+    "models. arXiv:1405.6974.",
     "Lazarus et al., 2018": "Lazarus, E., Lewis, D. J., Stock, J. H., and Watson, M. W. (2018). "
     "HAR inference: recommendations for practice. Journal of Business & Economic Statistics, "
     "36(4), 541–559.",

@@ -1,0 +1,138 @@
+"""Drop a candidate once the inner folds show that it cannot win by enough to matter.
+
+The idea is Kuhn's (2014). His test needs several folds before it can start. This one reads the
+spread from the rows, so it starts after the first.
+"""
+
+import dataclasses
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import ndtr
+
+from evaltrack._metrics.folds import CrossValidation
+from evaltrack._metrics.influence import influences_on_folds
+from evaltrack._metrics.metric import Metric
+from evaltrack._metrics.predictions import Predictions, joined
+from evaltrack._metrics.units import Units
+from evaltrack._splits.table import Splits
+
+_NEGLIGIBLE = 0.1  # of the standard error of the leader's score on all the inner folds
+_LEAST_ROWS = 100
+_LEAST_UNITS = 10  # groups, or stretches of time
+
+Tried = dict[tuple[int, int], Predictions | None]  # by fold and candidate; None where it failed
+
+
+class _Standing(NamedTuple):
+    score: float
+    influences: np.ndarray | None  # None while the rows are too few to show the spread
+
+
+def best_of(scores: Sequence[float], metric: Metric) -> int:
+    """Ties go to the candidate that is listed first, as does a metric that none has."""
+    utility = [float(f"{metric.sign * score:.12g}") for score in scores]
+    return int(np.nan_to_num(utility, nan=-np.inf).argmax())
+
+
+def expected_gain(behind: float, spread: float) -> float:
+    """The mean of max(0, lead), where the final lead is normal around −`behind`."""
+    if spread == 0:
+        return 0.0
+    z = behind / spread
+    return spread * math.exp(-z * z / 2) / math.sqrt(2 * math.pi) - behind * float(ndtr(-z))
+
+
+class Race:
+    """It is replayed from `tried` at each question. So if a leader fails, its rivals return."""
+
+    def __init__(self, inner: Splits, metric: Metric, candidates: int, tried: Tried) -> None:
+        self._inner, self._metric, self._tried = inner, metric, tried
+        self._everyone, self._length = range(candidates), len(inner.folds)
+        self._standings: dict[tuple[int, int], _Standing] = {}
+
+    @property
+    def starters(self) -> list[int]:
+        failed = {choice for (_, choice), said in self._tried.items() if said is None}
+        return [choice for choice in self._everyone if choice not in failed]
+
+    def wanted(self) -> dict[int, list[int]]:
+        return self._replay()[0]
+
+    @property
+    def winner(self) -> int:
+        return self._leader(*self._replay()[1:])
+
+    def folds_run(self) -> list[int]:
+        folds = range(self._length)
+        return [sum((fold, choice) in self._tried for fold in folds) for choice in self._everyone]
+
+    def scores(self) -> list[float]:
+        """A dropped candidate has the winner's score, less its gap on the folds that it ran."""
+        winner, starters, run = self.winner, self.starters, self.folds_run()
+
+        def score(choice: int, laps: int) -> float:
+            return self._standing(choice, laps).score
+
+        return [
+            score(c, run[c])
+            + (score(winner, run[winner]) - score(winner, min(run[c], run[winner])))
+            if c in starters
+            else math.nan
+            for c in self._everyone
+        ]
+
+    def _replay(self) -> tuple[dict[int, list[int]], list[int], int]:
+        """The trials that are due, who is still running, and how many folds those have run."""
+        running = self.starters
+        for laps in range(self._length):
+            if laps:
+                running = self._survivors(running, laps)
+            # The last fold first: in time order, it has the most to train on.
+            fold = self._length - 1 - laps
+            if due := [choice for choice in running if (fold, choice) not in self._tried]:
+                return {fold: due}, running, laps
+        return {}, running, self._length
+
+    def _leader(self, running: list[int], laps: int) -> int:
+        return running[best_of([self._standing(c, laps).score for c in running], self._metric)]
+
+    def _survivors(self, running: list[int], laps: int) -> list[int]:
+        if len(running) < 2:
+            return running
+        leader, done = self._leader(running, laps), laps / self._length
+        best = self._standing(leader, laps)
+
+        def may_win(own: _Standing) -> bool:
+            if best.influences is None or own.influences is None:
+                return True
+            variance = np.sum(best.influences**2)
+            # Two that have agreed so far may yet differ, as if in one more row.
+            unseen = max(np.max(best.influences**2), np.max(own.influences**2))
+            of_gap = np.sum((best.influences - own.influences) ** 2) + unseen
+            behind = self._metric.sign * (best.score - own.score)
+            gain = expected_gain(behind, math.sqrt(of_gap * (1 - done)))
+            # A leader without a fault so far has no variance to measure by.
+            scale = math.sqrt((variance or of_gap) * done)
+            return not gain < _NEGLIGIBLE * scale
+
+        return [c for c in running if c == leader or may_win(self._standing(c, laps))]
+
+    def _standing(self, choice: int, laps: int) -> _Standing:
+        if (choice, laps) not in self._standings:
+            folds = range(self._length - laps, self._length)
+            splits = dataclasses.replace(self._inner, folds=self._inner.folds[-laps:])
+            said = [each for fold in folds if (each := self._tried[fold, choice])]
+            cv = CrossValidation(splits, joined(said))
+            score, rows = cv.value(self._metric), cv.pooled.rows
+            can_tell = (
+                laps < self._length
+                and math.isfinite(score)
+                and len(rows) >= _LEAST_ROWS
+                and Units.independent(rows, in_time=True).count >= _LEAST_UNITS
+            )
+            influences = influences_on_folds(self._metric, cv) if can_tell else None
+            self._standings[choice, laps] = _Standing(score, influences)
+        return self._standings[choice, laps]
