@@ -103,7 +103,7 @@ def _statistics(board: Leaderboard, width: int) -> Iterator[Text]:
         difference, *details = pair_wording.explanation(board, board.leading, brief=True)
         yield Text(difference)
     details += filter(
-        None, [wording.out_of_bag(board), wording.looks(board), wording.reused(board)]
+        None, [wording.out_of_bag(board), wording.looks(board), *wording.reused(board)]
     )
     lines: list[str] = []
     for sentence in details:  # whole sentences to a line, so that no number loses its name
