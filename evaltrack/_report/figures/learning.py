@@ -5,9 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
+from matplotlib.axes import Axes
 
+from evaltrack._metrics.curves import by_size
+from evaltrack._metrics.forecast import Step
 from evaltrack._metrics.metric import Metric
-from evaltrack._report.curves import by_size
 from evaltrack._report.figures.chart import WIDTH, Chart, Key, line_style, use_log_x
 from evaltrack._report.wording import measure
 
@@ -19,11 +21,12 @@ class Curve(NamedTuple):
     table: pd.DataFrame  # `size` and `column`, and `repeat` and `fold` if it holds several folds
     column: str = "test"
     band: bool = False
+    ahead: Sequence[Step] = ()  # the forecast from its end
 
 
-def own_curves(table: pd.DataFrame, colour: str) -> list[Curve]:
+def own_curves(table: pd.DataFrame, colour: str, ahead: Sequence[Step] = ()) -> list[Curve]:
     return [
-        Curve(Key("scored on test rows", colour, marker="o"), table, band=True),
+        Curve(Key("scored on test rows", colour, marker="o"), table, band=True, ahead=ahead),
         Curve(Key("on all training rows, fitted on or not", colour, "--"), table, "train"),
         Curve(Key("on only the rows it was fitted on", colour, ":"), table, "seen"),
     ]
@@ -39,8 +42,11 @@ def learning_chart(title: str, curves: Sequence[Curve], metric: Metric) -> Chart
     subtitle += "improving at the end, more rows would help."
     if banded:
         subtitle += " Lines are means over folds, and a band spans their middle 80%."
-    chart = Chart(title, subtitle, WIDTH, 220, [curve.key for curve, _ in summaries])
-    sizes = np.unique(np.concatenate([lines[0] for _, lines in summaries]))
+    keys = [curve.key for curve, _ in summaries]
+    keys += [_forecast_key(curve) for curve, _ in summaries if curve.ahead]
+    chart = Chart(title, subtitle, WIDTH, 220, keys)
+    further = [step.times * lines[0, -1] for curve, lines in summaries for step in curve.ahead]
+    sizes = np.unique(np.concatenate([further, *(lines[0] for _, lines in summaries)]))
     geometric = len(sizes) > 2 and sizes[-1] > 8 * sizes[0] and np.median(sizes) < 0.4 * sizes[-1]
     axes = chart.panel("training rows" + " (log scale)" * bool(geometric), measure(metric))
     if geometric:
@@ -49,7 +55,21 @@ def learning_chart(title: str, curves: Sequence[Curve], metric: Metric) -> Chart
         if curve.band and banded:
             axes.fill_between(size, low, high, color=curve.key.colour, alpha=0.14, linewidth=0)
         axes.plot(size, mean, markevery=1 + len(size) // _MOST_MARKERS, **line_style(curve.key))
+        if curve.ahead:
+            _draw_forecast(axes, curve, size[-1], mean[-1])
     return chart
+
+
+def _forecast_key(curve: Curve) -> Key:
+    times = " and ".join(f"{step.times}×" for step in curve.ahead)
+    return Key(f"forecast and range at {times} the rows", curve.key.colour, "-.", "o", hollow=True)
+
+
+def _draw_forecast(axes: Axes, curve: Curve, size: float, score: float) -> None:
+    times, _, values, lows, highs = np.array(curve.ahead).T
+    axes.vlines(size * times, lows, highs, color=curve.key.colour, linewidth=1)
+    style = line_style(_forecast_key(curve))
+    axes.plot([size, *size * times], [score, *values], markevery=slice(1, None), **style)
 
 
 def _over_folds(table: pd.DataFrame, column: str) -> np.ndarray:

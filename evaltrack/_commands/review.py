@@ -1,0 +1,147 @@
+"""`review`: a study's cross-validated rows, with the most doubtful label first."""
+
+import dataclasses
+from collections.abc import Collection
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from evaltrack._commands.outputs import check_outputs
+from evaltrack._commands.refit import recorded_as, same_dataset
+from evaltrack._commands.selection import runs_on_splits
+from evaltrack._commands.sheet import Sheet
+from evaltrack._comparison.doubts import DOUBTFUL, FLATTERS, Doubts, find_doubts
+from evaltrack._data.new_rows import as_written
+from evaltrack._data.rows import NO_ANSWER, Rows
+from evaltrack._data.sources import is_named, read_source
+from evaltrack._errors import InputError
+from evaltrack._messages import note
+from evaltrack._metrics.predictions import Predictions
+from evaltrack._options.commands import FinalizeOptions
+from evaltrack._options.reading import ReadOptions
+from evaltrack._options.review import ReviewOptions
+from evaltrack._record.record import Record
+from evaltrack._report.text import visible
+from evaltrack._splits.table import Splits
+from evaltrack._tracking import tags
+from evaltrack._tracking.address import locate
+from evaltrack._tracking.connection import connected
+from evaltrack._tracking.finder import Finder, finder_for
+from evaltrack._tracking.loader import load_record, load_records
+from evaltrack._tracking.stored_run import StoredRun
+from evaltrack._tracking.tracker import Tracker
+from evaltrack._words import counted, listed
+
+_FIRST_COLUMNS = ("row", "actual", "suggested", "doubt")
+
+
+def review_labels(
+    reference: str, options: ReviewOptions, in_memory: dict[str, Any] | None = None
+) -> Sheet:
+    with connected(locate(options.tracking_uri)) as tracker:
+        run = finder_for(tracker, options.experiment).one(reference)
+        record = load_record(tracker, run)
+        check_outputs(options, *record.inputs)
+        if not record.splits.folds:
+            raise InputError(
+                f"The run {run} has no cross-validated rows, and held-out rows are not reviewed. "
+                "Run a study with --folds."
+            )
+        others = [each for each in _models_beside(tracker, run) if each.id != run.id]
+        records = [record] * (not record.baseline) + load_records(tracker, others)
+    answers: dict[str, Predictions] = {}
+    for each in records:
+        if each.cv is not None:
+            answers[_free(each.name, " (model)", {*_FIRST_COLUMNS, *answers})] = each.cv
+    if not answers:
+        raise InputError(
+            f"The study of {run} has only baselines, or no model with out-of-fold predictions. "
+            "Name a model's run."
+        )
+    written = _own_columns(record, options, in_memory or {})
+    found = find_doubts(record.splits, list(answers.values()))
+    facts = {
+        "models": list(answers),
+        "doubtful": found.doubtful,
+        "warnings": [dataclasses.asdict(FLATTERS)],
+    }
+    table = _table(record.splits, found, answers, written)
+    sheet = Sheet(table, facts, _summary(record.splits, found, list(answers)))
+    sheet.write(options.output)
+    note(f"Warning ({FLATTERS.code}): {FLATTERS.message}")
+    return sheet
+
+
+def _models_beside(tracker: Tracker, run: StoredRun) -> list[StoredRun]:
+    """Those of its study. An import's study compares all that are on its splits."""
+    study = tracker.get(run.tags.get(tags.STUDY, ""))
+    if study and "like" in study.params:
+        like = tracker.get(study.params["like"]) or run
+        experiments = list({run.experiment_id, like.experiment_id})
+        runs = runs_on_splits(Finder(tracker, experiments), run).runs
+    else:
+        own = {tags.KIND: "model", tags.STUDY: run.tags.get(tags.STUDY, "")}
+        runs = sorted(tracker.search([run.experiment_id], own), key=lambda each: each.name)
+    if faulty := [f"{each} is {each.defect}" for each in runs if each.defect]:
+        note(f"Left out: {listed(faulty, 5)}.")
+    return [each for each in runs if not (each.defect or each.is_baseline)]
+
+
+def _own_columns(record: Record, options: ReviewOptions, in_memory: dict[str, Any]) -> pd.DataFrame:
+    """Every row as the user wrote it, once the data is known to be the study's."""
+    data = record.data.source if options.data is None else options.data
+    try:
+        same_dataset(
+            record, FinalizeOptions(data=options.data, test_data=options.test_data), in_memory
+        )
+    except InputError as error:
+        if options.data is not None or not is_named(data) or "--data" in str(error):
+            raise
+        raise InputError(f"{error} If the study's data has moved, give --data.") from None
+    if isinstance(data, pd.DataFrame):
+        return data.reset_index(drop=True)
+    return as_written(read_source(data, recorded_as(ReadOptions, record)))
+
+
+def _table(
+    splits: Splits, found: Doubts, answers: dict[str, Predictions], written: pd.DataFrame
+) -> pd.DataFrame:
+    rows = splits.rows[found.positions]
+    first = splits.first_tests
+    places = first[np.searchsorted(splits.tested[first], found.positions)]
+    values = (rows.numbers, rows.native(rows.actual), rows.native(found.suggested), found.doubt)
+    columns: dict[str, Any] = dict(zip(_FIRST_COLUMNS, values, strict=True))
+    columns |= {name: _answers(rows, said.values[places]) for name, said in answers.items()}
+    for name, cells in written.items():
+        own = _free(name, " (data)", {*columns, *written}) if name in columns else name
+        columns[own] = cells.iloc[rows.numbers].reset_index(drop=True)
+    return pd.DataFrame(columns)
+
+
+def _answers(rows: Rows, values: np.ndarray) -> Any:
+    if rows.has_classes and (missing := values == NO_ANSWER).any():
+        return pd.Series(np.where(missing, None, rows.native_labels[values]), dtype=object)
+    return rows.native(values)
+
+
+def _free(name: Any, ending: str, taken: Collection[Any]) -> str:
+    return _free(f"{name}{ending}", ending, taken) if name in taken else name
+
+
+def _summary(splits: Splits, found: Doubts, models: list[str]) -> str:
+    by = f"by {listed([visible(name) for name in models], 5)}"
+    if found.doubtful is None:
+        lines = [f"Ranked {counted(found.rows, 'row')} by the residual of the prediction {by}."]
+    else:
+        lines = [
+            f"Ranked {counted(found.rows, 'label')} {by}. "
+            f"With a doubt above {DOUBTFUL}: {found.doubtful:,}."
+        ]
+    left_out = {
+        "held out": len(splits.held_out),
+        "that no fold tested": len(splits.training) - found.rows,
+    }
+    if parts := [f"{counted(n, 'row')} {why}" for why, n in left_out.items() if n]:
+        lines.append(f"Not in the sheet: {listed(parts)}.")
+    return "\n".join(lines)

@@ -1,0 +1,100 @@
+"""Several models' out-of-fold answers as one opinion, each weighted by how much it adds."""
+
+import itertools
+from collections.abc import Sequence
+
+import numpy as np
+from scipy import optimize, special
+
+from evaltrack._metrics.predictions import Predictions
+
+_MOST_ROWS, _LEAST_ROWS = 5000, 200  # that the few weights are fitted on
+_MOST_CELLS = 400_000
+_LEAST_PROBABILITY = 1e-6  # a tree's 0 is no certainty
+_NOISE = (0.01, 0.4)
+# Standardised scores get a weight in each stretch: a model may be good only at ruling out.
+_STRETCHES = tuple(itertools.pairwise((-10.0, 0.0, 1.5, 10.0)))
+
+
+def pooled_probabilities(
+    actual: np.ndarray, said: Sequence[Predictions], count: int
+) -> tuple[np.ndarray, float]:
+    """Each row's chances of the `count` classes, and the share of labels that look random."""
+    sample = _sample(len(actual), len(said) * count)
+    spreads = [float(_scores(each[sample], count).std()) or 1 for each in said]
+
+    def stretches(each: Predictions, spread: float) -> list[np.ndarray]:
+        scores = _scores(each, count) / spread
+        return [scores.clip(*ends) for ends in _STRETCHES]
+
+    known = [stretches(each[sample], spread) for each, spread in zip(said, spreads, strict=True)]
+    weights, offsets, noise = _fit(actual[sample], np.concatenate(known))
+    total = np.repeat(offsets[:, None], len(actual), axis=1)
+    for each, spread, own in zip(said, spreads, weights.reshape(len(said), -1), strict=True):
+        if own.any():
+            total += np.tensordot(own, stretches(each, spread), 1)
+    return special.softmax(total, axis=0).T, noise
+
+
+def pooled_values(actual: np.ndarray, said: Sequence[Predictions]) -> np.ndarray:
+    """The weighted mean of the predicted numbers that errs least."""
+    sample = _sample(len(actual), len(said))
+    errors = np.array([each.values[sample] - actual[sample] for each in said]).T
+    # A slip of the decimal point, which every model misses, must not choose the weights.
+    limit = np.quantile(np.abs(errors), 0.9, axis=0).min() or 1
+    errors /= np.maximum(np.abs(errors).min(axis=1, keepdims=True), limit)
+    # The last line asks for a sum of 1. Scaled to that sum, the solution is the constrained one.
+    lines = np.vstack([errors / np.sqrt(len(errors)), np.ones(len(said))])
+    weights = optimize.nnls(lines, np.append(np.zeros(len(errors)), 1))[0]
+    weighted = zip(weights / weights.sum(), said, strict=True)
+    return np.sum([weight * each.values for weight, each in weighted if weight], axis=0)
+
+
+def _sample(rows: int, width: int) -> np.ndarray:
+    size = min(rows, _MOST_ROWS, max(_MOST_CELLS // width, _LEAST_ROWS))
+    return np.sort(np.random.default_rng(0).choice(rows, size, replace=False))
+
+
+def _scores(said: Predictions, count: int) -> np.ndarray:
+    """Classes by rows, centred in each row: margins, log probabilities, or else a vote."""
+    if said.scores is None:
+        scores = (said.values == np.arange(count)[:, None]).astype(float)
+    else:
+        scores = np.array(said.scores.T, float, order="C")
+    if said.probabilities:
+        scores = np.log(scores + _LEAST_PROBABILITY)
+    if not (known := np.isfinite(scores)).all():  # such as a class that a fold never saw
+        least, most = (scores[known].min(), scores[known].max()) if known.any() else (0, 0)
+        scores = np.nan_to_num(scores, nan=least, neginf=least, posinf=most)
+    return scores - scores.mean(axis=0)
+
+
+def _fit(actual: np.ndarray, scores: np.ndarray) -> tuple[np.ndarray, np.ndarray, float]:
+    """A weight for each table of scores and an offset for each class, by penalised likelihood.
+
+    A fitted share of the labels is taken to be random, so that wrong ones do not flatten the rest.
+    """
+    tables, count, rows = scores.shape
+    flat, own = scores.reshape(tables, -1), (actual, np.arange(rows))
+
+    def loss(parameters: np.ndarray) -> tuple[float, np.ndarray]:
+        noise, free = parameters[-1], parameters[:-1]
+        logits = (free[:tables] @ flat).reshape(count, rows) + free[tables:, None]
+        chances = special.softmax(logits, axis=0)
+        given = chances[own]
+        likelihood = (1 - noise) * given + noise / count
+        share = (1 - noise) * given / likelihood
+        pull = chances * share
+        pull[own] -= share
+        slopes = np.append(flat @ pull.ravel(), pull.sum(axis=1)) + free
+        slopes = np.append(slopes, np.sum((given - 1 / count) / likelihood))
+        return (free @ free / 2 - np.log(likelihood).sum()) / rows, slopes / rows
+
+    start = np.concatenate([np.full(tables, len(_STRETCHES) / tables), np.zeros(count), [0.05]])
+    # No weight is negative: a left-out row would otherwise give its label away by its absence.
+    bounds = [(0, None)] * tables + [(None, None)] * count + [_NOISE]
+    settings = {"maxiter": 80, "ftol": 1e-7}
+    found = optimize.minimize(
+        loss, start, jac=True, method="L-BFGS-B", bounds=bounds, options=settings
+    ).x
+    return found[:tables], found[tables:-1], float(found[-1])

@@ -1,0 +1,115 @@
+"""Which labels to check, and whether to label more, in words."""
+
+from evaltrack._comparison.comparison import Entry
+from evaltrack._comparison.doubts import FLATTERS, Doubts, overview
+from evaltrack._comparison.more_data import more_data
+from evaltrack._report.leaderboard import Leaderboard
+from evaltrack._report.numbers import percent
+from evaltrack._report.tables import Table
+from evaltrack._report.text import visible
+from evaltrack._words import listed
+
+# Below these, the summary is silent.
+_LEAST_DOUBTFUL, _LEAST_SHARE = 10, 0.02
+_MOST_FORECASTS = 10
+
+
+def summary_lines(board: Leaderboard) -> list[str]:
+    """Only what is worth acting on."""
+    lines = [_more_rows(board)]
+    if found := _many_doubts(board):
+        lines.append(f"{_doubtful(found)} may be wrong: the models clearly prefer another.")
+    return [line for line in lines if line]
+
+
+def summary_commands(board: Leaderboard) -> list[tuple[str, str]]:
+    command = review_command(board) if _many_doubts(board) else None
+    return [("Review", command)] if command else []
+
+
+def review_command(board: Leaderboard) -> str | None:
+    folded = (m for m in board.chosen_first if m.run_id and m.assessment and m.assessment.cv)
+    if (model := next(folded, None)) is None:
+        return None
+    flags = board.comparison.provenance.store_flags
+    return f"evaltrack review {str(model.run_id)[:8]} --output review.xlsx{flags}"
+
+
+def labels_to_check(board: Leaderboard) -> list[str]:
+    """The report's paragraphs; none without cross-validated rows."""
+    if (found := overview(board.comparison)) is None:
+        return []
+    if not found.has_classes:
+        text = "A value that all the models miss by far may be a slip in the data."
+    elif found.doubtful:
+        text = f"{_doubtful(found)} may be wrong: the models, together, clearly prefer another. "
+        text += "Such a row may also be unusual, and rightly labelled."
+    else:
+        text = "The models, together, find no label that is more likely wrong than right."
+    if found.is_sample:
+        text += f" This part rests on a random {len(found.doubt):,} of the rows."
+    return [text, FLATTERS.message]
+
+
+def _many_doubts(board: Leaderboard) -> Doubts | None:
+    found = overview(board.comparison)
+    if found and (found.doubtful or 0) >= max(_LEAST_DOUBTFUL, _LEAST_SHARE * found.rows):
+        return found
+    return None
+
+
+def _doubtful(found: Doubts) -> str:
+    count = found.doubtful or 0
+    about = f"About {float(f'{count:.2g}'):,.0f}" if found.is_sample else f"{count:,}"
+    return f"{about} of the {found.rows:,} cross-validated labels ({percent(count / found.rows)})"
+
+
+def _more_rows(board: Leaderboard) -> str | None:
+    """Where even the worse end of the range is a gain."""
+    model, metric = board.chosen, board.metric
+    if model is None or not (steps := more_data(model.assessment).steps):
+        return None
+    now, step = board.estimate(model), steps[-1]
+    if now is None or min(metric.sign * (end - now.value) for end in (step.low, step.high)) <= 0:
+        return None
+    return (
+        f"More labels should help: {visible(metric.title)} about {board.digits(step.value)} "
+        f"({board.digits.interval(step.low, step.high)}) with {step.times} times the rows."
+    )
+
+
+def forecast_table(board: Leaderboard) -> Table:
+    header, lines = ["model", "now"], []
+    for model in _forecast_models(board):
+        if steps := more_data(model.assessment).steps:
+            header[2:] = [f"{step.rows:,} training rows ({step.times}×)" for step in steps]
+            now = board.estimate(model) or board.estimate(model, "held_out")
+            ahead = (board.digits.with_interval(s.value, s.low, s.high) for s in steps)
+            lines.append([board.name(model), board.digits(now.value if now else None), *ahead])
+    return Table(header, lines)
+
+
+def forecast_notes(board: Leaderboard) -> list[str]:
+    """Why a model with a curve has no forecast, and what the others' assume."""
+    by_reason: dict[str | None, list[str]] = {}
+    for model in _forecast_models(board):
+        by_reason.setdefault(more_data(model.assessment).reason, []).append(board.name(model))
+    notes = []
+    if by_reason.pop(None, None):
+        notes.append(
+            "The forecast extends each curve, for more rows of the same kind, labelled as well as "
+            "these. Its range is a guide, and no confidence interval."
+        )
+        if board.comparison.splits and board.comparison.splits.rows.groups is not None:
+            notes.append("The curves add rows of the same groups, so new groups may help more.")
+    return notes + [
+        f"The curve says too little to forecast {listed(names)}: {reason}."
+        for reason, names in by_reason.items()
+    ]
+
+
+def _forecast_models(board: Leaderboard) -> list[Entry]:
+    curved = [
+        m for m in board.chosen_first if m.assessment and m.assessment.record.curve is not None
+    ]
+    return curved[:_MOST_FORECASTS]
