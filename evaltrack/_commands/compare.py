@@ -6,6 +6,7 @@ from evaltrack._commands import selection as select
 from evaltrack._commands.of_datasets import compare_over_datasets
 from evaltrack._commands.of_foreign import compare_foreign
 from evaltrack._commands.of_runs import compare_runs
+from evaltrack._commands.of_segments import with_segments
 from evaltrack._commands.reproduce import reproducing_commands
 from evaltrack._commands.selection import Selection
 from evaltrack._comparison.comparison import Comparison
@@ -92,7 +93,14 @@ def _compare_own(
         if not others:
             raise InputError("There is no other run to compare with the one that --against names.")
         selection = Selection([*others, against], selection.notices)
-    comparison = compare_runs(tracker, selection, options, against, strict=bool(references))
+    comparison = compare_runs(
+        tracker,
+        selection,
+        options,
+        against,
+        bool(references),
+        lambda own: with_segments(own, options),
+    )
     taken = {entry.run_id for entry in comparison.entries}
     return comparison, [run for run in selection.runs if run.id in taken]
 

@@ -23,6 +23,8 @@ from evaltrack._tracking.tracker import Tracker
 def compare_over_datasets(
     tracker: Tracker, selection: Selection, options: CompareOptions
 ) -> tuple[Comparison, list[StoredRun]]:
+    if options.by:
+        raise InputError("--by needs runs on one data set, and these are on several.")
     groups = select.by_dataset(selection.runs)
     if len(groups) < 2:
         raise InputError("--datasets needs runs on two data sets or more. Name each --experiment.")

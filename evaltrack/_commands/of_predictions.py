@@ -43,7 +43,8 @@ def compare_predictions(options: CompareOptions, launcher: Launcher | None) -> C
 
 
 def _records(options: CompareOptions) -> list[Record]:
-    reading = reading_options(options)
+    # What the rows are cut by is no system's answer.
+    reading = dataclasses.replace(reading_options(options), drop=(*options.drop, *options.by))
     dataset = load_dataset(options.predictions, None, reading, answers=True)
     if not dataset.rows.has_classes:
         dataset = load_dataset(

@@ -2,7 +2,7 @@
 
 import dataclasses
 import shlex
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
@@ -38,6 +38,7 @@ def compare_runs(
     options: PairingOptions,
     against: StoredRun | None = None,
     strict: bool = True,
+    segmenting: Callable[[list[Record]], list[Record]] = list,
 ) -> Comparison:
     """Unless `strict`, runs that cannot be paired with the first are left out and named."""
     runs, notices = selection.runs, list(selection.notices)
@@ -64,7 +65,7 @@ def compare_runs(
         notices += require_pairable(records, options.same_rows, where)
         scoring = scoring_of(records, options)
     records = _with_best_constant(records, scoring, reference, strict)
-    assessments = assessed(records, scoring, options)
+    assessments = assessed(segmenting(records), scoring, options)
     chosen = (a for a, record in zip(assessments, records, strict=True) if record is reference)
     comparison = compare_records(assessments, options, next(chosen, None))
     comparison = dataclasses.replace(comparison, notices=(*comparison.notices, *notices))

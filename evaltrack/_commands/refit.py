@@ -67,7 +67,8 @@ def same_dataset(record: Record, options: FinalizeOptions, in_memory: dict[str, 
         raise InputError(f"That study had its data from Python. Give it again: {needed}.")
     if options.data is None and ".py:" in data:
         note(f"Running the code that the record names for its data: {data}")
-    dataset = load_dataset(data, in_memory.get("y"), reading)
+    answers = "predictions" in record.options and record.splits.rows.has_classes
+    dataset = load_dataset(data, in_memory.get("y"), reading, answers)
     then, now = record.data.column_hashes, dataset.column_hashes
     if dataset.fingerprint != record.data.fingerprint:
         changed = sorted(

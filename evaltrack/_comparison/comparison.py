@@ -7,6 +7,7 @@ from typing import Any
 import pandas as pd
 
 from evaltrack._comparison.assessment import Assessment, Part
+from evaltrack._comparison.segments import SegmentScores
 from evaltrack._comparison.verdict import Pair
 from evaltrack._errors import Notice
 from evaltrack._metrics.estimate import Estimate
@@ -93,6 +94,7 @@ class Comparison:
     test_ratio: float = math.nan  # for bare scores
     datasets: DatasetRanks | None = None
     disagreement: Disagreement | None = None
+    segments: tuple[SegmentScores, ...] = ()
     saved_models: tuple[str, ...] = ()  # the names of the entries whose model is saved
     refitted_on_all: tuple[str, ...] = ()  # of those, the ones fitted on every labelled row
     held_out_looks: int | None = None

@@ -10,6 +10,7 @@ import numpy as np
 
 from evaltrack._comparison.assessment import PARTS, Part
 from evaltrack._comparison.comparison import Comparison, DatasetRanks, Disagreement, Entry
+from evaltrack._comparison.segments import SegmentScores
 from evaltrack._comparison.significance.evidence import Evidence
 from evaltrack._comparison.verdict import Pair
 from evaltrack._metrics.estimate import Estimate
@@ -42,6 +43,7 @@ def document(comparison: Comparison, every_metric: bool = True) -> dict[str, Any
         "pairs": [pair_document(pair) for pair in comparison.pairs],
         "datasets": comparison.datasets and _datasets(comparison.datasets),
         "disagreement": comparison.disagreement and _disagreement(comparison.disagreement),
+        "segments": [_segment(each) for each in comparison.segments],
         "warnings": [_keys(notice, "code", "message") for notice in comparison.notices],
     }
     if comparison.gate:
@@ -141,6 +143,18 @@ def _datasets(ranks: DatasetRanks) -> dict[str, Any]:
         "critical_difference": ranks.critical_difference,
         "scores": ranks.scores.to_dict("index"),
         "pairs": by_dataset or None,
+    }
+
+
+def _segment(segment: SegmentScores) -> dict[str, Any]:
+    return {
+        "by": segment.by,
+        "value": segment.name,
+        "rows": segment.rows,
+        "models": {name: _estimate(each, "held_out") for name, each in segment.estimates.items()},
+        "pairs": [pair_document(segment.pair)] if segment.pair else [],
+        "elsewhere": segment.elsewhere,
+        "weak": segment.is_weak,
     }
 
 

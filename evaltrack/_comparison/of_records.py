@@ -12,13 +12,16 @@ import pandas as pd
 from evaltrack._comparison.assessment import Assessment
 from evaltrack._comparison.comparison import Comparison, Disagreement, Entry
 from evaltrack._comparison.findings import Findings, weigh_predictions
+from evaltrack._comparison.segments import score_segments, weak_segment_warning
 from evaltrack._comparison.significance.fold import FoldTest
 from evaltrack._comparison.verdict import Pair, judge_family
 from evaltrack._comparison.warnings import comparison_warnings
+from evaltrack._data.segments import Segments
 from evaltrack._metrics.metric import Metric
 from evaltrack._metrics.scoring import Scoring
 from evaltrack._options.commands import VerdictOptions
 from evaltrack._record.record import Record
+from evaltrack._splits.table import Splits
 
 _FURTHEST_ROWS = 100
 
@@ -31,10 +34,18 @@ def assessed(
         (record.splits for record in records),
         key=lambda each: (each.rows.groups is not None, each.rows.times is not None),
     )
+    newest_last = sorted(records, key=lambda each: each.started)
+    segments = {own.by: own for each in newest_last for own in each.splits.rows.segments}
+    if len(segments) > len(splits.rows.segments):
+        splits = segmented(splits, tuple(segments.values()))
     test = options.test
     if test is None and splits.rows.times is None and any("time" in r.data.roles for r in records):
         test = FoldTest.option  # the first release did not keep the rows' order in time
     return [Assessment(dataclasses.replace(each, splits=splits), scoring, test) for each in records]
+
+
+def segmented(splits: Splits, segments: tuple[Segments, ...]) -> Splits:
+    return dataclasses.replace(splits, rows=dataclasses.replace(splits.rows, segments=segments))
 
 
 def compare_records(
@@ -55,7 +66,9 @@ def compare_records(
     pairs = judge_all(entries, reference, weigh, metric, options, len(splits.rows))
     models = [c for c in entries if c.assessment and not c.baseline]
     repeated = len(splits.tested) > 1.5 * len(splits.first_tests)
-    notices = first.test.warnings(repeated, on_folds=len(splits.folds) > 1)
+    segments = score_segments({c.name: c.assessment for c in entries if c.assessment}, options)
+    notices = weak_segment_warning(segments, metric)
+    notices += first.test.warnings(repeated, on_folds=len(splits.folds) > 1)
     notices += comparison_warnings(entries, pairs, first.scoring, splits)
     notices += [notice for assessment in assessments for notice in assessment.record.notices]
     return Comparison(
@@ -67,6 +80,7 @@ def compare_records(
         tuple(dict.fromkeys(notices)),
         splits,
         disagreement=_disagreement(*models[:2]) if len(models) > 1 else None,
+        segments=segments,
     )
 
 

@@ -19,6 +19,7 @@ from evaltrack._data.look_alikes import similar_categories
 from evaltrack._data.names import column_keys
 from evaltrack._data.row_keys import row_keys
 from evaltrack._data.rows import Rows
+from evaltrack._data.segments import Segments, cut_column
 from evaltrack._data.sources import is_named, is_sparse, source_name
 from evaltrack._data.tables import PREDICT_HINT, InputTables
 from evaltrack._data.texts import trimmed
@@ -41,6 +42,7 @@ def _load(data: Any, y: Any, options: DataOptions, answers: bool) -> Dataset:
     name = tables.target
     roles = _find_roles(tables, options)
     chosen = _find_features(data, tables, roles, options)
+    by = list(dict.fromkeys(map(tables.find, options.by)))
 
     # The target comes first, so that a wrong one is refused before the rest is read.
     whole_target = _read_target(tables, options)
@@ -79,6 +81,17 @@ def _load(data: Any, y: Any, options: DataOptions, answers: bool) -> Dataset:
         native_labels = targets.native_labels(labels, cells, gave_strings)
 
     steering = role_columns.encode_roles(roles, columns, rows)
+    segments = tuple(
+        Segments(name, labels, actual)
+        if each == name and labels
+        else _segments(each, columns[each].take(rows), is_code=each == roles.get("group"))
+        for each in by
+    )
+    notes += [
+        f"--by {each.by!r} makes only one segment: its values are all the same, or all rare."
+        for each in segments
+        if len(each.names) == 1
+    ]
     hashes = dict(zip(column_keys(list(columns)), map(column_hash, columns.values()), strict=True))
     if is_sparse(data):
         everything = np.arange(len(whole_target.values))
@@ -113,6 +126,7 @@ def _load(data: Any, y: Any, options: DataOptions, answers: bool) -> Dataset:
             ids=steering.get("id"),
             weights=steering.get("weight"),
             keys=keys,
+            segments=segments,
         ),
         features=given,
         table=table,
@@ -128,6 +142,14 @@ def _load(data: Any, y: Any, options: DataOptions, answers: bool) -> Dataset:
         spelling=Spelling(options.decimal, options.date_order, tables.reader.saw_comma),
         all_columns=len(chosen) == len(tables.names),
     )
+
+
+def _segments(name: str, column: Column, is_code: bool) -> Segments:
+    if column.doubt and not is_code:
+        raise InputError(column.doubt)
+    if is_code and column.kind == "number":
+        column = Column("category", trimmed(column.arrow()))
+    return cut_column(name, column)
 
 
 def _find_roles(tables: InputTables, options: DataOptions) -> dict[str, str]:

@@ -1,8 +1,12 @@
 """What is known of the labelled rows, apart from their features."""
 
 from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
 
 import numpy as np
+
+if TYPE_CHECKING:
+    from evaltrack._data.segments import Segments
 
 NO_ANSWER = -1  # among predicted classes: an answer that is empty, or none of them
 
@@ -21,6 +25,7 @@ class Rows:
     ids: np.ndarray | None = None  # unique canonical texts
     weights: np.ndarray | None = None  # as given; None if they are all the same
     keys: np.ndarray | None = None  # by which its features are recognised; see row_keys
+    segments: tuple["Segments", ...] = ()  # by each column that --by names
 
     def __len__(self) -> int:
         return len(self.actual)
@@ -28,7 +33,8 @@ class Rows:
     def __getitem__(self, positions: np.ndarray | slice) -> "Rows":
         names = ("actual", "numbers", "groups", "times", "ids", "weights", "keys")
         known = {name: array for name in names if (array := getattr(self, name)) is not None}
-        return replace(self, **{name: array[positions] for name, array in known.items()})
+        taken = {name: array[positions] for name, array in known.items()}
+        return replace(self, **taken, segments=tuple(each[positions] for each in self.segments))
 
     @property
     def has_classes(self) -> bool:

@@ -18,6 +18,7 @@ WORK = "Where the fits run"
 CHOICE = "Which runs"
 VERDICT = "The verdict"
 PREDICTIONS = "Predictions that already exist"
+SEGMENTS = "Segments"
 OUTPUT = "Output"
 
 DEFAULT_HELD_OUT = 0.2
@@ -256,6 +257,14 @@ class CompareOptions(ReadOptions, StoreOptions, PairingOptions):
     weight: Any = as_in_run("weight")
     task: str | None = as_in_run("task")
     merge_labels: bool = as_in_run("merge_labels")
+    by: tuple[str, ...] = as_in_run("by", SEGMENTS)
+    data: Any = option(
+        SEGMENTS,
+        "FILE",
+        "The runs' data, for a --by that they did not record (default: where it was).",
+        values.text_or_object,
+        names_file=True,
+    )
     test_ratio: float | None = option(
         VERDICT, "X", "Test rows ÷ training rows, for --scores and --foreign.", values.ratio
     )

@@ -61,6 +61,9 @@ class DataOptions(ReadOptions):
         "Add the baseline per-key: what is commonest for this column's value.",
         values.text_or_object,
     )
+    by: tuple[str, ...] = option(
+        DATA, "COL", "Also score each segment of this column, such as each region.", default=()
+    )
     test_data: Any = option(
         DATA,
         "FILE",

@@ -25,6 +25,7 @@ class ScoreOptions(ReadOptions, TrackerOptions, VerdictOptions, ScoringOptions):
     group: Any = as_in_run("group", DATA)
     time: Any = as_in_run("time", DATA)
     weight: Any = as_in_run("weight", DATA)
+    by: tuple[str, ...] = as_in_run("by", DATA)
     task: str | None = as_in_run("task", DATA)
     merge_labels: bool = as_in_run("merge_labels", DATA)
     against: str | None = option(CHOICE, "MODEL", "Compare with this one of the models only.")

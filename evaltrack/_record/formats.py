@@ -27,12 +27,13 @@ SPLITS = "splits.parquet"
 PREDICTIONS = "predictions.parquet"
 _DATA_KEYS = ("name", "source", "fingerprint", "column_hashes", "kinds", "roles")
 # What the first release did not write.
-_ADDED_KEYS = {
+_ADDED_KEYS: dict[str, Any] = {
     "supplied_metric": None,
     "native_labels": None,
     "has_times": False,
     "calibrated": False,
     "thresholds": None,
+    "segments": [],
 }
 
 
@@ -94,6 +95,7 @@ def _facts(record: Record) -> dict[str, Any]:
         "supplied_metric": _supplied(scoring.metric),
         "native_labels": splits.rows.native_labels.tolist(),
         "has_times": splits.rows.times is not None,
+        "segments": [each.by for each in splits.rows.segments],
         "costs": None if scoring.costs is None else scoring.costs.tolist(),
         "decide": scoring.decision.option,
         "calibrated": scoring.calibrated,
@@ -159,8 +161,9 @@ class Decoder:
     @property
     def rows_key(self) -> str:
         """Runs that share it, and their splits' fingerprint, have the same file of splits."""
-        added = [self._facts[key] for key in ("native_labels", "has_times")]
-        return digest(self.data.fingerprint, self.data.roles, added)
+        added = [self._facts[key] for key in ("native_labels", "has_times", "segments")]
+        # An earlier release that finalizes a run drops `segments` here, but keeps the options.
+        return digest(self.data.fingerprint, self.data.roles, added, self.options.get("by"))
 
     def splits(self) -> Splits:
         how = self._facts["splits"]

@@ -2,6 +2,7 @@
 
 import io
 import itertools
+import json
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -12,20 +13,22 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from evaltrack._data.rows import NO_ANSWER, Rows
+from evaltrack._data.segments import Segments
 from evaltrack._metrics.predictions import Predictions
 from evaltrack._record.record import LeftOut, Record
 from evaltrack._splits.structure import Fold
 from evaltrack._splits.table import Splits
 
 SCORE = "score:"
+_SEGMENT, _SEGMENT_NAMES = "segment:", b"evaltrack.segments"
 _KEYS = ("key", "key_in_any_order")
 
 
-def _bytes(tables: list[pa.Table]) -> bytes:
+def _bytes(tables: list[pa.Table], metadata: dict[bytes, str] | None = None) -> bytes:
     buffer = io.BytesIO()
     table = pa.concat_tables(tables, promote_options="default")
     repetitive = [name for name in table.column_names if not name.startswith((SCORE, *_KEYS))]
-    pq.write_table(table, buffer, use_dictionary=repetitive)
+    pq.write_table(table.replace_schema_metadata(metadata), buffer, use_dictionary=repetitive)
     return buffer.getvalue()
 
 
@@ -119,6 +122,7 @@ def write_splits(splits: Splits) -> bytes:
         columns |= dict(zip(_KEYS, splits.rows.keys.T, strict=True))
     if splits.rows.ids is not None:
         columns["id"] = pa.array(splits.rows.ids, pa.string())
+    columns |= {_SEGMENT + each.by: each.codes for each in splits.rows.segments}
     tables = [pa.table(columns)]
 
     def add(rows: np.ndarray, role: str, repeat: Any, fold: Any) -> None:
@@ -129,7 +133,8 @@ def write_splits(splits: Splits) -> bytes:
     for fold in splits.folds:
         if fold.listed_train is not None:
             add(fold.listed_train, "train", fold.repeat, fold.index)
-    return _bytes(tables)
+    names = {each.by: each.names for each in splits.rows.segments}
+    return _bytes(tables, {_SEGMENT_NAMES: json.dumps(names)} if names else None)
 
 
 def read_splits(
@@ -158,6 +163,10 @@ def read_splits(
         if _KEYS[0] in table.column_names
         else None
     )
+    names = json.loads((table.schema.metadata or {}).get(_SEGMENT_NAMES, "{}"))
+    segments = tuple(
+        Segments(by, tuple(own), every_row[_SEGMENT + by].to_numpy()) for by, own in names.items()
+    )
     actual, trains = _codes(every_row["target"], labels), by_fold("train")
     return (
         Rows(
@@ -171,6 +180,7 @@ def read_splits(
             ids=optional("id"),
             weights=optional("weight"),
             keys=keys,
+            segments=segments,
         ),
         pc.equal(every_row["role"], "test").to_numpy(),
         tuple(Fold(*key, test, trains.get(key)) for key, test in by_fold("test").items()),

@@ -9,7 +9,7 @@ from evaltrack._errors import EvaltrackError, Notice, redact
 from evaltrack._metrics.metric import Metric
 from evaltrack._metrics.scored import Scored
 from evaltrack._record.record import Record
-from evaltrack._report import advice, numbers, pair_wording, tables, wording
+from evaltrack._report import advice, numbers, pair_wording, segments, tables, wording
 from evaltrack._report.details import commonest_confusions
 from evaltrack._report.leaderboard import Leaderboard, PairView
 from evaltrack._report.numbers import Digits, number
@@ -111,7 +111,7 @@ def study_note(comparison: Comparison, view_link: str | None = None) -> str:
             # The UI shows about four lines until it is asked for more.
             f"{_failures(board)}**{markdown(advice.headline(board)[0])}** See {report}{warned}."
             + (f" [Its leaderboard]({view_link}) has the team's runs." if view_link else ""),
-            markdown(" ".join(advice.conclusions(board))),
+            markdown(" ".join([*advice.conclusions(board), *segments.conclusions(board)])),
             _spaced(tables.as_markdown(table, links)),
             markdown(
                 f"{tables.leaderboard_caption(board)}. {shortened(comparison.title, 80)}: "

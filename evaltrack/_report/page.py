@@ -10,7 +10,7 @@ import jinja2
 
 from evaltrack._comparison.assessment import PARTS
 from evaltrack._comparison.comparison import Comparison
-from evaltrack._report import advice, details, mistakes, pair_wording, tables, wording
+from evaltrack._report import advice, details, mistakes, pair_wording, segments, tables, wording
 from evaltrack._report.leaderboard import Leaderboard
 from evaltrack._report.methods import methods_paragraph
 from evaltrack._report.text import pieces, visible
@@ -56,6 +56,7 @@ def _render(template: str, board: Leaderboard, **context: Any) -> str:
         "comparison": board.comparison,
         "advice": advice,
         "pair_wording": pair_wording,
+        "segments": segments,
         "wording": wording,
         "tables": tables,
     }

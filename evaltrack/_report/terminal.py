@@ -9,7 +9,7 @@ from rich.console import Console
 from rich.text import Text
 
 from evaltrack._comparison.comparison import Comparison
-from evaltrack._report import advice, pair_wording, tables, wording
+from evaltrack._report import advice, pair_wording, segments, tables, wording
 from evaltrack._report.leaderboard import Leaderboard
 from evaltrack._report.text import short_names, shortened, visible
 from evaltrack._words import counted, listed
@@ -95,6 +95,7 @@ def _verdict(board: Leaderboard) -> Iterator[Text]:
     headline, tone = advice.headline(board)
     yield Text(headline, _TONES[tone])
     yield from map(Text, advice.conclusions(board))
+    yield from map(Text, segments.conclusions(board))
 
 
 def _statistics(board: Leaderboard, width: int) -> Iterator[Text]:

@@ -14,6 +14,7 @@ from evaltrack._report.figures.learning import Curve, learning_chart, own_curves
 from evaltrack._report.figures.ranks import ranks_chart
 from evaltrack._report.figures.residuals import residual_chart
 from evaltrack._report.figures.scores import folds_chart, leaderboard_chart
+from evaltrack._report.figures.segments import segment_charts
 from evaltrack._report.figures.simplex import simplex_chart
 from evaltrack._report.figures.style import styled
 from evaltrack._report.figures.thresholds import calibration_chart, cost_chart, ranking_charts
@@ -128,6 +129,7 @@ def _comparison_charts(board: Leaderboard) -> Named:
         pair = f"{board.file_name(match.one)}-vs-{board.file_name(match.other)}"
         yield f"utility-{pair}", utility_chart(board, match)
     yield from _overlays(board)
+    yield from segment_charts(board)
     baseline = board.baseline.assessment if board.baseline else None
     for model, assessment in board.detailed:
         name, colour = board.name(model), board.colour(model)

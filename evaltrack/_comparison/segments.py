@@ -1,0 +1,174 @@
+"""Each model's score in each segment, where the best one is weak, and where it loses."""
+
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+
+from evaltrack._comparison.assessment import Assessment, Part
+from evaltrack._comparison.findings import Findings
+from evaltrack._comparison.segment_rows import InSegment, segment_places
+from evaltrack._comparison.verdict import Pair, default_region, holm, judge_family
+from evaltrack._comparison.weakness import Standing, size_effects, weakness
+from evaltrack._data.segments import Segments
+from evaltrack._errors import Notice, examples
+from evaltrack._metrics.estimate import Estimate
+from evaltrack._metrics.metric import Metric
+from evaltrack._metrics.scored import Scored
+from evaltrack._options.commands import VerdictOptions
+from evaltrack._words import counted
+
+_MOST_NAMED = 3
+
+
+@dataclass(frozen=True, eq=False)
+class SegmentScores:
+    by: str
+    name: str
+    rows: int  # those that were scored, each counted once
+    estimates: dict[str, Estimate]  # by model, best first
+    best: str | None = None  # the model that the next three are about
+    elsewhere: float = math.nan  # its mean score in the column's other segments
+    p_weak: float = math.nan  # one-sided, and not adjusted
+    is_weak: bool = False
+    pair: Pair | None = None  # the best model and the runner-up
+
+    @property
+    def changes_winner(self) -> bool:
+        return bool(self.pair and self.pair.verdict == "b_better" and not self.pair.negligible)
+
+    @property
+    def was_tested(self) -> bool:
+        return not math.isnan(self.p_weak)
+
+    @property
+    def title(self) -> str:
+        return f"{examples([self.by])} is {examples([self.name])}"
+
+
+def score_segments(
+    ranked: Mapping[str, Assessment], options: VerdictOptions
+) -> tuple[SegmentScores, ...]:
+    """On the rows that ranked the models. Weakness and a new winner each get half the level."""
+    first = next(iter(ranked.values()), None)
+    if first is None or not first.record.splits.rows.segments:
+        return ()
+    metric, splits = first.scoring.metric, first.record.splits
+    models = [name for name, each in ranked.items() if not each.record.baseline]
+    part: Part = "cv" if any(ranked[name].cv for name in models or ranked) else "held_out"
+    estimates = {name: each.estimate(part, metric) for name, each in ranked.items()}
+    scored = {
+        name: each.cv.pooled if part == "cv" and each.cv else each.held_out
+        for name, each in ranked.items()
+        if estimates[name]
+    }
+    leading = [name for name in models if (own := estimates[name]) and own.defined][:2]
+    judge = _Judge(metric, {k: v for k, v in scored.items() if v}, leading, options)
+    if not judge.scored:
+        return ()
+    repeats = splits.fold_numbers[0] if part == "cv" else None
+    group = first.record.data.roles.get("group")
+    found = [
+        each
+        for column in next(iter(judge.scored.values())).rows.segments
+        for each in judge.column(column, repeats, ignore_groups=column.by == group)
+    ]
+    return judge.verdicts(found)
+
+
+@dataclass(frozen=True)
+class _Judge:
+    metric: Metric
+    scored: dict[str, Scored]  # all on the same rows
+    leading: list[str]  # the best two models, if there are so many
+    options: VerdictOptions
+
+    def column(
+        self, column: Segments, repeats: np.ndarray | None, ignore_groups: bool
+    ) -> Iterator[tuple[SegmentScores, Findings]]:
+        """`repeats` is None for held-out rows. In a segment that is one group, the rows count."""
+        rows = next(iter(self.scored.values())).rows
+        rows = replace(rows, segments=(), ids=None, keys=None)
+        segments, findings, standings = [], [], []
+        for name, places in segment_places(column, rows, repeats):
+            own = rows[places[0]]
+            if ignore_groups and own.groups is not None and not np.ptp(own.groups):
+                own = replace(own, groups=None)
+            size = len(pd.unique(own.numbers))
+            if own.groups is None and size < len(own):  # a splitter may test a row again
+                own = replace(own, groups=own.numbers)
+            within = {
+                model: InSegment(self.metric, [Scored(own, each.predicted[at]) for at in places])
+                for model, each in self.scored.items()
+            }
+            estimates = {model: each.estimate() for model, each in within.items()}
+            segments.append(SegmentScores(column.by, name, size, estimates))
+            leading = [within[model] for model in self.leading]
+            standings += [each.standing() for each in leading[:1]]
+            findings.append(
+                leading[0].against(leading[1], repeats is not None, self.options.alpha)
+                if len(leading) > 1
+                else Findings()
+            )
+        if standings:
+            segments = self._with_weakness(segments, Standing(*np.array(standings).T))
+        return zip(segments, findings, strict=True)
+
+    def _with_weakness(
+        self, segments: list[SegmentScores], standing: Standing
+    ) -> list[SegmentScores]:
+        metric, best = self.metric, self.leading[0]
+        elsewhere, p = weakness(metric, standing)
+        if not metric.is_row_mean and (p < self.options.alpha / 2 / len(p)).any():
+            scored = self.scored[best]
+            once = scored[np.unique(scored.rows.numbers, return_index=True)[1]]
+            effects = size_effects(metric, once, np.array([each.rows for each in segments]))
+            values = np.clip(standing.values - effects, metric.low, metric.high)
+            p = np.maximum(p, weakness(metric, replace(standing, values=values))[1])
+        return [
+            replace(each, best=best, elsewhere=float(others), p_weak=float(own))
+            for each, others, own in zip(segments, elsewhere, p, strict=True)
+        ]
+
+    def verdicts(self, found: list[tuple[SegmentScores, Findings]]) -> tuple[SegmentScores, ...]:
+        """The segments of all columns are one family."""
+        metric, alpha, rope = self.metric, self.options.alpha, self.options.rope
+        segments = [each for each, _ in found]
+        if len(self.leading) > 1:
+            family = [(self.leading[0], self.leading[1], findings) for _, findings in found]
+            pairs = judge_family(family, metric, alpha, rope, None)
+            segments = [replace(each, pair=own) for each, own in zip(segments, pairs, strict=True)]
+
+        def matters(each: SegmentScores) -> bool:
+            region = default_region(metric, each.elsewhere) if rope is None else rope
+            return abs(each.estimates[self.leading[0]].value - each.elsewhere) > region
+
+        adjusted = holm(np.array([each.p_weak for each in segments]))
+        return tuple(
+            replace(each, is_weak=bool(p < alpha / 2 and matters(each)))
+            for each, p in zip(segments, adjusted, strict=True)
+        )
+
+
+def weak_segment_warning(segments: Sequence[SegmentScores], metric: Metric) -> list[Notice]:
+    """The worst come first."""
+
+    def score(each: SegmentScores) -> float:
+        return each.estimates[str(each.best)].value
+
+    def shown(value: float) -> str:
+        return f"{value:,.0f}" if abs(value) >= 100 else f"{value:#.3g}" if value else "0"
+
+    weak = sorted((each for each in segments if each.is_weak), key=lambda s: metric.sign * score(s))
+    if not weak:
+        return []
+    sentences = [f"{examples([weak[0].best])} does worse in {counted(len(weak), 'segment')}."]
+    sentences += [
+        f"Where {each.title}, its {metric.title} is {shown(score(each))} on "
+        f"{counted(each.rows, 'row')}, against {shown(each.elsewhere)} elsewhere."
+        for each in weak[:_MOST_NAMED]
+    ]
+    sentences += ["The report and --json have the rest."] * (len(weak) > _MOST_NAMED)
+    return [Notice("weak-segment", " ".join(sentences))]
