@@ -55,11 +55,13 @@ def test_the_winner_changes_where_the_runner_up_is_better(repeats):
     assert [(each.name, each.pair.b) for each in found if each.changes_winner] == [("0", "b")]
 
 
-def test_small_segments_are_not_weak_for_lacking_classes(monkeypatch):
-    assessments = study(metric="f1_macro", classes=100, rows=10_000, skill=3.5, unequal=True)[:1]
-    assert not any(each.is_weak for each in judged(assessments))
-    monkeypatch.setattr("evaltrack._comparison.segments.size_effects", lambda *_: 0)
-    assert any(each.is_weak for each in judged(assessments))
+def test_a_segment_is_not_weak_for_its_size_alone():
+    def found(actual, predicted):
+        return (actual == predicted).sum()
+
+    segments = judged(study(metric=found, unequal=True, repeats=0)[:1])
+    assert segments[0].estimates["a"].high < segments[0].elsewhere / 5
+    assert not any(each.is_weak for each in segments)
 
 
 def test_segments_are_not_weak_because_auc_is_higher_across_them():

@@ -26,7 +26,7 @@ def _chart(board: Leaderboard, column: segments.Column) -> Chart | None:
         f"{name} *" if segments.remark(board, own) else name
         for name, own in zip(names, column.segments, strict=True)
     ]
-    subtitle = "95% intervals. The dashed line is the best model on all rows."
+    subtitle = "95% intervals. Dashed: the best model overall."
     if any(own.is_weak or own.changes_winner for own in column.segments):
         subtitle += " * It is weak there, or loses."
     title = f"Scores by {shortened(column.by, 36)}"
