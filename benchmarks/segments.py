@@ -19,8 +19,7 @@ from scipy import special
 from evaltrack._comparison.assessment import Assessment
 from evaltrack._comparison.of_records import ranked_assessments, segmented
 from evaltrack._comparison.segments import SegmentScores, score_segments
-from evaltrack._data.rows import Rows
-from evaltrack._data.segments import Segments
+from evaltrack._data.rows import Rows, Segments
 from evaltrack._metrics.predictions import Predictions
 from evaltrack._metrics.scoring import Scoring, find_metric
 from evaltrack._options.commands import VerdictOptions

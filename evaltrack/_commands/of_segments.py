@@ -8,8 +8,7 @@ import pandas as pd
 
 from evaltrack._comparison.of_records import segmented
 from evaltrack._data.names import fold_name
-from evaltrack._data.rows import Rows
-from evaltrack._data.segments import Segments
+from evaltrack._data.rows import Rows, Segments
 from evaltrack._errors import InputError, examples
 from evaltrack._messages import note
 from evaltrack._options.commands import CompareOptions, FinalizeOptions

@@ -16,7 +16,7 @@ from evaltrack._comparison.segments import score_segments, weak_segment_warning
 from evaltrack._comparison.significance.fold import FoldTest
 from evaltrack._comparison.verdict import Pair, judge_family
 from evaltrack._comparison.warnings import comparison_warnings
-from evaltrack._data.segments import Segments
+from evaltrack._data.rows import Segments
 from evaltrack._metrics.metric import Metric
 from evaltrack._metrics.scoring import Scoring
 from evaltrack._options.commands import VerdictOptions

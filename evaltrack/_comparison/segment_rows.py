@@ -10,8 +10,7 @@ from evaltrack._comparison.findings import Findings
 from evaltrack._comparison.significance.evidence import Basis, Evidence
 from evaltrack._comparison.significance.rows import RowsTest, unit_variance
 from evaltrack._comparison.weakness import informative_units
-from evaltrack._data.rows import Rows
-from evaltrack._data.segments import Segments
+from evaltrack._data.rows import Rows, Segments
 from evaltrack._metrics.estimate import Estimate, mean_of_defined, within_range
 from evaltrack._metrics.influence import influences_on_rows
 from evaltrack._metrics.metric import Metric

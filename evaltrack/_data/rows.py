@@ -1,14 +1,20 @@
 """What is known of the labelled rows, apart from their features."""
 
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING
 
 import numpy as np
 
-if TYPE_CHECKING:
-    from evaltrack._data.segments import Segments
-
 NO_ANSWER = -1  # among predicted classes: an answer that is empty, or none of them
+
+
+@dataclass(frozen=True, eq=False)
+class Segments:
+    by: str  # the column's name
+    names: tuple[str, ...]
+    codes: np.ndarray  # for each row, a position in `names`
+
+    def __getitem__(self, positions: np.ndarray | slice) -> "Segments":
+        return replace(self, codes=self.codes[positions])
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,7 +31,7 @@ class Rows:
     ids: np.ndarray | None = None  # unique canonical texts
     weights: np.ndarray | None = None  # as given; None if they are all the same
     keys: np.ndarray | None = None  # by which its features are recognised; see row_keys
-    segments: tuple["Segments", ...] = ()  # by each column that --by names
+    segments: tuple[Segments, ...] = ()  # by each column that --by names
 
     def __len__(self) -> int:
         return len(self.actual)

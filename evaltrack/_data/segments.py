@@ -1,15 +1,11 @@
 """Cut a column into named segments: its values, its quartiles or its periods."""
 
-from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING
-
 import numpy as np
 
+from evaltrack._data.columns import Column
 from evaltrack._data.labels import ordered_labels
+from evaltrack._data.rows import Segments as Segments
 from evaltrack._data.texts import encode
-
-if TYPE_CHECKING:
-    from evaltrack._data.columns import Column
 
 BLANK, OTHER = "(blank)", "(other)"
 FEW_NUMBERS = 10
@@ -21,17 +17,7 @@ RARE_ROWS, RARE_SHARE = 20, 0.02  # a rare value is below both
 Cut = tuple[list[str], np.ndarray]
 
 
-@dataclass(frozen=True, eq=False)
-class Segments:
-    by: str  # the column's name
-    names: tuple[str, ...]
-    codes: np.ndarray  # for each row, a position in `names`
-
-    def __getitem__(self, positions: np.ndarray | slice) -> "Segments":
-        return replace(self, codes=self.codes[positions])
-
-
-def cut_column(by: str, column: "Column", keep_apart: bool = False) -> Segments:
+def cut_column(by: str, column: Column, keep_apart: bool = False) -> Segments:
     """With `keep_apart`, each whole number, year and rare value is a segment, up to a limit."""
     filled = ~column.missing()
     names: list[str] = []
@@ -49,7 +35,7 @@ def _unused(name: str, taken: list[str]) -> str:
     return _unused(f"({name})", taken) if name in taken else name
 
 
-def _words(column: "Column", keep_apart: bool) -> Cut:
+def _words(column: Column, keep_apart: bool) -> Cut:
     codes, distinct = encode(column.values)
     counts = np.bincount(codes)
     least = 1 if keep_apart else min(RARE_ROWS, RARE_SHARE * len(codes))
@@ -64,7 +50,7 @@ def _words(column: "Column", keep_apart: bool) -> Cut:
     return names + [_unused(OTHER, names)] * (len(kept) < len(counts)), places[codes]
 
 
-def _numbers(column: "Column", keep_apart: bool) -> Cut:
+def _numbers(column: Column, keep_apart: bool) -> Cut:
     values = column.values
     distinct = np.unique(values)
     are_whole = values.dtype.kind == "i"
@@ -94,7 +80,7 @@ def _spelled(distinct: np.ndarray, digits: int) -> list[str]:
     return texts if len(set(texts)) == len(texts) else _spelled(distinct, digits + 1)
 
 
-def _dates(column: "Column", keep_apart: bool) -> Cut:
+def _dates(column: Column, keep_apart: bool) -> Cut:
     """The shortest period of which there are few; else years, or decades."""
     days, codes = np.unique(column.values.astype("datetime64[D]"), return_inverse=True)
     months, years = days.astype("datetime64[M]"), days.astype("datetime64[Y]")

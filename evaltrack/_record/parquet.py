@@ -12,8 +12,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
-from evaltrack._data.rows import NO_ANSWER, Rows
-from evaltrack._data.segments import Segments
+from evaltrack._data.rows import NO_ANSWER, Rows, Segments
 from evaltrack._metrics.predictions import Predictions
 from evaltrack._record.record import LeftOut, Record
 from evaltrack._splits.structure import Fold
