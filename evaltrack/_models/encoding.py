@@ -6,7 +6,7 @@ Saved models carry this module with them, so it imports only what they carry too
 
 import itertools
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -32,11 +32,13 @@ class Encoded:
     categories: np.ndarray
     texts: tuple[Any, ...] = ()  # a sparse matrix of term counts for each text column
     given: Any = None  # the user's own sparse matrix
+    vectors: dict[str, np.ndarray] = field(default_factory=dict)  # of the texts, by encoder
 
     def __getitem__(self, rows: np.ndarray) -> "Encoded":
         texts = tuple(counts[rows] for counts in self.texts)
         given = None if self.given is None else self.given[rows]
-        return Encoded(self.numbers[rows], self.categories[rows], texts, given)
+        vectors = {key: own[rows] for key, own in self.vectors.items()}
+        return Encoded(self.numbers[rows], self.categories[rows], texts, given, vectors)
 
 
 def _terms(text: str) -> list[str]:
@@ -59,7 +61,9 @@ def _hashes(column: pd.Series) -> np.ndarray:
     return np.array([*(murmurhash3_32(str(value)) for value in values), 0], np.int64)[codes]
 
 
-def encode(table: Any, kinds: dict[str, Any]) -> Encoded:
+def encode(
+    table: Any, kinds: dict[str, Any], vectors: dict[str, np.ndarray] | None = None
+) -> Encoded:
     if OBJECTS in kinds:
         raise ValueError(
             "Presets and specs need a table, and the rows of X are other objects. Give a "
@@ -89,4 +93,4 @@ def encode(table: Any, kinds: dict[str, Any]) -> Encoded:
         for column in columns("text")
     ]
     categories = side_by_side([_hashes(column) for column in columns("category")])
-    return Encoded(matrix, categories, tuple(texts))
+    return Encoded(matrix, categories, tuple(texts), vectors=vectors or {})

@@ -17,7 +17,9 @@ from evaltrack._digest import digest
 from evaltrack._errors import InputError
 from evaltrack._metrics.scoring import Scoring
 from evaltrack._models import presets
+from evaltrack._models.defaults import with_defaults
 from evaltrack._models.description import as_code, plain_parameters
+from evaltrack._models.embedding.preset import ENCODER_ARGUMENTS, Embedding, Embeddings
 from evaltrack._models.estimators import (
     fresh_copy,
     is_pairwise,
@@ -28,7 +30,15 @@ from evaltrack._models.estimators import (
     tags_of,
 )
 from evaltrack._models.space import Setting, Space, values_of
-from evaltrack._models.spec import BASELINES, NO_MODEL, Spec, check_name, parse_spec
+from evaltrack._models.spec import (
+    BASELINES,
+    DEFAULTS,
+    EMBEDDING,
+    NO_MODEL,
+    Spec,
+    check_name,
+    parse_spec,
+)
 from evaltrack._models.table_features import TableFeatures
 from evaltrack._options.commands import DEFAULT_CANDIDATES
 from evaltrack._user_code import load_function
@@ -57,6 +67,7 @@ class Model:
     final_choice: int | None = None  # the candidate, where an earlier run has settled it
     calibrated: bool = False
     raced: bool = False
+    embedding: Embedding | None = None
 
     @property
     def baseline(self) -> bool:
@@ -118,9 +129,9 @@ def build_models(
         named = [(str(name), model) for name, model in given.items()]
     else:
         listed = given if isinstance(given, list | tuple) else [given]
-        named = [("", model) for model in listed or presets.default_presets(dataset, scoring)]
-    models = []
-    for name, model in named:
+        named = [("", model) for model in listed or [DEFAULTS]]
+    models, embeddings = [], Embeddings(dataset)
+    for name, model in with_defaults(named, dataset, scoring):
         spec = parse_spec(model) if isinstance(model, str) else None
         if spec is None:
             last = _last_step(model)
@@ -129,11 +140,25 @@ def build_models(
             if (name or spec.name) != spec.head:
                 raise InputError(f"{spec.head!r} takes no name or arguments. Give it as it is.")
             continue
-        models.append(
-            _model(name or (spec.name if spec else ""), spec, model, dataset, scoring, seed, draws)
-        )
-    _check_names([model.name for model in models])
-    return models
+        name = name or (spec.name if spec else "")
+        models.append((spec, _model(name, spec, model, dataset, scoring, seed, draws, embeddings)))
+    _check_names([model.name for _, model in models])
+    # Last, since encoding takes a while, and bad input should not wait for it.
+    return [_embedded(model, spec, embeddings) for spec, model in models]
+
+
+def _embedded(model: Model, spec: Spec | None, embeddings: Embeddings) -> Model:
+    if spec is None or spec.head != EMBEDDING:
+        return model
+    embedding = embeddings.of(spec)
+    return replace(
+        model,
+        spec=embedding.pinned(spec),
+        config=digest(model.config, {"encoder": embedding.source.key}),
+        params=model.params | embedding.params,
+        packages=model.packages | embedding.source.packages,
+        embedding=embedding,
+    )
 
 
 def _check_names(names: Sequence[str]) -> None:
@@ -177,9 +202,12 @@ def _model(
     scoring: Scoring,
     seed: int,
     draws: int,
+    embeddings: Embeddings,
 ) -> Model:
     arguments = spec.arguments if spec else {}
-    build = _builder(spec, dataset) if spec else lambda _: given
+    if spec and spec.head == EMBEDDING:  # an encoder counts by what it is, and not by its name
+        arguments = {k: v for k, v in arguments.items() if k not in ENCODER_ARGUMENTS}
+    build = _builder(spec, dataset, embeddings) if spec else lambda _: given
     variants = functools.partial(_variants, name, arguments, build, dataset)
     estimators, ranges = variants(lambda space: space.settings(draws, seed))
     by_name = spec is not None and spec.kind != "function"
@@ -231,7 +259,12 @@ def _model(
     )
 
 
-def _builder(spec: Spec, dataset: Dataset) -> Callable[[dict[str, Any]], Any]:
+def _builder(
+    spec: Spec, dataset: Dataset, embeddings: Embeddings
+) -> Callable[[dict[str, Any]], Any]:
+    if spec.head == EMBEDDING:
+        encoder = embeddings.source(spec).key
+        return lambda arguments: presets.build_embedding(encoder, arguments, dataset)
     if spec.kind == "preset":
         return lambda arguments: presets.build_preset(spec.head, arguments, dataset)
     if spec.kind == "function":

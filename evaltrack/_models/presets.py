@@ -7,11 +7,12 @@ from sklearn.pipeline import Pipeline
 
 from evaltrack._data.dataset import Dataset
 from evaltrack._errors import InputError, suggest
-from evaltrack._metrics.scoring import Scoring
+from evaltrack._models.embedding.preset import ENCODER_ARGUMENTS
 from evaltrack._models.estimators import tags_of
 from evaltrack._models.features import Features
+from evaltrack._models.spec import EMBEDDING
+from evaltrack._models.vector_features import VectorFeatures
 
-_MANY_ROWS = 100_000
 # Otherwise each fit takes every core, prints each round, and for CatBoost writes a folder here.
 # Each default gives way to any of its other spellings.
 _MANNERS: dict[str, dict[tuple[str, ...], Any]] = {
@@ -26,31 +27,6 @@ _MANNERS: dict[str, dict[tuple[str, ...], Any]] = {
 
 def _has_text(dataset: Dataset) -> bool:
     return not dataset.kinds or "text" in dataset.kinds.values()
-
-
-def _is_mostly_text(dataset: Dataset) -> bool:
-    """Whether a row has more words than other cells: a message, but not a passenger's name."""
-    texts = [name for name, kind in dataset.kinds.items() if kind == "text"]
-    words = sum(dataset.table[name][:1000].dropna().str.count(r"\S+").mean() for name in texts)
-    return not dataset.kinds or words > len(dataset.kinds) - len(texts)
-
-
-def default_presets(dataset: Dataset, scoring: Scoring) -> list[str]:
-    kinds, mostly_text = dataset.kinds, _is_mostly_text(dataset)
-    trees = ["boosting"] if len(dataset) > _MANY_ROWS else ["random-forest", "boosting"]
-    if not dataset.rows.has_classes:
-        return ["ridge", "linear-svm"] if mostly_text else ["ridge", *trees]
-    if not mostly_text:
-        return ["logistic", *trees]
-    presets = ["logistic"]
-    needs_probabilities = (
-        scoring.decision.needs_probabilities or scoring.metric.needs == "probabilities"
-    )
-    if scoring.calibrated or not needs_probabilities:
-        presets.insert(0, "linear-svm")
-    if kinds or dataset.table.min() >= 0:
-        presets.append("naive-bayes")
-    return presets
 
 
 def _preset(name: str, dataset: Dataset) -> tuple[Any, dict[str, Any]]:
@@ -111,14 +87,21 @@ def build_preset(name: str, arguments: dict[str, Any], dataset: Dataset) -> Pipe
     return with_features(name, estimator_class, defaults | arguments)
 
 
+def build_embedding(encoder: str, arguments: dict[str, Any], dataset: Dataset) -> Pipeline:
+    """`encoder` is its key, and the arguments are those of the linear model."""
+    has_classes = dataset.rows.has_classes
+    estimator_class, defaults = _preset("logistic" if has_classes else "ridge", dataset)
+    pipeline = with_features(EMBEDDING, estimator_class, defaults | arguments)
+    return pipeline.set_params(features=VectorFeatures(encoder=encoder))
+
+
 def with_features(name: str, estimator_class: Any, arguments: dict[str, Any]) -> Pipeline:
     parameters = inspect.signature(estimator_class).parameters
     takes_any = any(p.kind is p.VAR_KEYWORD for p in parameters.values())
     for key in arguments:
         if key not in parameters and not takes_any:
-            raise InputError(
-                f"The model {name} has no argument {key!r}. {suggest(key, parameters)}"
-            )
+            known = [*parameters, *ENCODER_ARGUMENTS * (name == EMBEDDING)]
+            raise InputError(f"The model {name} has no argument {key!r}. {suggest(key, known)}")
     manners = _MANNERS.get(estimator_class.__module__.partition(".")[0], {})
     defaults = {keys[0]: value for keys, value in manners.items() if not arguments.keys() & keys}
     try:

@@ -13,7 +13,8 @@ from evaltrack._data.names import OBJECTS
 from evaltrack._data.own_types import OwnType
 from evaltrack._metrics.predictions import Predictions
 from evaltrack._models.answers import answer, certain, vote
-from evaltrack._models.encoding import encode
+from evaltrack._models.embedding.encoder import column_vectors
+from evaltrack._models.encoding import Encoded, encode
 
 
 @dataclass
@@ -28,6 +29,7 @@ class SavedModel:
     probabilities: bool = False
     own_types: dict[str, OwnType] = field(default_factory=dict, repr=False)
     empty: Any = field(default=None, repr=False)  # the caller's X, without its rows
+    encoder: Any = field(default=None, repr=False)  # an Encoder, for `embedding`
     _fitted: list[list[Any]] = field(default_factory=list, repr=False)
 
     @property
@@ -49,9 +51,15 @@ class SavedModel:
         self._fitted = self._fitted or [pickle.loads(member) for member in self.members]
         rows = self._prepared(X)
         count = rows.shape[0] if hasattr(rows, "shape") else len(rows)
-        rows = encode(rows, self.kinds) if self.takes == "encoded" else rows
+        rows = self._encoded(rows) if self.takes == "encoded" else rows
         said = vote((self._ask(steps, rows, count) for steps in self._fitted), len(self.labels))
         return said if self.costs is None else said.at_least_cost(self.costs)
+
+    def _encoded(self, rows: Any) -> Encoded:
+        if self.encoder is None:
+            return encode(rows, self.kinds)
+        vectors = column_vectors(rows, self.kinds, self.encoder.vectors)
+        return encode(rows, self.kinds, {self.encoder.key: vectors})
 
     def _ask(self, steps: list[Any], rows: Any, count: int) -> Predictions:
         if isinstance(steps[0], int):

@@ -23,6 +23,8 @@ PRESETS = (
 )
 BASELINES = ("chance", "frequency", "mean", "per-key", "best-constant")
 NO_MODEL = "none"
+DEFAULTS = "default"  # the presets that a study without models would get
+EMBEDDING = "embedding"
 # Those of scipy.stats that a spec may name. In Python any will do.
 DISTRIBUTIONS = ("uniform", "loguniform", "randint", "norm", "lognorm", "expon", "gamma", "beta")
 
@@ -124,6 +126,14 @@ def parse_spec(text: str) -> Spec:
     raise problem
 
 
+def with_arguments(spec: Spec, arguments: dict[str, str]) -> str:
+    """The spec with these arguments first, and its others as they were typed."""
+    call = ast.parse("model" + (spec.call or "()"), mode="eval").body
+    assert isinstance(call, ast.Call)
+    others = [ast.unparse(keyword) for keyword in call.keywords if keyword.arg not in arguments]
+    return f"{spec.head}({', '.join([*(f'{k}={v!r}' for k, v in arguments.items()), *others])})"
+
+
 def check_name(name: str) -> None:
     """A model must be found again by its name."""
     if name in BASELINES:
@@ -136,7 +146,7 @@ def _known(head: str) -> str:
     if is_function_spec(head) or _CLASS.fullmatch(head):
         return head
     preset = head.lower().replace("_", "-")
-    if preset in (*PRESETS, *BASELINES, NO_MODEL):
+    if preset in (*PRESETS, *BASELINES, NO_MODEL, DEFAULTS):
         return preset
     if head.endswith(".py"):
         raise InputError(f"Name the function that builds the model, as in {head}:build.")
