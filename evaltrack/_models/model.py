@@ -156,7 +156,7 @@ def _embedded(model: Model, spec: Spec | None, embeddings: Embeddings) -> Model:
         spec=embedding.pinned(spec),
         config=digest(model.config, {"encoder": embedding.source.key}),
         params=model.params | embedding.params,
-        packages=model.packages | embedding.source.packages,
+        packages=model.packages.union(embedding.source.settings.packages),
         embedding=embedding,
     )
 

@@ -4,7 +4,8 @@ import contextlib
 import hashlib
 import sqlite3
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
@@ -12,6 +13,13 @@ from evaltrack._cache import cache_folder
 from evaltrack._messages import note
 from evaltrack._models.embedding.encoder import Encoder
 from evaltrack._progress import Progress
+
+
+def with_cache(model: Any) -> Any:
+    """A saved model that, if it has an encoder, uses this machine's cache."""
+    if (encoder := getattr(model, "encoder", None)) is None:
+        return model
+    return replace(model, encoder=CachedEncoder(encoder.key, lambda: encoder))
 
 
 @dataclass

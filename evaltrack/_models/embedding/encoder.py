@@ -3,6 +3,8 @@
 Saved models carry this module with them, and the encoder's weights.
 """
 
+import importlib.util
+import json
 import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -30,6 +32,10 @@ class Settings:
     prompt: str
     bert: dict[str, Any] | None  # its shape, where the weights are safetensors and not ONNX
 
+    @property
+    def packages(self) -> tuple[str, ...]:
+        return ("tokenizers",) if self.bert else ("tokenizers", "onnxruntime")
+
 
 @dataclass
 class Encoder:
@@ -53,11 +59,16 @@ class Encoder:
                 yield np.stack(list(pool.map(self._vector, texts[start : start + _CHUNK])))
 
     def _start(self) -> tuple[Any, Callable[..., np.ndarray]]:
+        needed = self.settings.packages
+        if missing := [name for name in needed if importlib.util.find_spec(name) is None]:
+            raise ImportError(f"Its encoder needs more: pip install {' '.join(missing)}")
         from tokenizers import Tokenizer
 
-        tokenizer = Tokenizer.from_str(self.tokenizer)
-        tokenizer.no_padding()
-        tokenizer.enable_truncation(self.settings.most_tokens)
+        # Set in its file, which the library reads alike before and after its version 1.
+        cut = {"direction": "Right", "strategy": "LongestFirst", "stride": 0}
+        own = {"padding": None, "truncation": cut | {"max_length": self.settings.most_tokens}}
+        tokenizer: Any = Tokenizer.from_str(json.dumps(json.loads(self.tokenizer) | own))
+        tokenizer = tokenizer.compile() if hasattr(tokenizer, "compile") else tokenizer
         shape = self.settings.bert
         return tokenizer, Bert(self.weights, shape) if shape else _Onnx(self.weights)
 
@@ -67,7 +78,9 @@ class Encoder:
         text = settings.prompt + text
         tokens = tokenizer.encode(text.lower() if settings.lower_case else text).ids
         # A tokenizer that adds no marks of its own may leave nothing of a text.
-        vector = _pooled(network(np.array(tokens or [0], np.int64)), settings.pooling)
+        vector = _pooled(
+            network(np.array(tokens if len(tokens) else [0], np.int64)), settings.pooling
+        )
         length = np.linalg.norm(vector)
         if not np.isfinite(length):
             raise ValueError("it gave a vector that is not finite")

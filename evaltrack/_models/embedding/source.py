@@ -1,9 +1,11 @@
 """Find an encoder's files, in a folder or on the Hugging Face Hub, and read its settings."""
 
+import contextlib
 import hashlib
 import importlib.util
 import json
 import re
+from collections.abc import Iterator
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
@@ -49,11 +51,6 @@ class Source:
     def key(self) -> str:
         return digest(self.revision, asdict(self.settings))
 
-    @property
-    def packages(self) -> set[str]:
-        """What its encoder imports."""
-        return {"tokenizers"} if self.settings.bert else {"tokenizers", "onnxruntime"}
-
     def load(self) -> Encoder:
         tokenizer = self.tokenizer.read_text(encoding="utf-8")
         return Encoder(self.key, self.settings, tokenizer, self.weights.read_bytes())
@@ -90,7 +87,8 @@ def _download(name: str, revision: str | None, files: list[str]) -> Path:
     from huggingface_hub import snapshot_download
 
     try:
-        return Path(snapshot_download(name, revision=revision, allow_patterns=files))
+        with _quiet_if_present(name, revision):
+            return Path(snapshot_download(name, revision=revision, allow_patterns=files))
     except Exception as error:  # its HTTP library's errors come through as they are
         status = getattr(getattr(error.__cause__ or error, "response", None), "status_code", None)
         status = getattr(getattr(error, "response", None), "status_code", status)
@@ -105,6 +103,19 @@ def _download(name: str, revision: str | None, files: list[str]) -> Path:
             f"Hugging Face Hub ({type(error.__cause__ or error).__name__}). Connect once, or copy "
             "its files here and give their folder: embedding(model='FOLDER')."
         ) from None
+
+
+@contextlib.contextmanager
+def _quiet_if_present(name: str, revision: str | None) -> Iterator[None]:
+    """The client draws its bars even when it has nothing to fetch."""
+    from huggingface_hub import try_to_load_from_cache, utils
+
+    found = (try_to_load_from_cache(name, f, revision=revision) for f in (*_ONNX, _SAFETENSORS))
+    with contextlib.ExitStack() as undo:
+        if any(isinstance(path, str) for path in found) and not utils.are_progress_bars_disabled():
+            utils.disable_progress_bars()
+            undo.callback(utils.enable_progress_bars)
+        yield
 
 
 def _source(name: str, folder: Path, commit: str | None) -> Source:

@@ -9,6 +9,7 @@ from evaltrack._splits.table import Splits
 from evaltrack._words import counted, listed
 
 _MOST_CANDIDATES = 12
+_ENCODER_FACTS = ("", "_revision", "_pooling", "_tokens")
 _ENCODINGS = {
     "text": "texts became sublinear TF-IDF weights of their lower-cased words, the words' first "
     "five letters and pairs of words (with over 200 training rows, of the terms in at least two)",
@@ -23,6 +24,7 @@ def sentences(comparison: Comparison) -> Iterator[str]:
     fitted = [record for record in records if record.train is not None]
     yield from map(_estimator, fitted[:ALL])
     yield from _encodings(fitted)
+    yield from _encoders(fitted)
     for record in fitted[:ALL]:
         if record.tuning is not None:
             yield from _search(record, record.tuning, record.splits)
@@ -65,6 +67,21 @@ def _encodings(records: list[Record]) -> Iterator[str]:
         yield f"For {listed(dense, ALL)}, over 100 terms were reduced to 100 by truncated SVD."
     if counts and kinds & {"number", "date"}:
         yield f"For {listed(counts, ALL)}, numbers were instead cut into up to ten equal bins."
+
+
+def _encoders(records: list[Record]) -> Iterator[str]:
+    users: dict[tuple[str, ...], list[str]] = {}
+    for record in records:
+        if "model.encoder" in record.params:
+            facts = tuple(record.params[f"model.encoder{part}"] for part in _ENCODER_FACTS)
+            users.setdefault(facts, []).append(record.name)
+    for (encoder, revision, pooling, tokens), names in users.items():
+        yield (
+            f"For {listed(names, ALL)}, each text's first {tokens} tokens also became a vector of "
+            f"length 1, by the frozen sentence encoder {encoder} (revision {revision[:12]}, "
+            f"{pooling} pooling). Within each fit, the vectors were centred, scaled to a mean "
+            "squared length of 1, and put beside the other features."
+        )
 
 
 def _search(record: Record, tuning: Tuning, splits: Splits) -> Iterator[str]:
