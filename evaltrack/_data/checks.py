@@ -38,19 +38,20 @@ def _identifiers(dataset: Dataset) -> list[str]:
     rows = len(dataset) - dataset.test_rows  # test data may number its rows afresh
     if rows < _FEWEST_ROWS:
         return []
+    table = dataset.table.iloc[:rows] if dataset.test_rows and dataset.kinds else dataset.table
     return [
         name
         for name, kind in dataset.kinds.items()
         if kind in ("number", "category")
         and name not in (OBJECTS, *dataset.roles.values())
-        and _is_identifier(name, dataset.table[name].iloc[:rows], kind)
+        and _is_identifier(name, table[name], kind)
     ]
 
 
 def _is_identifier(name: str, column: pd.Series, kind: str) -> bool:
     if kind == "number" and column.dtype.kind != "i":
         return False
-    if not (column.iloc[:1000].is_unique and column.is_unique):
+    if (len(column) > 1000 and not column.iloc[:1000].is_unique) or not column.is_unique:
         return False
     if kind == "category":
         return True

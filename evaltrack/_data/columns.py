@@ -1,5 +1,6 @@
 """Infer a column's kind from its cells, or read it as a kind that is already known."""
 
+import re
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
@@ -19,6 +20,8 @@ if TYPE_CHECKING:  # saved models carry this module, but not the options
 
 _EXACT_IN_FLOAT = 2.0**53
 _FEW_VALUES = 10
+# One or two words that are no number, date or truth value.
+_LABEL = re.compile(r"(?!(inf|infinity|true|false)$|.*\d{4})[a-z][\w/-]*( [\w/-]+)?")
 
 
 @dataclass(frozen=True)
@@ -59,7 +62,8 @@ def to_frame(columns: dict[str, Column]) -> pd.DataFrame:
         if isinstance(values, np.ndarray):
             return values if values.flags.writeable else values.copy()
         series = values.to_pandas()
-        return series.where(series.notna(), np.nan) if series.dtype == object else series
+        # Not a Series, whose index pandas would align with every other column's.
+        return series.where(series.notna(), np.nan) if series.dtype == object else series.array
 
     values = {name: pandas_values(column.values) for name, column in columns.items()}
     # Copying joins the columns into blocks, without which pandas is slow on a wide table.
@@ -99,6 +103,8 @@ class ColumnReader:
         if not is_text(column):
             return _already_typed(column) or self.read_as(name, "category")
         cells = texts.trimmed(column)
+        if _are_plain_labels(cells):
+            return Column("category", cells.cast(pa.large_string()))
         could_be: Kind = "number"
         try:
             found = self._numbers(name, cells, known=False)
@@ -216,6 +222,23 @@ def _already_typed(column: pa.ChunkedArray) -> Column | None:
     if largest >= (_EXACT_IN_FLOAT if column.null_count else 2**63):
         return None
     return Column("number", column.cast(pa.int64()).to_numpy())
+
+
+def _are_plain_labels(cells: pa.ChunkedArray) -> bool:
+    """A few short labels, which can be nothing but a category, and need no respelling.
+
+    Arrow compiles a pattern anew for each column, so the full inference is slow on a wide table.
+    """
+    if len(cells) > texts.SAMPLE and not _are_plain_labels(cells[: texts.SAMPLE]):
+        return False
+    distinct = cells.unique()
+    if len(distinct) > _FEW_VALUES:
+        return False
+    words = {word.lower() for word in distinct.to_pylist() if word and word.isascii()}
+    if len(words) < len(distinct) - distinct.null_count:
+        return False
+    words -= numbers.MISSING
+    return bool(words) and all(map(_LABEL.fullmatch, words))
 
 
 def _has_leading_zeros(cells: pa.ChunkedArray) -> bool:

@@ -31,9 +31,10 @@ def target_leaks(dataset: Dataset, rows: np.ndarray) -> list[Notice]:
     if not is_classes:  # ranks, so that one far-out value neither hides a leak nor makes one
         target = pd.Series(target).rank().to_numpy()
     found = {}
-    for name, column in dataset.table.iloc[rows].items():
+    for name, column in dataset.table.items():
         ordered = dataset.kinds[name] in ("number", "date")
-        codes = pd.factorize(column, sort=ordered, use_na_sentinel=False)[0]
+        values = column.to_numpy()[rows] if ordered else column.array.take(rows)
+        codes = pd.factorize(values, sort=ordered, use_na_sentinel=False)[0]
         if not ordered:  # values seen once say only that they are rare
             codes = np.where(np.bincount(codes)[codes] > 1, codes, -1)
         guesses = target[_neighbours(codes)]

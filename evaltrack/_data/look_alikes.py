@@ -14,10 +14,15 @@ MOST_CATEGORIES = 1_000
 _ALIKE = "differ only in case, width or trailing punctuation"
 
 
+def distinct_words(column: pd.Series) -> list[str]:
+    """In order of appearance. Dropping the gaps first would cost a wide table seconds."""
+    return [word for word in column.unique().tolist() if isinstance(word, str)]
+
+
 def similar_categories(table: pd.DataFrame, kinds: Mapping[str, str]) -> list[Notice]:
     found = {}
     for name, kind in kinds.items():
-        if kind == "category" and len(seen := table[name].dropna().unique()) <= MOST_CATEGORIES:
+        if kind == "category" and len(seen := distinct_words(table[name])) <= MOST_CATEGORIES:
             found[name] = _groups(seen)
     if not any(found.values()):
         return []
@@ -33,7 +38,7 @@ def unseen_look_alikes(table: pd.DataFrame, categories: dict[str, list[str]]) ->
     found = {}
     for name, listed in categories.items():
         seen = set(listed)
-        groups = _groups([*listed, *sorted(set(table[name].dropna()) - seen)])
+        groups = _groups([*listed, *sorted(set(distinct_words(table[name])) - seen)])
         found[name] = [group for group in groups if group[0] in seen and group[-1] not in seen]
     if not any(found.values()):
         return None

@@ -57,8 +57,10 @@ def _date_parts(column: pd.Series) -> list[np.ndarray]:
 
 
 def _hashes(column: pd.Series) -> np.ndarray:
-    codes, values = pd.factorize(column)
-    return np.array([*(murmurhash3_32(str(value)) for value in values), 0], np.int64)[codes]
+    codes, values = column.array.factorize()
+    return np.array([*(murmurhash3_32(str(value)) for value in values.tolist()), 0], np.int64)[
+        codes
+    ]
 
 
 def encode(

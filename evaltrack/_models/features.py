@@ -19,6 +19,7 @@ _FEW_DOCUMENTS = 200
 _TOPICS = 100
 _DENSE_CATEGORIES = 100
 _BINS = 10
+_MANY_COLUMNS = 50
 
 
 class Features(TransformerMixin, BaseEstimator):
@@ -47,11 +48,7 @@ class Features(TransformerMixin, BaseEstimator):
         if X.numbers.shape[1]:
             self.numbers_ = (_Bins if self.style == "counts" else _Scales)(X.numbers)
         if X.categories.shape[1]:
-            self.categories_ = OneHotEncoder(
-                handle_unknown="ignore",
-                sparse_output=self.sparse_,
-                max_categories=None if self.sparse_ else self._most_categories(X),
-            ).fit(X.categories)
+            self.categories_ = self._one_hot(X)
         self.topics_ = None
         if not self.sparse_ and (wide := self._wide(X)):
             terms = sparse.hstack(wide, format="csr")
@@ -80,10 +77,42 @@ class Features(TransformerMixin, BaseEstimator):
         weighted = [v.transform(text) for v, text in zip(self.vocabularies_, X.texts, strict=True)]
         return weighted if X.given is None else [X.given]
 
+    def _one_hot(self, X: Encoded) -> Any:
+        most = None if self.sparse_ else self._most_categories(X)
+        if X.categories.shape[1] > _MANY_COLUMNS:
+            at_once = _OneHot(X.categories, self.sparse_)
+            if most is None or at_once.most_values < most:
+                return at_once
+        return OneHotEncoder(
+            handle_unknown="ignore", sparse_output=self.sparse_, max_categories=most
+        ).fit(X.categories)
+
     @staticmethod
     def _most_categories(X: Encoded) -> int:
         """As many per column as fit in 20 million cells, and at least 100; the rest share one."""
         return max(_DENSE_CATEGORIES, min(2000, 20_000_000 // X.categories.size))
+
+
+class _OneHot:
+    """OneHotEncoder's matrix where no values are pooled, without its slow loop over the columns."""
+
+    def __init__(self, hashes: np.ndarray, is_sparse: bool) -> None:
+        self.is_sparse = is_sparse
+        self.known = np.unique(self._keys(hashes))
+        self.most_values = int(np.bincount(self.known >> 32).max())
+
+    def transform(self, hashes: np.ndarray) -> Any:
+        keys = self._keys(hashes)
+        columns = np.searchsorted(self.known, keys).clip(max=len(self.known) - 1)
+        seen = self.known[columns] == keys
+        cells = (np.ones(seen.sum()), columns[seen], np.append(0, seen.sum(axis=1).cumsum()))
+        matrix = sparse.csr_matrix(cells, shape=(len(keys), len(self.known)))
+        return matrix if self.is_sparse else matrix.toarray()
+
+    @staticmethod
+    def _keys(hashes: np.ndarray) -> np.ndarray:
+        """They sort by column, and then by the signed hash of 32 bits."""
+        return (np.arange(hashes.shape[1], dtype=np.int64) << 32) + hashes + 2**31
 
 
 class _Scales:
