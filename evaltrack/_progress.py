@@ -39,10 +39,14 @@ class Progress:
             console.out(self._state(), highlight=False)
         return self
 
-    def advance(self, count: int = 1) -> None:
+    def advance(self, count: int = 1, spared: int = 0) -> None:
+        """`spared` fits turned out not to be needed."""
         self._done += count
+        self._total -= spared
         if self._bar is not None:
-            self._bar.update(self._task, completed=self._done, description=self._state())
+            self._bar.update(
+                self._task, total=self._total, completed=self._done, description=self._state()
+            )
         elif count and (self._done >= self._total or self._line_is_due()):
             self._done_at_line, self._time_at_line = self._done, time.monotonic()
             self._console.out(self._state(), highlight=False)
