@@ -103,9 +103,7 @@ def _statistics(board: Leaderboard, width: int) -> Iterator[Text]:
     if board.leading:
         difference, *details = pair_wording.explanation(board, board.leading, brief=True)
         yield Text(difference)
-    details += filter(
-        None, [wording.out_of_bag(board), wording.looks(board), *wording.reused(board)]
-    )
+    details += filter(None, [wording.out_of_bag(board), wording.looks(board)])
     lines: list[str] = []
     for sentence in details:  # whole sentences to a line, so that no number loses its name
         roomy = [n for n, line in enumerate(lines) if cell_len(f"{line} {sentence}") <= width]
@@ -114,6 +112,8 @@ def _statistics(board: Leaderboard, width: int) -> Iterator[Text]:
         else:
             lines.append(sentence)
     yield from (Text(line, "dim") for line in lines)
+    if reused := wording.reused(board):
+        yield Text(reused)
 
 
 def _cautions(board: Leaderboard) -> Iterator[Text]:

@@ -106,12 +106,13 @@ def tuning_caution(tuning: Tuning) -> str:
     return raced * tuning.raced + "These scores made the choice, so the best of them is optimistic."
 
 
-def reused(board: Leaderboard) -> list[str]:
+def reused(board: Leaderboard) -> str | None:
     sources, models = board.comparison.provenance.reused, board.comparison.models
     taken = [f"{board.name(m)} (run {sources[m.name][:8]})" for m in models if m.name in sources]
     fitted = [board.name(model) for model in models if model.name not in sources]
-    sentences = [f"Reused: {listed(taken, 6)}.", f"Fitted now: {listed(fitted or ['none'], 6)}."]
-    return sentences if taken else []
+    if not taken:
+        return None
+    return f"Reused: {listed(taken, 6)}. Fitted now: {listed(fitted or ['none'], 6)}."
 
 
 def out_of_bag(board: Leaderboard) -> str | None:

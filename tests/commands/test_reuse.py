@@ -220,13 +220,13 @@ def test_a_model_is_added_to_a_colleagues_and_only_it_is_fitted(client, folder, 
     assert len(runs(client, "fold")) == folds + 3
     reused = second.to_dict()["reused"]
     assert (reused["own"], reused["t"]) == (first["a"]["run_id"], first["t"]["run_id"])
-    assert "knn" not in reused and "Fitted now: knn." in str(second)
+    assert "knn" not in reused and "Fitted now: knn." in " ".join(str(second).split())
     copied = evaltrack.predict("own", TABLE)
 
     count = len(runs(client))
     again = evaltrack.run(models, reuse=True, report="again.html", **options)
     assert len(runs(client)) == count and Path("again.html").exists()
-    assert "Fitted now: none." in str(again)
+    assert "Fitted now: none." in " ".join(str(again).split())
 
     assert scores(again) == scores(second) == scores(evaltrack.run(models, **options))
     pd.testing.assert_frame_equal(copied, evaltrack.predict("own", TABLE))
