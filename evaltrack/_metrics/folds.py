@@ -1,7 +1,7 @@
 """Cross-validated metrics: each fold's value, and how the folds combine."""
 
 from collections.abc import Mapping
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -25,7 +25,9 @@ class CrossValidation:
     @cached_property
     def first(self) -> Scored:
         """Each row's first out-of-fold prediction, in row order."""
-        return self.pooled[self.splits.first_tests]
+        first = self.splits.first_tests
+        # Most callers want only its rows, and the scores may be large.
+        return Scored(self.pooled.rows[first], partial(self.pooled.predicted.__getitem__, first))
 
     @cached_property
     def repeats(self) -> list[tuple[Scored, Units]]:

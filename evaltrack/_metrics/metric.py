@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import ClassVar, Literal, Self
 
 import numpy as np
-from scipy import linalg
+import scipy  # loads `linalg` only when it is used
 
 from evaltrack._data.rows import Rows
 from evaltrack._digest import digest
@@ -43,14 +43,17 @@ class Metric:
         """NaN where it is undefined."""
         return math.nan
 
+    def on_some(self, scored: Scored, positions: np.ndarray | slice) -> float:
+        """The value of some of the rows, which may repeat."""
+        return self.value(scored[positions])
+
     def by_unit(self, scored: Scored, units: Units) -> np.ndarray:
-        ends = np.cumsum(units.total(None))[:-1]
-        parts = np.split(np.argsort(units.of_row, kind="stable"), ends)
-        return np.array([self.value(scored[part]) for part in parts])
+        return np.array([self.on_some(scored, part) for part in units.members()])
 
     def without_each(self, scored: Scored, units: Units) -> np.ndarray:
         """The jackknife: the value with each unit left out in turn."""
-        return np.array([self.value(scored[units.of_row != n]) for n in range(units.count)])
+        others = (np.flatnonzero(units.of_row != n) for n in range(units.count))
+        return np.array([self.on_some(scored, rows) for rows in others])
 
     def replicates(self, scored: Scored, which: slice = slice(None)) -> np.ndarray:
         """The value on bootstrap resamples of the rows: the same resamples for every model."""
@@ -62,18 +65,15 @@ class Metric:
         )
 
     def _resampled(self, scored: Scored, units: Units, draws: np.ndarray) -> np.ndarray:
-        rows = np.arange(len(scored))
-        copies = (draw.astype(np.intp)[units.of_row] for draw in draws.T)
-        return np.array(
-            [self.value(scored[np.repeat(rows, n)]) if n.any() else np.nan for n in copies]
-        )
+        copies = (_copies(draw, units) for draw in draws.T)
+        return np.array([self.on_some(scored, rows) if len(rows) else np.nan for rows in copies])
 
     def influences(self, scored: Scored, units: Units, folds: Units | None = None) -> np.ndarray:
         """How far each unit moves the value; with `folds`, the mean of their values.
 
         From balanced half-samples (McCarthy 1969), which unlike the jackknife suit a median too.
         """
-        signs = linalg.hadamard(2 ** units.count.bit_length())[:, 1 : units.count + 1]
+        signs = scipy.linalg.hadamard(2 ** units.count.bit_length())[:, 1 : units.count + 1]
         values = self._resampled(scored, units, 1 + signs.T)
         return signs.T @ np.nan_to_num(values - self.value(scored)) / len(signs)
 
@@ -154,3 +154,13 @@ class Metric:
     def reach(self, value: float) -> float:
         """How far one kind of row that was never seen could move it."""
         return 1 if self.on_unit_scale else abs(value)
+
+
+def _copies(draw: np.ndarray, units: Units) -> np.ndarray:
+    """The rows in their order, each as often as its unit is drawn."""
+    rows = np.flatnonzero((draw > 0)[units.of_row])
+    times = np.unique(draw[draw > 0]).astype(np.intp)
+    # A half-sample takes each of its rows twice, and one number for all is much quicker.
+    return np.repeat(
+        rows, times[0] if len(times) == 1 else draw.astype(np.intp)[units.of_row[rows]]
+    )

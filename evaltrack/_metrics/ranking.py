@@ -1,7 +1,6 @@
 """ROC AUC and average precision: of the positive class, or the mean of each against the rest."""
 
 import dataclasses
-import itertools
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any, Self
@@ -12,6 +11,7 @@ from scipy import sparse
 from evaltrack._data.rows import Rows
 from evaltrack._digest import digest
 from evaltrack._metrics.metric import Metric
+from evaltrack._metrics.places import places_within
 from evaltrack._metrics.scored import Scored
 from evaltrack._metrics.sums import ratio
 from evaltrack._metrics.units import MOST_UNITS, REPLICATES, Units
@@ -63,7 +63,22 @@ class RankingMetric(Metric):
     resamples, most_units = REPLICATES, MOST_UNITS
 
     def value(self, scored: Scored) -> float:
-        return float(_mean([self.area(_steps(scored, code)) for code in self._classes(scored)]))
+        return float(self.by_unit(scored, scored.whole)[0])
+
+    def by_unit(self, scored: Scored, units: Units) -> np.ndarray:
+        per_class = [self._areas(scored, code, units) for code in self._classes(scored)]
+        return np.array([_mean([each[n] for each in per_class]) for n in range(units.count)])
+
+    def _areas(self, scored: Scored, code: int, units: Units) -> np.ndarray:
+        def area(up: np.ndarray, down: np.ndarray) -> np.ndarray:
+            reached = down.cumsum()
+            return self.area((up[1::2], reached[:-1:2], down[1::2], reached[-1]))
+
+        def compute() -> np.ndarray:
+            within = places_within(scored, code, units)
+            return np.array([area(*places.totals(scored.weighted())) for places in within])
+
+        return scored.once((self.area, code, units), compute)
 
     def _resampled(self, scored: Scored, units: Units, draws: np.ndarray) -> np.ndarray:
         # Whole numbers this small are exact in single precision, which is twice as quick.
@@ -76,38 +91,21 @@ class RankingMetric(Metric):
             above = np.cumsum(negatives, axis=0) - negatives
             binned = self.area((positives, above, negatives, negatives.sum(axis=0)))
             # Shifted by what merging the bins has changed.
-            per_class.append(binned[1:] + self.area(_steps(scored, code)) - binned[0])
+            per_class.append(binned[1:] + self._areas(scored, code, scored.whole)[0] - binned[0])
         return np.broadcast_to(_mean(per_class), draws.shape[1])
 
     def influences(self, scored: Scored, units: Units, folds: Units | None = None) -> np.ndarray:
         """Ranks count within each fold (LeDell, Petersen and van der Laan 2015)."""
-        ends = np.cumsum((folds or scored.whole).total(None))
-        parts = [slice(start, end) for start, end in itertools.pairwise([0, *ends])]
-        per_class = [self._of_class(scored, code, parts) for code in self._classes(scored)]
-        return units.total(
-            np.mean(
-                [each for each in per_class if each is not None]
-                or np.full((1, len(scored)), np.nan),
-                axis=0,
-            )
-        )
-
-    def _of_class(self, scored: Scored, code: int, parts: list[slice]) -> np.ndarray | None:
-        falling, is_positive = -np.asarray(scored.predicted.scores)[:, code], scored.actual == code
-        weights, counted, areas = scored.weighted(np.ones(len(scored))), [], []
-        for part in parts:
-            bins = np.unique(falling[part], return_inverse=True)[1]
-            up, down = (
-                np.bincount(bins, weights[part] * (is_positive[part] == side)) for side in (1, 0)
-            )
-            if up.any() and down.any():
-                counted.append((part, bins, up, down))
-                areas.append(self.area((up, down.cumsum() - down, down, down.sum())))
-        moved = np.zeros(len(scored))
-        for part, bins, up, down in counted:
-            of_positive, of_negative = self.pull(up, down, float(np.mean(areas)))
-            moved[part] = np.where(is_positive[part], of_positive[bins], of_negative[bins])
-        return moved * weights / len(counted) if counted else None
+        folds, moved, classes = folds or scored.whole, np.zeros(len(scored)), 0
+        for code in self._classes(scored):
+            areas = self._areas(scored, code, folds)
+            counted = np.flatnonzero(np.isfinite(areas))
+            classes += bool(len(counted))
+            for number in counted:
+                places = places_within(scored, code, folds)[number]
+                pulls = self.pull(*places.totals(scored.weighted()), areas[counted].mean())
+                moved[places.rows] += places.spread(*pulls) / len(counted)
+        return units.total(scored.weighted(moved)) / (classes or np.nan)
 
     def _classes(self, scored: Scored) -> Iterator[int]:
         if not self.lacking(scored):
@@ -120,27 +118,6 @@ class RankingMetric(Metric):
     def adapted(self, rows: Rows, positive: int | None, costs: np.ndarray | None) -> Self:
         either_side = self.area is roc_area and len(rows.labels) == 2
         return dataclasses.replace(self, positive=positive, either_side=either_side)
-
-
-def _steps(scored: Scored, code: int) -> Steps:
-    def compute() -> Steps:
-        scores, is_positive = np.asarray(scored.predicted.scores)[:, code], scored.actual == code
-        thresholds, places = np.unique(-scores[is_positive], return_inverse=True)
-        negatives, weights = -scores[~is_positive], scored.weighted()
-        if weights is None:
-            negatives, reached = np.sort(negatives), np.arange(len(negatives) + 1)
-        else:
-            order = np.argsort(negatives)
-            negatives, reached = (
-                negatives[order],
-                np.append(0, weights[~is_positive][order].cumsum()),
-            )
-        above = reached[np.searchsorted(negatives, thresholds)]
-        tied = reached[np.searchsorted(negatives, thresholds, "right")] - above
-        positives = np.bincount(places, None if weights is None else weights[is_positive])
-        return positives, above, tied, np.array(reached[-1])
-
-    return scored.once((_steps, code), compute)
 
 
 def _bins_by_units(scored: Scored, code: int, units: Units) -> sparse.csr_array:

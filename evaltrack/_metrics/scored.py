@@ -13,10 +13,17 @@ Value = TypeVar("Value")
 
 
 class Scored:
-    def __init__(self, rows: Rows, predicted: Predictions) -> None:
-        self.rows, self.actual, self.predicted = rows, rows.actual, predicted
+    def __init__(self, rows: Rows, predicted: Predictions | Callable[[], Predictions]) -> None:
+        """A function is called when the predictions are first read."""
+        self.rows, self.actual, self._predicted = rows, rows.actual, predicted
         # Not cached_property, whose lock in Python 3.11 would let one thread work at a time.
         self._known: dict[Hashable, Any] = {}
+
+    @property
+    def predicted(self) -> Predictions:
+        said = self._predicted
+        self._predicted = said = said() if callable(said) else said
+        return said
 
     def __len__(self) -> int:
         return len(self.rows)

@@ -17,6 +17,17 @@ def ratio(above: np.ndarray, below: np.ndarray, otherwise: float = np.nan) -> np
     return np.divide(above, below, out=np.full(np.shape(above), otherwise, float), where=below > 0)
 
 
+def _evenly_by_fold(scored: Scored, folds: Units) -> Scored:
+    """Weighted so that each fold counts the same, whatever its size."""
+
+    def compute() -> Scored:
+        weights = scored.weighted(np.ones(len(scored)))
+        weights = ratio(weights, folds.total(weights)[folds.of_row], 0)
+        return Scored(dataclasses.replace(scored.rows, weights=weights), scored.predicted)
+
+    return scored.once((_evenly_by_fold, folds), compute)
+
+
 class SumMetric(Metric):
     resamples, most_units = REPLICATES, MOST_UNITS
 
@@ -44,10 +55,8 @@ class SumMetric(Metric):
 
     def influences(self, scored: Scored, units: Units, folds: Units | None = None) -> np.ndarray:
         """The jackknife's. A unit that the metric hangs on may move it by all of its reach."""
-        if folds is not None:  # each fold counts the same, whatever its size
-            weights = scored.weighted(np.ones(len(scored)))
-            weights = ratio(weights, folds.total(weights)[folds.of_row], 0)
-            scored = Scored(dataclasses.replace(scored.rows, weights=weights), scored.predicted)
+        if folds is not None:
+            scored = _evenly_by_fold(scored, folds)
         value = self.value(scored)
         others = np.nan_to_num(
             self.without_each(scored, units), nan=value - self.sign * self.reach(value)

@@ -18,6 +18,7 @@ from evaltrack._digest import digest
 from evaltrack._errors import InputError, examples
 from evaltrack._metrics import scorers
 from evaltrack._metrics.metric import Metric
+from evaltrack._metrics.predictions import Predictions
 from evaltrack._metrics.scored import Scored
 from evaltrack._metrics.table import no_such_metric
 from evaltrack._user_code import absolute_spec, is_function_spec, load_object
@@ -41,6 +42,16 @@ class SuppliedMetric(Metric):
 
     def value(self, scored: Scored) -> float:
         return self._outcome(scored)[0]
+
+    def on_some(self, scored: Scored, positions: np.ndarray | slice) -> float:
+        """It is called hundreds of times, so only what `measure` reads is copied."""
+        rows, said = scored.rows, scored.predicted
+        actual = rows.actual[positions]
+        weights = None if rows.weights is None else rows.weights[positions]
+        unread = np.broadcast_to(0, len(actual))
+        rows = Rows(rows.target, rows.labels, rows.native_labels, actual, unread, weights=weights)
+        said = said if self.needs else Predictions(said.values)
+        return self.value(Scored(rows, said[positions]))
 
     def why_undefined(self, scored: Scored) -> str:
         return self._outcome(scored)[1] or f"{self.name} gives no number on some of the rows"

@@ -1,6 +1,7 @@
 """Units are sets of rows that count together: a fold, a group, or a row alone."""
 
 import functools
+import itertools
 from dataclasses import dataclass
 
 import numpy as np
@@ -35,11 +36,27 @@ class Units:
         if count > most and in_time:
             units = units * most // count
         elif count > most:
-            units = np.random.default_rng(0).permutation(count)[units] % most
+            units = _dealt(count, most) if key is None else _dealt(count, most)[units]
         return cls(units, min(count, most))
+
+    def members(self) -> list[np.ndarray | slice]:
+        """Each unit's rows, in their order."""
+        if self.count == 1:
+            return [slice(None)]
+        ends = np.cumsum(self.total(None))
+        if (self.of_row[1:] >= self.of_row[:-1]).all():
+            return [slice(start, end) for start, end in itertools.pairwise([0, *ends])]
+        return [*np.split(np.argsort(self.of_row, kind="stable"), ends[:-1])]
 
     def total(self, values: np.ndarray | None) -> np.ndarray:
         return np.bincount(self.of_row, values, self.count)
+
+
+@functools.lru_cache(maxsize=4)
+def _dealt(count: int, blocks: int) -> np.ndarray:
+    dealt = np.random.default_rng(0).permutation(count) % blocks
+    dealt.flags.writeable = False  # all models share it
+    return dealt
 
 
 @functools.lru_cache(maxsize=4)
