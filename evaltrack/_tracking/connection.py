@@ -3,15 +3,12 @@
 import contextlib
 import logging
 import os
-import shutil
 import socket
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 from urllib.parse import urlsplit
-
-from filelock import FileLock
 
 from evaltrack._errors import InputError, RunError
 from evaltrack._tracking.address import Address
@@ -92,18 +89,10 @@ def connected(address: Address, may_create: bool = False) -> Iterator["Tracker"]
 def _client(address: Address) -> Any:
     from mlflow import MlflowClient
 
-    if address.file is not None and not (address.file.exists() and address.file.stat().st_size):
-        # Made aside and moved into place: a database whose migrations were cut short, or run
-        # twice at once, never opens again.
-        partial = address.file.with_name(f".{address.file.name}.partial")
-        lock = FileLock(partial.with_suffix(".lock"))
-        with lock, tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
-            if not (address.file.exists() and address.file.stat().st_size):
-                fresh = Path(folder) / "mlflow.db"
-                MlflowClient(f"sqlite:///{fresh.as_posix()}").search_experiments()
-                shutil.copyfile(fresh, partial)
-                partial.replace(address.file)
-        Path(lock.lock_file).unlink(missing_ok=True)
+    from evaltrack._tracking.new_store import create_if_missing
+
+    if address.file is not None:
+        create_if_missing(address.file)
     # A store that is named outright has its own registry, whatever the caller has set in MLflow.
     registry = address.uri if address.was_given and not address.is_databricks else None
     try:

@@ -19,6 +19,7 @@ from mlflow.entities import Dataset, DatasetInput, Metric, Param, RunTag
 from evaltrack._errors import RunError, redact
 from evaltrack._record.record import DataFacts
 from evaltrack._tracking import tags
+from evaltrack._tracking.local_store import local_path
 from evaltrack._tracking.stored_run import StoredRun
 from evaltrack._tracking.tracker import FAILURES, Tracker, failure
 
@@ -128,7 +129,7 @@ class Writer:
         def job() -> None:
             if (run := self.run(key)) is None:
                 return
-            self._upload(run.id, content.files)
+            self._upload(run, content.files)
             # A parameter cannot change, and a resumed study may spell an option in another way.
             content.params = {k: v for k, v in content.params.items() if k not in run.params}
             if status == "FINISHED":
@@ -237,20 +238,22 @@ class Writer:
 
         return client.call(create)
 
-    def _upload(self, run_id: str, files: Mapping[str, bytes]) -> None:
+    def _upload(self, run: StoredRun, files: Mapping[str, bytes]) -> None:
         with tempfile.TemporaryDirectory(dir=self.tracker.scratch) as folder:
 
             def upload(name: str) -> None:
                 file = Path(folder, name)
                 file.parent.mkdir(parents=True, exist_ok=True)
                 file.write_bytes(files[name])
-                self.tracker.client.log_artifact(run_id, str(file), name.rpartition("/")[0] or None)
+                self.tracker.client.log_artifact(run.id, str(file), name.rpartition("/")[0] or None)
 
-            # The client looks up the run's location on the first upload, and keeps it.
+            # The client looks up the run's location on the first upload, and keeps it. A local
+            # folder has no delay for threads to hide.
             names = list(files)
-            for name in names[:1]:
+            in_turn = 1 if local_path(run.artifact_uri) is None else len(names)
+            for name in names[:in_turn]:
                 upload(name)
-            uploads = [self._uploads.submit(upload, name) for name in names[1:]]
+            uploads = [self._uploads.submit(upload, name) for name in names[in_turn:]]
             wait(uploads)
             for done in uploads:
                 done.result()
