@@ -1,0 +1,180 @@
+"""How well `predict --shares`, `--same-population` and `--min-accuracy` keep their word.
+
+python benchmarks/corpus.py spam.csv USCongress.csv --cache FOLDER [--tuning]
+
+Each seed draws a coded sample and fits its models, which the cache keeps. The constants were chosen
+on the seeds of --tuning, and docs/corpus.md gives the results on the others.
+"""
+
+import argparse
+import warnings
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from corpus_fits import fits, read
+
+from evaltrack._corpus.checked import Checked
+from evaltrack._corpus.handover import hand_over
+from evaltrack._corpus.shares import Corpus, ShareEstimator, Shares
+from evaltrack._data.row_keys import places_among
+from evaltrack._data.rows import Rows
+from evaltrack._metrics.predictions import Predictions, joined
+from evaltrack._metrics.sureness import sureness
+
+TUNING, FINAL = range(9), range(100, 136)
+SHIFTS, CORPUS_ROWS = (0.3, 1.0, 1.0), 1500  # Dirichlet concentrations of the new rows' shares
+Line = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Trial:
+    checked: Checked  # every coded row, the cross-validated ones first
+    in_folds: int
+    said: Predictions  # this and `actual` are of the rows that were not coded
+    actual: np.ndarray
+    texts: np.ndarray
+    coded_texts: np.ndarray
+    rng: np.random.Generator
+
+    def shares(self, which: np.ndarray, sample: bool = False, checked: Any = None) -> Shares:
+        """Of these uncoded rows, among which a copy of a coded text is found as `predict` would."""
+        texts, rows = self.texts[which], self.checked.rows
+        places = places_among(np.c_[texts, texts], np.c_[self.coded_texts, self.coded_texts])
+        corpus = Corpus(self.said[which], places, texts, self.coded_texts)
+        drawn = self.checked.places if sample else None
+        return ShareEstimator(rows, checked or self.checked, corpus, drawn).whole()
+
+    def truth(self, which: np.ndarray) -> np.ndarray:
+        return np.bincount(self.actual[which], minlength=len(self.checked.rows.labels)) / len(which)
+
+    def shuffled(self) -> "Trial":
+        """With a model that knows nothing."""
+        own = self.checked.said[self.rng.permutation(len(self.checked))]
+        said = self.said[self.rng.permutation(len(self.actual))]
+        return replace(self, checked=replace(self.checked, said=own), said=said)
+
+
+def trials(file: Path, seed: int, cache: Path) -> Iterator[tuple[Line, Trial]]:
+    (X, y), fitted = read(file), fits(file, seed, cache)
+    coded, rest = np.concatenate([fitted["tested"], fitted["held_out"]]), fitted["rest"]
+    labels, places, texts = np.unique(y), np.arange(len(coded)), pd.factorize(X.iloc[:, 0])[0]
+    rows = Rows("y", tuple(map(str, labels)), labels, y[coded], places)
+    for (model, form), (in_folds, held_out, said) in fitted["said"].items():
+        checked = Checked(rows, joined([in_folds, held_out]), places, growth=1.25**0.8)
+        rng, count = np.random.default_rng([seed, 1]), len(in_folds.values)
+        case = {"data": file.stem, "model": model, "form": form, "coded": len(coded), "seed": seed}
+        yield case, Trial(checked, count, said, y[rest], texts[rest], texts[coded], rng)
+
+
+def judged(shares: Shares, truth: np.ndarray, rival: np.ndarray) -> Line:
+    value, low, high = shares.estimate
+    covers = (low - 1e-9 <= truth) & (truth <= high + 1e-9)
+    return {
+        "covers": covers.mean(),
+        "covers_largest": covers[truth.argmax()],
+        "width": np.median(high - low),
+        "error": np.abs(value - truth).mean(),
+        "rival": np.abs(rival - truth).mean(),
+    }
+
+
+def shifted(trial: Trial) -> Iterator[Line]:
+    """The rival is counting. A tuned model's scores are not used, only its classes."""
+    sizes = np.bincount(trial.actual)
+    ways = {
+        "scores": trial,
+        "classes only": replace(trial, checked=replace(trial.checked, same_scale=False)),
+    }
+    for concentration in SHIFTS:
+        chances = (trial.rng.dirichlet(np.full(len(sizes), concentration)) / sizes)[trial.actual]
+        which = trial.rng.choice(len(chances), CORPUS_ROWS, p=chances)
+        for way, each in ways.items():
+            shares = each.shares(which)
+            yield {"way": way} | judged(shares, trial.truth(which), shares.counted)
+    shares = trial.shuffled().shares(which)
+    yield {"way": "useless model"} | judged(shares, trial.truth(which), shares.counted)
+
+
+def same_population(trial: Trial) -> Iterator[Line]:
+    """The rival is the sample's own shares."""
+    which = np.arange(len(trial.actual))
+    held_out = trial.checked[np.arange(trial.in_folds, len(trial.checked))]
+    classes = replace(trial.checked, same_scale=False)
+    for way, shares in {
+        "scores": trial.shares(which, True),
+        "classes only": trial.shares(which, True, classes),
+        "holdout only": trial.shares(which, True, replace(held_out, growth=1.0)),
+        "useless model": trial.shuffled().shares(which, True),
+    }.items():
+        line = judged(shares, trial.truth(which), shares.sample)
+        yield {"way": way, "warned": shares.strained} | line
+
+
+def min_accuracy(trial: Trial) -> Iterator[Line]:
+    """`possible` is the most that could have been left to the model, knowing the answers."""
+    right = trial.said.values == trial.actual
+    running = np.cumsum(right[np.argsort(-sureness(trial.said))]) / np.arange(1, len(right) + 1)
+    checked, uncoded = trial.checked[np.arange(trial.in_folds)], np.ones(len(right), bool)
+    for target in (0.98, 0.99) if len(checked.rows.labels) == 2 else (0.8, 0.9, 0.95):
+        confident = hand_over(checked, trial.said, uncoded, target).confident
+        yield {
+            "way": f"accuracy {target}",
+            "holds": not confident.any() or right[confident].mean() >= target,
+            "some": confident.any(),
+            "left": confident.mean(),
+            "possible": np.flatnonzero(np.append(True, running >= target))[-1] / len(right),
+        }
+
+
+def near_miss(seed: int) -> Iterator[Line]:
+    """The hardest case: every row is right with a chance just under the target, however sure."""
+    rng, count = np.random.default_rng([seed, 2]), 2000
+    places, labels = np.arange(count), np.arange(2)
+    for _ in range(20):
+        lead = rng.random(count)
+        said = Predictions(np.zeros(count, int), np.c_[lead, -lead])
+        rows = Rows("y", ("0", "1"), labels, (rng.random(count) > 0.899).astype(int), places)
+        found = hand_over(Checked(rows, said, places), said, np.ones(count, bool), 0.9)
+        yield {"holds": not found.confident.any()}
+
+
+def show(title: str, lines: list[Line]) -> None:
+    table = pd.DataFrame(lines).drop(columns="seed")
+    first = table[table["way"] == "scores"] if "error" in table else table
+    print(f"\n{title}")
+    for part, by in ((table, ["way"]), (first, ["model", "form"]), (first, ["coded"])):
+        groups = part.groupby(["data", *by], sort=False)
+        means = groups.mean(numeric_only=True).drop(columns="coded", errors="ignore")
+        if "error" in means:
+            means["ratio"] = means["error"] / means["rival"]
+        print(means.assign(trials=groups.size()).round(4).to_string(), end="\n\n")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("files", nargs="+", type=Path)
+    parser.add_argument("--cache", type=Path, required=True)
+    parser.add_argument("--tuning", action="store_true")
+    options = parser.parse_args()
+    options.cache.mkdir(exist_ok=True)
+    warnings.filterwarnings("ignore", "The least populated class")
+    seeds = TUNING if options.tuning else FINAL
+    for measure in (shifted, same_population, min_accuracy):
+        lines = [
+            case | line
+            for file in options.files
+            for seed in seeds
+            for case, trial in trials(file, seed, options.cache)
+            for line in measure(trial)
+        ]
+        show(f"{measure.__name__}: {measure.__doc__}", lines)
+    holds = [line["holds"] for seed in seeds for line in near_miss(seed)]
+    print(f"near_miss: no row was left to the model in {np.mean(holds):.3f} of {len(holds)} trials")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,85 @@
+"""The coded rows, each with the answer of a model that it did not train."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy import stats
+
+from evaltrack._data.rows import Rows
+from evaltrack._metrics.predictions import Predictions, joined
+from evaltrack._metrics.sureness import sureness
+from evaltrack._record.record import Record
+
+_UNLIKE = 1e-4  # the p-value below which folds are taken to have scales of their own
+
+
+@dataclass(frozen=True, eq=False)
+class Checked:
+    rows: Rows
+    said: Predictions
+    places: np.ndarray  # among the study's rows
+    same_scale: bool = True  # whether a score means here what it does in the saved model
+    growth: float = 1.0  # the saved model's training rows ÷ those of the models that answered
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    def __getitem__(self, which: np.ndarray) -> "Checked":
+        return replace(self, rows=self.rows[which], said=self.said[which], places=self.places[which])
+
+    @property
+    def weights(self) -> np.ndarray:
+        return weights_of(self.rows)
+
+
+def weights_of(rows: Rows) -> np.ndarray:
+    weights = rows.relative_weights
+    return np.ones(len(rows)) if weights is None else weights
+
+
+def effective_count(weights: np.ndarray) -> float:
+    """Kish's number of equal rows that would tell as much."""
+    return float(weights.sum() ** 2 / (weights**2).sum()) if weights.any() else 0.0
+
+
+def checked_rows(record: Record, form: str, with_held_out: bool) -> Checked | None:
+    """Each row once, however often it was tested. `form` is the saved model's.
+
+    Without folds, the held-out rows are all there is. Otherwise a test file is left out, as it may
+    be of another population.
+    """
+    splits = record.splits
+    places, parts, trained = [], [], []
+    sizes = np.array([splits.train_size(fold) for fold in splits.folds], int)
+    if record.cv is not None and len(splits.tested):
+        first = splits.first_tests
+        places, parts = [splits.tested[first]], [record.cv[first]]
+        trained = [np.repeat(sizes, splits.fold_sizes)[first]]
+    held_out = record.held_out
+    if form == "ensemble" and record.held_out_ensemble is not None:
+        held_out = record.held_out_ensemble
+    if held_out is not None and (not parts or (with_held_out and not splits.test_file)):
+        places.append(splits.held_out)
+        parts.append(held_out)
+        trained.append(np.full(len(splits.held_out), len(splits.training)))
+    if not parts:
+        return None
+    final = len(splits.rows) if form == "all" else len(splits.training)
+    growth = float(np.exp(np.log(final / np.concatenate(trained)).mean()))
+    place = np.concatenate(places)
+    checked = Checked(splits.rows[place], joined(parts), place, _has_one_scale(record), growth)
+    return checked[checked.weights > 0]
+
+
+def _has_one_scale(record: Record) -> bool:
+    """Other settings give scores of another size, whether evaltrack or the estimator chose them."""
+    splits, tuning = record.splits, record.tuning
+    if record.cv is None or record.cv.scores is None or not splits.folds:
+        return True
+    if tuning is not None:
+        times = tuning.candidates["times_chosen"].to_numpy()
+        return bool(times[tuning.final] == times.sum())
+    sure = sureness(record.cv)
+    if not splits.has_fold_spread or not splits.rows.are_plain or np.ptp(sure) == 0:
+        return True
+    return bool(stats.kruskal(*np.split(sure, np.cumsum(splits.fold_sizes)[:-1])).pvalue > _UNLIKE)

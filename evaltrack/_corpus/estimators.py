@@ -1,0 +1,115 @@
+"""Two estimates of the class shares among rows that nobody has coded."""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy import optimize, stats
+
+from evaltrack._corpus.checked import effective_count
+from evaltrack._corpus.confusions import DRAWS, TAIL, Confusions, Resamples
+
+FEWEST_ROWS = 3  # of a class, to say anything of its confusions
+_SUM_WEIGHT = 10.0
+
+
+class Estimate(NamedTuple):
+    """Each has an entry for each class."""
+
+    value: np.ndarray
+    low: np.ndarray
+    high: np.ndarray
+
+
+class Uncoded(NamedTuple):
+    leanings: np.ndarray
+    copies: np.ndarray  # how often each row's text occurs: copies are right or wrong together
+
+    @property
+    def worth(self) -> np.ndarray:
+        """For each class, the number of independent rows that the whole counts as."""
+        mass = self.leanings + 1e-12
+        return np.asarray(len(mass) * mass.sum(axis=0) / (self.copies @ mass))
+
+
+def told_apart(confusions: Confusions) -> np.ndarray:
+    """Whether the model surely leans to each class more on its rows than on the others'."""
+    known = confusions.counts >= FEWEST_ROWS
+    if known.sum() < 2:
+        return np.zeros(len(known), bool)
+    draws = confusions.draws
+    lead = np.diagonal(draws, axis1=1, axis2=2) - draws[:, :, known].mean(axis=2)
+    overall = lead[:, known].mean(axis=1)
+    # Of many classes, one would pass by luck.
+    beats_chance = overall.mean() > 3 * overall.std()
+    return np.asarray(known & beats_chance & (np.quantile(lead, TAIL, axis=0) > 0))
+
+
+def adjusted(confusions: Confusions, rows: Uncoded, widening: float) -> Estimate:
+    """The mix of classes that would give these rows' mean leanings."""
+    known, mean = confusions.counts > 0, rows.leanings.mean(axis=0)
+    value, draws = np.zeros(len(mean)), np.zeros((DRAWS, len(mean)))
+    value[known] = _mix(confusions.matrix[:, known], mean)
+    # The new rows of a class scatter about its mean as the coded ones do.
+    scatter = np.roll(confusions.draws, 1, axis=0) - confusions.draws.mean(axis=0)
+    present = value + 1 / (len(rows.leanings) + 1) / len(mean)
+    means = mean + scatter @ np.sqrt((confusions.counts + 2) * present / rows.worth)
+    draws[:, known] = [_mix(m[:, known], q) for m, q in zip(confusions.draws, means, strict=True)]
+    low, middle, high = np.quantile(draws, [TAIL, 0.5, 1 - TAIL], axis=0)
+    # Noise pulls the estimate to the middle, and the draws once more. Allow for either direction.
+    pull = value - middle
+    below = np.maximum(value - low - 2 * np.minimum(pull, 0), 0)
+    above = np.maximum(high - value + 2 * np.maximum(pull, 0), 0)
+    told = told_apart(confusions)
+    low, high = (value - widening * below).clip(0), (value + widening * above).clip(max=1)
+    return Estimate(value, np.where(told, low, 0), np.where(told, high, 1))
+
+
+def _mix(matrix: np.ndarray, mean: np.ndarray) -> np.ndarray:
+    """Least squares, among shares that are not negative and sum to 1."""
+    lines = np.vstack([matrix, np.full(matrix.shape[1], _SUM_WEIGHT)])
+    found = optimize.nnls(lines, np.append(mean, _SUM_WEIGHT), maxiter=100 * len(mean))[0]
+    return np.asarray(found / found.sum())
+
+
+def sample_shares(resamples: Resamples, places: np.ndarray) -> np.ndarray:
+    rows = resamples.rows
+    totals = np.bincount(rows.actual[places], resamples.weights[places], len(rows.labels))
+    return np.asarray(totals / totals.sum())
+
+
+def prediction_powered(
+    confusions: Confusions, rows: Uncoded, resamples: Resamples, places: np.ndarray
+) -> tuple[Estimate, float]:
+    """The shares of the sample at `places`, moved by how the model leans otherwise on these rows.
+
+    Also the largest such difference in standard errors, which is small if the sample is random.
+    """
+    own, weights = sample_shares(resamples, places), resamples.weights[places]
+    classes, count = len(own), effective_count(weights)
+    truth = np.eye(classes)[resamples.rows.actual[places]] * (weights / weights.sum())[:, None]
+    owns = count * resamples.totals(places, truth)
+    owns += np.random.default_rng(2).gamma(1 / classes, size=owns.shape)
+    owns /= owns.sum(axis=1, keepdims=True)
+    # Class by class, so that coded rows with no out-of-fold answer count as well.
+    expected = np.einsum("dij,dj->di", confusions.draws, owns)
+    apart = expected - expected.mean(axis=0)
+    # The weight of least variance, which is 0 for a model that knows nothing.
+    trust = np.clip((apart * owns).sum() / max((apart**2).sum(), 1e-300), 0, 1)
+    gap = rows.leanings.mean(axis=0) - confusions.matrix @ own
+    value = (own + trust * gap).clip(0)
+    value /= value.sum()
+    both = (1 + count / rows.worth) * resamples.widening(places) ** 2
+    variance = (owns - trust * expected).var(axis=0) * both
+    # A class of few rows cannot show much gain over counting them.
+    most = count / both * np.maximum(count * np.minimum(own, 1 - own), 1)
+    spread = np.maximum(value * (1 - value), 1 / (count + 4))
+    worth = np.minimum(spread / (variance + 1e-300), most)
+    strain = np.abs(gap) / np.sqrt(apart.var(axis=0) * both + 1 / count**2)
+    return Estimate(value, *_wilson(value, worth)), float(strain.max())
+
+
+def _wilson(share: np.ndarray, count: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    extra = stats.norm.isf(TAIL) ** 2 / count
+    middle = (share + extra / 2) / (1 + extra)
+    half = np.sqrt(extra * share * (1 - share) + extra**2 / 4) / (1 + extra)
+    return (middle - half).clip(0, share), (middle + half).clip(share, 1)

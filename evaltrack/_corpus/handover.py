@@ -1,0 +1,109 @@
+"""Which rows can be left to the model at a given accuracy."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import stats
+
+from evaltrack._corpus.checked import Checked
+from evaltrack._metrics.predictions import Predictions
+from evaltrack._metrics.sureness import sureness
+from evaltrack._metrics.units import Units
+
+_RISK = 0.075  # that the accuracy at one cut is below its bound
+_RISK_OF_ANY = 0.015  # the same for the best of all cuts, which has had many chances
+_MOST_CUTS = 400
+_SMALLEST_BATCH = 500  # rows; the luck of fewer is no reason to trust the model less
+
+
+@dataclass(frozen=True, eq=False)
+class Cuts:
+    """The checked rows at or above each cut, from the highest cut down."""
+
+    sureness: np.ndarray
+    share: np.ndarray
+    accuracy: np.ndarray
+    worth: np.ndarray  # as so many independent rows
+
+    def bound(self, risk: float, new_rows: float = np.inf) -> np.ndarray:
+        """Clopper and Pearson's, allowing for the luck of the new rows too."""
+        count = 1 / (1 / self.worth + 1 / (new_rows * self.share))
+        right = self.accuracy * count
+        return np.asarray(stats.beta.ppf(risk, np.maximum(right, 1e-9), count - right + 1))
+
+
+@dataclass(frozen=True, eq=False)
+class Handover:
+    target: float
+    cuts: Cuts
+    bounds: np.ndarray
+    chosen: int | None  # among the cuts
+    confident: np.ndarray  # for each new row
+    uncoded: np.ndarray
+
+    @property
+    def left_to_model(self) -> int:
+        return int((self.confident & self.uncoded).sum())
+
+    @property
+    def remaining(self) -> int:
+        return int((~self.confident & self.uncoded).sum())
+
+
+def hand_over(checked: Checked, said: Predictions, uncoded: np.ndarray, target: float) -> Handover:
+    new_rows = max(int(uncoded.sum()), _SMALLEST_BATCH)
+    # New rows come without weights, so the accuracy must hold both with and without them.
+    weightings = [np.ones(len(checked))] + [checked.weights] * (checked.rows.weights is not None)
+    every = [_cuts(checked, weights) for weights in weightings]
+    bounds = np.min([each.bound(_RISK, new_rows) for each in every], axis=0)
+    strict = np.min([each.bound(_RISK_OF_ANY) for each in every], axis=0)
+    cuts, chosen = every[0], _last_safe(np.minimum(strict, bounds), bounds, target)
+    confident, sure = np.zeros(len(uncoded), bool), sureness(said)
+    if chosen is not None:
+        confident = sure >= cuts.sureness[chosen]
+        if not checked.same_scale and uncoded.any():
+            # Only the order of the saved model's scores is then to be trusted.
+            confident &= sure > np.quantile(sure[uncoded], 1 - cuts.share[chosen], method="lower")
+            confident |= cuts.share[chosen] == 1
+    return Handover(target, cuts, bounds, chosen, confident, uncoded)
+
+
+def _last_safe(strict: np.ndarray, bounds: np.ndarray, target: float) -> int | None:
+    """From the safest cut down, until one fails. Going on past a failure would collect luck."""
+    start = int(strict.argmax())
+    if strict[start] < target:
+        return None
+    return start + int(np.append(bounds[start:] >= target, False).argmin()) - 1
+
+
+def _cuts(checked: Checked, weights: np.ndarray) -> Cuts:
+    sure = sureness(checked.said)
+    levels = np.linspace(0, 1, min(len(sure), _MOST_CUTS))
+    rising = np.unique(np.quantile(sure, levels, method="lower"))
+    step = len(rising) - np.searchsorted(rising, sure, side="right")
+    units = Units.independent(checked.rows)
+
+    def running(values: np.ndarray) -> np.ndarray:
+        """Cuts by units."""
+        cells = np.bincount(step * units.count + units.of_row, values, len(rising) * units.count)
+        return cells.reshape(len(rising), -1).cumsum(axis=0)
+
+    totals, right = running(weights), running(weights * (checked.said.values == checked.rows.actual))
+    total = totals.sum(axis=1)
+    accuracy = (right.sum(axis=1) / total).clip(0, 1)
+    worth = total**2 / running(weights**2).sum(axis=1)
+    if checked.rows.groups is not None:
+        worth = worth / _design_effect(totals, right, accuracy, worth)
+    # The lowest cut takes every row, also a new one that is less sure than any here.
+    return Cuts(np.append(rising[:0:-1], -np.inf), total / total[-1], accuracy, worth)
+
+
+def _design_effect(
+    totals: np.ndarray, right: np.ndarray, accuracy: np.ndarray, worth: np.ndarray
+) -> np.ndarray:
+    """How much groups add to the variance. Cuts with few mistakes cannot show it, and borrow it."""
+    count = np.maximum((totals > 0).sum(axis=1), 2)
+    variance = ((right - accuracy[:, None] * totals) ** 2).sum(axis=1) / totals.sum(axis=1) ** 2
+    effect = variance * count / (count - 1) * worth / np.maximum(accuracy * (1 - accuracy), 1e-12)
+    effect = np.maximum(effect, np.minimum(effect[-1], worth / count)).clip(1)
+    return np.asarray(effect * (stats.t.isf(_RISK, count - 1) / stats.norm.isf(_RISK)) ** 2)

@@ -1,0 +1,123 @@
+"""The class shares of a corpus, or of a part of it. Rows that are coded count by their code."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from evaltrack._corpus import estimators
+from evaltrack._corpus.checked import Checked
+from evaltrack._corpus.confusions import Confusions, Resamples
+from evaltrack._corpus.estimators import Estimate, Uncoded
+from evaltrack._corpus.leanings import Leanings
+from evaltrack._data.rows import Rows
+from evaltrack._metrics.predictions import Predictions
+
+ADJUSTED, POWERED, CODED = "adjusted", "prediction-powered", "coded"
+FEWEST_IN_PART = 30  # coded rows, for a part to be a sample of its own
+_MOST_MISSING = 0.1  # of the sample; with more, those that were found may be a skewed part of it
+_STRAINED = 4.0  # standard errors
+
+
+@dataclass(frozen=True, eq=False)
+class Corpus:
+    said: Predictions
+    places: np.ndarray  # each row's among the study's, or -1. No place is given twice.
+    texts: np.ndarray | None = None  # keys that copies of a text share
+    coded_texts: np.ndarray | None = None  # the same for the study's rows
+
+
+@dataclass(frozen=True, eq=False)
+class Shares:
+    rows: int
+    coded: int
+    method: str
+    counted: np.ndarray  # of the predictions
+    estimate: Estimate
+    sample: np.ndarray | None = None  # the coded sample's own shares, where it is a random one
+    strained: bool = False  # the rows look unlike that sample
+
+
+class ShareEstimator:
+    def __init__(
+        self, rows: Rows, checked: Checked, corpus: Corpus, sample: np.ndarray | None = None
+    ) -> None:
+        """`rows` are the study's. Those at `sample` were drawn at random from the corpus."""
+        self.rows, self.checked, self.corpus = rows, checked, corpus
+        self.resamples = Resamples(rows)
+        self.sample = None if sample is None else sample[self.resamples.weights[sample] > 0]
+
+    def whole(self) -> Shares:
+        return self._shares(np.arange(len(self.corpus.places)), self.sample)
+
+    def part(self, positions: np.ndarray) -> Shares:
+        """The whole sample says nothing of one part's shares, so it needs coded rows of its own."""
+        if self.sample is None or np.isin(self.sample, self.corpus.places).mean() < 1 - _MOST_MISSING:
+            return self._shares(positions, None)
+        own = np.intersect1d(self.sample, self.corpus.places[positions])
+        return self._shares(positions, own if len(own) >= FEWEST_IN_PART else None)
+
+    @property
+    def told_apart(self) -> np.ndarray:
+        return estimators.told_apart(self._confusions)
+
+    def _shares(self, positions: np.ndarray, sample: np.ndarray | None) -> Shares:
+        classes, places = len(self.rows.labels), self.corpus.places[positions]
+        counted = np.bincount(self.corpus.said.values[positions], minlength=classes) / len(places)
+        coded = np.bincount(self.rows.actual[places[places >= 0]], minlength=classes)
+        rest, strain = positions[places < 0], 0.0
+        if not len(rest):
+            method, found = CODED, Estimate(*np.zeros((3, classes)))
+        elif sample is None:
+            widening = self.resamples.widening(self.checked.places)
+            uncoded = self._uncoded(rest, self._balanced)
+            method, found = ADJUSTED, estimators.adjusted(self._confusions, uncoded, widening)
+        else:
+            confusions = self._confusions_of(np.isin(self.checked.places, sample), self._as_sampled)
+            method, uncoded = POWERED, self._uncoded(rest, self._as_sampled)
+            found, strain = estimators.prediction_powered(
+                confusions, uncoded, self.resamples, sample
+            )
+        whole = Estimate(*((coded + len(rest) * each) / len(places) for each in found))
+        own = None if sample is None else estimators.sample_shares(self.resamples, sample)
+        return Shares(len(places), int(coded.sum()), method, counted, whole, own, strain > _STRAINED)
+
+    def _uncoded(self, positions: np.ndarray, leanings: Leanings) -> Uncoded:
+        texts = positions if self.corpus.texts is None else self.corpus.texts[positions]
+        codes = pd.factorize(texts)[0]
+        return Uncoded(leanings.of(self.corpus.said[positions]), np.bincount(codes)[codes])
+
+    @cached_property
+    def _balanced(self) -> Leanings:
+        return Leanings.fit(self.checked, self.corpus.said, balanced=True)
+
+    @cached_property
+    def _as_sampled(self) -> Leanings:
+        return Leanings.fit(self.checked, self.corpus.said, balanced=False)
+
+    @cached_property
+    def _confusions(self) -> Confusions:
+        return self._confusions_of(np.ones(len(self.checked), bool), self._balanced)
+
+    def _confusions_of(self, which: np.ndarray, leanings: Leanings) -> Confusions:
+        checked = self.checked[which]
+        return Confusions.of(
+            checked, leanings.of(checked.said), self._weights[which], self.resamples
+        )
+
+    @cached_property
+    def _weights(self) -> np.ndarray:
+        """A text with a coded copy is easy, so such rows count no more than in the uncoded ones."""
+        corpus, weights = self.corpus, self.checked.weights
+        if corpus.texts is None or corpus.coded_texts is None:
+            return weights
+        has_copy = pd.Series(corpus.coded_texts).duplicated(keep=False).to_numpy()
+        has_copy = has_copy[self.checked.places]
+        uncoded = np.isin(corpus.texts[corpus.places < 0], corpus.coded_texts)
+        ratio = _odds(uncoded) / _odds(has_copy)
+        return np.where(has_copy, weights * min(ratio, 1), weights)
+
+
+def _odds(flags: np.ndarray) -> float:
+    return float((flags.sum() + 1) / ((~flags).sum() + 1))

@@ -1,0 +1,20 @@
+"""How sure a model is of a row, from probabilities or margins alike."""
+
+import numpy as np
+
+from evaltrack._metrics.predictions import Predictions
+
+
+def closest_calls_first(scores: np.ndarray) -> np.ndarray:
+    """The rows in the order in which to label them: by the gap between their two best classes."""
+    best_two = np.sort(scores, axis=1)[:, -2:]
+    return np.argsort(best_two[:, 1] - best_two[:, 0], kind="stable")
+
+
+def sureness(said: Predictions) -> np.ndarray:
+    """The predicted class's lead, which is negative where costs or a threshold chose another."""
+    assert said.scores is not None
+    rows, others = np.arange(len(said.values)), said.scores.astype(float)
+    own = others[rows, said.values]
+    others[rows, said.values] = -np.inf
+    return np.asarray(own - others.max(axis=1))
