@@ -51,6 +51,10 @@ class Trial:
     def truth(self, which: np.ndarray) -> np.ndarray:
         return np.bincount(self.actual[which], minlength=len(self.checked.rows.labels)) / len(which)
 
+    @property
+    def held_out(self) -> Checked:
+        return replace(self.checked[np.arange(self.in_folds, len(self.checked))], growth=1.0)
+
     def shuffled(self) -> "Trial":
         """With a model that knows nothing."""
         own = self.checked.said[self.rng.permutation(len(self.checked))]
@@ -95,19 +99,21 @@ def shifted(trial: Trial) -> Iterator[Line]:
         for way, each in ways.items():
             shares = each.shares(which)
             yield {"way": way} | judged(shares, trial.truth(which), shares.counted)
-    shares = trial.shuffled().shares(which)
-    yield {"way": "useless model"} | judged(shares, trial.truth(which), shares.counted)
+    for way, shares in {
+        "holdout only": trial.shares(which, False, trial.held_out),
+        "useless model": trial.shuffled().shares(which),
+    }.items():
+        yield {"way": way} | judged(shares, trial.truth(which), shares.counted)
 
 
 def same_population(trial: Trial) -> Iterator[Line]:
     """The rival is the sample's own shares."""
     which = np.arange(len(trial.actual))
-    held_out = trial.checked[np.arange(trial.in_folds, len(trial.checked))]
     classes = replace(trial.checked, same_scale=False)
     for way, shares in {
         "scores": trial.shares(which, True),
         "classes only": trial.shares(which, True, classes),
-        "holdout only": trial.shares(which, True, replace(held_out, growth=1.0)),
+        "holdout only": trial.shares(which, True, trial.held_out),
         "useless model": trial.shuffled().shares(which, True),
     }.items():
         line = judged(shares, trial.truth(which), shares.sample)
@@ -142,6 +148,31 @@ def near_miss(seed: int) -> Iterator[Line]:
         yield {"holds": not found.confident.any()}
 
 
+def grouped(seed: int) -> Iterator[Line]:
+    """Made-up groups of 25 rows, each with a class mix, a lean and a clarity of its own."""
+    rng, labels = np.random.default_rng([seed, 3]), np.arange(2)
+
+    def draw(groups: int, share: float) -> tuple[Rows, Predictions]:
+        group = np.repeat(np.arange(groups), 25)
+        y = (rng.random(len(group)) < rng.beta(8 * share, 8 - 8 * share, groups)[group]).astype(int)
+        clarity, lean = rng.normal([1, 0], 0.4, (groups, 2))[group].T
+        margin = clarity * (2 * y - 1) + lean + rng.normal(size=len(y))
+        said = Predictions((margin > 0).astype(int), np.c_[-margin, margin])
+        return Rows("y", ("0", "1"), labels, y, np.arange(len(y)), group), said
+
+    for groups in (10, 40) * 5:
+        rows, said = draw(groups, 0.3)
+        checked, line = Checked(rows, said, rows.numbers), {"groups": groups}
+        for name, share, sample in (("adjusted", 0.7, None), ("powered", 0.3, rows.numbers)):
+            new, said = draw(100, share)
+            corpus = Corpus(said, np.full(len(new), -1))
+            _, low, high = ShareEstimator(rows, checked, corpus, sample).whole().estimate
+            line[f"{name}_covers"] = low[1] <= new.actual.mean() <= high[1]
+        confident = hand_over(checked, said, np.ones(len(new), bool), 0.9).confident
+        right = (said.values == new.actual)[confident]
+        yield line | {"holds": right.sum() >= 0.9 * len(right), "left": confident.mean()}
+
+
 def show(title: str, lines: list[Line]) -> None:
     table = pd.DataFrame(lines).drop(columns="seed")
     first = table[table["way"] == "scores"] if "error" in table else table
@@ -172,6 +203,8 @@ def main() -> None:
             for line in measure(trial)
         ]
         show(f"{measure.__name__}: {measure.__doc__}", lines)
+    in_groups = pd.DataFrame(line for seed in seeds for line in grouped(seed))
+    print(f"grouped: {grouped.__doc__}\n{in_groups.groupby('groups').mean().round(3)}\n")
     holds = [line["holds"] for seed in seeds for line in near_miss(seed)]
     print(f"near_miss: no row was left to the model in {np.mean(holds):.3f} of {len(holds)} trials")
 

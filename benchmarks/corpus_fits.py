@@ -1,4 +1,4 @@
-"""The fits behind corpus.py: a coded sample, and what its models say of it and of the other rows."""
+"""The fits behind corpus.py: a coded sample, and what its models say of all the rows."""
 
 import functools
 import pickle

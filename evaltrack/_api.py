@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 from evaltrack._commands import dispatch
 from evaltrack._errors import InputError
+from evaltrack._messages import note
 from evaltrack._options import commands, production
 from evaltrack._options.declare import build, declarations
 from evaltrack._options.predict import PredictOptions
@@ -107,8 +108,14 @@ def list_studies(**options: Any) -> "pd.DataFrame":
 
 @_takes(PredictOptions)
 def predict(run: Any, data: Any, **options: Any) -> "pd.DataFrame":
-    """The rows of `data` with `predicted` and the scores. Loading the saved model runs its code."""
-    return dispatch.predict(_reference(run), data, build(PredictOptions, options)).frame()
+    """The rows of `data` with `predicted` and the scores. Loading the saved model runs its code.
+
+    What `shares`, `min_accuracy` and `next` find is in the table's `attrs`, as in the JSON.
+    """
+    sheet = dispatch.predict(_reference(run), data, build(PredictOptions, options))
+    if sheet.summary:
+        note(sheet.summary)
+    return sheet.frame()
 
 
 @_takes(ScoreOptions)

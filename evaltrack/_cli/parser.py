@@ -8,7 +8,7 @@ from typing import Any, NoReturn
 from evaltrack._errors import InputError, suggest
 from evaltrack._options import commands, production
 from evaltrack._options.declare import declarations, flag
-from evaltrack._options.predict import PredictOptions
+from evaltrack._options.predict import CORPUS, PredictOptions
 from evaltrack._options.score import ScoreOptions
 from evaltrack._version import __version__
 
@@ -25,6 +25,7 @@ _GROUP_ORDER = (
     commands.VERDICT,
     commands.EXTRAS,
     commands.FINAL,
+    CORPUS,
     commands.OUTPUT,
     commands.TRACKING,
 )
@@ -70,7 +71,12 @@ COMMANDS = {
         "Label new rows with a run's saved model.",
         PredictOptions,
         {"RUN": _RUN, "DATA": "the rows to label"},
-        ("predict linear-svm all-documents.xlsx --output labelled.xlsx",),
+        (
+            "predict linear-svm all-documents.xlsx --output labelled.xlsx",
+            "predict linear-svm all-documents.xlsx --shares --by year --report shares.html",
+            "predict linear-svm all-documents.xlsx --min-accuracy 0.9 --output labelled.xlsx",
+            "predict linear-svm all-documents.xlsx --next 200 --output to-code.xlsx",
+        ),
     ),
     "score": Command(
         "Score fitted models on newly labelled rows, with no training.",

@@ -36,11 +36,7 @@ def ask(
     model: SavedModel, data: Any, options: ReadOptions, record: Record | None
 ) -> tuple[pd.DataFrame, Any, Predictions]:
     """The rows as written, their features as a study types them, and the model's answer."""
-    then = record.options if record else {}
-    inherited: dict[str, Any] = {
-        key: getattr(options, key) or then.get(key) for key in ("decimal", "date_order")
-    }
-    options = dataclasses.replace(options, **inherited)
+    options = read_as_then(options, record)
     if is_sparse(data):
         written, rows = pd.DataFrame(index=range(data.shape[0])), data
     elif not model.kinds:
@@ -56,6 +52,15 @@ def ask(
             f"The model failed on these rows: {type(error).__name__}: {error}"
         ) from error
     return written, _typed(model, rows), said
+
+
+def read_as_then(options: ReadOptions, record: Record | None) -> ReadOptions:
+    """Numbers and dates are read as the study read them, unless the options say otherwise."""
+    then = record.options if record else {}
+    inherited: dict[str, Any] = {
+        key: getattr(options, key) or then.get(key) for key in ("decimal", "date_order")
+    }
+    return dataclasses.replace(options, **inherited)
 
 
 def _typed(model: SavedModel, rows: Any) -> Any:

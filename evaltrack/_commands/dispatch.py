@@ -107,6 +107,14 @@ def gate(reference: str, options: commands.GateOptions) -> "Comparison":
 
 
 def predict(reference: str, data: Any, options: PredictOptions) -> "Sheet":
+    refuse_first(
+        {
+            "--by and --same-population go with --shares": not options.shares
+            and (options.by or options.same_population),
+            "--report shows --shares or --min-accuracy, so it needs one of them": options.report
+            and not (options.shares or options.min_accuracy),
+        }
+    )
     check_outputs(options, data)
     from evaltrack._commands.predict import predict_rows
 

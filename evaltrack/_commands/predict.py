@@ -1,16 +1,21 @@
 """`predict`: label new rows with a run's saved model."""
 
+from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
 from evaltrack._commands.asking import ask, require_saved
+from evaltrack._commands.coding import Coder, asked_for, check_study
 from evaltrack._commands.outputs import check_outputs
-from evaltrack._commands.seen_rows import seen_rows
+from evaltrack._commands.seen_rows import Matches
 from evaltrack._commands.sheet import Sheet
+from evaltrack._corpus.coding import Coding
+from evaltrack._data.sources import source_name
 from evaltrack._messages import note
 from evaltrack._options.predict import PredictOptions
 from evaltrack._record.parquet import SCORE
+from evaltrack._report.corpus import corpus_summary
 from evaltrack._tracking import tags
 from evaltrack._tracking.address import locate
 from evaltrack._tracking.connection import connected
@@ -25,6 +30,7 @@ def predict_rows(reference: str, data: Any, options: PredictOptions) -> Sheet:
         require_saved(tracker, run)
         record = load_record(tracker, run)
         check_outputs(options, data, *record.inputs)
+        check_study(record, options)
         note(f"Loading the saved model of {run}, which runs its code.")
         model = load_model(tracker, run)
     written, typed, said = ask(model, data, options, record)
@@ -34,7 +40,13 @@ def predict_rows(reference: str, data: Any, options: PredictOptions) -> Sheet:
         added |= {SCORE + label: s for label, s in zip(labels, said.scores.T, strict=True)}
         if not said.probabilities:
             note("The scores are margins, not probabilities: the higher, the surer.")
-    seen = seen_rows(record, run.tags[tags.SAVED] == "all", typed, written)
+    matches, form = Matches(record, typed, written), run.tags[tags.SAVED]
+    coding = None
+    if asked_for(options):
+        coding = Coder(record, form, written, said, matches, options).code()
+        if coding.handover:
+            added["confident"] = coding.handover.confident
+    seen = matches.seen(form == "all")
     if seen.any():
         added["seen"] = seen
         note(
@@ -44,6 +56,17 @@ def predict_rows(reference: str, data: Any, options: PredictOptions) -> Sheet:
     prefix = ""
     while any(prefix + name in written for name in added):
         prefix += "new_"
-    sheet = Sheet(pd.concat([written, pd.DataFrame(added).add_prefix(prefix)], axis=1))
+    table = pd.concat([written, pd.DataFrame(added).add_prefix(prefix)], axis=1)
+    sheet = _with_coding(table, coding) if coding else Sheet(table)
     sheet.write(options.output)
+    if coding and options.report:
+        from evaltrack._report.corpus_page import corpus_html
+
+        Path(options.report).write_bytes(corpus_html(coding, source_name(data)).encode())
+        note(f"Wrote the report to {options.report}.")
     return sheet
+
+
+def _with_coding(table: pd.DataFrame, coding: Coding) -> Sheet:
+    chosen = table if coding.next_rows is None else table.take(coding.next_rows)
+    return Sheet(chosen, coding.document(), corpus_summary(coding))

@@ -25,7 +25,9 @@ class Checked:
         return len(self.rows)
 
     def __getitem__(self, which: np.ndarray) -> "Checked":
-        return replace(self, rows=self.rows[which], said=self.said[which], places=self.places[which])
+        return replace(
+            self, rows=self.rows[which], said=self.said[which], places=self.places[which]
+        )
 
     @property
     def weights(self) -> np.ndarray:

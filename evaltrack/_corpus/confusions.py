@@ -31,7 +31,9 @@ class Resamples:
 
     def widening(self, places: np.ndarray) -> float:
         """A bootstrap of few units is too sure of itself."""
-        count = max(effective_count(np.bincount(self.units.of_row[places], self.weights[places])), 2)
+        count = max(
+            effective_count(np.bincount(self.units.of_row[places], self.weights[places])), 2
+        )
         by_t = stats.t.isf(TAIL, count - 1) / stats.norm.isf(TAIL)
         return float(by_t * np.sqrt((count + 1) / (count - 1)))
 

@@ -12,6 +12,7 @@ from evaltrack._metrics.units import Units
 
 _RISK = 0.075  # that the accuracy at one cut is below its bound
 _RISK_OF_ANY = 0.015  # the same for the best of all cuts, which has had many chances
+_UNLIKE = 0.1  # of the rows, beyond two standard errors
 _MOST_CUTS = 400
 _SMALLEST_BATCH = 500  # rows; the luck of fewer is no reason to trust the model less
 
@@ -37,6 +38,7 @@ class Handover:
     target: float
     cuts: Cuts
     bounds: np.ndarray
+    most_shown: float  # the highest target that any cut would meet
     chosen: int | None  # among the cuts
     confident: np.ndarray  # for each new row
     uncoded: np.ndarray
@@ -49,6 +51,14 @@ class Handover:
     def remaining(self) -> int:
         return int((~self.confident & self.uncoded).sum())
 
+    @property
+    def is_unlike(self) -> bool:
+        """Whether far more or fewer of the new rows pass the cut than of the checked ones."""
+        if self.chosen is None or not (count := self.uncoded.sum()):
+            return False
+        gap = abs(self.left_to_model / count - self.cuts.share[self.chosen])
+        return bool(gap > _UNLIKE + np.sqrt(1 / count + 1 / self.cuts.worth[-1]))
+
 
 def hand_over(checked: Checked, said: Predictions, uncoded: np.ndarray, target: float) -> Handover:
     new_rows = max(int(uncoded.sum()), _SMALLEST_BATCH)
@@ -57,7 +67,8 @@ def hand_over(checked: Checked, said: Predictions, uncoded: np.ndarray, target: 
     every = [_cuts(checked, weights) for weights in weightings]
     bounds = np.min([each.bound(_RISK, new_rows) for each in every], axis=0)
     strict = np.min([each.bound(_RISK_OF_ANY) for each in every], axis=0)
-    cuts, chosen = every[0], _last_safe(np.minimum(strict, bounds), bounds, target)
+    strict = np.minimum(strict, bounds)
+    cuts, chosen = every[0], _last_safe(strict, bounds, target)
     confident, sure = np.zeros(len(uncoded), bool), sureness(said)
     if chosen is not None:
         confident = sure >= cuts.sureness[chosen]
@@ -65,7 +76,7 @@ def hand_over(checked: Checked, said: Predictions, uncoded: np.ndarray, target: 
             # Only the order of the saved model's scores is then to be trusted.
             confident &= sure > np.quantile(sure[uncoded], 1 - cuts.share[chosen], method="lower")
             confident |= cuts.share[chosen] == 1
-    return Handover(target, cuts, bounds, chosen, confident, uncoded)
+    return Handover(target, cuts, bounds, float(strict.max()), chosen, confident, uncoded)
 
 
 def _last_safe(strict: np.ndarray, bounds: np.ndarray, target: float) -> int | None:
@@ -88,7 +99,10 @@ def _cuts(checked: Checked, weights: np.ndarray) -> Cuts:
         cells = np.bincount(step * units.count + units.of_row, values, len(rising) * units.count)
         return cells.reshape(len(rising), -1).cumsum(axis=0)
 
-    totals, right = running(weights), running(weights * (checked.said.values == checked.rows.actual))
+    totals, right = (
+        running(weights),
+        running(weights * (checked.said.values == checked.rows.actual)),
+    )
     total = totals.sum(axis=1)
     accuracy = (right.sum(axis=1) / total).clip(0, 1)
     worth = total**2 / running(weights**2).sum(axis=1)

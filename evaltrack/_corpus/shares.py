@@ -1,6 +1,6 @@
 """The class shares of a corpus, or of a part of it. Rows that are coded count by their code."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -17,15 +17,38 @@ from evaltrack._metrics.predictions import Predictions
 ADJUSTED, POWERED, CODED = "adjusted", "prediction-powered", "coded"
 FEWEST_IN_PART = 30  # coded rows, for a part to be a sample of its own
 _MOST_MISSING = 0.1  # of the sample; with more, those that were found may be a skewed part of it
+_MANY_COPIES = 2.0
 _STRAINED = 4.0  # standard errors
 
 
 @dataclass(frozen=True, eq=False)
 class Corpus:
     said: Predictions
-    places: np.ndarray  # each row's among the study's, or -1. No place is given twice.
+    places: np.ndarray  # each row's among the study's, or -1; a further copy has -1
     texts: np.ndarray | None = None  # keys that copies of a text share
     coded_texts: np.ndarray | None = None  # the same for the study's rows
+
+    @cached_property
+    def has_copy(self) -> np.ndarray | None:
+        """For each of the study's rows, whether another has its text."""
+        if self.coded_texts is None:
+            return None
+        return np.asarray(pd.Index(self.coded_texts).duplicated(keep=False))
+
+    @cached_property
+    def copy_ratio(self) -> float:
+        """The odds that an uncoded row is a copy of a coded one ÷ those that a coded row is."""
+        if self.texts is None or self.coded_texts is None or self.has_copy is None:
+            return 1.0
+        return _odds(np.isin(self.texts[self.places < 0], self.coded_texts)) / _odds(self.has_copy)
+
+    def with_copies_placed(self) -> "Corpus":
+        """Cross-validation cannot stand for far more copies than it had, so they take the code."""
+        if self.texts is None or self.coded_texts is None or self.copy_ratio <= _MANY_COPIES:
+            return self
+        distinct, first = np.unique(self.coded_texts, return_index=True)
+        originals = np.append(first, -1)[pd.Index(distinct).get_indexer(self.texts)]
+        return replace(self, places=np.where(self.places < 0, originals, self.places))
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,7 +67,7 @@ class ShareEstimator:
         self, rows: Rows, checked: Checked, corpus: Corpus, sample: np.ndarray | None = None
     ) -> None:
         """`rows` are the study's. Those at `sample` were drawn at random from the corpus."""
-        self.rows, self.checked, self.corpus = rows, checked, corpus
+        self.rows, self.checked, self.corpus = rows, checked, corpus.with_copies_placed()
         self.resamples = Resamples(rows)
         self.sample = None if sample is None else sample[self.resamples.weights[sample] > 0]
 
@@ -53,7 +76,10 @@ class ShareEstimator:
 
     def part(self, positions: np.ndarray) -> Shares:
         """The whole sample says nothing of one part's shares, so it needs coded rows of its own."""
-        if self.sample is None or np.isin(self.sample, self.corpus.places).mean() < 1 - _MOST_MISSING:
+        if (
+            self.sample is None
+            or np.isin(self.sample, self.corpus.places).mean() < 1 - _MOST_MISSING
+        ):
             return self._shares(positions, None)
         own = np.intersect1d(self.sample, self.corpus.places[positions])
         return self._shares(positions, own if len(own) >= FEWEST_IN_PART else None)
@@ -81,7 +107,9 @@ class ShareEstimator:
             )
         whole = Estimate(*((coded + len(rest) * each) / len(places) for each in found))
         own = None if sample is None else estimators.sample_shares(self.resamples, sample)
-        return Shares(len(places), int(coded.sum()), method, counted, whole, own, strain > _STRAINED)
+        return Shares(
+            len(places), int(coded.sum()), method, counted, whole, own, strain > _STRAINED
+        )
 
     def _uncoded(self, positions: np.ndarray, leanings: Leanings) -> Uncoded:
         texts = positions if self.corpus.texts is None else self.corpus.texts[positions]
@@ -109,14 +137,11 @@ class ShareEstimator:
     @cached_property
     def _weights(self) -> np.ndarray:
         """A text with a coded copy is easy, so such rows count no more than in the uncoded ones."""
-        corpus, weights = self.corpus, self.checked.weights
-        if corpus.texts is None or corpus.coded_texts is None:
+        weights, has_copy = self.checked.weights, self.corpus.has_copy
+        if has_copy is None:
             return weights
-        has_copy = pd.Series(corpus.coded_texts).duplicated(keep=False).to_numpy()
-        has_copy = has_copy[self.checked.places]
-        uncoded = np.isin(corpus.texts[corpus.places < 0], corpus.coded_texts)
-        ratio = _odds(uncoded) / _odds(has_copy)
-        return np.where(has_copy, weights * min(ratio, 1), weights)
+        ratio = min(self.corpus.copy_ratio, 1)
+        return np.where(has_copy[self.checked.places], weights * ratio, weights)
 
 
 def _odds(flags: np.ndarray) -> float:

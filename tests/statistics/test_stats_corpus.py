@@ -1,0 +1,153 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from evaltrack._corpus.checked import Checked
+from evaltrack._corpus.handover import hand_over
+from evaltrack._corpus.shares import ADJUSTED, CODED, POWERED, Corpus, ShareEstimator
+from evaltrack._data.rows import Rows
+from evaltrack._metrics.predictions import Predictions, joined
+from evaltrack._metrics.sureness import closest_calls_first, sureness
+
+
+def draw(seed, count, shares, signal=1.5):
+    """Rows, and the margins of a model that favours the first class."""
+    rng, labels = np.random.default_rng(seed), np.arange(len(shares))
+    actual = rng.choice(labels, count, p=shares)
+    scores = signal * np.eye(len(shares))[actual] + rng.normal(size=(count, len(shares)))
+    scores[:, 0] += 0.7
+    rows = Rows("y", tuple(map(str, labels)), labels, actual, np.arange(count))
+    return Checked(rows, Predictions(scores.argmax(axis=1), scores), rows.numbers)
+
+
+def estimator(coded, new, random=False):
+    corpus = Corpus(new.said, np.full(len(new), -1))
+    return ShareEstimator(coded.rows, coded, corpus, coded.places if random else None)
+
+
+def truth(new):
+    return new.rows.class_totals() / len(new)
+
+
+def width(shares):
+    return (shares.estimate.high - shares.estimate.low)[0]
+
+
+def covers(shares, true):
+    return ((shares.estimate.low <= true) & (true <= shares.estimate.high)).all()
+
+
+@pytest.mark.parametrize("same_scale", [True, False])
+def test_shares_follow_a_shift_that_counting_misses(same_scale):
+    coded, new = draw(0, 3000, [0.6, 0.3, 0.1]), draw(1, 5000, [0.1, 0.2, 0.7])
+    if not same_scale:
+        coded = replace(coded, same_scale=False)
+        new = replace(new, said=replace(new.said, scores=new.said.scores * 20))
+    shares = estimator(coded, new).whole()
+    assert covers(shares, truth(new)) and shares.estimate.value.sum() == pytest.approx(1)
+    assert abs(shares.estimate.value - truth(new)).max() < 0.06
+    assert abs(shares.counted - truth(new)).max() > 0.15
+
+
+def test_by_classes_alone_it_is_the_textbook_adjusted_count():
+    coded, new = replace(draw(0, 500, [0.5, 0.5]), same_scale=False), draw(1, 900, [0.3, 0.7])
+    false, true = (coded.said.values[coded.rows.actual == label].mean() for label in (0, 1))
+    expected = (new.said.values.mean() - false) / (true - false)
+    assert estimator(coded, new).whole().estimate.value[1] == pytest.approx(expected)
+
+
+def test_fewer_coded_rows_widen_the_interval_of_a_huge_corpus():
+    new = draw(1, 50_000, [0.3, 0.7])
+    few, many = (width(estimator(draw(0, n, [0.5, 0.5]), new).whole()) for n in (200, 3200))
+    assert 2.5 < few / many < 6
+
+
+@pytest.mark.parametrize("random", [False, True])
+def test_copies_in_a_group_add_no_certainty(random):
+    coded, new = draw(0, 200, [0.5, 0.5]), draw(1, 20_000, [0.5, 0.5])
+    copies = coded[np.repeat(coded.places, 5)]
+    copies = Checked(replace(copies.rows, groups=copies.places), copies.said, np.arange(1000))
+    once, five = (width(estimator(each, new, random).whole()) for each in (coded, copies))
+    assert five == pytest.approx(once, rel=0.15)
+
+
+def test_a_useless_model_and_an_absent_class_say_nothing():
+    coded, new = draw(0, 600, [0.5, 0.3, 0.2], 0), draw(1, 2000, [0.5, 0.3, 0.2], 0)
+    assert not estimator(coded, new).told_apart.any()
+    powered = estimator(coded, new, random=True).whole()
+    assert powered.estimate.value == pytest.approx(powered.sample, abs=0.003)
+    found = estimator(draw(0, 600, [0.5, 0.5, 0]), draw(1, 900, [0.5, 0.5, 0]))
+    assert found.told_apart.tolist() == [True, True, False]
+    assert [each[2] for each in found.whole().estimate] == [0, 0, 1]
+
+
+def test_prediction_powered_shares_beat_the_samples_own():
+    errors = []
+    for seed in range(25):
+        coded, new = draw(seed, 300, [0.7, 0.3], 2.5), draw(100 + seed, 4000, [0.7, 0.3], 2.5)
+        shares = estimator(coded, new, random=True).whole()
+        assert not shares.strained
+        errors.append(abs(np.array([shares.estimate.value, shares.sample]) - truth(new))[:, 0])
+    powered, own = np.mean(errors, axis=0)
+    assert powered < 0.75 * own
+    assert estimator(coded, draw(1, 4000, [0.3, 0.7], 2.5), random=True).whole().strained
+
+
+def test_survey_weights_undo_an_oversampled_class():
+    coded, new = draw(0, 2000, [0.5, 0.5]), draw(1, 5000, [0.9, 0.1])
+    weights = np.where(coded.rows.actual == 0, 9.0, 1.0)
+    shares = estimator(replace(coded, rows=replace(coded.rows, weights=weights)), new, True).whole()
+    assert covers(shares, truth(new)) and not shares.strained
+
+
+def test_coded_rows_count_by_their_codes_and_parts_need_their_own():
+    coded, new = draw(0, 400, [0.5, 0.5]), draw(1, 400, [0.5, 0.5])
+    wrong = Predictions(np.zeros(400, int), np.tile([9.0, -9.0], (400, 1)))
+    corpus = Corpus(joined([wrong, new.said]), np.append(coded.places, np.full(400, -1)))
+    found = ShareEstimator(coded.rows, coded, corpus, coded.places)
+    assert covers(found.whole(), (truth(coded) + truth(new)) / 2)
+    parts = [found.part(np.arange(*span)) for span in ((0, 400), (300, 800), (390, 800))]
+    assert [part.method for part in parts] == [CODED, POWERED, ADJUSTED]
+    assert np.array(parts[0].estimate) == pytest.approx(np.tile(truth(coded), (3, 1)))
+
+
+def test_a_flood_of_copies_takes_the_codes_of_the_originals():
+    coded = draw(0, 300, [0.5, 0.5])
+    which = np.tile(np.flatnonzero(coded.rows.actual == 1), 4)
+    corpus = Corpus(coded.said[which], np.full(len(which), -1), which, coded.places)
+    assert ShareEstimator(coded.rows, coded, corpus).whole().estimate.value.tolist() == [0, 1]
+
+
+def left(coded, new, target=0.9):
+    return hand_over(coded, new.said, np.ones(len(new), bool), target)
+
+
+def test_the_accuracy_holds_and_most_of_the_possible_rows_are_left():
+    held, shares = [], []
+    for seed in range(30):
+        new = draw(100 + seed, 2000, [0.5, 0.5])
+        confident = left(draw(seed, 800, [0.5, 0.5]), new).confident
+        held.append((new.said.values == new.rows.actual)[confident].mean() >= 0.9)
+        shares.append(confident.mean())
+    assert np.mean(held) >= 0.9 and np.mean(shares) > 0.6
+
+
+def test_all_rows_or_none_are_left_at_the_extremes():
+    coded, new = draw(0, 300, [0.5, 0.5]), draw(1, 1000, [0.5, 0.5])
+    assert left(coded, new, 0.6).confident.all()
+    assert left(coded, new, 0.999).remaining == 1000
+    assert left(coded, draw(1, 1000, [0.5, 0.5], 6)).is_unlike and not left(coded, new).is_unlike
+
+
+def test_scores_of_another_size_do_not_pass_more_rows():
+    coded, new = draw(0, 800, [0.5, 0.5]), draw(1, 3000, [0.5, 0.5])
+    inflated = replace(new, said=replace(new.said, scores=new.said.scores * 20))
+    capped = left(replace(coded, same_scale=False), inflated).confident.mean()
+    assert capped == pytest.approx(left(coded, new).confident.mean(), abs=0.04)
+
+
+def test_a_class_chosen_against_the_scores_is_the_least_sure():
+    scores = np.array([[0.9, 0.1], [0.55, 0.45], [0.8, 0.2]])
+    assert sureness(Predictions(np.array([0, 0, 1]), scores)) == pytest.approx([0.8, 0.1, -0.6])
+    assert closest_calls_first(scores).tolist() == [1, 2, 0]
