@@ -1,6 +1,7 @@
 """`compare --by`: the segments that the runs recorded, or new ones from the same data."""
 
 import dataclasses
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -56,10 +57,7 @@ def _from_data(oldest_first: list[Record], options: CompareOptions) -> tuple[Seg
         else:
             places = np.searchsorted(read.numbers, rows.numbers)
         return tuple(each[places] for each in read.segments)
-    hint = " --by reads the runs' data again: if it has moved, give it with --data."
-    raise InputError(
-        f"{refusals[0]}{hint * ('--data' not in str(refusals[0]) and options.data is None)}"
-    )
+    raise refusals[0]
 
 
 def _rows_again(record: Record, options: CompareOptions) -> Rows:
@@ -87,6 +85,8 @@ def _rows_again(record: Record, options: CompareOptions) -> Rows:
     if is_function_spec(str(test_data)):
         raise InputError("That study's test data comes from code. Run it again with --by.")
     if options.data is None:
+        if not (str(source).startswith("sklearn:") or Path(str(source)).exists()):
+            raise InputError(f"--by needs the runs' data, and {source} is gone. Give it as --data.")
         note(f"Reading {source} for --by.")
     # `score` takes some of these from its models, and so does not record them.
     settled: dict[str, Any] = {

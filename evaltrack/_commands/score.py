@@ -1,7 +1,6 @@
 """`score`: fitted models on newly labelled rows, with no training."""
 
 import dataclasses
-import os
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -21,11 +20,12 @@ from evaltrack._data.load import load_dataset
 from evaltrack._data.names import distinct_names, pair_columns
 from evaltrack._data.new_rows import as_written
 from evaltrack._data.rows import Rows
-from evaltrack._data.sources import is_sparse, read_source
+from evaltrack._data.sources import ReadOnce, is_named, is_sparse, read_source
 from evaltrack._errors import InputError, Notice, examples, redact
 from evaltrack._messages import note
 from evaltrack._metrics.relabelling import relabelled
 from evaltrack._metrics.scoring import Scoring, choose_scoring
+from evaltrack._options.commands import ScoringOptions
 from evaltrack._options.reading import DataOptions
 from evaltrack._options.recorded import absolute_source, command_line, recorded_options
 from evaltrack._options.score import ScoreOptions
@@ -79,6 +79,8 @@ def _finder(tracker: Tracker, experiment: str | None) -> Finder:
 def _records(
     tracker: Tracker, data: Any, y: Any, models: list[Fitted], options: ScoreOptions
 ) -> list[Record]:
+    source = absolute_source(data) if is_named(data) else None
+    data = ReadOnce(data) if is_named(data) else data
     first = next((each.record for each in models if each.record), None)
     reading = reading_options(options)
     if first is not None:
@@ -106,9 +108,7 @@ def _records(
     scoring = choose_scoring(rows, options, _carried(first, rows, options) if first else None)
     splits = Splits(Given(), rows, np.ones(len(rows), bool), (), stratified=False)
     find_test(options.test).require_fit(splits, scoring.metric)
-    facts = DataFacts.of(
-        dataset, absolute_source(data) if isinstance(data, str | os.PathLike) else None
-    )
+    facts = DataFacts.of(dataset, source)
     shared = (splits, scoring, facts, recorded_options(options))
     general = [notice for notice in dataset.notices if notice.code in _ABOUT_THE_ROWS]
     general += metric_notices(first, scoring, options) if first else []
@@ -153,8 +153,8 @@ def _carried(record: Record, rows: Rows, options: ScoreOptions) -> Scoring:
         new = [label for label, place in zip(rows.labels, places, strict=True) if place is None]
         raise InputError(f"The costs of {record.name!r} lack {examples(new)}. Give --costs.")
     positive = places.index(then.positive) if then.positive in set(places) - {None} else None
-    if positive is None and len(rows.labels) == 2:
-        positive = int(np.bincount(rows.actual, minlength=2).argmin())
+    if positive is None:
+        positive = choose_scoring(rows, ScoringOptions()).positive
     return dataclasses.replace(then, positive=positive, costs=costs)
 
 

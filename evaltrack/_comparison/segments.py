@@ -69,11 +69,11 @@ def score_segments(
     if not judge.scored:
         return ()
     repeats = splits.fold_numbers[0] if part == "cv" else None
-    group = first.record.data.roles.get("group")
+    roles = first.record.data.roles
     found = [
         each
         for column in next(iter(judge.scored.values())).rows.segments
-        for each in judge.column(column, repeats, ignore_groups=column.by == group)
+        for each in judge.column(column, repeats, roles)
     ]
     return judge.verdicts(found)
 
@@ -86,16 +86,23 @@ class _Judge:
     options: VerdictOptions
 
     def column(
-        self, column: Segments, repeats: np.ndarray | None, ignore_groups: bool
+        self, column: Segments, repeats: np.ndarray | None, roles: Mapping[str, str]
     ) -> Iterator[tuple[SegmentScores, Findings]]:
-        """`repeats` is None for held-out rows. In a segment that is one group, the rows count."""
+        """`repeats` is None for held-out rows."""
         rows = next(iter(self.scored.values())).rows
         rows = replace(rows, segments=(), ids=None, keys=None)
         segments, findings, standings = [], [], []
         for name, places in segment_places(column, rows, repeats):
             own = rows[places[0]]
-            if ignore_groups and own.groups is not None and not np.ptp(own.groups):
+            # Asked about one group or one day, the answer rests on its rows.
+            if (
+                column.by == roles.get("group")
+                and own.groups is not None
+                and not np.ptp(own.groups)
+            ):
                 own = replace(own, groups=None)
+            if column.by == roles.get("time") and own.times is not None and not np.ptp(own.times):
+                own = replace(own, times=None)
             size = len(pd.unique(own.numbers))
             if own.groups is None and size < len(own):  # a splitter may test a row again
                 own = replace(own, groups=own.numbers)

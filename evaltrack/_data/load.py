@@ -42,7 +42,7 @@ def _load(data: Any, y: Any, options: DataOptions, answers: bool) -> Dataset:
     name = tables.target
     roles = _find_roles(tables, options)
     chosen = _find_features(data, tables, roles, options)
-    by = list(dict.fromkeys(map(tables.find, options.by)))
+    by = _find_segmenting(tables, options)
 
     # The target comes first, so that a wrong one is refused before the rest is read.
     whole_target = _read_target(tables, options)
@@ -142,6 +142,14 @@ def _load(data: Any, y: Any, options: DataOptions, answers: bool) -> Dataset:
         spelling=Spelling(options.decimal, options.date_order, tables.reader.saw_comma),
         all_columns=len(chosen) == len(tables.names),
     )
+
+
+def _find_segmenting(tables: InputTables, options: DataOptions) -> list[str]:
+    if len(options.by) > len(tables.cells.columns) and len(options.by) >= tables.train_rows:
+        raise InputError(
+            "`by` takes names of columns. Put the values in X, and `drop` that column."
+        )
+    return list(dict.fromkeys(map(tables.find, options.by)))
 
 
 def _segments(name: str, column: Column, is_code: bool) -> Segments:

@@ -4,6 +4,7 @@ import os
 import re
 import sys
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +19,31 @@ from evaltrack._options.reading import ReadOptions
 from evaltrack._user_code import is_function_spec, load_function
 
 _BUNDLED = ("iris", "wine", "breast_cancer", "digits", "diabetes")
+
+
+class ReadOnce(os.PathLike[str]):
+    """A named source that several readers need. They share one parse of it."""
+
+    def __init__(self, source: str | os.PathLike[str]) -> None:
+        self._text = os.fspath(source)
+        self._is_folder = os.path.isdir(os.path.expanduser(self._text))  # noqa: PTH111, PTH112
+        self._parsed: dict[tuple[object, ...], Cells] = {}
+
+    def __fspath__(self) -> str:
+        return self._text
+
+    def cells(self, options: ReadOptions, labelled: bool) -> Cells:
+        """A copy, to which a reader may add. The key holds all that a parse depends on."""
+        key = (
+            options.no_header,
+            options.header_row,
+            options.sheet,
+            labelled or not self._is_folder,
+        )
+        if key not in self._parsed:
+            self._parsed[key] = _named(self._text, options, labelled)
+        own = self._parsed[key]
+        return replace(own, columns={**own.columns}, notes=[*own.notes], declared={**own.declared})
 
 
 def is_named(data: Any) -> bool:
@@ -45,7 +71,12 @@ def read_source(
         if data.ndim != 2:
             raise InputError(f"A sparse array needs rows and columns, not the shape {data.shape}.")
         return Cells(called, {})
-    cells = _named(os.fspath(data), options, labelled) if is_named(data) else _object(data, called)
+    if isinstance(data, ReadOnce):
+        cells = data.cells(options, labelled)
+    elif is_named(data):
+        cells = _named(os.fspath(data), options, labelled)
+    else:
+        cells = _object(data, called)
     if not len(cells):
         raise InputError(f"There are no rows of data in {cells.source}.")
     return cells

@@ -50,10 +50,11 @@ def conclusions(board: Leaderboard) -> Iterator[str]:
         rest = counted(len(changes) - _MOST_NAMED, "more segment")
         yield f"It changes in {rest}, in the report and in --json."
     if segments and segments[0].best and not changes and not any(s.is_weak for s in segments):
-        by = listed([shortened(column.by, 30) for column in columns(board)])
-        if any(each.was_tested for each in segments):
+        names = dict.fromkeys(shortened(each.by, 30) for each in segments)
+        tested = {shortened(each.by, 30) for each in segments if each.was_tested}
+        if by := listed([name for name in names if name in tested]):
             yield f"By {by}, no segment is clearly weak or has another winner."
-        else:
+        if by := listed([name for name in names if name not in tested]):
             yield f"By {by}, no two segments have the rows that a test needs."
 
 

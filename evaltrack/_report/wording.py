@@ -87,7 +87,9 @@ def setting(board: Leaderboard) -> str:
         facts.append(f"weighted by {shortened(comparison.records[0].data.roles['weight'], 30)}")
     phrases = {each.decision_phrase for each in comparison.deciders.values()}
     facts += filter(None, phrases) if len(phrases) < 2 else ["decision rules differ"]
-    return ", ".join([*facts, splits.describe()])
+    is_table = all("predictions" in record.options for record in comparison.records)
+    design = "predictions made elsewhere" if comparison.records and is_table else splits.describe()
+    return ", ".join([*facts, design])
 
 
 def tuned_values(tuning: Tuning) -> str:

@@ -1,3 +1,5 @@
+from unittest.mock import Mock
+
 import mlflow
 import numpy as np
 import pandas as pd
@@ -11,6 +13,7 @@ from sklearn.preprocessing import OneHotEncoder
 from support import QUICK, by_name, cli, codes, runs
 
 import evaltrack
+from evaltrack._data import sources
 
 
 def month(seed, count=400, signal=2.0):
@@ -37,12 +40,14 @@ def trained(client):
     return evaltrack.run(models, data="january.csv", **options).to_dict()
 
 
-def test_new_rows_are_scored_compared_and_gated(client, trained):
+def test_new_rows_are_scored_compared_and_gated(client, trained, monkeypatch):
     new = month(1)
     new.loc[5, "churn"] = None
     new.to_csv("february.csv", index=False)
+    monkeypatch.setattr(sources, "read_file", reading := Mock(wraps=sources.read_file))
     done = cli("score", "february.csv", "good", "poor", "--target", "churn", "--json")
     assert done.status == 0 and "runs its code" in done.err
+    assert [call.args[0].name for call in reading.call_args_list].count("february.csv") == 1
     scored = by_name(done.json)
     assert done.json["metric"] == "f1" and not {"degraded", "seen-rows"} & codes(done.json)
     said, actual = evaltrack.predict("good", "february.csv").drop(5), new["churn"].dropna()

@@ -60,4 +60,4 @@ class Given(Holdout):
         return False
 
     def summary(self, splits: Splits) -> str:
-        return "predictions made elsewhere"
+        return "scored with no training"
