@@ -14,6 +14,8 @@ from statistics import median
 import psutil
 
 EVALTRACK = (sys.executable, "-m", "evaltrack")
+IMPORT_MLFLOW = (sys.executable, "-c", "import mlflow")
+LEAN = ("--curve-points", 0, "--save", "none")
 
 
 @dataclass(frozen=True)
@@ -24,10 +26,16 @@ class Cost:
     output: str
 
 
-def measure(*command: object, folder: Path | None = None, status: int = 0) -> Cost:
-    """With no `folder` it runs in an empty one, and so on a fresh store."""
+def measure(
+    *command: object, folder: Path | None = None, status: int = 0, **variables: object
+) -> Cost:
+    """With no `folder` it runs in an empty one, and so on a fresh store.
+
+    `variables` are for its environment. Unless they name a cache, that is empty too.
+    """
     with tempfile.TemporaryDirectory() as empty, tempfile.TemporaryFile("w+") as out:
         settings = {"MLFLOW_DISABLE_TELEMETRY": "true", "EVALTRACK_CACHE_DIR": f"{empty}/cache"}
+        settings |= {name: str(value) for name, value in variables.items()}
         peak = cpu = 0.0
         with tempfile.TemporaryFile("w+") as err:
             start = time.perf_counter()
@@ -61,7 +69,7 @@ def report(
     what: str, measured: float, reference: float, most: float | None, unit: str = "s"
 ) -> None:
     ratio = measured / reference
-    target = "none" if most is None else f"{most:g}: {'met' if ratio <= most else 'MISSED'}"
+    target = "none" if most is None else f"{most:.3g}: {'met' if ratio <= most else 'MISSED'}"
     shown = [
         f"{value:,.{0 if value > 99 else 1 if value > 1 else 2}f} {unit}"
         for value in (measured, reference)

@@ -1,231 +1,68 @@
-"""The figures of docs/benchmarks.md: `speed.py USCongress.csv bank.csv [SECTION ...]`."""
+"""The figures of docs/benchmarks.md. Each line is printed as soon as it is measured."""
 
+import argparse
 import compileall
-import json
 import os
-import sys
 import tempfile
-from dataclasses import dataclass
 from pathlib import Path
 
-import joblib
-import models
-import numpy as np
+import limits
 import pandas as pd
-from measure import EVALTRACK, Cost, measure, median_seconds, report
-from sklearn.datasets import make_classification
-from slow_server import relayed_server
+import targets
+import tuned
+from workloads import Bench
 
 import evaltrack
+from evaltrack._tracking.new_store import create_if_missing
 
-HERE = Path(__file__).resolve().parent
-LEAN = ("--curve-points", 0, "--save", "none")
-IMPORT_MLFLOW = (sys.executable, "-c", "import mlflow")
-
-
-@dataclass(frozen=True)
-class Study:
-    kind: str
-    data: Path
-    splits: Path
-
-    @classmethod
-    def of(cls, kind: str, table: pd.DataFrame, folder: Path) -> "Study":
-        """Writes the table, and the splits that evaltrack makes of it for the other ways."""
-        study = cls(kind, folder / f"{kind}{len(table)}.csv", folder / f"{kind}{len(table)}.splits")
-        table.to_csv(study.data, index=False)
-        store = {"tracking_uri": f"sqlite:///{folder}/splits.db"}
-        quick = {"task": "classification", "curve_points": 0, "jobs": 1}
-        result = evaltrack.run("none", data=study.data, target="y", **quick, **store)
-        cuts = [
-            tuple(lines["row"][lines["role"] == role].to_numpy() for role in ("train", "test"))
-            for _, lines in evaltrack.splits(result, **store).groupby(["part", "fold"])
-        ]
-        joblib.dump(cuts, study.splits)
-        return study
-
-    def way(self, name: str) -> Cost:
-        return measure(sys.executable, HERE / "ways.py", name, self.kind, self.data, self.splits)
-
-    def run(self, *flags: object) -> Cost:
-        specs = [
-            f"--model={name}={HERE}/models.py:build(kind={self.kind!r}, name={name!r})"
-            for name in models.NAMES[self.kind]
-        ]
-        return measure(*EVALTRACK, "run", self.data, "--target", "y", *specs, *flags)
-
-
-def studies(tables: dict[str, pd.DataFrame], folder: Path) -> None:
-    for kind, table in tables.items():
-        study = Study.of(kind, table, folder)
-        loop, alone, floor = (study.way(name).seconds for name in ("loop", "alone", "floor"))
-        lean = study.run(*LEAN).seconds
-        report(f"{kind}: against the hand-written loop", lean, loop, {"text": 0.45}.get(kind, 0.8))
-        report(f"{kind}: against scikit-learn alone", lean, alone, {"text": 1}.get(kind))
-        report(f"{kind}: against the floor", lean, floor, None)
-        report(f"{kind}: with curves and a saved model", study.run().seconds, lean, 2)
-    flagship = measure(*EVALTRACK, "run", HERE.parent / "projects" / "reviews")
-    report("the flagship example", flagship.seconds, 30, 1)
-
-
-def tenfold(tables: dict[str, pd.DataFrame], folder: Path) -> None:
-    for kind, table in tables.items():
-        own = []
-        for copies in (1, 10):
-            study = Study.of(kind, pd.concat([table] * copies), folder)
-            ours, floor = study.run(*LEAN), study.way("full-floor")
-            own.append((ours.seconds - floor.seconds, ours.megabytes - floor.megabytes))
-        report(
-            f"{kind}, ten times the rows: against the full floor", ours.seconds, floor.seconds, 1.25
-        )
-        for name, unit, small, large in zip(("time", "memory"), ("s", "MB"), *own, strict=True):
-            report(
-                f"{kind}: {name} above that floor, ten times against once", large, small, 10, unit
-            )
-
-
-def startup(*_: object) -> None:
-    reference = median_seconds(*IMPORT_MLFLOW)
-    report(
-        "--help, against `import mlflow`",
-        median_seconds(*EVALTRACK, "run", "--help"),
-        reference,
-        0.25,
-    )
-    error = median_seconds(*EVALTRACK, "run", "x.csv", "--metric", "nope", status=2)
-    report("an error in the options", error, reference, 0.25)
-
-
-def synthetic(rows: int, columns: int, file: Path) -> tuple[object, ...]:
-    X, y = make_classification(rows, columns, n_informative=columns // 2, random_state=0)
-    pd.DataFrame(X.round(4)).add_prefix("x").assign(y=y).to_csv(file, index=False)
-    return *EVALTRACK, "run", file, "--target", "y"
-
-
-def comparing(_: object, folder: Path) -> None:
-    specs = [f"--model=logistic(C={c:.2g})" for c in np.geomspace(1e-6, 1, 20)]
-    measure(*synthetic(100_000, 8, folder / "wide.csv"), *specs, *LEAN, folder=folder)
-    reference = median_seconds(*IMPORT_MLFLOW)
-    for what, flags in (("compare of 20 models on 100,000 rows", ()), ("with --json", ("--json",))):
-        cost = measure(*EVALTRACK, "compare", "--metric", "f1_macro", *flags, folder=folder)
-        report(what, cost.seconds, reference, 5)
-        report("its memory", cost.megabytes, 1000, 1, "MB")
-
-
-def crowded(_: object, folder: Path) -> None:
-    from mlflow import MlflowClient
-    from mlflow.entities import Metric
-
-    names = ("logistic", "tree", "knn", "naive-bayes", "ridge")
-    specs = [f"--model={name}" for name in names]
-    measure(*EVALTRACK, "run", "sklearn:breast_cancer", *specs, *LEAN, folder=folder)
-    alone = median_seconds(*EVALTRACK, "compare", *names, folder=folder)
-    # Copies of that study under other names, all looking at the same held-out set.
-    client = MlflowClient(f"sqlite:///{folder}/mlflow.db")
-    experiment = client.get_experiment_by_name("breast_cancer").experiment_id
-    originals = client.search_runs([experiment], "tags.`evaltrack.kind` != 'comparison'")
-    own = ("evaltrack.name_key", "evaltrack.fingerprint.config", "evaltrack.attempt")
-    for copy in range(2000 // len(originals) + 1):
-        for run in originals:
-            tags = {k: f"{v}{copy}" if k in own else v for k, v in run.data.tags.items()}
-            run_id = client.create_run(experiment, run.info.start_time - 10**6, tags).info.run_id
-            client.log_batch(run_id, [Metric(k, v, 0, 0) for k, v in run.data.metrics.items()])
-            client.set_terminated(run_id)
-    among = median_seconds(*EVALTRACK, "compare", *names, folder=folder)
-    report("compare of five among 2,000 runs, against alone", among, alone, 1.5)
-
-
-def million(_: object, folder: Path) -> None:
-    cost = measure(*synthetic(1_000_000, 20, folder / "million.csv"), "--model", "logistic")
-    report(f"a million rows by 20 columns ({cost.seconds:.0f} s)", cost.megabytes, 4000, 1, "MB")
-
-
-def latency(tables: dict[str, pd.DataFrame], folder: Path) -> None:
-    study = Study.of("table", tables["table"], folder)
-    with relayed_server(folder) as relay:
-        store = ("--tracking-uri", relay.uri, "--experiment")
-        measure(*EVALTRACK, "run", "sklearn:iris", "--model", "none", *store, "warm-up")
-        near = study.run(*store, "near").seconds
-        relay.delay = 0.05
-        report("50 ms more for each request", study.run(*store, "far").seconds, near, 1.3)
-
-
-def driver(*_: object) -> None:
-    from distributed import LocalCluster
-
-    with LocalCluster(
-        n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None
-    ) as cluster:
-        run = (
-            *EVALTRACK,
-            "run",
-            "sklearn:breast_cancer",
-            "--model",
-            "naive-bayes",
-            "--save",
-            "none",
-        )
-        run += ("--dask", cluster.scheduler_address)
-        few = measure(*run, "--folds", 5, "--curve-step", 200).driver_cpu
-        # 364 training rows in each of five folds; a task for the model and one for the baselines.
-        many = measure(*run, "--folds", 5, "--curve-step", 1).driver_cpu
-        folds = measure(*run, "--folds", 45, "--curve-step", 250).driver_cpu
-    print(f"Driver CPU for each task: {1000 * (many - few) / (2 * 5 * 362):.1f} ms")
-    print(f"Driver CPU for each fold run, with its figures: {1000 * (folds - few) / 40:.0f} ms")
-
-
-def defaults(tables: dict[str, pd.DataFrame], folder: Path) -> None:
-    tables["text"].to_csv(folder / "text.csv", index=False)
-    errors: dict[str, list[float]] = {}
-    for seed in range(3):
-        flags = ("--target", "y", "--seed", seed, "--json", *LEAN)
-        for model in json.loads(measure(*EVALTRACK, "run", folder / "text.csv", *flags).output)[
-            "models"
-        ]:
-            errors.setdefault(model["name"], []).append(model["cv"]["error_rate"]["value"])
-    print("Mean error:", ", ".join(f"{name} {np.mean(each):.3f}" for name, each in errors.items()))
-
-
-def listing(_: object, folder: Path) -> None:
-    """Among 2,000 runs: one real study's 36, and copies of them."""
-    from mlflow import MlflowClient
-    from mlflow.entities import Metric, Param
-
-    uri = f"sqlite:///{folder}/mlflow.db"
-    models = ["logistic", "tree", "naive-bayes"]
-    evaltrack.run(models, data="sklearn:wine", curve_points=0, jobs=1, tracking_uri=uri)
-    client = MlflowClient(uri)
-    runs = sorted(client.search_runs(["1"]), key=lambda run: "evaltrack.best" in run.data.tags)
-    for _copy in range(2000 // len(runs)):
-        ids: dict[str, str] = {}
-        for run in runs:
-            tags = {key: ids.get(value, value) for key, value in run.data.tags.items()}
-            own = ids[run.info.run_id] = client.create_run("1", tags=tags).info.run_id
-            metrics = [Metric(key, value, 0, 0) for key, value in run.data.metrics.items()]
-            client.log_batch(own, metrics, [Param(*pair) for pair in run.data.params.items()])
-    seconds = median_seconds(*EVALTRACK, "list", folder=folder)
-    report("`list` among 2,000 runs", seconds, median_seconds(*IMPORT_MLFLOW), 2)
-
-
-SECTIONS = (
-    *(startup, studies, tenfold, comparing, crowded),
-    *(million, latency, driver, defaults, listing),
+_RATIOS = (targets.studies, targets.reuse, targets.comparing, targets.driver, targets.extras)
+_LIMITS = (
+    *(limits.startup, limits.flagship, limits.floors, limits.tenfold, limits.crowded),
+    *(limits.million, limits.latency, limits.tasks, limits.defaults, limits.listing),
 )
+SECTIONS = {
+    "tuned": lambda bench, folder: tuned.tuned(bench.tables, folder, bench.rounds),
+    **{section.__name__: section for section in (*_RATIOS, *_LIMITS)},
+}
 
 
-def main(text: str, bank: str, *wanted: str) -> None:
-    os.environ["MLFLOW_DISABLE_TELEMETRY"] = "true"
+def arguments() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("text", help="USCongress.csv")
+    parser.add_argument("bank", help="bank.csv")
+    parser.add_argument("sections", nargs="*", help=f"all, or some of: {', '.join(SECTIONS)}")
+    parser.add_argument("--rounds", type=int, default=3, help="the runs behind each median")
+    parser.add_argument("--earlier", type=Path, help="an earlier release's source, for `driver`")
+    parser.add_argument("--scale", type=float, default=1, help="below 1, for a quick trial")
+    given = parser.parse_intermixed_args()
+    if unknown := [name for name in given.sections if name not in SECTIONS]:
+        parser.error(f"there is no section {unknown[0]!r}")
+    if given.earlier and not (given.earlier / "evaltrack" / "__init__.py").is_file():
+        parser.error(f"{given.earlier} does not hold the package")
+    return given
+
+
+def main() -> None:
+    given = arguments()
     compileall.compile_dir(Path(evaltrack.__file__).parent, quiet=1)
     tables = {
-        "text": pd.read_csv(text)[["text", "major"]].rename(columns={"major": "y"}),
-        "table": pd.read_csv(bank, sep=";"),
+        "text": pd.read_csv(given.text)[["text", "major"]].rename(columns={"major": "y"}),
+        "table": pd.read_csv(given.bank, sep=";"),
     }
-    print("| What | evaltrack | Reference | Ratio | Target |\n|---|---|---|---|---|")
-    for section in SECTIONS:
-        if section.__name__ in wanted or not wanted:
+    tables = {kind: table[: round(len(table) * given.scale)] for kind, table in tables.items()}
+    bench = Bench(tables, given.rounds, given.scale, given.earlier and given.earlier.resolve())
+    print("| What | evaltrack | Reference | Ratio | Target |\n|---|---|---|---|---|", flush=True)
+    with tempfile.TemporaryDirectory() as cache:
+        os.environ |= {
+            "MLFLOW_DISABLE_TELEMETRY": "true",
+            "MLFLOW_ENABLE_ARTIFACTS_PROGRESS_BAR": "false",
+            "EVALTRACK_CACHE_DIR": cache,
+        }
+        create_if_missing(Path(cache, "first.db"))  # as on a machine that has run a study before
+        for name in given.sections or SECTIONS:
             with tempfile.TemporaryDirectory() as folder:
-                section(tables, Path(folder))
+                SECTIONS[name](bench, Path(folder))
 
 
 if __name__ == "__main__":
-    main(*sys.argv[1:])
+    main()

@@ -1,16 +1,19 @@
 """The ways of running a study without evaltrack: `ways.py WAY KIND DATA SPLITS`.
 
-loop        a hand-written MLflow loop, with a child run and a confusion figure for each fold
-alone       scikit-learn in one process, with nothing tracked
-floor       features once a fold for all models, a process for each core, nothing tracked
-full-floor  the floor, also predicting each fold's training rows and the held-out rows
+loop           a hand-written MLflow loop, with a child run and a confusion figure for each fold
+alone          scikit-learn in one process, with nothing tracked
+floor          features once a fold for all models, a process for each core, nothing tracked
+full-floor     the floor, also predicting each fold's training rows and the held-out rows
+default-floor  the fits and predictions of evaltrack's defaults, with curves and final models
 """
 
+import pickle
 import sys
 from typing import Any
 
 import joblib
 import models
+import numpy as np
 import pandas as pd
 from sklearn import metrics
 
@@ -67,11 +70,51 @@ def floor(kind: str, X: Any, y: Any, cuts: list, full: bool = False) -> None:
     joblib.Parallel(-1)(joblib.delayed(one)(*cut) for cut in reversed(cuts))
 
 
+def answers(estimator: Any, features: Any) -> Any:
+    """Its scores are needed anyway, and the classes follow from them."""
+    scores = (getattr(estimator, "predict_proba", None) or estimator.decision_function)(features)
+    return estimator.classes_[scores.argmax(axis=1) if scores.ndim > 1 else (scores > 0) * 1]
+
+
+def default_floor(kind: str, X: Any, y: Any, cuts: list, sizes: list[int]) -> None:
+    *folds, (training, held_out) = cuts
+
+    def one(seen: Any, *parts: Any, is_kept: bool = False) -> Any:
+        pipelines = [models.build(kind, name) for name in models.NAMES[kind]]
+        features = pipelines[0][0]
+        fitted = features.fit_transform(X.iloc[seen])
+        asked = [fitted if rows is seen else features.transform(X.iloc[rows]) for rows in parts]
+        estimators = [pipeline[-1].fit(fitted, y[seen]) for pipeline in pipelines]
+        found = [
+            metrics.accuracy_score(y[rows], answers(estimator, own))
+            for estimator in estimators
+            for rows, own in zip(parts, asked, strict=True)
+        ]
+        return found, is_kept and pickle.dumps((features, estimators))
+
+    fit = joblib.delayed(one)
+    jobs = [fit(training, held_out, is_kept=True)]
+    for train, test in folds:
+        jobs.append(fit(train, train, test, held_out))
+        order = mixed(train, y)
+        jobs += [fit(np.sort(order[:size]), train, test) for size in reversed(sizes)]
+    joblib.Parallel(-1, batch_size=1)(jobs)
+
+
+def mixed(rows: Any, y: Any) -> Any:
+    """In a random order whose every beginning has each class, and about its share."""
+    shuffled = pd.Series(y[rows], rows).sample(frac=1, random_state=0)
+    classes = shuffled.groupby(shuffled)
+    return (classes.cumcount() / classes.transform("size")).sort_values(kind="stable").index.values
+
+
 def main(way: str, kind: str, data: str, splits: str) -> None:
     X = pd.read_csv(data)
     y = X.pop("y").to_numpy()
-    cuts = joblib.load(splits)
-    if way == "full-floor":
+    cuts, sizes = joblib.load(splits)
+    if way == "default-floor":
+        default_floor(kind, X, y, cuts, sizes)
+    elif way == "full-floor":
         floor(kind, X, y, cuts, full=True)
     else:
         {"loop": loop, "alone": alone, "floor": floor}[way](kind, X, y, cuts)
