@@ -33,8 +33,7 @@ def target_leaks(dataset: Dataset, rows: np.ndarray) -> list[Notice]:
     found = {}
     for name, column in dataset.table.items():
         ordered = dataset.kinds[name] in ("number", "date")
-        values = column.to_numpy()[rows] if ordered else column.array.take(rows)
-        codes = pd.factorize(values, sort=ordered, use_na_sentinel=False)[0]
+        codes = pd.factorize(column.values.take(rows), sort=ordered, use_na_sentinel=False)[0]
         if not ordered:  # values seen once say only that they are rare
             codes = np.where(np.bincount(codes)[codes] > 1, codes, -1)
         guesses = target[_neighbours(codes)]
