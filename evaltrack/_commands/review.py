@@ -13,7 +13,6 @@ from evaltrack._commands.selection import runs_on_splits
 from evaltrack._commands.sheet import Sheet
 from evaltrack._comparison.doubts import DOUBTFUL, FLATTERS, Doubts, find_doubts
 from evaltrack._data.new_rows import as_written
-from evaltrack._data.rows import NO_ANSWER, Rows
 from evaltrack._data.sources import is_named, read_source
 from evaltrack._errors import InputError
 from evaltrack._messages import note
@@ -112,17 +111,11 @@ def _table(
     places = first[np.searchsorted(splits.tested[first], found.positions)]
     values = (rows.numbers, rows.native(rows.actual), rows.native(found.suggested), found.doubt)
     columns: dict[str, Any] = dict(zip(_FIRST_COLUMNS, values, strict=True))
-    columns |= {name: _answers(rows, said.values[places]) for name, said in answers.items()}
+    columns |= {name: rows.native(said.values[places]) for name, said in answers.items()}
     for name, cells in written.items():
         own = _free(name, " (data)", {*columns, *written}) if name in columns else name
         columns[own] = cells.iloc[rows.numbers].reset_index(drop=True)
     return pd.DataFrame(columns)
-
-
-def _answers(rows: Rows, values: np.ndarray) -> Any:
-    if rows.has_classes and (missing := values == NO_ANSWER).any():
-        return pd.Series(np.where(missing, None, rows.native_labels[values]), dtype=object)
-    return rows.native(values)
 
 
 def _free(name: Any, ending: str, taken: Collection[Any]) -> str:

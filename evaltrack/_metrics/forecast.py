@@ -12,6 +12,7 @@ from evaltrack._metrics.estimate import Estimate
 from evaltrack._metrics.metric import Metric
 
 TIMES = (2, 4)
+_TOO_LITTLE = "the curve says too little"
 _LEAST_SIZES = 3
 _LEAST_ROWS = 50
 _STEEPENING = 1.2  # real curves start flatter than a power law
@@ -43,11 +44,11 @@ def forecast(curve: pd.DataFrame, metric: Metric, now: Estimate, rows: int) -> F
     means = by_size(curve)[["size", "test", "seen"]].mean()
     size, test, seen = means[np.isfinite(means["test"])].to_numpy(float).T
     if len(size) < _LEAST_SIZES or size[-1] < 2 * size[0]:
-        return Forecast(reason="its curve needs three sizes, the last at least twice the first")
+        return Forecast(reason=f"{_TOO_LITTLE} without three sizes that span a doubling")
     if rows < _LEAST_ROWS:
-        return Forecast(reason=f"there are fewer than {_LEAST_ROWS} training rows")
+        return Forecast(reason=f"{_TOO_LITTLE} with fewer than {_LEAST_ROWS} training rows")
     if not math.isfinite(now.value + now.low + now.high):
-        return Forecast(reason="its score has no interval")
+        return Forecast(reason="the score has no interval")
     worse_end, better_end = (now.low, now.high)[:: metric.sign]
     perfect = metric.best
     if math.isinf(perfect):  # the best that was ever reached stands in
@@ -62,9 +63,8 @@ def forecast(curve: pd.DataFrame, metric: Metric, now: Estimate, rows: int) -> F
         gain = gap * (1 - left)
         down, up = np.hypot(doubts * left, _OF_GAIN * gain)
         gains = np.array([gain - down, gain, min(gain + up, gap)])
-        low, value, high = np.clip(now.value + metric.sign * gains, metric.low, metric.high)[
-            :: metric.sign
-        ].tolist()
+        scores = np.clip(now.value + metric.sign * gains, metric.low, metric.high)
+        low, value, high = sorted(scores.tolist())
         return Step(times, times * rows, value, low, high)
 
     return Forecast(tuple(map(step, TIMES)))

@@ -18,7 +18,7 @@ def summary_lines(board: Leaderboard) -> list[str]:
     """Only what is worth acting on."""
     lines = [_more_rows(board)]
     if found := _many_doubts(board):
-        lines.append(f"{_doubtful(found)} may be wrong: the models clearly prefer another.")
+        lines.append(_disputed(found))
     return [line for line in lines if line]
 
 
@@ -42,10 +42,9 @@ def labels_to_check(board: Leaderboard) -> list[str]:
     if not found.has_classes:
         text = "A value that all the models miss by far may be a slip in the data."
     elif found.doubtful:
-        text = f"{_doubtful(found)} may be wrong: the models, together, clearly prefer another. "
-        text += "Such a row may also be unusual, and rightly labelled."
+        text = f"{_disputed(found)} Such a label may be wrong, or right for an unusual row."
     else:
-        text = "The models, together, find no label that is more likely wrong than right."
+        text = "The models clearly dispute no label. The list still has the least likely first."
     if found.is_sample:
         text += f" This part rests on a random {len(found.doubt):,} of the rows."
     return [text, FLATTERS.message]
@@ -58,10 +57,11 @@ def _many_doubts(board: Leaderboard) -> Doubts | None:
     return None
 
 
-def _doubtful(found: Doubts) -> str:
+def _disputed(found: Doubts) -> str:
     count = found.doubtful or 0
-    about = f"About {float(f'{count:.2g}'):,.0f}" if found.is_sample else f"{count:,}"
-    return f"{about} of the {found.rows:,} cross-validated labels ({percent(count / found.rows)})"
+    about = f"about {float(f'{count:.2g}'):,.0f}" if found.is_sample else f"{count:,}"
+    share = percent(count / found.rows)
+    return f"The models clearly dispute {about} of {found.rows:,} labels ({share})."
 
 
 def _more_rows(board: Leaderboard) -> str | None:
@@ -103,7 +103,7 @@ def forecast_notes(board: Leaderboard) -> list[str]:
         if board.comparison.splits and board.comparison.splits.rows.groups is not None:
             notes.append("The curves add rows of the same groups, so new groups may help more.")
     return notes + [
-        f"The curve says too little to forecast {listed(names)}: {reason}."
+        f"There is no forecast for {listed(names)}: {reason}."
         for reason, names in by_reason.items()
     ]
 
