@@ -75,8 +75,8 @@ def review_labels(
 def _models_beside(tracker: Tracker, run: StoredRun) -> list[StoredRun]:
     """Those of its study. An import's study compares all that are on its splits."""
     study = tracker.get(run.tags.get(tags.STUDY, ""))
-    if study and "like" in study.params:
-        like = tracker.get(study.params["like"]) or run
+    if study and (like_id := study.params.get("study.like")):
+        like = tracker.get(like_id) or run
         experiments = list({run.experiment_id, like.experiment_id})
         runs = runs_on_splits(Finder(tracker, experiments), run).runs
     else:

@@ -13,7 +13,7 @@ def doubts_chart(found: Doubts | None) -> Chart | None:
     if found is None or len(found.doubt) < 2:
         return None
     what = "doubt" if found.has_classes else "size of the residual"
-    subtitle = "The rows in the order of `evaltrack review`. "
+    subtitle = "All rows, the most doubtful first. "
     subtitle += "Reading on pays less once the line has fallen."
     chart = Chart("Labels to check", subtitle, WIDTH, 170)
     axes = chart.panel("place in the list (log scale)", what)
