@@ -45,23 +45,25 @@ def measure(file: Path, seed: int, cache: Path) -> dict:
     found = find_doubts(splits, [record.cv for record in records])
     is_swapped = swapped[splits.rows.numbers[found.positions]]
     rows = splits.tested_rows
-    best = min(
-        (record for record in records if record.cv.probabilities),
-        key=lambda record: Assessment(record).cv.value(record.scoring.metric),
-    )
-    theirs = [
-        average_precision_score(
-            swapped[rows.numbers],
-            -get_label_quality_scores(rows.actual, best.cv.scores, method=method),
+    theirs = {  # by its best method, chosen with hindsight
+        record: max(
+            average_precision_score(
+                swapped[rows.numbers],
+                -get_label_quality_scores(rows.actual, record.cv.scores, method=method),
+            )
+            for method in METHODS
         )
-        for method in METHODS
-    ]
+        for record in records
+        if record.cv.probabilities
+    }
+    best = min(theirs, key=lambda record: Assessment(record).cv.value(record.scoring.metric))
     return {
         "data": file.name,
         "seed": seed,
         "review": average_precision_score(is_swapped, found.doubt),
-        "cleanlab": max(theirs),  # its best method, chosen with hindsight
+        "cleanlab": theirs[best],
         "its model": best.name,
+        "on any model": max(theirs.values()),
         "swapped": is_swapped.sum(),
         "doubtful": found.doubtful,
         "of those swapped": is_swapped[found.doubt > DOUBTFUL].mean(),
