@@ -68,7 +68,8 @@ class Dependencies(Definition):
             return [module, super()._of_code(value)]
         if file := getattr(value, "__globals__", vars(value)).get("__file__"):
             self._folders.add(Path(file).parent)
-        return super()._of_code(value)
+        attributes = vars(value) if isinstance(value, types.FunctionType) else None
+        return [super()._of_code(value), self._of(attributes)]
 
     def _of_state(self, value: Any) -> Any:
         """A pickle, but with what the code inside it does in place of that code's name."""
