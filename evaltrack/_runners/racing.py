@@ -19,7 +19,7 @@ from evaltrack._metrics.predictions import Predictions, joined
 from evaltrack._metrics.units import Units
 from evaltrack._splits.table import Splits
 
-_NEGLIGIBLE = 0.1  # of the standard error of the leader's score on all the inner folds
+_NEGLIGIBLE = 0.05  # of the standard error of the leader's score on all the inner folds
 _LEAST_ROWS = 100
 _LEAST_UNITS = 10  # groups, or stretches of time
 

@@ -97,7 +97,7 @@ def _search(record: Record, tuning: Tuning, splits: Splits) -> Iterator[str]:
     if tuning.raced:
         yield (
             "The candidates were raced (after Kuhn, 2014): one was dropped once its expected gain "
-            "over the leader fell below a tenth of the standard error of the leader's score."
+            "over the leader fell below 5% of the standard error of the leader's score."
         )
     if len(splits.folds) < 2:
         yield f"The choice was {final['values']}."
