@@ -10,6 +10,7 @@ from evaltrack._messages import note
 from evaltrack._options import commands, production
 from evaltrack._options.declare import build, declarations
 from evaltrack._options.predict import PredictOptions
+from evaltrack._options.review import ReviewOptions
 from evaltrack._options.score import ScoreOptions
 from evaltrack._result import Result
 
@@ -116,6 +117,16 @@ def predict(run: Any, data: Any, **options: Any) -> "pd.DataFrame":
     if sheet.summary:
         note(sheet.summary)
     return sheet.frame()
+
+
+@_takes(ReviewOptions)
+def review(run: Any, X: Any = None, y: Any = None, **options: Any) -> "pd.DataFrame":
+    """The cross-validated rows of the run's study, with the most doubtful label first.
+
+    What the study was given in memory is needed again: X, y, and any role that was an array.
+    """
+    in_memory = _take_arrays(X, y, options)
+    return dispatch.review(_reference(run), build(ReviewOptions, options), in_memory).frame()
 
 
 @_takes(ScoreOptions)

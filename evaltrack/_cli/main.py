@@ -76,7 +76,7 @@ def perform(request: Request, launcher: Launcher | None = None) -> int:
     results = sys.stdout
     # Whatever a library or a user's code prints must stay out of the results.
     with contextlib.redirect_stdout(sys.stderr):
-        if request.command in ("predict", "splits", "register", "list", "ui"):
+        if request.command in ("predict", "review", "splits", "register", "list", "ui"):
             _perform_plain(request, results, launcher)
             return 0
         comparison = _compare(request, launcher)

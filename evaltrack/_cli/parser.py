@@ -9,6 +9,7 @@ from evaltrack._errors import InputError, suggest
 from evaltrack._options import commands, production
 from evaltrack._options.declare import declarations, flag
 from evaltrack._options.predict import CORPUS, PredictOptions
+from evaltrack._options.review import ReviewOptions
 from evaltrack._options.score import ScoreOptions
 from evaltrack._version import __version__
 
@@ -77,6 +78,12 @@ COMMANDS = {
             "predict linear-svm all-documents.xlsx --min-accuracy 0.9 --output labelled.xlsx",
             "predict linear-svm all-documents.xlsx --next 200 --output to-code.xlsx",
         ),
+    ),
+    "review": Command(
+        "List a study's rows with the most doubtful label first.",
+        ReviewOptions,
+        {"RUN": _RUN},
+        ("review linear-svm --output review.xlsx",),
     ),
     "score": Command(
         "Score fitted models on newly labelled rows, with no training.",

@@ -13,6 +13,7 @@ from evaltrack._options import commands, production
 from evaltrack._options.declare import declarations
 from evaltrack._options.predict import PredictOptions
 from evaltrack._options.recorded import recorded_options
+from evaltrack._options.review import ReviewOptions
 from evaltrack._options.score import ScoreOptions
 from evaltrack._tracking.address import Launcher, locate
 from evaltrack._tracking.connection import require_reachable
@@ -119,6 +120,15 @@ def predict(reference: str, data: Any, options: PredictOptions) -> "Sheet":
     from evaltrack._commands.predict import predict_rows
 
     return predict_rows(reference, data, options)
+
+
+def review(
+    reference: str, options: ReviewOptions, in_memory: dict[str, Any] | None = None
+) -> "Sheet":
+    check_outputs(options)
+    from evaltrack._commands.review import review_labels
+
+    return review_labels(reference, options, in_memory)
 
 
 def splits(reference: str, options: commands.ExportOptions) -> "Sheet":

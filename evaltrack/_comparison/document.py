@@ -10,6 +10,8 @@ import numpy as np
 
 from evaltrack._comparison.assessment import PARTS, Part
 from evaltrack._comparison.comparison import Comparison, DatasetRanks, Disagreement, Entry
+from evaltrack._comparison.doubts import overview_keys
+from evaltrack._comparison.more_data import more_data_keys
 from evaltrack._comparison.segments import SegmentScores
 from evaltrack._comparison.significance.evidence import Evidence
 from evaltrack._comparison.verdict import Pair
@@ -44,6 +46,7 @@ def document(comparison: Comparison, every_metric: bool = True) -> dict[str, Any
         "datasets": comparison.datasets and _datasets(comparison.datasets),
         "disagreement": comparison.disagreement and _disagreement(comparison.disagreement),
         "segments": [_segment(each) for each in comparison.segments],
+        "labels_to_check": overview_keys(comparison),
         "warnings": [_keys(notice, "code", "message") for notice in comparison.notices],
     }
     if comparison.gate:
@@ -82,6 +85,7 @@ def _model(entry: Entry, ranking: Metric, every_metric: bool) -> dict[str, Any]:
         **{name: part(name) for name in PARTS},
         "out_of_bag": assessment and _out_of_bag(assessment.out_of_bag),
         "tuning": tuning and tuning.candidates.to_dict("records"),
+        **more_data_keys(assessment),
     }
 
 

@@ -9,6 +9,7 @@ import pandas as pd
 from evaltrack._comparison.assessment import PARTS, Assessment
 from evaltrack._comparison.comparison import Comparison
 from evaltrack._comparison.document import json_text
+from evaltrack._metrics.curves import by_size
 from evaltrack._metrics.refits import refit_values
 from evaltrack._metrics.scored import Scored
 from evaltrack._metrics.scoring import Scoring
@@ -16,7 +17,6 @@ from evaltrack._publishing import sheets
 from evaltrack._record import formats
 from evaltrack._record.record import Record
 from evaltrack._report import artifacts, notes
-from evaltrack._report.curves import by_size
 from evaltrack._report.figures import gallery
 from evaltrack._spreadsheet import csv_bytes
 from evaltrack._tracking import tags

@@ -10,7 +10,16 @@ import jinja2
 
 from evaltrack._comparison.assessment import PARTS
 from evaltrack._comparison.comparison import Comparison
-from evaltrack._report import advice, details, mistakes, pair_wording, segments, tables, wording
+from evaltrack._report import (
+    advice,
+    details,
+    labelling,
+    mistakes,
+    pair_wording,
+    segments,
+    tables,
+    wording,
+)
 from evaltrack._report.leaderboard import Leaderboard
 from evaltrack._report.methods import methods_paragraph
 from evaltrack._report.text import pieces, visible
@@ -81,6 +90,7 @@ def report_html(
         "report.html",
         board,
         details=details,
+        labelling=labelling,
         mistakes=mistakes,
         own=own,
         pictures=pictures,

@@ -9,7 +9,7 @@ from rich.console import Console
 from rich.text import Text
 
 from evaltrack._comparison.comparison import Comparison
-from evaltrack._report import advice, pair_wording, segments, tables, wording
+from evaltrack._report import advice, labelling, pair_wording, segments, tables, wording
 from evaltrack._report.leaderboard import Leaderboard
 from evaltrack._report.text import short_names, shortened, visible
 from evaltrack._words import counted, listed
@@ -96,6 +96,7 @@ def _verdict(board: Leaderboard) -> Iterator[Text]:
     yield Text(headline, _TONES[tone])
     yield from map(Text, advice.conclusions(board))
     yield from map(Text, segments.conclusions(board))
+    yield from map(Text, labelling.summary_lines(board))
 
 
 def _statistics(board: Leaderboard, width: int) -> Iterator[Text]:
@@ -141,5 +142,5 @@ def _where_next(board: Leaderboard) -> Iterator[Text]:
     elif provenance.experiment:
         experiment = f" --experiment {shlex.quote(provenance.experiment)}"
         places.append(("Browse", f"evaltrack ui{experiment}{provenance.store_flags}"))
-    for label, place in [*places, *advice.next_commands(board)]:
+    for label, place in [*places, *advice.next_commands(board), *labelling.summary_commands(board)]:
         yield Text.assemble((f"{label + ':':<9} ", "bold"), (visible(place), "cyan"))

@@ -5,11 +5,14 @@ from collections.abc import Iterator
 import pandas as pd
 
 from evaltrack._comparison.assessment import Assessment
+from evaltrack._comparison.doubts import overview
+from evaltrack._comparison.more_data import more_data
 from evaltrack._metrics.metric import Metric
 from evaltrack._metrics.scored import Scored
 from evaltrack._report.colours import BASELINE, INK, NEUTRAL
 from evaltrack._report.figures.chart import Chart, Key
 from evaltrack._report.figures.confusion import confusion_chart
+from evaltrack._report.figures.doubts import doubts_chart
 from evaltrack._report.figures.learning import Curve, learning_chart, own_curves
 from evaltrack._report.figures.ranks import ranks_chart
 from evaltrack._report.figures.residuals import residual_chart
@@ -105,7 +108,7 @@ def _own_learning_chart(
     record = model.record
     if record.curve is None:
         return None
-    curves = own_curves(record.curve, colour)
+    curves = own_curves(record.curve, colour, more_data(model).steps)
     if record.active_curve is not None:
         key = Key("on test rows, with active learning", INK, "-.", "D", hollow=True)
         curves.insert(1, Curve(key, record.active_curve, band=True))
@@ -130,6 +133,7 @@ def _comparison_charts(board: Leaderboard) -> Named:
         yield f"utility-{pair}", utility_chart(board, match)
     yield from _overlays(board)
     yield from segment_charts(board)
+    yield "labels-to-check", doubts_chart(overview(board.comparison))
     baseline = board.baseline.assessment if board.baseline else None
     for model, assessment in board.detailed:
         name, colour = board.name(model), board.colour(model)
