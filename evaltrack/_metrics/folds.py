@@ -1,16 +1,20 @@
 """Cross-validated metrics: each fold's value, and how the folds combine."""
 
-from collections.abc import Mapping
+import weakref
+from collections.abc import Callable, Hashable, Mapping
 from functools import cached_property, partial
+from typing import Any
 
 import numpy as np
 
 from evaltrack._metrics.estimate import mean_of_defined
 from evaltrack._metrics.metric import Metric
 from evaltrack._metrics.predictions import Predictions
-from evaltrack._metrics.scored import Scored
+from evaltrack._metrics.scored import Scored, Value
 from evaltrack._metrics.units import Units
 from evaltrack._splits.table import Splits
+
+_OF_SPLITS = weakref.WeakKeyDictionary[Splits, dict[Hashable, Any]]()
 
 
 class CrossValidation:
@@ -22,21 +26,30 @@ class CrossValidation:
         self.splits, self._train = splits, train or {}
         self.pooled = Scored(splits.tested_rows, predicted)  # all the folds, of all repeats
 
+    def shared(self, key: Hashable, compute: Callable[[], Value]) -> Value:
+        """For what depends on the splits alone, and so is the same for all their models."""
+        known = _OF_SPLITS.setdefault(self.splits, {})
+        if key not in known:
+            known[key] = compute()
+        return known[key]
+
     @cached_property
     def first(self) -> Scored:
         """Each row's first out-of-fold prediction, in row order."""
         first = self.splits.first_tests
+        rows = self.shared("first", lambda: self.pooled.rows[first])
         # Most callers want only its rows, and the scores may be large.
-        return Scored(self.pooled.rows[first], partial(self.pooled.predicted.__getitem__, first))
+        return Scored(rows, partial(self.pooled.predicted.__getitem__, first))
 
     @cached_property
     def repeats(self) -> list[tuple[Scored, Units]]:
         """Each repeat's predictions, and its folds."""
         sizes = self.splits.fold_sizes.reshape(self.splits.repeats, -1)
         ends = np.cumsum(sizes.sum(axis=1))
+        folds = self.shared("folds", lambda: list(map(Units.of_sizes, sizes)))
         return [
-            (self.pooled[end - own.sum() : end], Units.of_sizes(own))
-            for own, end in zip(sizes, ends, strict=True)
+            (self.pooled[end - own.sum() : end], units)
+            for own, end, units in zip(sizes, ends, folds, strict=True)
         ]
 
     def is_pooled(self, metric: Metric) -> bool:

@@ -22,7 +22,7 @@ def influences_on_folds(metric: Metric, cv: CrossValidation) -> np.ndarray:
 
     def compute() -> np.ndarray:
         most = metric.most_units
-        units = cv.pooled.once((_units_by_repeat, most), lambda: _units_by_repeat(cv, most))
+        units = cv.shared((_units_by_repeat, most), lambda: _units_by_repeat(cv, most))
         per_repeat = [
             metric.influences(scored, own, None if cv.is_pooled(metric) else folds)
             for (scored, folds), own in zip(cv.repeats, units, strict=True)

@@ -6,6 +6,8 @@ import threading
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 
+import pyarrow as pa
+
 from evaltrack._errors import RunError
 from evaltrack._record.formats import Decoder
 from evaltrack._record.record import Record
@@ -40,7 +42,9 @@ def load_records(tracker: Tracker, runs: Sequence[StoredRun]) -> list[Record]:
             return decoder.record(shared[key], run.origin)
 
     with ThreadPoolExecutor(max(2, tracker.threads)) as pool:
-        return list(pool.map(load, runs))
+        records = list(pool.map(load, runs))
+    pa.default_memory_pool().release_unused()  # it would keep what the files took while read
+    return records
 
 
 def load_record(tracker: Tracker, run: StoredRun) -> Record:
