@@ -74,6 +74,9 @@ def compare(
             ),
             "Your own metric needs predictions, which bare scores do not have": is_bare
             and (callable(o.metric) or is_function_spec(str(o.metric))),
+            "--by needs predictions, which bare scores do not have": is_bare and o.by,
+            "--data goes with --by, on recorded runs": o.data is not None
+            and (has_answers or not o.by),
             "--test-ratio goes with --scores or --foreign": o.test_ratio and not is_bare,
             "--foreign compares runs on one data set, so it takes no --datasets": (
                 o.foreign and o.datasets
