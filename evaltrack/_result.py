@@ -49,7 +49,8 @@ class Result:
         from evaltrack._report.figures.gallery import comparison_charts
         from evaltrack._report.leaderboard import Leaderboard
 
-        return dict(comparison_charts(Leaderboard(self._comparison)))
+        charts = comparison_charts(Leaderboard(self._comparison))
+        return {name: chart.as_figure() for name, chart in charts.items()}
 
     def to_dict(self) -> dict[str, Any]:
         """What `--json` prints."""

@@ -7,7 +7,6 @@ from evaltrack._comparison.comparison import Comparison
 from evaltrack._report import tables
 from evaltrack._report.figures import gallery
 from evaltrack._report.figures.chart import Chart
-from evaltrack._report.figures.style import styled
 from evaltrack._report.leaderboard import Leaderboard
 from evaltrack._report.page import Picture, report_html
 from evaltrack._report.text import markdown
@@ -22,8 +21,7 @@ def as_files(charts: Mapping[str, Chart]) -> dict[str, bytes]:
 
 
 def _picture(chart: Chart) -> Picture:
-    with styled():
-        narrow = chart.for_phone() if chart.for_phone else None
+    narrow = chart.for_phone() if chart.for_phone else None
     return Picture(
         chart.svg(), chart.description, *chart.points, _picture(narrow) if narrow else None
     )

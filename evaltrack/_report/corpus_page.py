@@ -5,7 +5,6 @@ from evaltrack._corpus.shares import Shares
 from evaltrack._report import corpus
 from evaltrack._report.figures.chart import Chart
 from evaltrack._report.figures.corpus import handover_chart, shares_chart
-from evaltrack._report.figures.style import styled
 from evaltrack._report.page import Picture, _templates
 from evaltrack._report.text import shortened
 
@@ -15,10 +14,9 @@ _MOST_CHARTS = 12  # for one --by
 
 def corpus_html(coding: Coding, source: str) -> str:
     whole, columns = coding.shares, corpus.parts_by_column(coding)
-    with styled():
-        of_whole = [_whole_chart(coding, whole)] if whole else []
-        of_parts = {by: _part_charts(coding, parts) for by, parts in columns.items()}
-        of_handover = [handover_chart(coding.handover)] if coding.handover else []
+    of_whole = [_whole_chart(coding, whole)] if whole else []
+    of_parts = {by: _part_charts(coding, parts) for by, parts in columns.items()}
+    of_handover = [handover_chart(coding.handover)] if coding.handover else []
     return (
         _templates()
         .get_template("corpus.html")

@@ -1,1 +1,1 @@
-"""The figures. Only this package imports matplotlib."""
+"""The figures. Only `figure.py` imports matplotlib."""

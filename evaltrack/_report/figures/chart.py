@@ -1,22 +1,22 @@
-"""A figure that is laid out by hand, in points: matplotlib's layout costs more than its drawing."""
+"""A figure as plain data, laid out by hand in points.
+
+matplotlib would take ten times as long to draw it, so it is loaded only by `as_figure`.
+"""
 
 import math
 from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
-from matplotlib.artist import Artist
-from matplotlib.axes import Axes
-from matplotlib.axis import Axis
-from matplotlib.figure import Figure
-from matplotlib.lines import Line2D
-from matplotlib.text import Text
-from matplotlib.ticker import FixedLocator, FuncFormatter, MaxNLocator, NullLocator
-from matplotlib.transforms import Affine2D, Transform
-
-from evaltrack._report.colours import INK, MUTED
-from evaltrack._report.figures.style import FONT_SIZE, styled
-from evaltrack._report.figures.svg import TextRenderer, text_width
+from evaltrack._report.colours import MUTED
+from evaltrack._report.figures.marks import Area, Label, Line
+from evaltrack._report.figures.panel import Panel
+from evaltrack._report.figures.scale import Scale, numbered
+from evaltrack._report.figures.style import FONT_SIZE
+from evaltrack._report.figures.svg import Drawing, text_width
 from evaltrack._report.text import visible
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 WIDTH = 300.0  # at this width the text can be read on a phone, and two fit across a page
 MARGIN = 12.0
@@ -24,17 +24,6 @@ AXIS_ROOM = 58.0  # beside an axis, for its ticks and label
 _BELOW_AXES = 42.0
 _LINE = 14.0
 _TITLE_SIZE = 11.0
-
-
-class Label(NamedTuple):
-    x: float
-    y: float  # of its middle
-    text: str
-    colour: str = INK
-    align: str = "left"
-    size: float = FONT_SIZE
-    angle: float = 0
-    weight: str = "normal"
 
 
 class Key(NamedTuple):
@@ -47,32 +36,8 @@ class Key(NamedTuple):
     hollow: bool = False
 
 
-class _Labels(Artist):
-    """Any number of texts as one artist. A matplotlib Text for each costs fifty times as much."""
-
-    zorder = 10
-
-    def __init__(self, place: Transform) -> None:
-        super().__init__()
-        self.place = place
-        self.labels: list[Label] = []
-
-    def draw(self, renderer: Any) -> None:
-        for x, y, text, colour, align, size, angle, weight in self.labels:
-            x += 0.35 * size * math.sin(math.radians(angle))
-            y += 0.35 * size * math.cos(math.radians(angle))
-            if isinstance(renderer, TextRenderer):
-                renderer.write(x, y, text, size, colour, align, angle, weight)
-                continue
-            look: dict[str, Any] = {"color": colour, "ha": align, "size": size, "weight": weight}
-            turned: dict[str, Any] = {"rotation": angle, "rotation_mode": "anchor"}
-            Text(x, y, text, transform=self.place, figure=self.figure, **look, **turned).draw(
-                renderer
-            )
-
-
-class Chart(Figure):
-    """Places are in points from the top left. Build one inside `styled()`."""
+class Chart:
+    """Places are in points from the top left."""
 
     for_phone: "Callable[[], Chart] | None" = None  # draws a wide figure again, narrower
 
@@ -88,12 +53,10 @@ class Chart(Figure):
         key_top = below_title + 1 + _LINE * len(subtitles)
         self.top = key_top + (_LINE * (key_places[-1][1] + 1) + 4 if key else 0)
         self.points = (math.ceil(width), math.ceil(self.top + height))
-        super().__init__((self.points[0] / 72, self.points[1] / 72), dpi=144)
-        flipped = Affine2D().scale(1 / self.points[0], -1 / self.points[1]).translate(0, 1)
-        self.place = flipped + self.transFigure
-        lettering = _Labels(self.place)
-        self.add_artist(lettering)
-        self.labels = lettering.labels
+        self.labels: list[Label] = []
+        self.areas: list[Area] = []
+        self.lines: list[Line] = []
+        self.panels: list[Panel] = []
         self.description = visible(f"{title}. {subtitle}")
         for number, line in enumerate(titles):
             y = MARGIN + 5 + _LINE * number
@@ -114,13 +77,7 @@ class Chart(Figure):
         self.labels.append(Label(x + 20, y, entry.text))
 
     def line(self, x: Any, y: Any, **style: Any) -> None:
-        self.add_artist(Line2D(x, y, transform=self.place, **style))
-
-    def box(self, left: float, top: float, width: float, height: float) -> Axes:
-        across, down = self.points
-        return self.add_axes(
-            (left / across, 1 - (top + height) / down, width / across, height / down)
-        )
+        self.lines.append(Line.of(x, y, **style))
 
     def panel(
         self,
@@ -130,38 +87,27 @@ class Chart(Figure):
         width: float | None = None,
         title: str = "",
         row: tuple[int, int] = (0, 1),
-    ) -> Axes:
+    ) -> Panel:
         """Axes that fill the height, or one `row` of so many. A y scale needs a `y_label`."""
         width = width or self.points[0] - left - 2 * MARGIN
         share, heading = (self.points[1] - self.top) / row[1], 18 if title else 2
         top, height = self.top + share * row[0] + heading, share - heading - _BELOW_AXES
-        axes = self.box(left, top, width, height)
-        if title:
-            axes.set_title(title)
-        _scale(axes.xaxis, x_label, (0.5, -22 / height), int(width // 45))
-        if y_label:
-            _scale(axes.yaxis, y_label, (-(AXIS_ROOM - 16) / width, 0.5), int(height // 32))
-        else:
-            axes.yaxis.set_visible(False)
-            axes.spines["left"].set_visible(False)
-        return axes
-
-    def draw(self, renderer: Any) -> None:
-        with styled():
-            super().draw(renderer)
+        x = Scale(visible(x_label), max(int(width // 45), 4))
+        y = Scale(visible(y_label), max(int(height // 32), 4))
+        self.panels.append(Panel(left, top, width, height, x, y, title, bool(y_label)))
+        return self.panels[-1]
 
     def svg(self) -> bytes:
-        with styled():
-            dpi, self.dpi = self.dpi, 72
-            try:
-                renderer = TextRenderer(*self.points)
-                super().draw(renderer)
-            finally:
-                self.dpi = dpi
-            return renderer.document().encode()
+        drawing = Drawing(*self.points)
+        for panel in self.panels:
+            drawing.panel(panel)
+        drawing.marks(self.areas, self.lines, self.labels)
+        return drawing.document().encode()
 
-    def _repr_svg_(self) -> str:
-        return self.svg().decode()
+    def as_figure(self) -> "Figure":
+        from evaltrack._report.figures.figure import ChartFigure
+
+        return ChartFigure(self.points, self.panels, self.areas, self.lines, self.labels)
 
 
 def line_style(key: Key) -> dict[str, Any]:
@@ -175,7 +121,7 @@ def line_style(key: Key) -> dict[str, Any]:
 
 def rows_chart(
     title: str, subtitle: str, names: Sequence[str], x_label: str, key: Sequence[Key] = ()
-) -> tuple[Chart, Axes]:
+) -> tuple[Chart, Panel]:
     """A line for each name: line i is at y = i, and the first is on top."""
     left = MARGIN + 8 + max(text_width(name, FONT_SIZE) for name in names)
     step, x, rise, align = 26 if len(names) < 9 else 18, left - 8, 0, "right"
@@ -191,30 +137,12 @@ def rows_chart(
     return chart, axes
 
 
-def use_log_x(axes: Axes, low: float, high: float) -> None:
+def use_log_x(axes: Panel, low: float, high: float) -> None:
     powers = range(math.floor(math.log10(low)), math.ceil(math.log10(high)) + 1)
     steps = (1, 2, 5) if high / low < 200 else (1,)
-    axes.set_xscale("log")
     ticks = [step * 10.0**power for power in powers for step in steps]
-    axes.xaxis.set_major_locator(FixedLocator([t for t in ticks if low / 1.1 <= t <= high * 1.1]))
-    axes.xaxis.set_major_formatter(FuncFormatter(_tick))
-    axes.xaxis.set_minor_locator(NullLocator())
-
-
-def _scale(axis: Axis, label: str, place: tuple[float, float], ticks: int) -> None:
-    axis.set_label_text(visible(label))
-    axis.set_label_coords(*place)
-    axis.set_major_locator(MaxNLocator(max(ticks, 4), steps=[1, 2, 5, 10]))
-    axis.set_major_formatter(FuncFormatter(_tick))
-    axis.grid(True)
-
-
-def _tick(value: float, _: object = None) -> str:
-    text = f"{value:,.8g}"
-    for size, suffix in ((1e5, "k"), (1e6, "M"), (1e9, "G")):
-        if size <= abs(value) < 1e12:
-            text = f"{value / (1e3 if suffix == 'k' else size):.8g}{suffix}"
-    return text.replace("-", "−")
+    axes.x.log = True
+    axes.x.listed = numbered([tick for tick in ticks if low / 1.1 <= tick <= high * 1.1])
 
 
 def _flowed(widths: Sequence[float], room: float) -> list[tuple[float, int]]:

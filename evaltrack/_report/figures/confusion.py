@@ -1,13 +1,11 @@
-"""The confusion matrix. It is drawn for every fold, so it uses no axes and few artists."""
+"""The confusion matrix."""
 
 import numpy as np
-from matplotlib.collections import PathCollection
-from matplotlib.colors import to_rgb
-from matplotlib.path import Path
 
 from evaltrack._metrics.scored import Scored
 from evaltrack._report.colours import GRID, INK, MUTED
 from evaltrack._report.figures.chart import MARGIN, WIDTH, Chart, Label
+from evaltrack._report.figures.marks import Area
 from evaltrack._report.figures.style import FONT_SIZE
 from evaltrack._report.figures.svg import text_width
 from evaltrack._report.numbers import count
@@ -17,8 +15,7 @@ from evaltrack._report.wording import answer_counts
 _MOST_CLASSES = 100
 _MOST_WITH_COUNTS = 30
 _SHADES = 12
-_SQUARE = np.array([(0, 0), (1, 0), (1, 1), (0, 1), (0, 0)])
-_SQUARE_CODES = [Path.MOVETO, Path.LINETO, Path.LINETO, Path.LINETO, Path.CLOSEPOLY]
+_SQUARE = np.array([(0, 0), (1, 0), (1, 1), (0, 1)])
 
 
 def confusion_chart(title: str, rows: str, scored: Scored, colour: str) -> Chart:
@@ -58,7 +55,7 @@ def confusion_chart(title: str, rows: str, scored: Scored, colour: str) -> Chart
     chart.labels.append(Label(MARGIN + 4, top + down / 2, "actual", MUTED, "center", angle=90))
     chart.labels.append(Label(left + across / 2, bottom + below + 12, "predicted", MUTED, "center"))
     if len(names) <= _MOST_WITH_COUNTS:
-        is_dark = np.dot(to_rgb(colour), (0.3, 0.59, 0.11)) < 0.52
+        is_dark = np.dot(_rgb(colour), (0.3, 0.59, 0.11)) < 0.52 * 255
         for row, column in np.argwhere(counts if len(names) > 5 else counts >= 0).tolist():
             text = count(counts[row, column])
             ink = "#ffffff" if is_dark and shares[row, column] > 0.55 else INK
@@ -68,16 +65,18 @@ def confusion_chart(title: str, rows: str, scored: Scored, colour: str) -> Chart
     return chart
 
 
+def _rgb(colour: str) -> np.ndarray:
+    return np.array(list(bytes.fromhex(colour[1:])))
+
+
 def _shade(chart: Chart, shares: np.ndarray, corner: np.ndarray, cell: float, colour: str) -> None:
     """One path for all the cells of a shade. The square root keeps rare mistakes visible."""
     shades = np.ceil(np.sqrt(shares) * _SHADES).astype(int)
-    paths, fills = [], []
     for shade in np.unique(shades[shades > 0]):
         cells = np.argwhere(shades == shade)[:, ::-1]
-        vertices = corner + cell * (cells[:, None] + _SQUARE).reshape(-1, 2)
-        paths.append(Path(vertices, np.tile(_SQUARE_CODES, len(cells))))
-        fills.append(1 - (1 - np.array(to_rgb(colour))) * (shade / _SHADES) ** 1.3)
-    chart.add_artist(PathCollection(paths, facecolors=fills, linewidths=0, transform=chart.place))
+        fill = 255 - (255 - _rgb(colour)) * (shade / _SHADES) ** 1.3
+        squares = list(corner + cell * (cells[:, None] + _SQUARE))
+        chart.areas.append(Area(squares, "#" + bytes(map(round, fill)).hex()))
     step = 1 if len(shares) <= _MOST_WITH_COUNTS else 5
     for order, (size, length) in ((1, shares.shape), (-1, shares.shape[::-1])):
         rules = cell * np.append(np.arange(0, size, step), size)

@@ -19,7 +19,6 @@ from evaltrack._report.figures.residuals import residual_chart
 from evaltrack._report.figures.scores import folds_chart, leaderboard_chart
 from evaltrack._report.figures.segments import segment_charts
 from evaltrack._report.figures.simplex import simplex_chart
-from evaltrack._report.figures.style import styled
 from evaltrack._report.figures.thresholds import calibration_chart, cost_chart, ranking_charts
 from evaltrack._report.figures.tuning import tuning_chart
 from evaltrack._report.figures.utility import utility_chart
@@ -33,8 +32,7 @@ Named = Iterator[tuple[str, Chart | None]]
 
 
 def _drawn(charts: Named) -> dict[str, Chart]:
-    with styled():
-        return {name: chart for name, chart in charts if chart is not None}
+    return {name: chart for name, chart in charts if chart is not None}
 
 
 def fold_charts(

@@ -5,12 +5,12 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-from matplotlib.axes import Axes
 
 from evaltrack._metrics.curves import by_size
 from evaltrack._metrics.forecast import Step
 from evaltrack._metrics.metric import Metric
 from evaltrack._report.figures.chart import WIDTH, Chart, Key, line_style, use_log_x
+from evaltrack._report.figures.panel import Panel
 from evaltrack._report.wording import measure
 
 _MOST_MARKERS = 15
@@ -65,7 +65,7 @@ def _forecast_key(curve: Curve) -> Key:
     return Key(f"forecast and range at {times} the rows", curve.key.colour, "-.", "o", hollow=True)
 
 
-def _draw_forecast(axes: Axes, curve: Curve, size: float, score: float) -> None:
+def _draw_forecast(axes: Panel, curve: Curve, size: float, score: float) -> None:
     times, _, values, lows, highs = np.array(curve.ahead).T
     axes.vlines(size * times, lows, highs, color=curve.key.colour, linewidth=1)
     style = line_style(_forecast_key(curve))

@@ -5,12 +5,11 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
-from matplotlib.axes import Axes
-from matplotlib.ticker import MaxNLocator
 
 from evaltrack._metrics.metric import Metric
 from evaltrack._record.record import Searched, Tuning
 from evaltrack._report.figures.chart import AXIS_ROOM, MARGIN, Chart, Key, line_style, use_log_x
+from evaltrack._report.figures.panel import Panel
 from evaltrack._report.text import short_names, shortened
 from evaltrack._report.wording import measure, tuning_caution
 
@@ -46,18 +45,14 @@ def ranges_chart(title: str, tuning: Tuning, metric: Metric, colour: str) -> Cha
     whole = AXIS_ROOM + across * (width + _GAP) + MARGIN
     keys = [key for key, which, _ in kinds if which.any()]
     chart = Chart(title, subtitle, whole, _ROW * rows, keys)
-    first = None
     for number, panel in enumerate(panels):
         row, column = divmod(number, across)
         left = AXIS_ROOM + column * (width + _GAP)
         axes = chart.panel(panel.label, measure(metric), left, width)
-        _move_to_row(chart, axes, row)
-        first = first or axes
-        if axes is not first:
-            axes.sharey(first)
+        axes.top, axes.height = chart.top + 2 + row * _ROW, _ROW - _BELOW
+        axes.y.bins, axes.y.values = 5, chart.panels[0].y.values  # so they all have one scale
         if column:
-            axes.set_ylabel("")
-            axes.tick_params(labelleft=False)
+            axes.y.label, axes.y.has_numbers = "", False
         for key, which, size in reversed(kinds):
             axes.plot(panel.places[which], scores[which], ms=size, **line_style(key))
         _set_scale(axes, panel, width)
@@ -77,30 +72,20 @@ def _panels(argument: Searched) -> Iterator[_Panel]:
         yield _Panel(name, places, listed=listed)
 
 
-def _move_to_row(chart: Chart, axes: Axes, row: int) -> None:
-    """A panel begins as high as the whole chart."""
-    height, down = _ROW - _BELOW, chart.points[1]
-    box, bottom = axes.get_position(), chart.top + 2 + row * _ROW + height
-    axes.set_position((box.x0, 1 - bottom / down, box.width, height / down))
-    axes.xaxis.set_label_coords(0.5, -22 / height)
-    axes.yaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
-
-
-def _set_scale(axes: Axes, panel: _Panel, width: float) -> None:
+def _set_scale(axes: Panel, panel: _Panel, width: float) -> None:
     if panel.listed is not None:
         ticks = range(0, len(panel.listed), math.ceil(len(panel.listed) / _MOST_TICKS))
         names = short_names([text.strip("'") for text in panel.listed], int(width / len(ticks) / 5))
-        # Text between dollars would be read as a formula.
-        axes.set_xticks(ticks, [names[tick] for tick in ticks], parse_math=False)
+        axes.x.listed = {tick: names[tick] for tick in ticks}
         axes.set_xlim(-0.5, len(panel.listed) - 0.5)
         return
     places = panel.places[np.isfinite(panel.places)]
     low, high = places.min(), places.max()
     if panel.log and high > 4 * low:
         use_log_x(axes, low, high)
-        ticks_of_log = axes.get_xticks()
-        axes.set_xticks(ticks_of_log[:: math.ceil(len(ticks_of_log) * 34 / width)])
+        of_log = list((axes.x.listed or {}).items())
+        axes.x.listed = dict(of_log[:: math.ceil(len(of_log) * 34 / width)])
     elif panel.log:  # too short for the round numbers of a log scale
-        axes.set_xlabel(panel.label.removesuffix(" (log scale)"))
+        axes.x.label = axes.x.label.removesuffix(" (log scale)")
     elif (places == places.round()).all():
-        axes.xaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10], integer=True))
+        axes.x.bins, axes.x.whole = 5, True

@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 
 import numpy as np
-from matplotlib.axes import Axes
 
 from evaltrack._comparison.significance.evidence import Basis
 from evaltrack._comparison.significance.table import intervals_for
@@ -12,6 +11,7 @@ from evaltrack._metrics.refits import refit_values
 from evaltrack._report import numbers, wording
 from evaltrack._report.colours import INK, NEUTRAL
 from evaltrack._report.figures.chart import AXIS_ROOM, WIDTH, Chart, Key
+from evaltrack._report.figures.panel import Panel
 from evaltrack._report.leaderboard import Leaderboard, PairView
 from evaltrack._words import counted
 
@@ -126,7 +126,7 @@ def _drawn(board: Leaderboard, match: PairView, found: Replicates, stacked: bool
     wins = f"A wins {numbers.percent(np.mean((differences > 0) & ~ties))}"
     wins += f", ties {numbers.percent(ties.mean())}" if ties.any() else " of the replicates"
 
-    def panel(place: int, left: float, title: str, x_label: str, y_label: str = "") -> Axes:
+    def panel(place: int, left: float, title: str, x_label: str, y_label: str = "") -> Panel:
         if stacked:  # the last panel decides, so it goes on top
             row = ((place + 1) % 3, 3)
             return chart.panel(x_label, y_label, AXIS_ROOM if y_label else 20, None, title, row)
@@ -171,8 +171,8 @@ def _edges(*sides: np.ndarray) -> list[np.ndarray]:
     ]
 
 
-def _histogram(axes: Axes, values: np.ndarray, edges: np.ndarray, colour: str) -> float:
+def _histogram(axes: Panel, values: np.ndarray, edges: np.ndarray, colour: str) -> float:
     counts = np.histogram(values, edges)[0]
     x, y = np.repeat(edges, 2), np.pad(np.repeat(counts, 2), 1)
-    axes.fill(x, y, facecolor=(colour, 0.4), edgecolor=colour, linewidth=1)
+    axes.fill(x, y, colour, 0.4, linewidth=1)
     return float(counts.max())
