@@ -1,6 +1,7 @@
 """What a worker process does besides its tasks. Importing this module is quick."""
 
 import functools
+import gc
 import importlib
 import multiprocessing
 import os
@@ -35,7 +36,10 @@ def _die_with(driver: int) -> None:
 
 
 def warm_up() -> None:
+    gc.disable()  # what imports make lives for good
     importlib.import_module("evaltrack._runners.task")
+    gc.freeze()
+    gc.enable()
 
 
 @functools.lru_cache(maxsize=1)
