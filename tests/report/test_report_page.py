@@ -175,9 +175,9 @@ def test_numbers_name_their_rows_and_the_costs_and_lines_are_explained(opened):
     assert "threshold that the costs imply: 0.0196" in words(figure(page, "Cost by threshold"))
     assert "on only the rows it was fitted on" in words(figure(page, "Learning curve: "))
     assert page.get_by_text("The dotted line scores only").is_visible()
-    assert page.locator("pre").inner_text().splitlines() == comparison.provenance.command.split(
-        "\n"
-    )
+    assert page.locator(
+        "pre"
+    ).last.inner_text().splitlines() == comparison.provenance.command.split("\n")
 
 
 def test_groups_are_counted_long_names_keep_their_words_and_no_region_is_zero(opened):
