@@ -12,6 +12,7 @@ from evaltrack._data.sources import is_named, is_sparse, read_source
 from evaltrack._errors import InputError, RunError, examples
 from evaltrack._messages import note
 from evaltrack._metrics.predictions import Predictions
+from evaltrack._models.embedding.cache import with_cache
 from evaltrack._models.saved import SavedModel
 from evaltrack._options.reading import ReadOptions
 from evaltrack._record.record import Record
@@ -46,7 +47,7 @@ def ask(
     else:
         written, rows = _rows_for_first_release(model, data, options)
     try:
-        said = model.answer(rows)
+        said = with_cache(model).answer(rows)
     except Exception as error:
         raise RunError(
             f"The model failed on these rows: {type(error).__name__}: {error}"

@@ -20,8 +20,8 @@ from evaltrack._options.commands import DEFAULT_CANDIDATES, FinalizeOptions, Wor
 from evaltrack._options.declare import build, declarations
 from evaltrack._options.reading import DataOptions
 from evaltrack._options.recorded import IN_MEMORY
+from evaltrack._progress import Progress
 from evaltrack._record.record import Record, Searched
-from evaltrack._report.progress import Progress
 from evaltrack._runners.journal import Journal
 from evaltrack._runners.model_fits import ModelFits
 from evaltrack._runners.schedule import Schedule

@@ -44,7 +44,7 @@ def run_study(
         from evaltrack._commands.prepare import announce, prepare
         from evaltrack._commands.resume import Attempt, begin_attempt, identity_of
         from evaltrack._digest import digest
-        from evaltrack._report.progress import Progress
+        from evaltrack._progress import Progress
         from evaltrack._runners.schedule import Schedule
 
         prepared = prepare(data, y, models, options, tracker)

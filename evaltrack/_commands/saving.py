@@ -8,7 +8,7 @@ import pandas as pd
 from evaltrack._data.codes import Codes
 from evaltrack._data.dataset import Dataset
 from evaltrack._data.intake import Intake
-from evaltrack._data.look_alikes import MOST_CATEGORIES
+from evaltrack._data.look_alikes import MOST_CATEGORIES, distinct_words
 from evaltrack._data.names import OBJECTS
 from evaltrack._data.own_types import OwnType
 from evaltrack._data.texts import TRUTH
@@ -34,6 +34,7 @@ def final_model(model_fits: ModelFits) -> SavedModel:
         model.offers("predict_proba"),
         _own_types(dataset.features, names) if is_own and takes != "objects" else {},
         _without_rows(dataset.features) if is_own else None,
+        model.embedding.source.load() if model.embedding else None,
     )
 
 
@@ -54,13 +55,13 @@ def _intake(dataset: Dataset, names: list[str]) -> Intake:
     categories, blank_means, codes = {}, {}, {}
     for name in names:
         if kinds[name] == "category" and name != OBJECTS:
-            seen = table[name].dropna().unique().tolist()
+            seen = distinct_words(table[name])
             codes[name] = Codes.of(seen)
             few = len(seen) <= MOST_CATEGORIES
             categories[name] = [word for word in seen if few or word.lower() in TRUTH]
             # Where a column had the word NA and no blanks, a blank is pandas' reading of it.
-            words = table[name][table[name].isin(_MISSING_WORDS)]
-            if len(words) and table[name].notna().all():
+            if not set(seen).isdisjoint(_MISSING_WORDS) and table[name].notna().all():
+                words = table[name][table[name].isin(_MISSING_WORDS)]
                 blank_means[name] = str(words.mode().iloc[0])
     floats = [name for name in names if table[name].dtype.kind == "f"]
     by_number = any(isinstance(name, int) for name in getattr(dataset.features, "columns", ()))

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from evaltrack._errors import InputError, suggest
-from evaltrack._models.spec import parse_spec
+from evaltrack._models.spec import EMBEDDING, parse_spec, with_arguments
 from evaltrack._options.commands import RunOptions
 from evaltrack._options.declare import build, declarations
 from evaltrack._user_code import is_function_spec
@@ -94,6 +94,9 @@ def _beside(file: Path, path: str) -> str:
 
 def _model_beside(file: Path, text: str) -> str:
     spec = parse_spec(text)
+    encoder = spec.arguments.get("model") if spec.head == EMBEDDING else None
+    if isinstance(encoder, str) and os.path.isdir(folder := _beside(file, encoder)):  # noqa: PTH112
+        return f"{spec.name}={with_arguments(spec, {'model': folder})}"
     if spec.kind != "function":
         return text
     name = f"{spec.given_name}=" if spec.given_name else ""

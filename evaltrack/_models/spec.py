@@ -146,14 +146,16 @@ def _known(head: str) -> str:
     if is_function_spec(head) or _CLASS.fullmatch(head):
         return head
     preset = head.lower().replace("_", "-")
-    if preset in (*PRESETS, *BASELINES, NO_MODEL, DEFAULTS):
+    if preset in (*PRESETS, EMBEDDING, *BASELINES, NO_MODEL, DEFAULTS):
         return preset
     if head.endswith(".py"):
         raise InputError(f"Name the function that builds the model, as in {head}:build.")
     if "." in head and ":" not in head:
         module, _, name = head.rpartition(".")
         raise InputError(f"There is no model {head!r}. Did you mean '{module}:{name}'?")
-    raise InputError(f"There is no model {head!r}. {suggest(head, PRESETS)}")
+    raise InputError(
+        f"There is no model {head!r}. {suggest(head, [*PRESETS, EMBEDDING, DEFAULTS])}"
+    )
 
 
 def _arguments(call: str) -> dict[str, Any]:

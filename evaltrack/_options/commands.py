@@ -146,10 +146,11 @@ class RunOptions(
     model: tuple[str, ...] = option(
         MODELS,
         "[NAME=]SPEC",
-        "A preset (logistic, linear-svm, naive-bayes, tree, random-forest, boosting, knn, ridge), "
-        "a class (sklearn.svm:SVC) or file.py:function, with optional arguments: "
+        "A preset (logistic, linear-svm, naive-bayes, tree, random-forest, boosting, knn, ridge, "
+        "embedding), a class (sklearn.svm:SVC) or file.py:function, with optional arguments: "
         "'tree(max_depth=tune(2, 4, 8))' or 'logistic(C=between(0.01, 100, log=True))'. `none` "
-        "records only the splits and baselines. Default: a few good presets for the data.",
+        "records only the splits and baselines. Default: a few good presets for the data, for "
+        "which `default` stands beside other models.",
         default=(),
     )
     candidates: int = option(

@@ -11,16 +11,11 @@ from typing import Any
 
 from filelock import FileLock, Timeout
 
+from evaltrack._cache import cache_folder
 from evaltrack._digest import digest
 
 _MANIFEST = "study.json"
 _KEPT_SECONDS = 30 * 24 * 3600
-
-
-def cache_folder() -> Path:
-    if chosen := os.environ.get("EVALTRACK_CACHE_DIR"):
-        return Path(chosen).absolute()
-    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "evaltrack"
 
 
 def write_whole(file: Path, data: bytes) -> None:

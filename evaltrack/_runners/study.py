@@ -125,7 +125,9 @@ class Study:
 
     @cached_property
     def encoded(self) -> Any:
-        return encode(self.dataset.table, self.dataset.kinds)
+        embeddings = [model.embedding for model in self.models if model.embedding]
+        vectors = {each.source.key: each.vectors for each in embeddings}
+        return encode(self.dataset.table, self.dataset.kinds, vectors)
 
     @property
     def curve_base(self) -> Purpose:

@@ -18,10 +18,10 @@ from evaltrack._comparison.assessment import Assessment
 from evaltrack._errors import Notice
 from evaltrack._metrics.estimate import Estimate
 from evaltrack._metrics.table import built_in_metrics
+from evaltrack._progress import Progress
 from evaltrack._report import advice, notes, numbers, pair_wording, tables
 from evaltrack._report.leaderboard import Leaderboard
 from evaltrack._report.methods import methods_paragraph
-from evaltrack._report.progress import Progress
 from evaltrack._report.terminal import print_summary, summary_text
 from evaltrack._tracking.dashboard import runs_url
 
@@ -206,7 +206,7 @@ def test_the_frames_hold_the_comparisons_own_numbers():
 
 
 def test_progress_is_a_few_plain_lines_off_a_terminal(capsys, monkeypatch):
-    monkeypatch.setattr("evaltrack._report.progress._SECONDS_BETWEEN_LINES", 0)
+    monkeypatch.setattr("evaltrack._progress._SECONDS_BETWEEN_LINES", 0)
     with Progress(1000, already_done=200) as progress:
         for _ in range(800):
             progress.advance()
