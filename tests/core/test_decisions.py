@@ -45,7 +45,7 @@ def study_of(model, features=X, labels=y, **options):
 def fitted(study):
     """The first model's record and its saved form, with no tracker."""
     journal = Journal.start("test", {})
-    completions = list(Schedule(study, journal, Workers()).start(lambda _: None))
+    completions = list(Schedule(study, journal, Workers()).start(lambda *_: None))
     assert not [complete.failure for complete in completions if complete.failure]
     fits = next(each.model_fits for each in completions if not each.model_fits.model.baseline)
     found = fits.record_fields(), study.keeps and final_model(fits)

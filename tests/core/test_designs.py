@@ -81,7 +81,7 @@ def test_no_fit_ever_sees_a_row_that_scores_it(design, seed):
     options = build(RunOptions, design | extras | {"seed": seed, "feature": list(frame)})
     study = prepare(frame, np.where(n % 2, "yes", "no"), model, options, None).study
     journal = Journal.start("test", {})
-    completions = list(Schedule(study, journal, Workers()).start(lambda _: None))
+    completions = list(Schedule(study, journal, Workers()).start(lambda *_: None))
     assert not any(complete.failure for complete in completions)
     outcomes = next(c.model_fits for c in completions if not c.model_fits.model.baseline)
     record, splits = outcomes.record_fields(), study.splits

@@ -231,7 +231,7 @@ def test_progress_is_a_bar_on_a_terminal(capsys, monkeypatch):
 def test_words_need_no_heavy_library_and_figures_no_pyplot():
     script = """
 import sys
-from evaltrack._report import notes, page, progress, terminal
+from evaltrack._report import notes, page, terminal
 assert "matplotlib" not in sys.modules
 from evaltrack._report import artifacts
 assert not {"mlflow", "sklearn", "matplotlib.pyplot"} & set(sys.modules)
