@@ -10,6 +10,12 @@ def page() -> str:
     lines = [
         "# Options",
         "",
+        "To see one command's options with examples:",
+        "",
+        "```text",
+        "python -m evaltrack run --help",
+        "```",
+        "",
         "An option is a flag, a key in a study file, a keyword argument (with `_` for `-`) and a",
         "`-P` parameter of `mlflow run`. Those marked … can be repeated. Every command also takes",
         "`--json`. `docs/make_options.py` writes this page.",
