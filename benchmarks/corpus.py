@@ -48,6 +48,12 @@ class Trial:
         drawn = self.checked.places if sample else None
         return ShareEstimator(rows, checked or self.checked, corpus, drawn).whole()
 
+    def shift(self, concentration: float, count: int = CORPUS_ROWS) -> np.ndarray:
+        """Uncoded rows, drawn with replacement so that their class shares are random ones."""
+        sizes = np.bincount(self.actual)
+        chances = (self.rng.dirichlet(np.full(len(sizes), concentration)) / sizes)[self.actual]
+        return self.rng.choice(len(chances), count, p=chances)
+
     def truth(self, which: np.ndarray) -> np.ndarray:
         return np.bincount(self.actual[which], minlength=len(self.checked.rows.labels)) / len(which)
 
@@ -88,14 +94,12 @@ def judged(shares: Shares, truth: np.ndarray, rival: np.ndarray) -> Line:
 
 def shifted(trial: Trial) -> Iterator[Line]:
     """The rival is counting. A tuned model's scores are not used, only its classes."""
-    sizes = np.bincount(trial.actual)
     ways = {
         "scores": trial,
         "classes only": replace(trial, checked=replace(trial.checked, same_scale=False)),
     }
     for concentration in SHIFTS:
-        chances = (trial.rng.dirichlet(np.full(len(sizes), concentration)) / sizes)[trial.actual]
-        which = trial.rng.choice(len(chances), CORPUS_ROWS, p=chances)
+        which = trial.shift(concentration)
         for way, each in ways.items():
             shares = each.shares(which)
             yield {"way": way} | judged(shares, trial.truth(which), shares.counted)
@@ -134,6 +138,31 @@ def min_accuracy(trial: Trial) -> Iterator[Line]:
             "left": confident.mean(),
             "possible": np.flatnonzero(np.append(True, running >= target))[-1] / len(right),
         }
+
+
+def min_accuracy_shifted(trial: Trial) -> Iterator[Line]:
+    """The same on rows with other class shares, for which nothing is promised."""
+    checked = trial.checked[np.arange(trial.in_folds)]
+    target, which = 0.95 if len(checked.rows.labels) == 2 else 0.8, trial.shift(1.0)
+    confident = hand_over(checked, trial.said[which], np.ones(len(which), bool), target).confident
+    right = (trial.said.values == trial.actual)[which][confident]
+    holds = right.sum() >= target * len(right)
+    yield {"way": f"accuracy {target}", "holds": holds, "left": confident.mean()}
+
+
+def small_parts(trial: Trial) -> Iterator[Line]:
+    """Values of --by: 50 shifted rows; and a random tenth of a corpus that holds the sample."""
+    which = trial.shift(1.0, 50)
+    shares = trial.shares(which)
+    yield {"way": "scores"} | judged(shares, trial.truth(which), shares.counted)
+    checked, rows = trial.checked, trial.checked.rows
+    places = np.append(checked.places, np.full(len(trial.actual), -1))
+    corpus = Corpus(joined([checked.said, trial.said]), places)
+    part = np.flatnonzero(trial.rng.random(len(places)) < 0.1)
+    shares = ShareEstimator(rows, checked, corpus, checked.places).part(part)
+    truth = np.bincount(np.append(rows.actual, trial.actual)[part], minlength=len(rows.labels))
+    rival = shares.counted if shares.sample is None else shares.sample
+    yield {"way": "same population"} | judged(shares, truth / len(part), rival)
 
 
 def near_miss(seed: int) -> Iterator[Line]:
@@ -190,11 +219,14 @@ def main() -> None:
     parser.add_argument("files", nargs="+", type=Path)
     parser.add_argument("--cache", type=Path, required=True)
     parser.add_argument("--tuning", action="store_true")
+    parser.add_argument("--only", nargs="+", metavar="MEASURE")
     options = parser.parse_args()
     options.cache.mkdir(exist_ok=True)
     warnings.filterwarnings("ignore", "The least populated class")
     seeds = TUNING if options.tuning else FINAL
-    for measure in (shifted, same_population, min_accuracy):
+    for measure in (shifted, same_population, small_parts, min_accuracy, min_accuracy_shifted):
+        if options.only and measure.__name__ not in options.only:
+            continue
         lines = [
             case | line
             for file in options.files

@@ -19,6 +19,7 @@ from evaltrack._errors import InputError, RunError
 from evaltrack._messages import note
 from evaltrack._options.declare import build
 from evaltrack._tracking.address import Launcher
+from evaltrack._words import counted
 
 if TYPE_CHECKING:
     from evaltrack._comparison.comparison import Comparison
@@ -124,7 +125,7 @@ def _perform_plain(request: Request, results: TextIO, launcher: Launcher | None)
         raise InputError(f"`{request.command}` needs --output FILE.")
     sheet = getattr(dispatch, request.command)(*request.operands, options)
     rows = len(sheet.table)
-    wrote = f"Wrote {rows:,} rows to {options.output}." if options.output else ""
+    wrote = f"Wrote {counted(rows, 'row')} to {options.output}." if options.output else ""
     show(f"{sheet.summary}\n{wrote}".strip("\n"), output=options.output, rows=rows, **sheet.facts)
 
 

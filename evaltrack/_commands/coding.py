@@ -67,12 +67,18 @@ class Coder:
             self._add_next(coding, options.next)
         return coding
 
-    def _checked(self, flag: str, with_held_out: bool) -> Checked:
+    def _checked(self, coding: Coding, flag: str, with_held_out: bool) -> Checked:
         checked = checked_rows(self.record, self.form, with_held_out)
         if checked is None or not len(checked):
             raise InputError(
                 f"{flag} needs the model's answers on coded rows that did not train it, and its "
                 "study has none. Run it with folds, or `finalize` it if it is sealed."
+            )
+        if not checked.same_scale:
+            coding.warn(
+                "other-settings",
+                "The folds' models were not set as the saved one is, so what is known of its "
+                "mistakes is rough. For firmer figures, run the study again with its values fixed.",
             )
         return checked
 
@@ -82,7 +88,9 @@ class Coder:
         if self.options.same_population:
             sample = splits.training if splits.test_file else np.arange(len(splits.rows))
         corpus = Corpus(self.said, self.matches.places(), *(self.matches.texts or ()))
-        estimator = ShareEstimator(splits.rows, self._checked("--shares", True), corpus, sample)
+        estimator = ShareEstimator(
+            splits.rows, self._checked(coding, "--shares", True), corpus, sample
+        )
         whole = coding.shares = estimator.whole()
         if whole.method == ADJUSTED and not estimator.told_apart.any():
             raise InputError(
@@ -131,7 +139,7 @@ class Coder:
         return cut_column(name, column, keep_apart=True)
 
     def _add_handover(self, coding: Coding, target: float) -> None:
-        checked = self._checked("--min-accuracy", False)
+        checked = self._checked(coding, "--min-accuracy", False)
         if checked.said.scores is None or checked.said.probabilities != self.said.probabilities:
             raise InputError(
                 "--min-accuracy needs scores like the saved model's from every fold, and the study "

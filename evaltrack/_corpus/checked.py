@@ -9,6 +9,7 @@ from evaltrack._data.rows import Rows
 from evaltrack._metrics.predictions import Predictions, joined
 from evaltrack._metrics.sureness import sureness
 from evaltrack._record.record import Record
+from evaltrack._splits.table import Splits
 
 _UNLIKE = 1e-4  # the p-value below which folds are taken to have scales of their own
 
@@ -51,12 +52,11 @@ def checked_rows(record: Record, form: str, with_held_out: bool) -> Checked | No
     be of another population.
     """
     splits = record.splits
-    places, parts, trained = [], [], []
-    sizes = np.array([splits.train_size(fold) for fold in splits.folds], int)
+    places, parts, trained, same_scale = [], [], [], True
     if record.cv is not None and len(splits.tested):
-        first = splits.first_tests
-        places, parts = [splits.tested[first]], [record.cv[first]]
-        trained = [np.repeat(sizes, splits.fold_sizes)[first]]
+        tests, same_scale = _tests_like_the_saved_model(record, record.cv, form)
+        sizes = np.repeat([splits.train_size(fold) for fold in splits.folds], splits.fold_sizes)
+        places, parts, trained = [splits.tested[tests]], [record.cv[tests]], [sizes[tests]]
     held_out = record.held_out
     if form == "ensemble" and record.held_out_ensemble is not None:
         held_out = record.held_out_ensemble
@@ -69,19 +69,32 @@ def checked_rows(record: Record, form: str, with_held_out: bool) -> Checked | No
     final = len(splits.rows) if form == "all" else len(splits.training)
     growth = float(np.exp(np.log(final / np.concatenate(trained)).mean()))
     place = np.concatenate(places)
-    checked = Checked(splits.rows[place], joined(parts), place, _has_one_scale(record), growth)
+    checked = Checked(splits.rows[place], joined(parts), place, same_scale, growth)
     return checked[checked.weights > 0]
 
 
-def _has_one_scale(record: Record) -> bool:
-    """Other settings give scores of another size, whether evaltrack or the estimator chose them."""
+def _tests_like_the_saved_model(
+    record: Record, said: Predictions, form: str
+) -> tuple[np.ndarray, bool]:
+    """Positions among the folds' tests, and whether their scores are on the saved model's scale."""
     splits, tuning = record.splits, record.tuning
-    if record.cv is None or record.cv.scores is None or not splits.folds:
-        return True
-    if tuning is not None:
-        times = tuning.candidates["times_chosen"].to_numpy()
-        return bool(times[tuning.final] == times.sum())
-    sure = sureness(record.cv)
-    if not splits.has_fold_spread or not splits.rows.are_plain or np.ptp(sure) == 0:
+    if tuning is None:
+        return splits.first_tests, _folds_agree(splits, said)
+    # Other settings give scores of another size, and make other mistakes.
+    choices, final = tuning.choices, tuning.candidates["values"].iloc[tuning.final]
+    agreeing = choices[choices["chosen"] & (choices["values"] == final)]
+    alike = set(zip(agreeing["repeat"], agreeing["fold"], strict=True))
+    is_alike = np.array([(fold.repeat, fold.index) in alike for fold in splits.folds])
+    tests = np.flatnonzero(np.repeat(is_alike, splits.fold_sizes))
+    tests = tests[np.unique(splits.tested[tests], return_index=True)[1]]
+    if is_alike.all() or (form != "ensemble" and 2 * len(tests) >= len(splits.first_tests)):
+        return tests, True
+    return splits.first_tests, False
+
+
+def _folds_agree(splits: Splits, said: Predictions) -> bool:
+    """An estimator may choose its own settings. Groups and periods would differ anyway."""
+    is_random = splits.has_fold_spread and splits.rows.groups is None and splits.rows.times is None
+    if said.scores is None or not is_random or np.ptp(sure := sureness(said)) == 0:
         return True
     return bool(stats.kruskal(*np.split(sure, np.cumsum(splits.fold_sizes)[:-1])).pvalue > _UNLIKE)

@@ -28,7 +28,8 @@ class Coding:
     notices: list[Notice] = field(default_factory=list)
 
     def warn(self, code: str, message: str) -> None:
-        self.notices.append(Notice(code, message))
+        if Notice(code, message) not in self.notices:
+            self.notices.append(Notice(code, message))
 
     def document(self) -> dict[str, Any]:
         facts: dict[str, Any] = {}

@@ -48,12 +48,14 @@ def adjusted(confusions: Confusions, rows: Uncoded, widening: float) -> Estimate
     """The mix of classes that would give these rows' mean leanings."""
     known, mean = confusions.counts > 0, rows.leanings.mean(axis=0)
     value, draws = np.zeros(len(mean)), np.zeros((DRAWS, len(mean)))
-    value[known] = _mix(confusions.matrix[:, known], mean)
+    value[known] = class_mix(confusions.matrix[:, known], mean)
     # The new rows of a class scatter about its mean as the coded ones do.
     scatter = np.roll(confusions.draws, 1, axis=0) - confusions.draws.mean(axis=0)
     present = value + 1 / (len(rows.leanings) + 1) / len(mean)
     means = mean + scatter @ np.sqrt((confusions.counts + 2) * present / rows.worth)
-    draws[:, known] = [_mix(m[:, known], q) for m, q in zip(confusions.draws, means, strict=True)]
+    draws[:, known] = [
+        class_mix(m[:, known], q) for m, q in zip(confusions.draws, means, strict=True)
+    ]
     low, middle, high = np.quantile(draws, [TAIL, 0.5, 1 - TAIL], axis=0)
     # Noise pulls the estimate to the middle, and the draws once more. Allow for either direction.
     pull = value - middle
@@ -64,7 +66,7 @@ def adjusted(confusions: Confusions, rows: Uncoded, widening: float) -> Estimate
     return Estimate(value, np.where(told, low, 0), np.where(told, high, 1))
 
 
-def _mix(matrix: np.ndarray, mean: np.ndarray) -> np.ndarray:
+def class_mix(matrix: np.ndarray, mean: np.ndarray) -> np.ndarray:
     """Least squares, among shares that are not negative and sum to 1."""
     lines = np.vstack([matrix, np.full(matrix.shape[1], _SUM_WEIGHT)])
     found = optimize.nnls(lines, np.append(mean, _SUM_WEIGHT), maxiter=100 * len(mean))[0]

@@ -6,6 +6,8 @@ import numpy as np
 from scipy import stats
 
 from evaltrack._corpus.checked import Checked
+from evaltrack._corpus.estimators import class_mix
+from evaltrack._corpus.leanings import Leanings
 from evaltrack._metrics.predictions import Predictions
 from evaltrack._metrics.sureness import sureness
 from evaltrack._metrics.units import Units
@@ -13,6 +15,7 @@ from evaltrack._metrics.units import Units
 _RISK = 0.075  # that the accuracy at one cut is below its bound
 _RISK_OF_ANY = 0.015  # the same for the best of all cuts, which has had many chances
 _UNLIKE = 0.1  # of the rows, beyond two standard errors
+_SHIFTED = 1e-3  # the p-value below which the new rows have another mix of classes
 _MOST_CUTS = 400
 _SMALLEST_BATCH = 500  # rows; the luck of fewer is no reason to trust the model less
 
@@ -37,6 +40,7 @@ class Cuts:
 class Handover:
     target: float
     cuts: Cuts
+    shifted: bool  # the cuts are weighted to the new rows' mix of classes
     bounds: np.ndarray
     most_shown: float  # the highest target that any cut would meet
     chosen: int | None  # among the cuts
@@ -64,6 +68,8 @@ def hand_over(checked: Checked, said: Predictions, uncoded: np.ndarray, target: 
     new_rows = max(int(uncoded.sum()), _SMALLEST_BATCH)
     # New rows come without weights, so the accuracy must hold both with and without them.
     weightings = [np.ones(len(checked))] + [checked.weights] * (checked.rows.weights is not None)
+    if (to_new_mix := _weights_to_new_mix(checked, said[uncoded])) is not None:
+        weightings.insert(0, to_new_mix)
     every = [_cuts(checked, weights) for weights in weightings]
     bounds = np.min([each.bound(_RISK, new_rows) for each in every], axis=0)
     strict = np.min([each.bound(_RISK_OF_ANY) for each in every], axis=0)
@@ -76,7 +82,32 @@ def hand_over(checked: Checked, said: Predictions, uncoded: np.ndarray, target: 
             # Only the order of the saved model's scores is then to be trusted.
             confident &= sure > np.quantile(sure[uncoded], 1 - cuts.share[chosen], method="lower")
             confident |= cuts.share[chosen] == 1
-    return Handover(target, cuts, bounds, float(strict.max()), chosen, confident, uncoded)
+    return Handover(
+        target,
+        cuts,
+        to_new_mix is not None,
+        bounds,
+        float(strict.max()),
+        chosen,
+        confident,
+        uncoded,
+    )
+
+
+def _weights_to_new_mix(checked: Checked, said: Predictions) -> np.ndarray | None:
+    """Where hard classes are more common than they were, the same cut passes more mistakes."""
+    classes, actual = len(checked.rows.labels), checked.rows.actual
+    counts = np.array(
+        [np.bincount(each.values, minlength=classes) for each in (checked.said, said)]
+    )
+    if not len(said.values) or stats.chi2_contingency(counts[:, counts.any(axis=0)])[1] > _SHIFTED:
+        return None
+    leanings = Leanings.fit(checked, said, balanced=True)
+    own = leanings.of(checked.said)
+    known, codes, sizes = np.unique(actual, return_inverse=True, return_counts=True)
+    matrix = np.column_stack([own[actual == label].mean(axis=0) for label in known])
+    mix = class_mix(matrix, leanings.of(said).mean(axis=0))
+    return np.asarray(np.maximum(mix * len(actual) / sizes, 0.01)[codes])
 
 
 def _last_safe(strict: np.ndarray, bounds: np.ndarray, target: float) -> int | None:
@@ -106,7 +137,7 @@ def _cuts(checked: Checked, weights: np.ndarray) -> Cuts:
     total = totals.sum(axis=1)
     accuracy = (right.sum(axis=1) / total).clip(0, 1)
     worth = total**2 / running(weights**2).sum(axis=1)
-    if checked.rows.groups is not None:
+    if checked.rows.groups is not None or np.ptp(weights):
         worth = worth / _design_effect(totals, right, accuracy, worth)
     # The lowest cut takes every row, also a new one that is less sure than any here.
     return Cuts(np.append(rising[:0:-1], -np.inf), total / total[-1], accuracy, worth)
@@ -115,7 +146,7 @@ def _cuts(checked: Checked, weights: np.ndarray) -> Cuts:
 def _design_effect(
     totals: np.ndarray, right: np.ndarray, accuracy: np.ndarray, worth: np.ndarray
 ) -> np.ndarray:
-    """How much groups add to the variance. Cuts with few mistakes cannot show it, and borrow it."""
+    """What groups and weights add to the variance. Cuts with few mistakes borrow it."""
     count = np.maximum((totals > 0).sum(axis=1), 2)
     variance = ((right - accuracy[:, None] * totals) ** 2).sum(axis=1) / totals.sum(axis=1) ** 2
     effect = variance * count / (count - 1) * worth / np.maximum(accuracy * (1 - accuracy), 1e-12)

@@ -91,19 +91,20 @@ def handover_text(found: Handover) -> str:
     besides = f" Not counted, as they are coded already: {counted(coded, 'row')}." * bool(coded)
     if not count:
         return "All these rows are coded already, so none remains for people."
+    if found.shifted:
+        besides = f" The coded rows were weighted to these rows' other mix of classes.{besides}"
+    remain = f"{found.remaining:,} remain{'s' * (found.remaining == 1)} for people"
     if found.chosen is None:
         best = np.floor(100 * found.most_shown) / 100
         return (
-            f"No row can be left to the model at {target} accuracy, so {count:,} remain for "
-            f"people. The coded rows vouch for {best:.0%} at most: ask for less, or code more."
-            f"{besides}"
+            f"No row can be left to the model at {target} accuracy, so {remain}. The coded rows "
+            f"vouch for {best:.0%} at most: ask for less, or code more.{besides}"
         )
     return (
         f"At {target} accuracy, {found.left_to_model:,} of {counted(count, 'row')} "
-        f"({found.left_to_model / count:.0%}) can be left to the model, and {found.remaining:,} "
-        f"remain for people. Of the coded rows that it was as sure of, it got "
-        f"{_percent(found.cuts.accuracy[found.chosen])} right; the rest is a margin for luck."
-        f"{besides}"
+        f"({found.left_to_model / count:.0%}) can be left to the model, and {remain}. Of the coded "
+        f"rows that it was as sure of, it got {_percent(found.cuts.accuracy[found.chosen])} right, "
+        f"which leaves a margin for luck.{besides}"
     )
 
 

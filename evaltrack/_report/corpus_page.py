@@ -54,7 +54,7 @@ def _part_charts(coding: Coding, parts: list[Part]) -> list[Chart]:
     shown = [parts[place] for place in sorted(by_size[:_MOST_LINES])]
     return [
         shares_chart(
-            f"{shortened(coding.labels[code], 40)}, by {shortened(parts[0].by, 40)}",
+            f"Share of {shortened(coding.labels[code], 40)} by {shortened(parts[0].by, 40)}",
             _subtitle(len(parts), "with the most rows"),
             [part.value for part in shown],
             [(part.shares, code) for part in shown],

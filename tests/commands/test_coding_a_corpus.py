@@ -96,7 +96,7 @@ def test_other_designs(coded, design):
         table = evaltrack.predict(study, new, shares=True, same_population=random, min_accuracy=0.8)
         found = table.attrs["shares"][ODD]
         assert found["low"] < (new["kind"] == ODD).mean() < found["high"] < found["low"] + 0.5
-    assert (table["predicted"] == new["kind"])[table["confident"]].mean() >= 0.8
+        assert (table["predicted"] == new["kind"])[table["confident"]].mean() >= 0.8
 
 
 @pytest.mark.slow

@@ -140,6 +140,13 @@ def test_all_rows_or_none_are_left_at_the_extremes():
     assert left(coded, draw(1, 1000, [0.5, 0.5], 6)).is_unlike and not left(coded, new).is_unlike
 
 
+def test_the_cut_rises_where_the_hard_class_is_more_common():
+    coded, new = draw(0, 2000, [0.9, 0.1]), draw(1, 3000, [0.3, 0.7])
+    right, found = new.said.values == new.rows.actual, left(coded, new, 0.88)
+    assert left(coded, draw(1, 3000, [0.9, 0.1]), 0.88).confident.all() and right.mean() < 0.83
+    assert found.shifted and right[found.confident].mean() >= 0.88
+
+
 def test_scores_of_another_size_do_not_pass_more_rows():
     coded, new = draw(0, 800, [0.5, 0.5]), draw(1, 3000, [0.5, 0.5])
     inflated = replace(new, said=replace(new.said, scores=new.said.scores * 20))
