@@ -41,8 +41,7 @@ class Handover:
     target: float
     cuts: Cuts
     shifted: bool  # the cuts are weighted to the new rows' mix of classes
-    bounds: np.ndarray
-    most_shown: float  # the highest target that any cut would meet
+    bounds: np.ndarray  # for each cut, the accuracy less the margin that decided
     chosen: int | None  # among the cuts
     confident: np.ndarray  # for each new row
     uncoded: np.ndarray
@@ -82,16 +81,8 @@ def hand_over(checked: Checked, said: Predictions, uncoded: np.ndarray, target: 
             # Only the order of the saved model's scores is then to be trusted.
             confident &= sure > np.quantile(sure[uncoded], 1 - cuts.share[chosen], method="lower")
             confident |= cuts.share[chosen] == 1
-    return Handover(
-        target,
-        cuts,
-        to_new_mix is not None,
-        bounds,
-        float(strict.max()),
-        chosen,
-        confident,
-        uncoded,
-    )
+    decisive = strict if chosen is None else bounds
+    return Handover(target, cuts, to_new_mix is not None, decisive, chosen, confident, uncoded)
 
 
 def _weights_to_new_mix(checked: Checked, said: Predictions) -> np.ndarray | None:

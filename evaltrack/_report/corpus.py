@@ -75,7 +75,7 @@ def parts_method(whole: Shares, parts: list[Part]) -> str:
     adjusted = sum(part.shares.method == ADJUSTED for part in parts)
     if not adjusted:
         return ""
-    assumption = f"that each class looks the same whatever the {visible(parts[0].by)}."
+    assumption = f"that each class looks the same for every value of {parts[0].by!r}."
     if whole.method != POWERED:
         return f"This assumes {assumption}"
     return (
@@ -95,7 +95,7 @@ def handover_text(found: Handover) -> str:
         besides = f" The coded rows were weighted to these rows' other mix of classes.{besides}"
     remain = f"{found.remaining:,} remain{'s' * (found.remaining == 1)} for people"
     if found.chosen is None:
-        best = np.floor(100 * found.most_shown) / 100
+        best = np.floor(100 * found.bounds.max()) / 100
         return (
             f"No row can be left to the model at {target} accuracy, so {remain}. The coded rows "
             f"vouch for {best:.0%} at most: ask for less, or code more.{besides}"
