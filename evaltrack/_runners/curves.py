@@ -5,6 +5,7 @@ import math
 import numpy as np
 
 from evaltrack._metrics.predictions import Predictions
+from evaltrack._metrics.sureness import closest_calls_first
 from evaltrack._models.model import Model
 from evaltrack._runners.study import FitResult
 from evaltrack._runners.training import TrainingSet
@@ -43,6 +44,5 @@ def active_curve(whole: TrainingSet, model: Model, choice: int, number: int) -> 
         point, on_train = curve_point(TrainingSet(study, np.sort(taken)), model, choice, number)
         points.append(point)
         if on_train is not None and on_train.scores is not None:
-            best_two = np.sort(on_train.scores[np.searchsorted(whole.rows, queue)], axis=1)[:, -2:]
-            queue = queue[np.argsort(best_two[:, 1] - best_two[:, 0], kind="stable")]
+            queue = queue[closest_calls_first(on_train.scores[np.searchsorted(whole.rows, queue)])]
     return FitResult(points=tuple(points))
