@@ -2,8 +2,8 @@
 
 python benchmarks/corpus.py spam.csv USCongress.csv --cache FOLDER [--tuning]
 
-Each seed draws a coded sample and fits its models, which the cache keeps. The constants were chosen
-on the seeds of --tuning, and docs/corpus.md gives the results on the others.
+Each seed draws a coded sample and fits its models, which the cache keeps. docs/corpus.md gives
+the results on seeds that played no part in the methods. Use --tuning while you change those.
 """
 
 import argparse
@@ -25,7 +25,7 @@ from evaltrack._data.rows import Rows
 from evaltrack._metrics.predictions import Predictions, joined
 from evaltrack._metrics.sureness import sureness
 
-TUNING, FINAL = range(9), range(100, 136)
+TUNING, FINAL = range(9), range(200, 236)
 SHIFTS, CORPUS_ROWS = (0.3, 1.0, 1.0), 1500  # Dirichlet concentrations of the new rows' shares
 Line = dict[str, Any]
 

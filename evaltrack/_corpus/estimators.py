@@ -23,12 +23,19 @@ class Estimate(NamedTuple):
 class Uncoded(NamedTuple):
     leanings: np.ndarray
     copies: np.ndarray  # how often each row's text occurs: copies are right or wrong together
+    coded: np.ndarray  # for each class, the rows beside these whose code is known
 
     @property
     def worth(self) -> np.ndarray:
         """For each class, the number of independent rows that the whole counts as."""
         mass = self.leanings + 1e-12
         return np.asarray(len(mass) * mass.sum(axis=0) / (self.copies @ mass))
+
+    def left_of(self, shares: np.ndarray) -> np.ndarray:
+        """These rows' shares, if the corpus has `shares`. Its coded rows may be a skewed part."""
+        # Where these rows are the fewer, the full correction would magnify the coded ones' luck.
+        count = max(len(self.leanings), self.coded.sum())
+        return np.asarray(shares + (self.coded.sum() * shares - self.coded) / count)
 
 
 def told_apart(confusions: Confusions) -> np.ndarray:
@@ -97,8 +104,9 @@ def prediction_powered(
     apart = expected - expected.mean(axis=0)
     # The weight of least variance, which is 0 for a model that knows nothing.
     trust = np.clip((apart * owns).sum() / max((apart**2).sum(), 1e-300), 0, 1)
-    gap = rows.leanings.mean(axis=0) - confusions.matrix @ own
-    value = (own + trust * gap).clip(0)
+    start = rows.left_of(own)
+    gap = rows.leanings.mean(axis=0) - confusions.matrix @ start
+    value = (start + trust * gap).clip(0)
     value /= value.sum()
     both = (1 + count / rows.worth) * resamples.widening(places) ** 2
     variance = (owns - trust * expected).var(axis=0) * both

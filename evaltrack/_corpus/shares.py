@@ -97,11 +97,11 @@ class ShareEstimator:
             method, found = CODED, Estimate(*np.zeros((3, classes)))
         elif sample is None:
             widening = self.resamples.widening(self.checked.places)
-            uncoded = self._uncoded(rest, self._balanced)
+            uncoded = self._uncoded(rest, self._balanced, coded)
             method, found = ADJUSTED, estimators.adjusted(self._confusions, uncoded, widening)
         else:
             confusions = self._confusions_of(np.isin(self.checked.places, sample), self._as_sampled)
-            method, uncoded = POWERED, self._uncoded(rest, self._as_sampled)
+            method, uncoded = POWERED, self._uncoded(rest, self._as_sampled, coded)
             found, strain = estimators.prediction_powered(
                 confusions, uncoded, self.resamples, sample
             )
@@ -111,10 +111,10 @@ class ShareEstimator:
             len(places), int(coded.sum()), method, counted, whole, own, strain > _STRAINED
         )
 
-    def _uncoded(self, positions: np.ndarray, leanings: Leanings) -> Uncoded:
+    def _uncoded(self, positions: np.ndarray, leanings: Leanings, coded: np.ndarray) -> Uncoded:
         texts = positions if self.corpus.texts is None else self.corpus.texts[positions]
         codes = pd.factorize(texts)[0]
-        return Uncoded(leanings.of(self.corpus.said[positions]), np.bincount(codes)[codes])
+        return Uncoded(leanings.of(self.corpus.said[positions]), np.bincount(codes)[codes], coded)
 
     @cached_property
     def _balanced(self) -> Leanings:

@@ -101,6 +101,14 @@ def test_survey_weights_undo_an_oversampled_class():
     assert covers(shares, truth(new)) and not shares.strained
 
 
+def test_copies_of_one_class_do_not_count_twice_in_prediction_powered_shares():
+    coded, new = draw(0, 600, [0.5, 0.5], 0), draw(1, 2000, [0.5, 0.5], 0)
+    copied = np.flatnonzero(coded.rows.actual == 1)[:200]
+    corpus = Corpus(new.said, np.append(copied, np.full(1800, -1)))
+    shares = ShareEstimator(coded.rows, coded, corpus, coded.places).whole()
+    assert shares.estimate.value == pytest.approx(shares.sample, abs=0.003)
+
+
 def test_coded_rows_count_by_their_codes_and_parts_need_their_own():
     coded, new = draw(0, 400, [0.5, 0.5]), draw(1, 400, [0.5, 0.5])
     wrong = Predictions(np.zeros(400, int), np.tile([9.0, -9.0], (400, 1)))
