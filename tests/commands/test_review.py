@@ -23,7 +23,7 @@ def test_swapped_labels_come_first_with_the_rows_as_written(wine, study):
         evaltrack.review("linear-svm")
 
     done = cli("review", "linear-svm", "--data", "moved.csv", "--output", "check.xlsx", "--json")
-    facts, sheet = done.json, pd.read_excel("check.xlsx", engine="openpyxl")
+    facts, sheet = done.json, pd.read_excel("check.xlsx", engine="calamine")
     assert [warning["code"] for warning in facts["warnings"]] == ["review-flatters"]
     first = ["row", "actual", "suggested", "doubt", "linear-svm", "naive-bayes", "key"]
     assert list(sheet.columns[:7]) == first

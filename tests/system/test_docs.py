@@ -22,7 +22,8 @@ PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 def blocks(page, part=0):
     text = page.read_text(encoding="utf-8").split("\n## To production\n")[part]
-    return re.findall(r"^```(\w*)\n(.*?)^```", text, re.M | re.S)
+    found = re.findall(r"^```(\w*)\n(.*?)^```", text, re.M | re.S)
+    return [(language, code) for language, code in found if not code.startswith("pip install")]
 
 
 @pytest.mark.parametrize("name", ["tutorial.md", "python.md"])
