@@ -185,7 +185,8 @@ def _with_best_constant(
     like, splits = records[0], records[0].splits
 
     def predict(train: np.ndarray, test: np.ndarray) -> Predictions:
-        return fit_baseline(BEST_CONSTANT, train, splits, scoring)(test)
+        # The runs of `score` have no training rows.
+        return fit_baseline(BEST_CONSTANT, train if len(train) else test, splits, scoring)(test)
 
     by_fold = [predict(splits.train(fold), fold.test) for fold in splits.folds]
     unsealed = any(record.held_out for record in records)

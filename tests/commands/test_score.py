@@ -68,6 +68,14 @@ def test_new_rows_are_scored_compared_and_gated(client, trained, monkeypatch):
     )
 
 
+def test_compare_makes_the_best_constant_of_scored_rows_from_those_rows(client, trained):
+    scored = by_name(evaltrack.score("february.csv", "good").to_dict())
+    again = by_name(cli("compare", scored["good"]["run_id"], "--json").json)
+    actual = month(1)["churn"]
+    always_yes = metrics.f1_score(actual, ["yes"] * len(actual), pos_label="yes")
+    assert again["best-constant"]["held_out"]["f1"]["value"] == pytest.approx(always_yes)
+
+
 def test_it_warns_of_a_worse_score_and_of_rows_that_trained_the_model(client, trained):
     count = len(runs(client))
 
