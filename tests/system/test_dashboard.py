@@ -207,7 +207,11 @@ def test_the_first_charts_show_every_listed_model_by_fold_and_by_size(page, stud
     page.goto(f"{studies.first}&compareRunsMode=CHART")
     for key in ("by_fold/error_rate", "by_size/test/error_rate"):
         expect(page.get_by_role("heading", name=key)).to_be_in_viewport()
-    by_fold = page.locator(".js-plotly-plot", has=page.locator(".scatterlayer .trace")).first
+    # The charts are drawn in no fixed order.
+    card = page.get_by_test_id("experiment-view-compare-runs-card").filter(
+        has=page.get_by_role("heading", name="by_fold/error_rate")
+    )
+    by_fold = card.locator(".js-plotly-plot", has=page.locator(".scatterlayer .trace")).first
     drawn = by_fold.evaluate("chart => chart.data.map(line => Array.from(line.y))")
     client, key = MlflowClient(uri), key_of(studies.first)
     experiment = client.get_experiment_by_name("wine").experiment_id
