@@ -11,7 +11,9 @@ import sys
 import time
 import urllib.request
 from dataclasses import dataclass
+from itertools import pairwise
 from pathlib import Path
+from unittest.mock import patch
 
 import pandas as pd
 
@@ -35,13 +37,24 @@ class Finished:
         return json.loads(self.out, parse_constant=refuse)
 
 
+def _one_job_here(words):
+    from evaltrack._runners.workers import Workers
+
+    if ("--jobs", "1") not in pairwise(words):
+        return contextlib.nullcontext()
+    return patch("evaltrack._runners.start.Processes", lambda _: Workers())
+
+
 def cli(*arguments):
-    """The command line, in this process."""
+    """The command line, in this process.
+
+    With `--jobs 1` so are the fits, since a worker takes longer to start than a tiny study to run.
+    """
     from evaltrack._cli.main import execute
 
-    out, err = io.StringIO(), io.StringIO()
-    with contextlib.redirect_stdout(out), contextlib.redirect_stderr(err):
-        status = execute([str(argument) for argument in arguments])
+    words, out, err = list(map(str, arguments)), io.StringIO(), io.StringIO()
+    with contextlib.redirect_stdout(out), contextlib.redirect_stderr(err), _one_job_here(words):
+        status = execute(words)
     return Finished(status, out.getvalue(), err.getvalue())
 
 

@@ -50,7 +50,8 @@ def test_the_tutorial_reaches_production_on_a_real_server(tmp_path, monkeypatch,
     shutil.copy(empty_database, "team.db")
     page, ports = ROOT / "docs" / "tutorial.md", {"5000": free_port(), "5001": free_port()}
     path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
-    env, servers, shown = {"PATH": path, "MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false"}, [], ""
+    env = {"PATH": path, "MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false", "MLFLOW_WORKERS": "1"}
+    servers, shown = [], ""
 
     def answers(port):
         assert servers[-1].poll() is None
