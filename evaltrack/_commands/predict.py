@@ -12,6 +12,7 @@ from evaltrack._commands.seen_rows import Matches
 from evaltrack._commands.sheet import Sheet
 from evaltrack._corpus.coding import Coding
 from evaltrack._data.sources import source_name
+from evaltrack._errors import examples
 from evaltrack._messages import note
 from evaltrack._options.predict import PredictOptions
 from evaltrack._record.parquet import SCORE
@@ -46,6 +47,11 @@ def predict_rows(reference: str, data: Any, options: PredictOptions) -> Sheet:
         coding = Coder(record, form, written, said, matches, options).code()
         if coding.handover:
             added["confident"] = coding.handover.confident
+    if warning := _about_empty_rows(typed, options):
+        if coding:
+            coding.warn("empty-rows", warning)
+        else:
+            note(warning)
     seen = matches.seen(form == "all")
     if seen.any():
         added["seen"] = seen
@@ -65,6 +71,19 @@ def predict_rows(reference: str, data: Any, options: PredictOptions) -> Sheet:
         Path(options.report).write_bytes(corpus_html(coding, source_name(data)).encode())
         note(f"Wrote the report to {options.report}.")
     return sheet
+
+
+def _about_empty_rows(features: Any, options: PredictOptions) -> str | None:
+    if not isinstance(features, pd.DataFrame):
+        return None
+    if not (count := (features.isna() | features.isin([""])).all(axis=1).sum()):
+        return None
+    counted = ", and it counts in the shares" if options.shares else ""
+    return (
+        f"In {count:,} of these {len(features):,} rows, all that the model reads is empty "
+        f"({examples(list(features))}). Its answer there is a blind guess{counted}. "
+        "Fill those rows in, or take them out."
+    )
 
 
 def _with_coding(table: pd.DataFrame, coding: Coding) -> Sheet:

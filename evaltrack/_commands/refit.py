@@ -71,12 +71,13 @@ def same_dataset(record: Record, options: FinalizeOptions, in_memory: dict[str, 
     dataset = load_dataset(data, in_memory.get("y"), reading, answers)
     then, now = record.data.column_hashes, dataset.column_hashes
     if dataset.fingerprint != record.data.fingerprint:
-        changed = sorted(
-            name for name in then.keys() | now.keys() if then.get(name) != now.get(name)
-        )
+        changed = sorted(name for name in then if then[name] != now.get(name))
+        added = sorted(now.keys() - then.keys())
+        what = f"it has gained {examples(added)}"
+        if changed or not added:
+            what = f"{examples(changed + added)} changed"
         raise InputError(
-            f"This is not the data that was {_how(record)}: {examples(changed)} changed. "
-            "Give the original with --data."
+            f"This is not the data that was {_how(record)}: {what}. Give the original with --data."
         )
     if dataset.kinds.keys() == record.data.kinds.keys() and list(dataset.kinds) != list(
         record.data.kinds

@@ -61,6 +61,27 @@ def test_from_a_coded_sample_to_shares_confident_rows_and_the_next_ones(coded):
         evaltrack.predict(study, coded, next=5)
 
 
+@pytest.mark.parametrize(("kind", "blank"), [("text", ""), ("text", "  "), ("numbers", "NA")])
+def test_rows_with_nothing_to_read_are_pointed_out(client, kind, blank):
+    table = people(0, 120, 0.5)
+    if kind == "text":
+        words = np.where(table["a"] + table["b"] > 1.3, "wheat and cattle", "courts and judges")
+        texts = [f"bill {n} is an act to do with {each}" for n, each in enumerate(words)]
+        table = table.drop(columns=["a", "b"]).assign(text=texts)
+    run(data=table)
+    new = table.drop(columns="kind").astype(str)
+    features = new.columns.drop("id")
+    if kind == "numbers":
+        new.loc[50, "a"] = blank  # there is still b to go by
+    new.to_csv("full.csv", index=False)
+    new.loc[:6, features] = blank
+    new.to_csv("gaps.csv", index=False)
+    asked = ("predict", "linear-svm", "--shares", "--json")
+    assert "empty-rows" not in codes(cli(*asked, "full.csv").json)
+    assert "empty-rows" in codes(cli(*asked, "gaps.csv").json)
+    assert "In 7 of these 120" in cli("predict", "linear-svm", "gaps.csv", "--output", "o.csv").err
+
+
 @pytest.mark.parametrize(
     ("flags", "message"),
     [

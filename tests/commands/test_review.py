@@ -46,6 +46,9 @@ def test_swapped_labels_come_first_with_the_rows_as_written(wine, study):
     wine.assign(doubt="changed").to_csv("changed.csv", index=False)
     with pytest.raises(evaltrack.InputError, match="'doubt' changed"):
         evaltrack.review("linear-svm", data="changed.csv")
+    wine.assign(remarks=range(len(wine))).to_csv("wider.csv", index=False)
+    with pytest.raises(evaltrack.InputError, match="has gained 'remarks'"):
+        evaltrack.review("linear-svm", data="wider.csv")
 
 
 @pytest.mark.slow
