@@ -76,7 +76,7 @@ def predict_rows(reference: str, data: Any, options: PredictOptions) -> Sheet:
 def _about_empty_rows(features: Any, options: PredictOptions) -> str | None:
     if not isinstance(features, pd.DataFrame):
         return None
-    if not (count := (features.isna() | features.isin([""])).all(axis=1).sum()):
+    if not (count := features.isna().all(axis=1).sum()):
         return None
     counted = ", and it counts in the shares" if options.shares else ""
     return (

@@ -69,13 +69,10 @@ def same_dataset(record: Record, options: FinalizeOptions, in_memory: dict[str, 
         note(f"Running the code that the record names for its data: {data}")
     answers = "predictions" in record.options and record.splits.rows.has_classes
     dataset = load_dataset(data, in_memory.get("y"), reading, answers)
-    then, now = record.data.column_hashes, dataset.column_hashes
     if dataset.fingerprint != record.data.fingerprint:
-        changed = sorted(name for name in then if then[name] != now.get(name))
-        added = sorted(now.keys() - then.keys())
-        what = f"it has gained {examples(added)}"
-        if changed or not added:
-            what = f"{examples(changed + added)} changed"
+        names = record.data.differing_columns(dataset.column_hashes)
+        all_new = names and record.data.column_hashes.keys().isdisjoint(names)
+        what = f"it has gained {examples(names)}" if all_new else f"{examples(names)} changed"
         raise InputError(
             f"This is not the data that was {_how(record)}: {what}. Give the original with --data."
         )

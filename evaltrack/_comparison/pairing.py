@@ -38,10 +38,7 @@ def require_pairable(records: Sequence[Record], same_rows: bool, where: str = ""
                 )
     if len(versions) == 1:
         return []
-    ours, theirs = (record.data.column_hashes for record in versions[:2])
-    differing = sorted(
-        name for name in ours.keys() | theirs.keys() if ours.get(name) != theirs.get(name)
-    )
+    differing = versions[0].data.differing_columns(versions[1].data.column_hashes)
     message = (
         f"{_called(versions[0])} and {_called(versions[1])} ran on the same rows but on different "
         f"columns ({examples(differing)}), so a difference may come from the data, not the model."

@@ -37,6 +37,11 @@ class DataFacts:
             dataset.roles,
         )
 
+    def differing_columns(self, theirs: dict[str, str]) -> list[str]:
+        """Those that have another hash in `theirs`, or that only one side has."""
+        ours = self.column_hashes
+        return sorted(name for name in ours | theirs if ours.get(name) != theirs.get(name))
+
 
 @dataclass(frozen=True)
 class Origin:
