@@ -15,6 +15,7 @@ _FORMULA_START = re.compile(r"[\t\r]|\s*[=+\-@]")
 _NUMBER_OR_SIGN = re.compile(r"[+-]?[\d.,]*(?:[eE][+-]?\d+)?%?")
 _EXCEL_ROWS, _EXCEL_COLUMNS, _EXCEL_CHARACTERS = 1_048_575, 16_384, 32_767
 _EXCEL_DIGITS = 15
+_JOINED_ESCAPES = re.compile(r"(_x[0-9a-fA-F]{4}){2}_")  # xlsxwriter protects only the first
 _EXCEL_FIRST_DAY = (1900, 3, 1)  # its calendar is a day off before this
 
 
@@ -73,11 +74,15 @@ def _for_excel(cell: Any) -> Any:
         return str(cell).removesuffix(" 00:00:00") if is_early or _is_zoned(cell) else cell
     if isinstance(cell, Integral | Decimal):
         return str(cell) if sum(map(str.isdigit, str(cell))) > _EXCEL_DIGITS else cell
-    if len(str(cell)) > _EXCEL_CHARACTERS:
+    text = str(cell)
+    if len(text.encode("utf-16-le")) > 2 * _EXCEL_CHARACTERS:
         raise InputError(
-            f"Excel holds at most {_EXCEL_CHARACTERS:,} characters in a cell. Write a .csv file."
+            f"Excel holds at most {_EXCEL_CHARACTERS:,} characters in a cell, and an emoji counts "
+            "as two. Write a .csv file."
         )
-    return str(cell) if _is_zoned(cell) or isinstance(cell, tuple) else cell
+    if found := _JOINED_ESCAPES.search(text):
+        raise InputError(f"Excel would change the text {found[0]!r}. Write a .csv file.")
+    return text if _is_zoned(cell) or isinstance(cell, tuple) else cell
 
 
 def _is_zoned(cell: Any) -> bool:

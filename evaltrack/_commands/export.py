@@ -7,6 +7,7 @@ from evaltrack._commands.outputs import check_outputs
 from evaltrack._commands.sheet import Sheet
 from evaltrack._errors import InputError
 from evaltrack._options.commands import ExportOptions
+from evaltrack._output import write_output
 from evaltrack._splits.table import Splits
 from evaltrack._tracking.address import locate
 from evaltrack._tracking.connection import connected
@@ -23,7 +24,7 @@ def export_splits(reference: str, options: ExportOptions) -> Sheet:
     check_outputs(options, *record.inputs)
     table = split_lines(record.splits)
     if options.output:
-        table.to_csv(options.output, index=False)
+        write_output(options.output, table.to_csv(index=False).encode())
     return Sheet(table)
 
 

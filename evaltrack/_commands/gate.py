@@ -2,13 +2,13 @@
 
 import dataclasses
 import math
-from pathlib import Path
 
 from evaltrack._commands.of_runs import METRIC_NOT_LOADED, METRIC_REVERSED, compare_runs
 from evaltrack._commands.selection import Selection
 from evaltrack._comparison.comparison import Comparison, Gate
 from evaltrack._errors import InputError
 from evaltrack._options.commands import GateOptions
+from evaltrack._output import write_output
 from evaltrack._publishing.publish import located
 from evaltrack._report.notes import gate_summary
 from evaltrack._report.numbers import level
@@ -42,5 +42,5 @@ def check_gate(reference: str, options: GateOptions) -> Comparison:
         f"({level(options.alpha)} interval), and must lie above {-options.margin or 0:g}."
     )
     if options.summary:
-        Path(options.summary).write_text(gate_summary(comparison, passed, reason), encoding="utf-8")
+        write_output(options.summary, gate_summary(comparison, passed, reason).encode())
     return dataclasses.replace(comparison, gate=Gate(passed, reason))

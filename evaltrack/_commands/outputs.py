@@ -6,6 +6,7 @@ from typing import Any
 
 from evaltrack._errors import InputError
 from evaltrack._options.declare import declarations, flag
+from evaltrack._output import is_stream
 from evaltrack._tracking.address import locate
 
 _INPUT_ENDINGS = (
@@ -31,10 +32,15 @@ def check_output(option: str, file: Path, endings: tuple[str, ...], *inputs: Any
         raise InputError(f"{option} must end in {' or '.join(endings)}.")
     if file.is_dir():
         raise InputError(f"{option} must name a file, and {file} is a folder.")
-    if not (file.parent.is_dir() and (file.exists() or os.access(file.parent, os.W_OK))):
-        raise InputError(f"{option} cannot be written: {file.parent} is no folder to write in.")
+    if is_stream(file):
+        return
+    folder = Path(os.path.realpath(file)).parent
+    if not (folder.is_dir() and os.access(folder, os.W_OK)):
+        raise InputError(f"{option} cannot be written: {folder} is no folder to write in.")
     if not file.is_file():
         return
+    if not os.access(file, os.W_OK):
+        raise InputError(f"{option} cannot be written: {file} is read-only.")
     # Data that has moved, or that Python read, is known by its ending alone.
     kind = file.resolve().suffix.lower()
     sources = [Path(each).expanduser() for each in inputs if isinstance(each, str | os.PathLike)]

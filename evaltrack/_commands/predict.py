@@ -1,6 +1,5 @@
 """`predict`: label new rows with a run's saved model."""
 
-from pathlib import Path
 from typing import Any
 
 import pandas as pd
@@ -15,6 +14,7 @@ from evaltrack._data.sources import source_name
 from evaltrack._errors import examples
 from evaltrack._messages import note
 from evaltrack._options.predict import PredictOptions
+from evaltrack._output import write_output
 from evaltrack._record.parquet import SCORE
 from evaltrack._report.corpus import corpus_summary
 from evaltrack._tracking import tags
@@ -68,7 +68,7 @@ def predict_rows(reference: str, data: Any, options: PredictOptions) -> Sheet:
     if coding and options.report:
         from evaltrack._report.corpus_page import corpus_html
 
-        Path(options.report).write_bytes(corpus_html(coding, source_name(data)).encode())
+        write_output(options.report, corpus_html(coding, source_name(data)).encode())
         note(f"Wrote the report to {options.report}.")
     return sheet
 

@@ -6,6 +6,7 @@ from typing import Any
 
 import pandas as pd
 
+from evaltrack._output import write_output
 from evaltrack._spreadsheet import csv_bytes, xlsx_bytes
 
 
@@ -18,7 +19,7 @@ class Sheet:
     def write(self, output: str | None) -> None:
         if output:
             write = xlsx_bytes if Path(output).suffix.lower() == ".xlsx" else csv_bytes
-            Path(output).write_bytes(write(self.table))
+            write_output(output, write(self.table))
 
     def frame(self) -> pd.DataFrame:
         """For a Python caller: the table, with the facts as its `attrs`."""

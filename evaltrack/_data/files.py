@@ -11,6 +11,7 @@ from evaltrack._data.cells import Cells, check_size, check_unpacked
 from evaltrack._data.decode import decode
 from evaltrack._errors import InputError, suggest
 from evaltrack._options.reading import ReadOptions
+from evaltrack._output import disown
 
 _BLOCK = 16 * 1024**2
 _WORKBOOK = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
@@ -26,6 +27,7 @@ def read_file(path: Path, options: ReadOptions, labelled: bool = True) -> Cells:
             from evaltrack._data.formats.folder import read_folder
 
             return read_folder(path, labelled)
+        disown(path)
         return _read(path, options)
     except FileNotFoundError:
         raise InputError(f"There is no file {str(path)!r}.{_nearest(path)}") from None

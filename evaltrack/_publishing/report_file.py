@@ -7,7 +7,9 @@ from pathlib import Path
 import pandas as pd
 
 from evaltrack._comparison.comparison import Comparison
+from evaltrack._errors import RunError
 from evaltrack._messages import note
+from evaltrack._output import write_output
 from evaltrack._publishing.own_data import own_features
 from evaltrack._report.leaderboard import Leaderboard
 from evaltrack._report.mistakes import Mistakes, OwnCopy, find_mistakes
@@ -25,7 +27,7 @@ def save_report(comparison: Comparison, file: str | None) -> Comparison:
     if (found := find_mistakes(board)) and board.chosen and board.chosen.assessment:
         own = own_features(board.chosen.assessment.record)
         own = dataclasses.replace(own, csv=_save_mistakes(comparison, found, own, Path(file)))
-    Path(file).write_bytes(report_html(board, pictures_of(comparison), own).encode())
+    write_output(file, report_html(board, pictures_of(comparison), own).encode())
     return comparison
 
 
@@ -41,8 +43,11 @@ def _save_mistakes(
     files = (report.with_name(f"{report.stem}-mistakes{ending}.csv") for ending in endings)
     try:
         file = next(each for each in files if _is_free(each, content, inputs))
-        file.write_bytes(content)
-    except OSError as error:  # a spreadsheet may hold it open, which must not cost the study
+        write_output(file, content)
+    except (
+        OSError,
+        RunError,
+    ) as error:  # a spreadsheet may hold it open
         note(f"The list of mistakes was not written: {error}")
         return None
     note(f"Wrote the mistakes of {found.model} to {file}.")
@@ -50,7 +55,7 @@ def _save_mistakes(
 
 
 def _is_free(file: Path, content: bytes, inputs: list[Path]) -> bool:
-    """Only an earlier list with the same columns is replaced, and never one that was read."""
+    """The user never named it, so only an earlier list with the same columns makes way."""
     if file.is_symlink() or any(file.resolve() == each.resolve() for each in inputs):
         return False
     if not file.exists():

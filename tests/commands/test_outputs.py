@@ -1,8 +1,9 @@
-"""No output may destroy an input."""
+"""No output may destroy an input, or anyone's work."""
 
 import os
 from pathlib import Path
 
+import pandas as pd
 import pytest
 from sklearn.datasets import load_wine
 from support import QUICK, by_name, cli
@@ -57,11 +58,34 @@ def test_every_option_that_writes_spares_every_input_and_its_links(result):
     assert before == {name: Path(name).read_bytes() for name in before}
 
 
-def test_a_summary_may_replace_a_file_of_any_other_name(result):
-    Path("step_summary").write_text("old")
-    done = cli(*GATE, "--summary", "step_summary", "--alpha", 0.001)
-    assert "evaltrack gate" in Path("step_summary").read_text()
-    assert "(99.9% interval)" in " ".join(done.out.split())
+def test_every_output_replaces_its_own_file_and_keeps_one_that_was_changed(result):
+    pd.read_csv("data.csv").drop(columns="target").add(0.01).to_csv("new.csv", index=False)
+    commands = {
+        "next.xlsx": ("predict", "logistic", "new.csv", "--next", 5, "--output", "next.xlsx"),
+        "shares.html": ("predict", "logistic", "new.csv", "--shares", "--report", "shares.html"),
+        "review.csv": ("review", "logistic", "--output", "review.csv"),
+        "splits.csv": ("splits", "logistic", "--output", "splits.csv"),
+        "step": (*GATE, "--summary", "step"),
+        "r-mistakes.csv": ("compare", "--no-log", "--report", "r.html"),
+    }
+    for name, command in commands.items():
+        file = Path(name)
+        cli(*command)
+        file.write_bytes(typed := file.read_bytes() + b"a correction")
+        kept = f"{file.stem}.kept-1{file.suffix}"
+        assert kept in cli(*command).err and Path(kept).read_bytes() == typed
+        assert b"a correction" not in file.read_bytes()
+    assert "(99.9% interval)" in " ".join(cli(*commands["step"], "--alpha", 0.001).out.split())
+    assert "99.9%" in Path("step").read_text()
+    assert len(list(Path().glob("*.kept-*"))) == len(commands)
+
+
+def test_an_output_that_became_a_studys_data_is_kept(result):
+    assert cli("predict", "logistic", "data.csv", "--output", "labelled.csv").status == 0
+    evaltrack.run("none", data="labelled.csv", target="predicted", **QUICK)
+    data, best = Path("labelled.csv").read_bytes(), result.to_dict()["models"][0]["run_id"]
+    evaltrack.predict(best, pd.read_csv("data.csv").head(), output="labelled.csv")
+    assert Path("labelled.kept-1.csv").read_bytes() == data
 
 
 def test_the_interval_is_among_a_runs_metrics(client, result):
