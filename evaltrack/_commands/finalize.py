@@ -26,6 +26,7 @@ from evaltrack._tracking.address import locate
 from evaltrack._tracking.connection import connected
 from evaltrack._tracking.finder import finder_for
 from evaltrack._tracking.loader import load_record, load_records
+from evaltrack._tracking.server import require_recent_server
 from evaltrack._tracking.stored_run import StoredRun
 from evaltrack._tracking.tracker import Tracker
 from evaltrack._tracking.versions import source_of
@@ -39,6 +40,7 @@ def finalize_run(
 ) -> Comparison:
     """`in_memory` is for Python callers: `y`, and the options that they gave as arrays."""
     with connected(locate(options.tracking_uri)) as tracker:
+        require_recent_server(tracker)
         run = finder_for(tracker, options.experiment).one(reference)
         record = load_record(tracker, run)
         study_run = tracker.get(run.tags[tags.STUDY])

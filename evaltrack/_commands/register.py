@@ -14,9 +14,16 @@ from evaltrack._record.record import Record
 from evaltrack._tracking import tags
 from evaltrack._tracking.address import Launcher
 from evaltrack._tracking.loader import load_record
+from evaltrack._tracking.server import require_recent_server
 from evaltrack._tracking.stored_run import StoredRun
 from evaltrack._tracking.tracker import Tracker
-from evaltrack._tracking.versions import add_version, renew_version, source_of, version_of
+from evaltrack._tracking.versions import (
+    add_version,
+    renew_version,
+    require_usable_registry,
+    source_of,
+    version_of,
+)
 from evaltrack._tracking.writer import Writer
 
 
@@ -29,6 +36,8 @@ def register_run(
     """What `--json` prints. `in_memory` is as for `finalize`."""
     name, alias = str(options.name), options.alias
     with store_and_finder(options, launcher) as (tracker, finder):
+        require_usable_registry(tracker)
+        require_recent_server(tracker)
         run = finder.one(reference)
         record = load_record(tracker, run)
         form = _form(run, record, options, reference)

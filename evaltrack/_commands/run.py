@@ -55,7 +55,10 @@ def run_study(
         address.check_experiment_name(experiment)
         must_check = not is_plainly_writable(address, experiment)
         if must_check:
+            from evaltrack._tracking.server import require_recent_server
+
             tracker().experiments()  # a refused login shows before a journal is made
+            require_recent_server(tracker())
         identity = identity_of(prepared)
 
         def finished_study() -> "StoredRun | None":

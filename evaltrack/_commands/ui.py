@@ -16,7 +16,7 @@ from evaltrack._messages import note
 from evaltrack._options.commands import UiOptions
 from evaltrack._tracking import tags
 from evaltrack._tracking.address import Address, locate
-from evaltrack._tracking.connection import connected, require_reachable
+from evaltrack._tracking.connection import connected
 from evaltrack._tracking.dashboard import FIRST_RELEASE, runs_url
 
 if TYPE_CHECKING:
@@ -31,15 +31,15 @@ def open_ui(options: UiOptions, show: Callable[[str], None]) -> None:
     address = locate(options.tracking_uri)
     if address.is_databricks:
         raise InputError("Databricks has its own UI: open Experiments in your workspace.")
-    require_reachable(address, may_create=False)
+    with connected(address) as tracker:  # first, since a server would migrate an older database
+        view = _newest_view(tracker, options.experiment)
     with contextlib.ExitStack() as stack:
         base, server = address.shown, None
         if not address.is_server:
             port = _free_port(options.port)
             server = stack.enter_context(_server(address, port))
             base = f"http://{_HOST}:{port}"
-        with connected(address) as tracker:
-            link = runs_url(base, *_newest_view(tracker, options.experiment))
+        link = runs_url(base, *view)
         while server is not None and server.poll() is None and not _answers(port):
             time.sleep(0.2)
         if server is None or server.poll() is None:

@@ -63,7 +63,7 @@ def model_content(
 ) -> Content:
     record = assessment.record
     content = Content(
-        tags={tags.NOTE: notes.model_note(assessment)},
+        description=notes.model_note(assessment),
         params=_model_params(record),
         metrics=list(_model_metrics(assessment)),
         files={
@@ -81,7 +81,7 @@ def model_content(
 def failure_content(record: Record) -> Content:
     traceback = record.failure or ""
     return Content(
-        tags={tags.NOTE: notes.failure_note(record.name, traceback)},
+        description=notes.failure_note(record.name, traceback),
         params=_model_params(record),
         files={TRACEBACK: traceback.encode(errors="replace")},
     )
@@ -133,7 +133,7 @@ def _option_params(options: Mapping[str, Any]) -> dict[str, str]:
 
 def unfinished_content(options: Mapping[str, Any], command: str | None) -> Content:
     """A study's run until it ends, which it never does if its process is killed outright."""
-    return Content({tags.NOTE: notes.unfinished_note(command)}, _option_params(options))
+    return Content(description=notes.unfinished_note(command), params=_option_params(options))
 
 
 def comparison_content(
@@ -142,8 +142,8 @@ def comparison_content(
     """For a study's run and a comparison's alike."""
     run_ids = [c.run_id for c in comparison.entries if c.run_id]
     content = Content(
+        description=notes.study_note(comparison, view_link),
         tags={
-            tags.NOTE: notes.study_note(comparison, view_link),
             tags.METRIC: comparison.metric.name,
             tags.COMPARED: ",".join(run_ids[:150]),
         },

@@ -44,7 +44,7 @@ def _log(writer: Writer, key: str, folder: Path, form: str) -> None:
 
     def job() -> None:
         if run_id := writer.run_id(key):
-            log_model(writer.tracker, run_id, folder, form)
+            log_model(writer.tracker, run_id, folder, form, writer.attempt)
         shutil.rmtree(folder)
 
     writer.drain()  # the model is shown with its run's scores, so they come first

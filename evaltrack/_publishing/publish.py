@@ -9,7 +9,7 @@ from evaltrack._publishing.naming import view_of
 from evaltrack._publishing.report_file import save_report
 from evaltrack._record.record import Record
 from evaltrack._report import notes
-from evaltrack._tracking import dashboard, tags
+from evaltrack._tracking import dashboard
 from evaltrack._tracking.listing import settle, view_key
 from evaltrack._tracking.stored_run import StoredRun
 from evaltrack._tracking.tracker import Tracker
@@ -21,7 +21,7 @@ def located(
     comparison: Comparison, tracker: Tracker, experiment_id: str, run: StoredRun | None = None
 ) -> Comparison:
     """With the store and the experiment in its provenance, and the run that holds it, if any."""
-    address, folder = tracker.address, run and tracker.local_folder(run)
+    address, folder = tracker.address, run and tracker.local_folder(run.artifact_uri)
     record = _in_one_view(comparison, experiment_id, run)
     if record and has_view(tracker, experiment_id, key := view_key(record)):
         link = dashboard.runs_url(address.shown, experiment_id, key)
@@ -94,4 +94,4 @@ def _say_saved(writer: Writer, comparison: Comparison, study: StoredRun | None) 
         entry = comparison.entry(name)
         if entry.assessment and entry.run_id and _is_of(entry.assessment.record, study):
             note = notes.model_note(entry.assessment, saved=True)
-            writer.amend(entry.run_id, Content({tags.NOTE: note}))
+            writer.amend(entry.run_id, Content(description=note))

@@ -16,7 +16,7 @@ from evaltrack._report.numbers import Digits, number
 from evaltrack._report.text import capitalised, markdown, shortened, visible
 from evaltrack._words import counted, listed
 
-_LONGEST = 4900  # some stores cut a tag at 5,000 characters
+_LONGEST = 4500  # some stores cut a tag at 5,000 characters, and people may add to it
 _MOST_MODELS = 10
 _MOST_COLUMNS = 30
 _CUT = "*Cut short: the artifacts have the rest.*"

@@ -13,6 +13,7 @@ from urllib.parse import urlsplit
 from evaltrack._errors import InputError, RunError
 from evaltrack._tracking.address import Address
 from evaltrack._tracking.autolog import autolog_paused
+from evaltrack._tracking.schema import require_same_file_schema, require_same_schema
 
 if TYPE_CHECKING:
     from evaltrack._tracking.tracker import Tracker
@@ -41,6 +42,7 @@ def require_reachable(address: Address, may_create: bool) -> None:
             )
         if not address.file.parent.is_dir():
             raise InputError(f"The store's folder {address.file.parent} does not exist.")
+        require_same_file_schema(address.file, address.uri)
         return
     if address.is_databricks:  # its URI names a profile, not a host
         return
@@ -81,7 +83,11 @@ def connected(address: Address, may_create: bool = False) -> Iterator["Tracker"]
 
         try:
             with autolog_paused():
-                yield Tracker(_client(address), address, Path(scratch))
+                tracker = Tracker(_client(address), address, Path(scratch))
+                if tracker.registry_uri != address.uri:
+                    with contextlib.suppress(ImportError, *FAILURES):  # it may never be needed
+                        require_same_schema(tracker.registry_uri)
+                yield tracker
         except FAILURES as error:
             raise failure(address, error) from None
 
@@ -96,6 +102,8 @@ def _client(address: Address) -> Any:
     # A store that is named outright has its own registry, whatever the caller has set in MLflow.
     registry = address.uri if address.was_given and not address.is_databricks else None
     try:
+        if address.file is None:
+            require_same_schema(address.uri)
         return MlflowClient(address.uri, registry)
     except ImportError as error:  # a database's driver
         from evaltrack._tracking.tracker import failure

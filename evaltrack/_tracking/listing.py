@@ -11,7 +11,7 @@ from evaltrack._record.record import Record
 from evaltrack._tracking import tags
 from evaltrack._tracking.loader import load_record
 from evaltrack._tracking.stored_run import StoredRun
-from evaltrack._tracking.tracker import Tracker
+from evaltrack._tracking.tracker import FAILURES, Tracker
 
 
 def view_key(record: Record) -> str:
@@ -32,7 +32,12 @@ def unlisted(key: str) -> str:
 def settle(tracker: Tracker, experiment_id: str, record: Record) -> None:
     """Bring the view of `record` up to date."""
     on_splits, key = {tags.SPLITS: record.splits.fingerprint}, view_key(record)
-    strays = tracker.search([experiment_id], on_splits, f"tags.`{tags.VIEW}` IS NULL")
+    try:
+        strays = list(tracker.search([experiment_id], on_splits, f"tags.`{tags.VIEW}` IS NULL"))
+    except FAILURES:  # servers up to 3.10 have no such filter
+        strays = [
+            run for run in tracker.search([experiment_id], on_splits) if tags.VIEW not in run.tags
+        ]
     for runs in _grouped(strays, tags.ATTEMPT):
         _place(tracker, runs)
     baselines = tracker.search([experiment_id], on_splits | {tags.BASELINE: "true"})

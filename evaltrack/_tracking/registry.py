@@ -13,7 +13,7 @@ from mlflow.exceptions import MlflowException
 from evaltrack._errors import InputError, examples, suggest
 from evaltrack._tracking import tags
 from evaltrack._tracking.stored_run import StoredRun
-from evaltrack._tracking.tracker import Tracker
+from evaltrack._tracking.tracker import Tracker, is_denied
 
 FOLDER = "model"  # the name of a run's logged model, and the first release's folder in the run
 MODEL = "evaltrack.model"  # of a run: the URI of its saved model
@@ -87,9 +87,14 @@ def _version(tracker: Tracker, name: str, number: str | None, alias: str | None)
     if (model := unless_missing(client.get_registered_model, name)) is None:
         names = [each.name for each in client.search_registered_models()]
         hint = suggest(name, names) if names else "Make one with `evaltrack register`."
-        raise InputError(f"There is no registered model {name!r}. {hint}")
+        raise InputError(f"There is no registered model {name!r} that you may read. {hint}")
     if alias == "latest":
-        number = str(max((int(each.version) for each in model.latest_versions or ()), default=1))
+        if not model.latest_versions:
+            why = "Unity Catalog has no `latest`" if tracker.has_unity_catalog else "It has none"
+            raise InputError(
+                f"The latest version of {name!r} is unknown. {why}: give a version or an alias."
+            )
+        number = str(max(int(each.version) for each in model.latest_versions))
     elif alias is not None:
         if alias not in model.aliases:
             known = f"It has {examples(model.aliases)}." if model.aliases else "It has none."
@@ -123,10 +128,11 @@ def logged_models(tracker: Tracker, run: StoredRun) -> list[Any]:
 
 
 def unless_missing(get: Callable[..., Any], *keys: Any) -> Any:
+    """A server that denies all by default gives the same answer for what does not exist."""
     try:
         return get(*keys)
     except MlflowException as error:
-        if error.error_code == "RESOURCE_DOES_NOT_EXIST":
+        if error.error_code == "RESOURCE_DOES_NOT_EXIST" or is_denied(error):
             return None
         raise
 

@@ -19,7 +19,6 @@ from mlflow.types import ColSpec, ParamSchema, ParamSpec, Schema
 from evaltrack._errors import InputError, RunError
 from evaltrack._models import saved
 from evaltrack._tracking import evaltrack_loader
-from evaltrack._tracking.local_store import ARTIFACTS, local_path
 from evaltrack._tracking.logged_models import ready_model
 from evaltrack._tracking.registry import FOLDER, MODEL, place_of
 from evaltrack._tracking.stored_run import StoredRun
@@ -126,18 +125,8 @@ def _is_ours(about: Model, folder: Path) -> bool:
         return saved.__name__.encode() in file.read(1000)
 
 
-def readable_location(tracker: Tracker, location: str) -> str:
-    """Where the files are now, if they have been moved along with their SQLite store."""
-    folder, store = local_path(location), tracker.address.file
-    if folder is not None and store is not None and not folder.exists():
-        # EXPERIMENT/models/ID/artifacts, or EXPERIMENT/RUN/artifacts/model
-        moved = store.parent.joinpath(ARTIFACTS, *folder.parts[-4:])
-        return moved.as_uri() if moved.exists() else location
-    return location
-
-
 def _fetch(tracker: Tracker, location: str) -> Path:
-    if (folder := local_path(readable_location(tracker, location))) is not None:
+    if (folder := tracker.local_folder(location)) is not None:
         return folder
     try:
         into = tempfile.mkdtemp(dir=tracker.scratch)

@@ -65,6 +65,9 @@ def _by_id(tracker: Tracker, run_ids: set[str]) -> dict[str, StoredRun]:
 
 def _versions(tracker: Tracker) -> dict[str, list[str]] | None:
     """The URIs of the versions and aliases of each study's models."""
+    if tracker.has_unity_catalog:  # its searches give no tags or aliases
+        note("Unity Catalog is not searched, so no study is shown as registered.")
+        return None
     try:
         versions = [v for v in paged(tracker.client.search_model_versions) if v.run_id]
         aliases = {m.name: m.aliases for m in paged(tracker.client.search_registered_models)}

@@ -23,6 +23,11 @@ FAILURES = (MlflowException, SQLAlchemyError)
 _PAGE = 1000
 _MOST_EXPERIMENTS = 100  # in one search; hosted servers refuse more
 _FILTERABLE = re.compile(r"[\w.\-/:@+ ]*", re.ASCII)
+_WEB_PAGE = re.compile(r"(?i)( Response body: .)?<(!doctype|html)")
+
+
+def is_denied(error: BaseException) -> bool:
+    return status_of(error) == 403
 
 
 def failure(address: Address, error: BaseException) -> RunError:
@@ -42,6 +47,8 @@ def _reason(error: BaseException) -> str:
         )
     if "Active workspace is required" in text:
         return "workspaces are enabled, and none is chosen. Set MLFLOW_WORKSPACE, say to `default`"
+    if page := _WEB_PAGE.search(text):
+        text = f"{text[: page.start()]} It answered with a web page"
     if isinstance(error, ModuleNotFoundError) and error.name:
         return f"it needs the module {error.name}, which is not installed"
     kind = "" if isinstance(error, (*FAILURES, OSError)) else f"{type(error).__name__}: "
@@ -52,6 +59,7 @@ class Tracker:
     def __init__(self, client: MlflowClient, address: Address, scratch: Path) -> None:
         self.client = Retrying(client)
         self.address = address
+        self.registry_uri = str(client._registry_uri)  # no public call tells which it chose
         self.scratch = scratch
         self.user = os.environ.get("MLFLOW_TRACKING_USERNAME") or _login_name()
         self._experiments: list[Experiment] | None = None
@@ -60,6 +68,10 @@ class Tracker:
     def threads(self) -> int:
         """SQLite takes one writer at a time; a server's delay is hidden by asking many times."""
         return 1 if self.address.file else 8
+
+    @property
+    def has_unity_catalog(self) -> bool:
+        return self.registry_uri.partition(":")[0] in ("databricks-uc", "uc")
 
     def experiments(self, deleted_too: bool = False) -> list[Experiment]:
         if self._experiments is None:
@@ -150,24 +162,31 @@ class Tracker:
         yield from heapq.merge(*batches, key=lambda run: (-run.started, run.id))
 
     def get(self, run_id: str) -> StoredRun | None:
+        """None also for a run that the user may not read: a server may not tell which."""
         try:
             return StoredRun.of(self.client.get_run(run_id))
         except MlflowException as error:
-            if error.error_code == "RESOURCE_DOES_NOT_EXIST":
+            if error.error_code == "RESOURCE_DOES_NOT_EXIST" or is_denied(error):
                 return None
             raise
 
-    def local_folder(self, run: StoredRun) -> Path | None:
-        """The run's artifacts, if they are on this machine; also after the store was moved."""
-        if (folder := local_path(run.artifact_uri)) is None:
+    def local_folder(self, location: str) -> Path | None:
+        """Where those artifacts are, if on this machine."""
+        return self.moved_folder(location) or local_path(location)
+
+    def moved_folder(self, location: str) -> Path | None:
+        """Their place beside a SQLite store that was moved or copied; MLflow knows only the old."""
+        old, store = local_path(location), self.address.file
+        if old is None or store is None or ARTIFACTS not in old.parts[:-1]:
             return None
-        if self.address.file is not None and not folder.exists():
-            moved = self.address.file.parent.joinpath(ARTIFACTS, *folder.parts[-3:])
-            return moved if moved.exists() else folder
-        return folder
+        inside = old.parts[len(old.parts) - old.parts[::-1].index(ARTIFACTS) :]
+        new = store.parent.joinpath(ARTIFACTS, *inside)
+        has_experiment = store.parent.joinpath(ARTIFACTS, *inside[:1]).is_dir()
+        is_there = new.exists() or (has_experiment and not os.path.exists(old))  # noqa: PTH110
+        return new if is_there and new != old else None
 
     def fetch(self, run: StoredRun, name: str) -> Path:
-        if (folder := self.local_folder(run)) is not None:
+        if (folder := self.local_folder(run.artifact_uri)) is not None:
             return folder / name
         folder = self.scratch / run.id
         folder.mkdir(exist_ok=True)

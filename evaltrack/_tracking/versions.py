@@ -4,12 +4,22 @@ import contextlib
 from collections.abc import Mapping
 from typing import Any
 
+from evaltrack._errors import InputError
 from evaltrack._tracking import tags
+from evaltrack._tracking.descriptions import rewritten
 from evaltrack._tracking.logged_models import link_metrics, ready_model
 from evaltrack._tracking.registry import FOLDER, MODEL, paged, unless_missing
-from evaltrack._tracking.saved_models import readable_location
 from evaltrack._tracking.stored_run import StoredRun
 from evaltrack._tracking.tracker import FAILURES, Tracker
+
+
+def require_usable_registry(tracker: Tracker) -> None:
+    if tracker.has_unity_catalog:
+        raise InputError(
+            "Unity Catalog takes only models whose signature declares their inputs, and "
+            "evaltrack's take raw rows. Set MLFLOW_REGISTRY_URI to another registry, such as "
+            "`databricks` for the workspace's."
+        )
 
 
 def version_of(tracker: Tracker, name: str, run: StoredRun, form: str) -> Any:
@@ -24,12 +34,17 @@ def source_of(tracker: Tracker, run: StoredRun, form: str) -> dict[str, str] | N
     if model := ready_model(tracker, run, form):
         link_metrics(tracker, run, model)
         # Without a server, MLflow would look the id up in the process's global store.
-        source = readable_location(tracker, model.artifact_location)
+        source = _readable(tracker, model.artifact_location)
         is_served = tracker.address.is_server or tracker.address.is_databricks
         return {"source": model.model_uri if is_served else source, "model_id": model.model_id}
     if MODEL not in run.tags and run.tags.get(tags.SAVED) == form:  # by the first release
-        return {"source": readable_location(tracker, f"{run.artifact_uri}/{FOLDER}")}
+        return {"source": _readable(tracker, f"{run.artifact_uri}/{FOLDER}")}
     return None
+
+
+def _readable(tracker: Tracker, location: str) -> str:
+    moved = tracker.moved_folder(location)
+    return moved.as_uri() if moved else location
 
 
 def add_version(
@@ -47,11 +62,16 @@ def add_version(
             try:
                 client.create_registered_model(name)
                 undo.callback(_remove_if_empty, tracker, name)
-            except FAILURES:  # another process may have been quicker
+            except FAILURES as error:  # another process may have been quicker
                 if unless_missing(client.get_registered_model, name) is None:
+                    if getattr(error, "error_code", "") == "RESOURCE_ALREADY_EXISTS":
+                        raise InputError(
+                            f"The registered model {name!r} exists, and you may not use it. Ask "
+                            "its owner for permission, or choose another --name."
+                        ) from None
                     raise
         made = client.create_model_version(
-            name, run_id=run.id, tags=dict(facts), description=card, **source
+            name, run_id=run.id, tags=dict(facts), description=rewritten(None, card), **source
         )
         undo.callback(_remove, tracker, name, made.version)
         # A retried request, or a colleague at the same moment, may have made its twin.
@@ -70,7 +90,7 @@ def renew_version(
     """A run that was sealed when it was registered may have held-out scores by now."""
     client, name, number = tracker.client, version.name, version.version
     if new := [key for key in facts if key not in version.tags]:
-        client.update_model_version(name, number, card)
+        client.update_model_version(name, number, rewritten(version.description, card))
         for key in new:
             client.set_model_version_tag(name, number, key, facts[key])
     if alias:

@@ -7,18 +7,19 @@ from typing import Any
 
 from evaltrack._tracking import dashboard, tags
 from evaltrack._tracking.dashboard import ALL_RUNS, FIRST_RELEASE, VIEW_TAG, View
+from evaltrack._tracking.descriptions import is_stamped, rewritten, stamped
 from evaltrack._tracking.tracker import Tracker
 
 _KIND = "mlflow.experimentKind"
-_OPENING, _CLOSING = "<!-- evaltrack rewrites from here -->", "<!-- to here -->"
-_OURS = re.compile(f"{_OPENING}.*?{_CLOSING}", re.DOTALL)
+# How stored experiments may mark the list.
+_MARKED = re.compile("<!-- evaltrack rewrites from here -->(.*?)<!-- to here -->", re.DOTALL)
+_LISTED = re.compile(r"- \[.*\]\(#/experiments/.*(\*\*|No verdict yet\.)")
 # Folded, the description shows one line above whichever view is open, so that is no verdict.
 _HEADING = (
     "**Unfold this for each leaderboard and its latest verdict.** "
     "If a reload hides the scores, choose the view again from the menu above."
 )
-_MORE = "- The menu of views has more.\n"
-_LONGEST = 4900  # some stores cut a tag at 5,000 characters
+_MORE = "- The menu of views has more."
 _ROUNDS = 3
 
 
@@ -62,18 +63,24 @@ def _describe(tracker: Tracker, experiment_id: str) -> None:
 
 
 def description(experiment_id: str, experiment_tags: dict[str, str]) -> str:
-    """The leaderboards, last used first. What people wrote around the list is kept."""
-    old = experiment_tags.get(tags.NOTE, "")
-    before, *after = _OURS.split(old) if _OURS.search(old) else [old and f"{old}\n\n"]
+    """The leaderboards, last used first. What people wrote is kept."""
+    old = _MARKED.sub(_restamped, experiment_tags.get(tags.NOTE, ""))
+    old = old if is_stamped(old) else f"{old}\n\n{stamped('')}"
     views = [item for item in dashboard.saved_views(experiment_tags).items() if "title" in item[1]]
     views.sort(key=lambda item: -item[1].get("updatedAt", item[1]["createdAt"]))
     lines = [
         f"- [{view['title']}]({dashboard.runs_url('', experiment_id, key).removeprefix('/')}). "
-        f"{view.get('verdict', 'No verdict yet.')}\n"
+        f"{view.get('verdict', 'No verdict yet.')}"
         for key, view in views
     ]
     for count in range(len(lines), 0, -1):
-        listed = f"{_HEADING}\n\n" + "".join(lines[:count]) + _MORE * (count < len(lines))
-        if len(text := f"{before}{_OPENING}\n\n{listed}\n{_CLOSING}{''.join(after)}") < _LONGEST:
+        listed = "\n".join([_HEADING, "", *lines[:count], *[_MORE] * (count < len(lines))])
+        if listed in (text := rewritten(old, listed)):
             return text
-    return before + "".join(after) if after else old
+    return rewritten(old, "")
+
+
+def _restamped(marked: re.Match[str]) -> str:
+    lines = marked[1].splitlines()
+    ours = [line for line in lines if line in (_HEADING, _MORE) or _LISTED.fullmatch(line)]
+    return "\n".join([stamped("\n".join(ours)), *(line for line in lines if line not in ours)])

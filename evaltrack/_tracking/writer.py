@@ -17,15 +17,19 @@ from typing import Any
 from mlflow.entities import Dataset, DatasetInput, Metric, Param, RunTag
 
 from evaltrack._errors import RunError, redact
+from evaltrack._messages import note
 from evaltrack._record.record import DataFacts
+from evaltrack._runners.journal import write_whole
 from evaltrack._tracking import tags
+from evaltrack._tracking.descriptions import rewritten
 from evaltrack._tracking.local_store import local_path
 from evaltrack._tracking.stored_run import StoredRun
-from evaltrack._tracking.tracker import FAILURES, Tracker, failure
+from evaltrack._tracking.tracker import FAILURES, Tracker, failure, is_denied
 
 _LONGEST_NAME = 200
 _LONGEST_VALUE = 5000
 _STOPPING_SECONDS = 2
+_ABANDONED = "abandoned"
 
 
 @dataclass
@@ -36,6 +40,7 @@ class Content:
     params: dict[str, str] = field(default_factory=dict)
     metrics: list[tuple[str, float, int]] = field(default_factory=list)  # key, value, step
     files: dict[str, bytes] = field(default_factory=dict)
+    description: str | None = None  # Markdown. What people have added to the old one is kept.
 
 
 class Writer:
@@ -72,6 +77,7 @@ class Writer:
         self._dataset_lock = threading.Lock()
         self._dataset_known = False
         self._stopped = False
+        self._is_undressed = False
 
     def recall(self) -> None:
         """Take up the runs that this attempt made before it was interrupted."""
@@ -146,12 +152,17 @@ class Writer:
     def dress(self, change: Callable[..., None], *arguments: Any) -> Future[Any]:
         """`change` takes the tracker and the experiment's id first.
 
-        It only dresses the UI, so a lost race or a missing permission is no failure.
+        It only dresses the UI, so the study goes on without it.
         """
 
         def job() -> None:
-            with contextlib.suppress(*FAILURES):
+            try:
                 change(self.tracker, self.experiment_id, *arguments)
+            except FAILURES as error:
+                if not (is_denied(error) or self._is_undressed):
+                    reason = failure(self.tracker.address, error)
+                    note(f"The leaderboard may be out of date. {reason}")
+                    self._is_undressed = True
 
         return self.submit(job)
 
@@ -190,7 +201,11 @@ class Writer:
             for run in list(self.tracker.search([self.experiment_id], own, unfinished)):
                 if run.id not in known:
                     self.tracker.client.set_terminated(run.id, "KILLED")
-                    self.tracker.client.delete_run(run.id)
+                    # Not everyone who may edit may delete, so first no search may find it.
+                    gone = (tags.KIND, tags.ATTEMPT, tags.VIEW, tags.STUDY)
+                    self._log(run.id, Content({key: _ABANDONED for key in gone if key in run.tags}))
+                    with contextlib.suppress(*FAILURES):
+                        self.tracker.client.delete_run(run.id)
 
         self.submit(job)
 
@@ -204,7 +219,7 @@ class Writer:
             with contextlib.suppress(Exception):
                 for run in end_attempt(self.tracker, self.experiment_id, self.attempt, status):
                     if words := self.last_words.get(run.tags[tags.KEY]):
-                        self._log(run.id, Content({tags.NOTE: words(error)}))
+                        self._log(run.id, Content(description=words(error)))
 
         ending = threading.Thread(target=end, daemon=True)
         ending.start()
@@ -239,6 +254,11 @@ class Writer:
         return client.call(create)
 
     def _upload(self, run: StoredRun, files: Mapping[str, bytes]) -> None:
+        if moved := self.tracker.moved_folder(run.artifact_uri):
+            for name, content in files.items():
+                (moved / name).parent.mkdir(parents=True, exist_ok=True)
+                write_whole(moved / name, content)
+            return
         with tempfile.TemporaryDirectory(dir=self.tracker.scratch) as folder:
 
             def upload(name: str) -> None:
@@ -259,11 +279,15 @@ class Writer:
                 done.result()
 
     def _log(self, run_id: str, content: Content) -> None:
+        texts = {key: redact(value)[:_LONGEST_VALUE] for key, value in content.tags.items()}
+        if content.description is not None:
+            old = self.tracker.client.get_run(run_id).data.tags.get(tags.NOTE)
+            texts[tags.NOTE] = rewritten(old, redact(content.description))
         self.tracker.client.log_batch(
             run_id,
             [Metric(key, value, self.started, step) for key, value, step in content.metrics],
             [Param(key, redact(value)[:_LONGEST_VALUE]) for key, value in content.params.items()],
-            [RunTag(key, redact(value)[:_LONGEST_VALUE]) for key, value in content.tags.items()],
+            [RunTag(key, text) for key, text in texts.items()],
             synchronous=True,
         )
 

@@ -85,4 +85,4 @@ def test_the_description_keeps_what_people_wrote_and_stays_short(own_text):
     assert text.startswith(own_text) and len(text) < 5000
     assert "[view 98 \\1]" in text and "[view 0 " not in text and "has more" in text
     again = views.description("7", saved | {NOTE: f"{text} Signed."})
-    assert again.endswith(" Signed.") and again.count("[view 98 ") == 1
+    assert again.endswith("Signed.") and again.count("[view 98 ") == 1
