@@ -1,14 +1,10 @@
 """What evaltrack tells its user: errors that stop a command, and warnings that do not."""
 
 import difflib
-import re
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
-_SECRETS = (
-    re.compile(r"(?<=://)[^/\s]*(?=@)|(?<=://)[^/\s:@]*:[^\s]*(?=@)"),
-    re.compile(r"(?:(?<=password=)|(?<=pwd=)|(?<=token=)|(?<=secret=))[^&;\s]+", re.IGNORECASE),
-)
+from evaltrack._secrets import redact
 
 
 class EvaltrackError(Exception):
@@ -31,14 +27,8 @@ class Notice:
     """A warning about a result, with a stable code that scripts can test for."""
 
     code: str
-    message: str
-
-
-def redact(text: str) -> str:
-    """Hide the credentials of any URI in `text`."""
-    for secret in _SECRETS:
-        text = secret.sub("***", text)
-    return text
+    message: str  # it is uploaded, so it quotes no feature's value
+    private: str | None = field(default=None, compare=False)  # one that does, for the terminal
 
 
 def examples(values: Iterable[object], most: int = 5) -> str:

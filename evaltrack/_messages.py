@@ -3,7 +3,7 @@
 import re
 import sys
 
-from evaltrack._errors import redact
+from evaltrack._secrets import redact
 
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 

@@ -17,7 +17,7 @@ class Result:
     """The outcome of a study or a comparison. It prints as a table and renders in a notebook."""
 
     def __init__(self, comparison: "Comparison") -> None:
-        self._comparison = comparison
+        self._comparison = comparison.in_private()
 
     @property
     def run_id(self) -> str | None:

@@ -171,8 +171,8 @@ def carrying_code(standalone: bool = False) -> Iterator[None]:
             cloudpickle.unregister_pickle_by_value(module)
 
 
-def pickle_with_code(value: object, standalone: bool = False) -> bytes:
+def pickle_with_code(value: object) -> bytes:
     import cloudpickle
 
-    with carrying_code(standalone):
+    with carrying_code():
         return bytes(cloudpickle.dumps(value))

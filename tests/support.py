@@ -112,19 +112,21 @@ def wait_until(condition, seconds=120):
 class Server:
     """`mlflow server` on loopback. It can be stopped, and started again on the same port."""
 
-    def __init__(self, folder, store, *flags, env=None):
+    def __init__(self, folder, store, *flags, env=None, python=sys.executable):
+        self.python = python
         self.folder, self.store, self.flags, self.env = folder, store, flags, env or {}
         self.port = free_port()
         self.uri = f"http://127.0.0.1:{self.port}"
 
     def start(self):
-        command = [sys.executable, "-m", "mlflow", "server", "--backend-store-uri", self.store]
+        command = [self.python, "-m", "mlflow", "server", "--backend-store-uri", self.store]
         command += ["--artifacts-destination", str(self.folder / "artifacts"), "--workers", "1"]
+        path = {"PATH": f"{Path(self.python).parent}{os.pathsep}{os.environ['PATH']}"}
         with (self.folder / "server.log").open("ab") as log:
             self.process = subprocess.Popen(
                 [*command, "--host", "127.0.0.1", "--port", str(self.port), *self.flags],
                 cwd=self.folder,
-                env=os.environ | {"MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false"} | self.env,
+                env=os.environ | path | {"MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false"} | self.env,
                 stdout=log,
                 stderr=log,
                 start_new_session=True,

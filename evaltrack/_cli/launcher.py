@@ -13,7 +13,7 @@ from typing import Any
 from evaltrack._cli.main import as_program, guarded, perform
 from evaltrack._cli.parser import COMMANDS, Request
 from evaltrack._errors import InputError
-from evaltrack._models.spec import parse_spec
+from evaltrack._models.spec import parse_spec, secrets_of
 from evaltrack._options import values
 from evaltrack._options.declare import declarations
 from evaltrack._tracking.address import Launcher
@@ -53,12 +53,18 @@ def launch(arguments: Sequence[str]) -> int:
             given[name] = _listed(given[name])
         elif name in given and declaration.names_file:
             _require_absolute(name, given[name])
-    for spec in map(parse_spec, given.get("model", ()) if command == "run" else ()):
+    models = given.get("model", [])
+    for spec in map(parse_spec, [models] if isinstance(models, str) else models):
         if spec.kind == "function":
             _require_absolute("model", spec.head)
-    for name in ("metric", "model") if command == "register" else ("metric",):
-        if is_function_spec(given.get(name, "")):
-            _require_absolute(name, given[name])
+        if secrets := secrets_of(spec):
+            raise InputError(
+                f"`mlflow run` logs each -P before evaltrack starts, so this model's "
+                f"{min(secrets.values())} is now in the run {launcher.run_id}. Change that secret. "
+                "Give the new one in a study file, or let the model read it from the environment."
+            )
+    if is_function_spec(given.get("metric", "")):
+        _require_absolute("metric", given["metric"])
     if command == "run":
         given["tracking_uri"] = os.environ["MLFLOW_TRACKING_URI"]  # over a study file's own
     return perform(Request(command, operands, given, as_json), launcher)

@@ -80,7 +80,7 @@ def perform(request: Request, launcher: Launcher | None = None) -> int:
         if request.command in ("predict", "review", "splits", "register", "list", "ui"):
             _perform_plain(request, results, launcher)
             return 0
-        comparison = _compare(request, launcher)
+        comparison = _compare(request, launcher).in_private()
         _print(comparison, request.as_json, results)
     return _status(comparison)
 

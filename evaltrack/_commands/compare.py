@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from evaltrack._commands import selection as select
+from evaltrack._commands.newest_scores import judged, newest_scores
 from evaltrack._commands.of_datasets import compare_over_datasets
 from evaltrack._commands.of_foreign import compare_foreign
 from evaltrack._commands.of_runs import compare_runs
@@ -12,6 +13,7 @@ from evaltrack._commands.selection import Selection
 from evaltrack._comparison.comparison import Comparison
 from evaltrack._comparison.shared_rows import on_shared_rows
 from evaltrack._errors import InputError
+from evaltrack._messages import note
 from evaltrack._options.commands import CompareOptions
 from evaltrack._options.recorded import command_line, recorded_options
 from evaltrack._publishing.publish import located, write_comparison
@@ -19,7 +21,7 @@ from evaltrack._publishing.report_file import save_report
 from evaltrack._tracking import tags
 from evaltrack._tracking.address import Launcher, chosen_experiment, locate
 from evaltrack._tracking.connection import connected
-from evaltrack._tracking.finder import Finder
+from evaltrack._tracking.finder import Finder, require_sound
 from evaltrack._tracking.loader import load_records
 from evaltrack._tracking.stored_run import StoredRun
 from evaltrack._tracking.tracker import Tracker
@@ -81,11 +83,18 @@ def _compare_own(
     unnarrowed = (
         Finder(tracker, finder.named_experiments) if options.user or options.tag else finder
     )
+    named = [*references, *filter(None, [options.against])]
+    scores = newest_scores(unnarrowed, named, None if references else finder.newest_study)
+    for reference, run in scores.items():
+        if not run.is_baseline:
+            note(str(judged(reference, run)))
     if references:
-        selection = select.named_runs(finder, references)
+        selection = select.named_runs(finder, references, scores)
         if select.is_grid(selection.runs) and not _are_versions(tracker, selection.runs):
             return compare_over_datasets(tracker, selection, options)
-    against = unnarrowed.one(options.against) if options.against else None
+    against = None
+    if options.against:
+        against = require_sound(scores.get(options.against) or unnarrowed.one(options.against))
     if not references:
         selection = select.runs_on_splits(finder, finder.newest_study)
     if against is not None:

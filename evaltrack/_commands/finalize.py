@@ -6,7 +6,14 @@ import time
 from typing import Any
 
 from evaltrack._commands.of_runs import recall_study
-from evaltrack._commands.refit import fitting, recorded_as, refitted, same_scoring, study_again
+from evaltrack._commands.refit import (
+    fitting,
+    recorded_as,
+    refitted,
+    same_scoring,
+    study_again,
+    workers_for_refit,
+)
 from evaltrack._commands.saving import final_model
 from evaltrack._comparison.assessment import Assessment
 from evaltrack._comparison.comparison import Comparison
@@ -77,13 +84,15 @@ def finalize_run(
             writer.reopen("study", study_run)
             _require_writable(writer, study_run)
             model = None
-            if record.sealed:
-                sealed = baselines if record.baseline else [*baselines, (run, record)]
-                with fitting(study, options, from_python) as fits:
-                    _write(writer, sealed, fits)
-                    model = final_model(fits[-1]) if saves and not on_all else None
-            if saves:
-                model = model or refitted(study, options, from_python)
+            with workers_for_refit(study, record, options, from_python) as workers:
+                if record.sealed:
+                    sealed = baselines if record.baseline else [*baselines, (run, record)]
+                    with fitting(study, workers) as fits:
+                        _write(writer, sealed, fits)
+                        model = final_model(fits[-1]) if saves and not on_all else None
+                if saves:
+                    model = model or refitted(study, workers, on_all)
+            if model is not None:
                 writer.reopen(run.id, run)
                 if notice := save_model(
                     writer, run.id, record.name, model, study.models[-1].packages, form

@@ -1,7 +1,7 @@
 """The fitted models that `score` is given, and what they say of labelled rows."""
 
 import dataclasses
-import re
+import os
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -10,11 +10,10 @@ import numpy as np
 import pandas as pd
 
 from evaltrack._commands.asking import ask, require_saved
-from evaltrack._commands.seen_rows import seen_rows
+from evaltrack._commands.seen_rows import Matches
 from evaltrack._data.dataset import Dataset
 from evaltrack._data.labels import label_stem, match_label, ordered_labels
 from evaltrack._data.rows import Rows
-from evaltrack._digest import digest
 from evaltrack._errors import EvaltrackError, InputError, RunError, examples
 from evaltrack._messages import note
 from evaltrack._metrics.predictions import Predictions
@@ -23,20 +22,19 @@ from evaltrack._options.reading import ReadOptions
 from evaltrack._record.record import Record
 from evaltrack._tracking import tags
 from evaltrack._tracking.finder import Finder
+from evaltrack._tracking.fitted_keys import is_outside_store, key_of_foreign, key_of_saved
 from evaltrack._tracking.loader import load_record
-from evaltrack._tracking.registry import is_model_uri, place_of, run_behind
+from evaltrack._tracking.registry import place_of, run_behind
 from evaltrack._tracking.saved_models import load_model, load_uri
 from evaltrack._tracking.stored_run import StoredRun
 from evaltrack._tracking.tracker import Tracker
-
-_ELSEWHERE = re.compile(r"[a-z][a-z0-9+.-]+:/")
 
 
 @dataclass(frozen=True)
 class Answer:
     said: Predictions
     labels: list[Any]  # the model's own classes
-    seen: int = 0  # rows that trained it
+    seen: np.ndarray | None = None  # the rows that trained it, or that its study has sealed
 
 
 @dataclass(frozen=True)
@@ -44,6 +42,7 @@ class Fitted:
     reference: str
     name: str
     config: str
+    version: str | None = None  # in the registry, as NAME/NUMBER
     run: StoredRun | None = None  # both are None for a model that no run of this store has
     record: Record | None = None
 
@@ -61,8 +60,9 @@ class Fitted:
             written, typed, said = ask(model, data, how, self.record)
             if self.record is None:
                 return Answer(said[labelled], list(model.labels))
-            seen = seen_rows(self.record, self.form == "all", typed, written)[labelled]
-            return Answer(said[labelled], list(self.record.splits.rows.labels), int(seen.sum()))
+            matches = Matches(self.record, typed, written, dataset.rows)
+            seen = matches.seen(self.form == "all" or self.record.sealed)[labelled]
+            return Answer(said[labelled], list(self.record.splits.rows.labels), seen)
         try:
             rows = written.iloc[labelled].reset_index(drop=True)
             return Answer(*foreign_answer(model, self.name, dataset, rows))
@@ -74,31 +74,38 @@ class Fitted:
             ) from error
 
 
-def find_fitted(finder: Finder, references: list[str]) -> list[Fitted]:
-    found = [_find(finder, reference) for reference in dict.fromkeys(references)]
-    names = [each.name for each in found]
-    return [
-        dataclasses.replace(each, name=f"{each.name} ({each.run.id[:8] if each.run else number})")
-        if names.count(each.name) > 1
-        else each
-        for number, each in enumerate(found, 1)
-    ]
+def find_fitted(finder: Finder, references: list[str]) -> dict[str, Fitted]:
+    """By reference. Two that name one model, as two aliases may, have the same."""
+    found = {reference: _find(finder, reference) for reference in references}
+    distinct = {(each.name, each.config): each for each in reversed(found.values())}
+    names = [name for name, _ in distinct]
+    for number, (key, each) in enumerate(reversed(distinct.items()), 1):
+        if names.count(each.name) > 1:
+            name = f"{each.name} ({each.run.id[:8] if each.run else number})"
+            distinct[key] = dataclasses.replace(each, name=name)
+    return {reference: distinct[each.name, each.config] for reference, each in found.items()}
 
 
 def _find(finder: Finder, reference: str) -> Fitted:
-    tracker = finder.tracker
-    if is_model_uri(reference):
-        run, name = run_behind(tracker, reference), reference.partition(":/")[2]
-    elif _ELSEWHERE.match(reference) or Path(reference, "MLmodel").is_file():
-        run, name = None, Path(reference.partition("?")[0]).name
+    """An alias may move, so it is read once, and the model goes by its version from then on."""
+    tracker, run, version = finder.tracker, None, None
+    if uri := finder.uri_of(reference):
+        if version := place_of(tracker, uri).version:
+            uri = f"models:/{version}"
+            if not reference.endswith(version):
+                note(f"{reference} is {uri}.")
+        reference, run, name = uri, run_behind(tracker, uri), uri.partition(":/")[2]
+    elif is_outside_store(reference):
+        name = Path(reference.partition("?")[0]).name
+        reference = str(Path(reference).absolute()) if os.path.isdir(reference) else reference  # noqa: PTH112
     else:
         run, name = finder.one(reference), ""
     if run is None:
-        return Fitted(reference, name, digest("model", place_of(tracker, reference).location))
+        return Fitted(reference, name, key_of_foreign(tracker, reference), version)
     require_saved(tracker, run)
-    record = load_record(tracker, run)
-    name = name if reference.startswith("models:/") else record.name
-    return Fitted(reference, name, digest("fitted", run.id, run.tags[tags.SAVED]), run, record)
+    record, version = load_record(tracker, run), run.tags.get(tags.VERSION)
+    name = version or (name if reference.startswith("models:/") else record.name)
+    return Fitted(reference, name, key_of_saved(run), version, run, record)
 
 
 def with_their_classes(

@@ -2,8 +2,11 @@
 
 import dataclasses
 import math
+from collections.abc import Sequence
 
+from evaltrack._commands.newest_scores import judged, newest_scores
 from evaltrack._commands.of_runs import METRIC_NOT_LOADED, METRIC_REVERSED, compare_runs
+from evaltrack._commands.score import SEEN_ROWS
 from evaltrack._commands.selection import Selection
 from evaltrack._comparison.comparison import Comparison, Gate
 from evaltrack._errors import InputError
@@ -12,19 +15,25 @@ from evaltrack._output import write_output
 from evaltrack._publishing.publish import located
 from evaltrack._report.notes import gate_summary
 from evaltrack._report.numbers import level
+from evaltrack._tracking import tags
 from evaltrack._tracking.address import locate
 from evaltrack._tracking.connection import connected
-from evaltrack._tracking.finder import finder_for
+from evaltrack._tracking.finder import Finder, finder_for, require_sound
+from evaltrack._tracking.stored_run import StoredRun
+
+# Of the rows. New data may repeat a few old rows; with more, it is most likely the wrong file.
+_MORE_THAN_COPIES = 0.1
 
 
 def check_gate(reference: str, options: GateOptions) -> Comparison:
     with connected(locate(options.tracking_uri)) as tracker:
         finder = finder_for(tracker, options.experiment)
-        candidate, against = finder.latest(reference), finder.latest(str(options.against))
-        if candidate.id == against.id:
-            raise InputError(f"Both sides of the gate are the same run, {against}.")
+        named = reference, str(options.against)
+        candidate, against = _runs(finder, named)
         comparison = compare_runs(tracker, Selection([against, candidate], []), options, against)
         comparison = located(comparison, tracker, candidate.experiment_id)
+    for run in (candidate, against):
+        _require_new_rows(run, comparison)
     for notice in comparison.notices:  # a gate on another metric would pass the wrong model
         if notice.code in (METRIC_NOT_LOADED, METRIC_REVERSED):
             raise InputError(f"The gate needs the metric of {against}. {notice.message}")
@@ -41,6 +50,32 @@ def check_gate(reference: str, options: GateOptions) -> Comparison:
         f"The improvement in {metric.title} is between {least:.3g} and {most:.3g} "
         f"({level(options.alpha)} interval), and must lie above {-options.margin or 0:g}."
     )
+    gate = Gate(passed, reason, *map(judged, named, (candidate, against)))
     if options.summary:
-        write_output(options.summary, gate_summary(comparison, passed, reason).encode())
-    return dataclasses.replace(comparison, gate=Gate(passed, reason))
+        write_output(options.summary, gate_summary(comparison, gate).encode())
+    return dataclasses.replace(comparison, gate=gate)
+
+
+def _runs(finder: Finder, references: Sequence[str]) -> tuple[StoredRun, StoredRun]:
+    scores = newest_scores(finder, references, strict=True)
+    candidate, against = (
+        require_sound(scores[each]) if each in scores else finder.latest(each)
+        for each in references
+    )
+    if against.is_baseline and references[1] not in scores:  # `score` makes baselines too
+        against = newest_scores(finder, references[1:], candidate).get(references[1], against)
+    if candidate.id == against.id:
+        raise InputError(f"Both sides of the gate are the same run, {against}.")
+    return candidate, require_sound(against)
+
+
+def _require_new_rows(run: StoredRun, comparison: Comparison) -> None:
+    """`score` leaves out the rows that trained a model. A stored run without the tag kept them."""
+    (record,) = (r for r in comparison.records if r.origin and r.origin.run_id == run.id)
+    has_seen = any(notice.code == SEEN_ROWS for notice in record.notices)
+    if has_seen and float(run.tags.get(tags.SEEN, 1)) >= _MORE_THAN_COPIES:
+        raise InputError(
+            f"{run} was last scored on {record.data.name}, which holds rows that trained it, so "
+            "the gate cannot go by that. Score both models on new rows (`predict` marks the others "
+            "as `seen`), or give the ids of their studies' runs."
+        )

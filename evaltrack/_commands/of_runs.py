@@ -137,7 +137,8 @@ def metric_notices(first: Record, scoring: Scoring, options: ScoringOptions) -> 
     if (then.name, then.sign) == (now.name, -now.sign):
         message = (
             f"The study took {'higher' if then.higher_is_better else 'lower'} {then.name} as "
-            f"better, and this takes the opposite. As in the study, it is {metric_flags(then)}."
+            "better, and this takes the opposite. If this is right, the study tuned and saved the "
+            "wrong model: run it again."
         )
         return [Notice(METRIC_REVERSED, message)]
     return []

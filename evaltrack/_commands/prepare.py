@@ -21,7 +21,7 @@ from evaltrack._options.commands import DEFAULT_CANDIDATES, DEFAULT_CURVE_POINTS
 from evaltrack._options.recorded import IN_MEMORY, absolute_source, recorded_options
 from evaltrack._record.record import DataFacts, Record
 from evaltrack._runners.plan import count_fits
-from evaltrack._runners.recipes import Recipe, recipes
+from evaltrack._runners.recipes import recipes
 from evaltrack._runners.study import Purpose, Study
 from evaltrack._splits.make import make_splits
 from evaltrack._splits.reuse import reuse_splits
@@ -40,7 +40,7 @@ class Prepared:
     data: DataFacts
 
     @cached_property
-    def recipes(self) -> list[Recipe]:
+    def recipes(self) -> list[str | None]:
         return recipes(self.study, self.recorded)
 
     def blank_record(self, model: Model) -> Record:

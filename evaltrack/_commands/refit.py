@@ -13,6 +13,7 @@ from evaltrack._data.load import load_dataset
 from evaltrack._errors import InputError, RunError, examples
 from evaltrack._messages import note
 from evaltrack._metrics.scoring import Scoring, find_metric
+from evaltrack._metrics.supplied import SuppliedMetric
 from evaltrack._models.model import Model, build_models
 from evaltrack._models.saved import SavedModel
 from evaltrack._models.spec import parse_spec
@@ -24,10 +25,13 @@ from evaltrack._progress import Progress
 from evaltrack._record.record import Record, Searched
 from evaltrack._runners.journal import Journal
 from evaltrack._runners.model_fits import ModelFits
+from evaltrack._runners.replay import replaying
 from evaltrack._runners.schedule import Schedule
 from evaltrack._runners.start import start_workers
 from evaltrack._runners.study import Purpose, Study
 from evaltrack._runners.tuning import searched
+from evaltrack._runners.workers import Workers
+from evaltrack._secrets import MASK
 from evaltrack._splits.designs.one_split import Holdout
 
 
@@ -43,7 +47,9 @@ def _how(record: Record) -> str:
 def same_scoring(record: Record, options: FinalizeOptions) -> Scoring:
     then, metric = record.scoring, record.scoring.metric.loaded()
     if options.metric is not None:
-        metric = find_metric(options.metric, not then.metric.higher_is_better)
+        metric = find_metric(options.metric)
+        if isinstance(metric, SuppliedMetric):
+            metric = dataclasses.replace(metric, higher_is_better=then.metric.higher_is_better)
     if metric is None or metric.key != then.metric.key:
         source = then.metric.option
         raise InputError(
@@ -97,6 +103,11 @@ def same_model(record: Record, dataset: Dataset, options: FinalizeOptions) -> Mo
     given = record.spec if options.model is None else options.model
     if given is None:
         raise InputError("That model was a Python object. Give the same `model`.")
+    if options.model is None and repr(MASK) in given:
+        raise InputError(
+            f"The record of {record.name!r} does not hold its secret. Give the model again, with "
+            f'that in place of {MASK}: --model "{given}"'
+        )
     if options.model is None and parse_spec(given).kind != "preset":
         note(f"Importing the code that the record names: {given}")
     seed = record.options.get("seed", 0)
@@ -141,24 +152,44 @@ def study_again(
 
 
 @contextlib.contextmanager
-def fitting(study: Study, options: WorkOptions, from_python: bool) -> Iterator[list[ModelFits]]:
+def workers_for_refit(
+    study: Study, record: Record, options: WorkOptions, from_python: bool
+) -> Iterator[Workers]:
+    """Only once they have shown that the study's last model is still the one that was scored."""
+    with start_workers(options, may_share_process=from_python) as workers:
+        if not record.baseline:
+            with replaying(study, workers) as replay:
+                change = replay.change(len(study.models) - 1, record)
+            if change:
+                raise InputError(
+                    f"{record.name!r} is no longer the model that was scored. {change} A file, a "
+                    "setting or a library that it uses has changed. Put that back, or run the "
+                    "study again."
+                )
+        yield workers
+
+
+@contextlib.contextmanager
+def fitting(study: Study, workers: Workers) -> Iterator[list[ModelFits]]:
     """Each model's fits, which can be read until the block ends."""
     journal = Journal.start("finalize", {})
     try:
-        with start_workers(options, may_share_process=from_python) as workers:
-            schedule = Schedule(study, journal, workers)
-            with Progress(schedule.total) as progress:
-                for complete in schedule.start(progress.advance):
-                    if complete.failure:
-                        raise RunError(f"The refit failed: {complete.failure.splitlines()[0]}")
+        schedule = Schedule(study, journal, workers)
+        with Progress(schedule.total) as progress:
+            for complete in schedule.start(progress.advance):
+                if complete.failure:
+                    raise RunError(f"The refit failed: {complete.failure.private}")
         yield [ModelFits(study, journal, number) for number in range(len(study.models))]
+    except BaseException:
+        workers.stop()  # before their journal goes
+        raise
     finally:
         journal.discard()
 
 
-def refitted(study: Study, options: FinalizeOptions, from_python: bool) -> SavedModel:
+def refitted(study: Study, workers: Workers, on_all: bool = False) -> SavedModel:
     """The study's last model, fitted only to be saved. No held-out row is scored."""
-    splits, on_all = study.splits, options.train_on == "all"
+    splits = study.splits
     if on_all or study.keeps == "final":
         is_held_out = splits.is_held_out & (not on_all)
         splits = dataclasses.replace(splits, design=Holdout(), is_held_out=is_held_out, folds=())
@@ -166,7 +197,7 @@ def refitted(study: Study, options: FinalizeOptions, from_python: bool) -> Saved
     alone = dataclasses.replace(
         study, splits=splits, models=study.models[-1:], bootstrap=0, sealed=True, keeps=keeps
     )
-    with fitting(alone, options, from_python) as (fits,):
+    with fitting(alone, workers) as (fits,):
         return final_model(fits)
 
 
@@ -176,4 +207,5 @@ def refitted_to_save(study: Study, model: Model, record: Record, work: WorkOptio
     alone = dataclasses.replace(
         study, models=(chosen,), curve_points=0, curve_step=None, out_of_bag=0
     )
-    return refitted(alone, FinalizeOptions(jobs=work.jobs, dask=work.dask), from_python=True)
+    with start_workers(work, may_share_process=True) as workers:
+        return refitted(alone, workers)

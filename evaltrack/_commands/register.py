@@ -1,10 +1,9 @@
 """`register`: make a run's model a version in MLflow's registry."""
 
-import dataclasses
 from typing import Any
 
 from evaltrack._commands.launched import store_and_finder
-from evaltrack._commands.refit import refitted, study_again
+from evaltrack._commands.refit import refitted, study_again, workers_for_refit
 from evaltrack._errors import InputError, RunError
 from evaltrack._messages import note
 from evaltrack._options.production import RegisterOptions
@@ -14,6 +13,7 @@ from evaltrack._record.record import Record
 from evaltrack._tracking import tags
 from evaltrack._tracking.address import Launcher
 from evaltrack._tracking.loader import load_record
+from evaltrack._tracking.logged_models import ready_model
 from evaltrack._tracking.server import require_recent_server
 from evaltrack._tracking.stored_run import StoredRun
 from evaltrack._tracking.tracker import Tracker
@@ -40,16 +40,20 @@ def register_run(
         require_recent_server(tracker)
         run = finder.one(reference)
         record = load_record(tracker, run)
-        form = _form(run, record, options, reference)
-        facts, card = version_tags(record, form), model_card(record, form)
+        form = _form(run, record, options, bool(finder.uri_of(reference)))
+
+        def described() -> tuple[dict[str, str], str]:
+            about = run, record, form, _tuned_threshold(tracker, run, record, form)
+            return version_tags(*about), model_card(*about)
+
         # Asked before any refit, so that a registry that is down or closed costs no fit.
         if earlier := version_of(tracker, name, run, form):
             source_of(tracker, run, form)  # its logged model gains the new scores too
-            number = renew_version(tracker, earlier, facts, card, alias)
+            number = renew_version(tracker, earlier, *described(), alias)
         else:
             source = source_of(tracker, run, form)
             source = source or _refit(tracker, run, record, options, form, in_memory)
-            number = add_version(tracker, name, run, source, facts, card, alias)
+            number = add_version(tracker, name, run, source, *described(), alias)
     return {
         "uri": f"models:/{name}/{number}",
         "name": name,
@@ -62,7 +66,7 @@ def register_run(
     }
 
 
-def _form(run: StoredRun, record: Record, options: RegisterOptions, reference: str) -> str:
+def _form(run: StoredRun, record: Record, options: RegisterOptions, by_uri: bool) -> str:
     if record.baseline or record.train is None:
         raise InputError(f"{run} is a baseline or holds only predictions, so it has no model.")
     if options.train_on == "all" and record.sealed:
@@ -70,9 +74,18 @@ def _form(run: StoredRun, record: Record, options: RegisterOptions, reference: s
             f"The held-out rows of {run} are sealed, and --train-on all would train on them. "
             "Score them first, with `evaltrack finalize`."
         )
-    if options.train_on is None and reference.startswith(("models:/", "runs:/")):
+    if options.train_on is None and (by_uri or tags.VERSION in run.tags):
         return run.tags[tags.SAVED]  # the very model that was named
     return "all" if options.train_on == "all" else str(record.options.get("final", "refit"))
+
+
+def _tuned_threshold(tracker: Tracker, run: StoredRun, record: Record, form: str) -> float | None:
+    """A refit on all rows learns its own."""
+    if record.thresholds is None or form == "ensemble":
+        return None
+    if (model := ready_model(tracker, run, form)) and tags.THRESHOLD in model.tags:
+        return float(model.tags[tags.THRESHOLD])
+    return record.thresholds.final if form == "refit" else None
 
 
 def _refit(
@@ -84,9 +97,9 @@ def _refit(
     in_memory: dict[str, Any] | None,
 ) -> dict[str, str]:
     study = study_again(record, options, in_memory)
-    note(f"Refitting {run} on {'all the labelled' if form == 'all' else 'its training'} rows.")
-    rows = dataclasses.replace(options, train_on="all" if form == "all" else "training")
-    model = refitted(study, rows, in_memory is not None)
+    with workers_for_refit(study, record, options, in_memory is not None) as workers:
+        note(f"Refitting {run} on {'all the labelled' if form == 'all' else 'its training'} rows.")
+        model = refitted(study, workers, form == "all")
     with Writer(tracker, run.experiment_id) as writer:
         writer.reopen(run.id, run)
         notice = save_model(writer, run.id, record.name, model, study.models[-1].packages, form)

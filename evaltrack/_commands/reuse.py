@@ -1,7 +1,9 @@
 """`run --reuse`: take from the tracker the models that would come out the same."""
 
 import contextlib
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 from evaltrack._commands.finished import as_it_ended
@@ -9,15 +11,19 @@ from evaltrack._commands.prepare import Prepared
 from evaltrack._comparison.comparison import Comparison
 from evaltrack._errors import EvaltrackError, Notice
 from evaltrack._messages import note
+from evaltrack._metrics.supplied import SuppliedMetric
 from evaltrack._publishing.report_file import save_report
 from evaltrack._record.record import Record
 from evaltrack._runners.model_fits import NOTICE_CODES
+from evaltrack._runners.replay import Replay, replaying
+from evaltrack._runners.workers import Workers
 from evaltrack._tracking import tags
 from evaltrack._tracking.finder import Finder
 from evaltrack._tracking.loader import load_record
 from evaltrack._tracking.stored_run import StoredRun
 from evaltrack._tracking.tracker import Tracker
 
+_MOST_TRIED = 10  # runs, for each model
 # The rest of a record is the new study's own.
 _FITTED = (
     *("cv", "held_out", "held_out_ensemble", "bootstrap", "left_out", "on_training"),
@@ -41,22 +47,57 @@ class Reused:
 
 
 class Earlier:
-    """For each model of a study, the finished runs that have its recipe, in any experiment."""
+    """For each model of a study, the finished runs that have its recipe, in any experiment.
 
-    def __init__(self, tracker: Tracker, prepared: Prepared) -> None:
-        self._tracker, self._prepared = tracker, prepared
-        self._runs = [self._find(recipe.key) for recipe in prepared.recipes]
-        for model, recipe in zip(prepared.study.models, prepared.recipes, strict=True):
-            if recipe.doubt and not model.baseline:
-                note(f"{model.name!r} cannot be reused safely: {recipe.doubt}.")
+    Inside `with`, it may fit a fold again to see that a run's record still holds.
+    """
+
+    def __init__(
+        self, tracker: Tracker, prepared: Prepared, workers: Callable[[], Workers]
+    ) -> None:
+        self._tracker, self._prepared, self._workers = tracker, prepared, workers
+        self._runs = [self._find(recipe) for recipe in prepared.recipes]
+        self._stack = contextlib.ExitStack()
+        self._changed: set[int] = set()
+
+    def __enter__(self) -> "Earlier":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._stack.close()
 
     def _find(self, key: str | None) -> list[StoredRun]:
+        """Originals before their copies, and the newest first."""
         everywhere = self._tracker.experiment_ids() if key else []
         found = self._tracker.search(everywhere, {tags.RECIPE: key or ""})
         # `finalize` has added held-out scores, which a sealed study must not show.
         sound = [run for run in found if not run.defect and tags.FINALIZED not in run.tags]
         form = self._prepared.options.final
-        return sorted(sound, key=lambda run: (run.tags.get(tags.SAVED) != form, run.started))
+        return sorted(sound, key=lambda r: (r.tags.get(tags.SAVED) != form, tags.REUSED in r.tags))
+
+    @cached_property
+    def _replay(self) -> Replay:
+        return self._stack.enter_context(replaying(self._prepared.study, self._workers()))
+
+    def _needs_check(self, number: int) -> bool:
+        study, metric = self._prepared.study, self._prepared.study.scoring.metric
+        is_own_metric = isinstance(metric, SuppliedMetric) and metric.is_own_code
+        return is_own_metric or not study.models[number].is_built_in
+
+    def _reused(self, number: int, run: StoredRun) -> Reused | None:
+        """None if its files cannot be read, or the model no longer gives what they hold."""
+        try:
+            record = load_record(self._tracker, run)
+            if not self._needs_check(number) or self._replay.is_identical(number, record):
+                return Reused(run, record)
+        except EvaltrackError:  # the study will say why a fit fails
+            return None
+        self._changed.add(number)
+        return None
+
+    def _still_holds(self, number: int, study: StoredRun) -> bool:
+        own = [run for run in self._runs[number] if run.tags[tags.STUDY] == study.id]
+        return bool(own) and (not self._needs_check(number) or bool(self._reused(number, own[0])))
 
     def same_study(self, experiment: str, identity: str) -> Comparison | None:
         """The newest study's outcome, if this one would only repeat it.
@@ -70,7 +111,7 @@ class Earlier:
             or (study.tags.get(tags.IDENTITY), study.tags.get(tags.USER))
             != (identity, tracker.user)
             or study.experiment_id not in tracker.experiments_named(experiment)
-            or not all(any(r.tags[tags.STUDY] == study.id for r in runs) for runs in self._runs)
+            or not all(self._still_holds(number, study) for number in range(len(self._runs)))
         ):
             return None
         try:
@@ -82,13 +123,14 @@ class Earlier:
         return save_report(found.placed(reused=reused), prepared.options.report)
 
     def models(self) -> dict[int, Reused]:
-        """By their numbers in the study. A run whose files cannot be read is passed over."""
+        """By their numbers in the study."""
         reused = {}
-        for number, runs in enumerate(self._runs):
-            for run in runs:
-                with contextlib.suppress(EvaltrackError):
-                    reused[number] = Reused(run, load_record(self._tracker, run))
-                    break
+        for number, model in enumerate(self._prepared.study.models):
+            tried = (self._reused(number, run) for run in self._runs[number][:_MOST_TRIED])
+            if found := next(filter(None, tried), None):
+                reused[number] = found
+            elif number in self._changed and not model.baseline:
+                note(f"{model.name!r} did not repeat its recorded results, so it is fitted anew.")
         if all(self._prepared.study.models[number].baseline for number in reused):
             note("No finished model is the same in all that it depends on, so each is fitted.")
         return reused

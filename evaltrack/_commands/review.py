@@ -1,6 +1,5 @@
 """`review`: a study's cross-validated rows, with the most doubtful label first."""
 
-import dataclasses
 from collections.abc import Collection
 from typing import Any
 
@@ -63,7 +62,7 @@ def review_labels(
     facts = {
         "models": list(answers),
         "doubtful": found.doubtful,
-        "warnings": [dataclasses.asdict(FLATTERS)],
+        "warnings": [{"code": FLATTERS.code, "message": FLATTERS.message}],
     }
     table = _table(record.splits, found, answers, written)
     sheet = Sheet(table, facts, _summary(record.splits, found, list(answers)))

@@ -71,10 +71,10 @@ def run_study(
         if options.reuse:
             from evaltrack._commands.reuse import Earlier
 
-            earlier = Earlier(tracker(), prepared)
-            if not launcher and (same := earlier.same_study(experiment, digest(identity))):
-                return same
-            reused = earlier.models()
+            with Earlier(tracker(), prepared, started_workers) as earlier:
+                if not launcher and (same := earlier.same_study(experiment, digest(identity))):
+                    return same
+                reused = earlier.models()
         workers = Workers() if len(reused) == len(prepared.study.models) else started_workers()
         attempt = begin_attempt(
             [address.shown, experiment], identity, options.resume, finished_study

@@ -35,6 +35,7 @@ def final_model(model_fits: ModelFits) -> SavedModel:
         _own_types(dataset.features, names) if is_own and takes != "objects" else {},
         _without_rows(dataset.features) if is_own else None,
         model.embedding.source.load() if model.embedding else None,
+        model_fits.of("final").threshold if model_fits.study.keeps == "final" else None,
     )
 
 

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from evaltrack._commands.fitted import Answer, Fitted, find_fitted, with_their_classes
+from evaltrack._commands.fitted import Fitted, find_fitted, with_their_classes
 from evaltrack._commands.given import baseline_records, compared, log_compared, reading_options
 from evaltrack._commands.of_runs import metric_notices
 from evaltrack._commands.scores import model_named
@@ -21,7 +21,7 @@ from evaltrack._data.names import distinct_names, pair_columns
 from evaltrack._data.new_rows import as_written
 from evaltrack._data.rows import Rows
 from evaltrack._data.sources import ReadOnce, is_named, is_sparse, read_source
-from evaltrack._errors import InputError, Notice, examples, redact
+from evaltrack._errors import InputError, Notice, examples
 from evaltrack._messages import note
 from evaltrack._metrics.relabelling import relabelled
 from evaltrack._metrics.scoring import Scoring, choose_scoring
@@ -31,6 +31,7 @@ from evaltrack._options.recorded import absolute_source, command_line, recorded_
 from evaltrack._options.score import ScoreOptions
 from evaltrack._publishing.report_file import save_report
 from evaltrack._record.record import DataFacts, Record
+from evaltrack._secrets import redact
 from evaltrack._splits.designs.one_split import Given
 from evaltrack._splits.table import Splits
 from evaltrack._tracking import tags
@@ -40,6 +41,7 @@ from evaltrack._tracking.finder import Finder
 from evaltrack._tracking.tracker import Tracker
 from evaltrack._words import counted
 
+SEEN_ROWS = "seen-rows"
 _ABOUT_THE_ROWS = ("missing-target", "similar-labels")
 
 
@@ -50,23 +52,28 @@ def score_models(
     with connected(address, may_create=not options.no_log) as tracker:
         name = chosen_experiment(options.experiment)
         name = name or (tracker.experiment_name(launcher.experiment_id) if launcher else None)
-        models = find_fitted(_finder(tracker, name), list(references))
-        named = {each.reference: each.name for each in models}
-        against = model_named(
-            named.get(str(options.against)) or options.against, list(named.values())
-        )
-        options = dataclasses.replace(options, against=against)
-        records = _records(tracker, data, y, models, options)
+        found = find_fitted(_finder(tracker, name), list(references))
+        models = list({each.name: each for each in found.values()}.values())
+        named = {key.removeprefix("models:/"): each.name for key, each in found.items()}
+        against = named.get(str(options.against).removeprefix("models:/")) or options.against
+        options = dataclasses.replace(options, against=model_named(against, list(named.values())))
+        records, seen = _records(tracker, data, y, models, options)
         source = records[0].data.source or "DATA"
-        command = command_line(["score", source, *map(redact, references)], records[0].options)
+        given = (redact(each.reference) for each in models)
+        command = command_line(["score", source, *given], records[0].options)
         if options.no_log:
             return save_report(compared(records, options).placed(command=command), options.report)
         homes = [launcher.experiment_id] if launcher else []
         homes += [each.run.experiment_id for each in models if each.run and not name]
         home = homes[0] if homes else tracker.experiment_for_writing(name or records[0].data.name)
-        sources = {each.name: {tags.SCORED: each.run.id} for each in models if each.run}
+        sources = {each.name: _source_tags(each, seen.get(each.name)) for each in models}
         title = f"scores on {records[0].data.name}"
         return log_compared(tracker, home, title, records, options, command, launcher, sources)
+
+
+def _source_tags(model: Fitted, seen: float | None) -> dict[str, str]:
+    known = {tags.SCORED: model.run and model.run.id, tags.VERSION: model.version, tags.SEEN: seen}
+    return {tag: str(value) for tag, value in known.items() if value is not None}
 
 
 def _finder(tracker: Tracker, experiment: str | None) -> Finder:
@@ -78,7 +85,8 @@ def _finder(tracker: Tracker, experiment: str | None) -> Finder:
 
 def _records(
     tracker: Tracker, data: Any, y: Any, models: list[Fitted], options: ScoreOptions
-) -> list[Record]:
+) -> tuple[list[Record], dict[str, float]]:
+    """Also, by name, the share of the rows that each model's study had."""
     source = absolute_source(data) if is_named(data) else None
     data = ReadOnce(data) if is_named(data) else data
     first = next((each.record for each in models if each.record), None)
@@ -100,6 +108,9 @@ def _records(
     rows, said = dataset.rows, {name: answer.said for name, answer in answers.items()}
     if odd := [name for name, each in answers.items() if bool(each.labels) != rows.has_classes]:
         raise InputError(f"{examples(odd)} was not made for {rows.task}. See --target and --task.")
+    seen = {name: each.seen for name, each in answers.items() if each.seen is not None}
+    if len(new := _new_rows(seen, len(rows))) < len(rows):
+        rows, said = rows.renumbered(new), {name: each[new] for name, each in said.items()}
     if rows.has_classes:
         rows, codes = with_their_classes(rows, answers, reading.merge_labels)
         said = {
@@ -115,10 +126,22 @@ def _records(
     records = []
     for model in models:
         record = Record(model.name, None, model.config, False, *shared, held_out=said[model.name])
-        notices = (*general, *_notices(model, answers[model.name], record, options))
+        notices = (*general, *_notices(model, seen.get(model.name), record, options))
         params = {"model.uri": redact(model.reference)}
         records.append(dataclasses.replace(record, notices=notices, params=params))
-    return records + baseline_records(*shared)
+    return records + baseline_records(*shared), {n: float(own.mean()) for n, own in seen.items()}
+
+
+def _new_rows(seen: dict[str, np.ndarray], count: int) -> np.ndarray:
+    """A row that one model has seen would flatter it, so it counts for none."""
+    is_seen = np.any([np.zeros(count, bool), *seen.values()], axis=0)
+    if is_seen.all():
+        raise InputError(
+            f"None of these {count:,} rows is new to {examples(n for n in seen if seen[n].any())}, "
+            "so no score on them would be honest. Give rows that its study did not have. If they "
+            "only have the same ids as its rows, leave that column out of the data."
+        )
+    return np.flatnonzero(~is_seen)
 
 
 def _filled(options: DataOptions, **values: Any) -> DataOptions:
@@ -158,16 +181,19 @@ def _carried(record: Record, rows: Rows, options: ScoreOptions) -> Scoring:
     return dataclasses.replace(then, positive=positive, costs=costs)
 
 
-def _notices(model: Fitted, answer: Answer, now: Record, options: ScoreOptions) -> Iterator[Notice]:
+def _notices(
+    model: Fitted, seen: np.ndarray | None, now: Record, options: ScoreOptions
+) -> Iterator[Notice]:
     rows, then = now.splits.rows, model.record
-    if answer.seen:
-        yield Notice(
-            "seen-rows",
-            f"{answer.seen:,} of these {len(rows):,} rows trained {model.name!r}, so its score "
-            "flatters it. Score only rows that it has not seen.",
-        )
     if then is None:
         return
+    if seen is not None and seen.any():
+        yield Notice(
+            SEEN_ROWS,
+            f"{seen.sum():,} of these {len(seen):,} rows trained {model.name!r}"
+            f"{' or are sealed' * then.sealed}, and are left out. Every model is scored on the "
+            f"{len(rows):,} that remain.",
+        )
     if (then.splits.rows.weights is None) != (rows.weights is None):
         note(f"{model.name!r} is not held to its earlier score, whose rows had other weights.")
         return
@@ -176,6 +202,7 @@ def _notices(model: Fitted, answer: Answer, now: Record, options: ScoreOptions) 
         options,
         metric=now.scoring.metric,
         lower_is_better=False,
+        higher_is_better=False,
         positive=None if positive is None else rows.labels[positive],
     )
     try:

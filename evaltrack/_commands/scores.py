@@ -17,7 +17,9 @@ from evaltrack._data.names import fold_name
 from evaltrack._data.read import read_table
 from evaltrack._errors import InputError, examples, suggest
 from evaltrack._messages import note
+from evaltrack._metrics.direction import higher_is_better_by_name
 from evaltrack._metrics.metric import Metric
+from evaltrack._metrics.scoring import refuse_contradiction
 from evaltrack._metrics.table import built_in_metrics
 from evaltrack._options.commands import CompareOptions
 from evaltrack._options.recorded import command_line, recorded_options
@@ -31,7 +33,6 @@ _SUMMARY = re.compile(
     r"|totals?|overall|count|standard (deviation|error))\.?( ?(dev|err|rank|score)s?\.?)?:?",
     re.IGNORECASE,
 )
-_LOSS = re.compile(r"(?<![a-z])(loss|err|error|r?mse|mae|mape|cost|brier|perplexity)(?![a-z])")
 _MOST_MODELS = 200
 
 
@@ -66,6 +67,8 @@ def _read_scores(options: CompareOptions) -> tuple[pd.DataFrame, pd.Series, pd.S
     keys = [*dataset_keys, *split_keys]
     frame = _only_splits(_without_remarks(table.frame, keys), keys)
     scores = _checked(frame.drop(columns=keys), table.kinds)
+    if not keys:
+        _refuse_line_of_means(scores)
     datasets = _dataset_names(frame[dataset_keys])
     _check_places(frame[split_keys].dropna(axis=1, how="all"), datasets)
     # A seed for each line is no repeat of folds.
@@ -134,6 +137,22 @@ def _checked(scores: pd.DataFrame, kinds: dict) -> pd.DataFrame:
     return scores.astype(float)
 
 
+def _refuse_line_of_means(scores: pd.DataFrame) -> None:
+    """With no names, only its values show it. A line of deviations may follow it."""
+    for place in range(max(3, len(scores) - 2), len(scores)):
+        above, line = scores.iloc[:place], scores.iloc[place]
+        decimals = max(len(np.format_float_positional(x).partition(".")[2]) for x in line)
+        gaps = (above.mean() - line).abs()
+        # Where the scores hardly vary, any line is near their mean.
+        if (
+            gaps <= np.minimum(0.51 * 10.0 ** -min(decimals, 9), above.std() / 10)
+        ).all() and above.std().any():
+            raise InputError(
+                f"Line {place + 1} of the scores is the mean of those above it. Remove it or, if "
+                "it is a split, number the lines in a column `split`."
+            )
+
+
 def _check_places(splits: pd.DataFrame, datasets: pd.Series) -> None:
     """A line that is counted twice, or is no split, would change every p."""
     if not splits.shape[1]:
@@ -187,15 +206,24 @@ def bare_metric(options: CompareOptions, scores: pd.DataFrame) -> Metric:
     name = options.metric or "score"
     lowest, highest = scores.min(axis=None), scores.max(axis=None)
     known = built_in_metrics().get(re.sub(r"^(test|val|valid|cv)[_/]", "", name.lower()))
-    if known is not None and known.higher_is_better and options.lower_is_better:
-        raise InputError(f"Higher is better for {name}, so leave out --lower-is-better.")
-    if known is not None and known.low <= lowest and highest <= known.high:
-        return dataclasses.replace(known, name=name)
-    if known is not None and known.on_unit_scale and known.low == 0 <= lowest and highest <= 100:
-        return dataclasses.replace(known, name=name, high=100)  # in percent
-    is_loss = bool(_LOSS.search(name.lower())) and "neg" not in name.lower()
-    higher = not (options.lower_is_better or is_loss)
-    if not options.lower_is_better:
+    higher = known.higher_is_better if known else higher_is_better_by_name(name)
+    # A loss that is never above 0 may have been negated, as scikit-learn's scorers do.
+    if higher is False and lowest < 0 and highest <= 0:
+        higher = None
+    elif known is not None:
+        refuse_contradiction(name, known.higher_is_better, options)
+        if known.low <= lowest and highest <= known.high:
+            return dataclasses.replace(known, name=name)
+        if known.on_unit_scale and known.low == 0 <= lowest and highest <= 100:
+            return dataclasses.replace(known, name=name, high=100)  # in percent
+    is_loss = higher is False
+    if options.direction is not None:
+        higher = options.direction
+    elif higher is None:
+        raise InputError(
+            f"Is a higher or a lower {name} better? Give --higher-is-better or --lower-is-better."
+        )
+    else:
         note(
             "Taking higher scores as better; see --lower-is-better."
             if higher

@@ -12,12 +12,14 @@ from evaltrack._commands.refit import same_dataset
 from evaltrack._data.cells import to_column
 from evaltrack._data.names import distinct_names, pair_columns
 from evaltrack._data.row_keys import places_among, row_hashes, row_keys
+from evaltrack._data.rows import Rows
 from evaltrack._data.texts import canonical_text, without_point_zero
 from evaltrack._errors import InputError
 from evaltrack._options.commands import FinalizeOptions
 from evaltrack._record.record import Record
 
 _BEYOND_CHANCE = 3  # times the matches that new rows would have by coincidence
+_SAME_TARGETS = 0.9  # the share of its rows whose target a corrected file keeps
 
 
 class Marks(NamedTuple):
@@ -30,14 +32,15 @@ class Marks(NamedTuple):
         return np.asarray(pd.Index(self.new).isin(self.known[among]))
 
 
-def seen_rows(record: Record, on_all: bool, features: Any, written: pd.DataFrame) -> np.ndarray:
-    return Matches(record, features, written).seen(on_all)
-
-
 class Matches:
-    def __init__(self, record: Record, features: Any, written: pd.DataFrame) -> None:
-        """`features` is typed as in training, or None; `written` may hold the ids."""
-        self._record, self._count = record, len(written)
+    def __init__(
+        self, record: Record, features: Any, written: pd.DataFrame, labelled: Rows | None = None
+    ) -> None:
+        """`features` is typed as in training, or None; `written` may hold the ids.
+
+        `labelled` has the targets of the new rows, where they are known.
+        """
+        self._record, self._count, self._labelled = record, len(written), labelled
         known, kinds = record.splits.rows, record.data.kinds
         self._ids, self._keys, self._hashes = _ids(record, written), list[Marks](), None
         if features is None:
@@ -54,7 +57,7 @@ class Matches:
         """The rows that trained the model."""
         splits = self._record.splits
         trained = np.arange(len(splits.rows)) if on_all else splits.training
-        ways = [self._ids, *self._keys, self._telling_hashes(trained)]
+        ways = [self._telling_ids(), *self._keys, self._telling_hashes(trained)]
         return self._found_by(ways, trained)
 
     @property
@@ -82,13 +85,20 @@ class Matches:
     def _surest_ways(self) -> list[Marks]:
         hashes = self._hashes if self.texts else self._telling_hashes(slice(None))
         by_content = [hashes] if hashes else self._keys
+        return [*filter(None, [self._telling_ids()]), *by_content]
+
+    def _telling_ids(self) -> Marks | None:
+        """Two files may each number their rows from 1. Other features or targets show that."""
         if self._ids is None or not (by_id := self._ids.found()).any():
-            return by_content
-        # Two files may each number their rows from 1.
-        proof = self._hashes or self.texts
-        if proof and proof.found()[by_id].mean() < 0.5:
-            return by_content
-        return [self._ids, *by_content]
+            return None
+        if proof := self._hashes or self.texts:
+            return self._ids if proof.found()[by_id].mean() >= 0.5 else None
+        if (new := self._labelled) is None:
+            return self._ids
+        known = self._record.splits.rows
+        places = pd.Index(self._ids.known).get_indexer(self._ids.new[new.numbers])
+        agree = (known.shown(known.actual)[places] == new.shown(new.actual))[places >= 0]
+        return self._ids if agree.sum() >= _SAME_TARGETS * len(agree) else None
 
     def _telling_hashes(self, among: np.ndarray | slice) -> Marks | None:
         if self._hashes is None:

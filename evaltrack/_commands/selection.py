@@ -2,7 +2,7 @@
 
 import collections
 import itertools
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from evaltrack._errors import InputError, Notice
@@ -28,8 +28,12 @@ def _sound(runs: Sequence[StoredRun]) -> Selection:
     return Selection([run for run in runs if not run.defect], notices)
 
 
-def named_runs(finder: Finder, references: Sequence[str]) -> Selection:
-    selection = _sound([run for each in references for run in _as_given(finder.several(each))])
+def named_runs(
+    finder: Finder, references: Sequence[str], scores: Mapping[str, StoredRun] | None = None
+) -> Selection:
+    """`scores` holds the runs of `score` that some of the references mean."""
+    meant = ([scores[r]] if scores and r in scores else finder.several(r) for r in references)
+    selection = _sound([run for own in meant for run in _as_given(own)])
     if selection.notices and len(selection.runs) < min(2, len(references)):
         raise InputError(f"Too few runs remain to compare. {selection.notices[0].message}")
     models = [run for run in selection.runs if not run.is_baseline]

@@ -23,7 +23,9 @@ _REPLACES = {
     "curve_points": ("curve_step",),
     "curve_step": ("curve_points",),
     "splits_from": _SPLITTING,
-    "metric": ("lower_is_better",),
+    "metric": ("lower_is_better", "higher_is_better"),
+    "lower_is_better": ("higher_is_better",),
+    "higher_is_better": ("lower_is_better",),
 }
 
 

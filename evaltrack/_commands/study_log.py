@@ -99,7 +99,7 @@ class StudyLog:
             has_link = has_view(self.tracker, writer.experiment_id, view.key)
             link = runs_url(address.shown, writer.experiment_id, view.key if has_link else None)
             note(f"Follow it at {link}")
-        recipes = self.attempt.unchanged([recipe.key for recipe in self.prepared.recipes])
+        recipes = self.attempt.unchanged(self.prepared.recipes)
         for number, model in enumerate(self.study.models):
             own = shared | tags.of_model(model.name, model.config, model.baseline)
             if recipe := recipes[number]:
@@ -119,8 +119,11 @@ class StudyLog:
             self._add_fold(complete.model_fits, complete.fold)
             return
         model_fits = complete.model_fits
-        fields = {} if complete.failure else model_fits.record_fields()
-        self._add_model(model_fits.number, fields | {"failure": complete.failure})
+        if failure := complete.failure:
+            fields = {"failure": failure.traceback, "private_failure": failure.private}
+            self._add_model(model_fits.number, fields)
+        else:
+            self._add_model(model_fits.number, model_fits.record_fields())
 
     def _add_model(self, number: int, fields: dict[str, Any]) -> None:
         fields["notices"] = (*self._notices, *fields.get("notices", ()))
@@ -225,5 +228,6 @@ class StudyLog:
             try:
                 final = refitted_to_save(self.study, model, self.reused[number].record, options)
             except RunError as error:
-                return Notice("not-saved", f"{model.name!r} is not saved. {error}")
+                unsaved = f"{model.name!r} is not saved."
+                return Notice("not-saved", f"{unsaved} Its refit failed.", f"{unsaved} {error}")
         return save_model(self.writer, key, model.name, final, model.packages, options.final)

@@ -27,6 +27,7 @@ class Entry:
     assessment: Assessment | None = None
     scores: Estimate | None = None  # from --scores, --foreign, or several data sets
     failure: str | None = None  # one line
+    private_failure: str | None = None  # the same with the error's message
 
     def estimate(self, part: Part, metric: Metric) -> Estimate | None:
         if self.assessment is not None:
@@ -74,9 +75,33 @@ class Provenance:
 
 
 @dataclass(frozen=True)
+class Judged:
+    """Which model a reference meant, and which of its results."""
+
+    reference: str
+    name: str
+    version: str | None  # its URI in the registry
+    run_id: str
+    source: str  # "score" or "study"
+    data: str
+    date: str  # ISO 8601, in UTC
+
+    def __str__(self) -> str:
+        model = self.version or self.name
+        results = "scores" if self.source == "score" else "study"
+        subject = "is" if model == self.reference else f"is {model},"
+        return (
+            f"{self.reference} {subject} judged by its {results}"
+            f" on {self.data} of {self.date[:16].replace('T', ' ')} UTC (run {self.run_id[:8]})."
+        )
+
+
+@dataclass(frozen=True)
 class Gate:
     passed: bool
     reason: str
+    candidate: Judged
+    against: Judged
 
     def __str__(self) -> str:
         return f"The gate {'passed' if self.passed else 'failed'}. {self.reason}"
@@ -105,6 +130,18 @@ class Comparison:
     def placed(self, **facts: Any) -> "Comparison":
         """With more known of its provenance."""
         return replace(self, provenance=replace(self.provenance, **facts))
+
+    def in_private(self) -> "Comparison":
+        """For the user alone: its warnings and failures may quote the data."""
+        if not any(
+            [*(n.private for n in self.notices), *(c.private_failure for c in self.entries)]
+        ):
+            return self
+        return replace(
+            self,
+            notices=tuple(Notice(n.code, n.private or n.message) for n in self.notices),
+            entries=tuple(replace(c, failure=c.private_failure or c.failure) for c in self.entries),
+        )
 
     def warned(self, *notices: Notice) -> "Comparison":
         return replace(self, notices=(*notices, *self.notices))

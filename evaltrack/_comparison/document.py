@@ -1,5 +1,6 @@
 """A comparison as the JSON document that every command prints. Its keys are a promise."""
 
+import dataclasses
 import json
 import math
 import os
@@ -50,7 +51,7 @@ def document(comparison: Comparison, every_metric: bool = True) -> dict[str, Any
         "warnings": [_keys(notice, "code", "message") for notice in comparison.notices],
     }
     if comparison.gate:
-        content["gate"] = _keys(comparison.gate, "passed", "reason")
+        content["gate"] = dataclasses.asdict(comparison.gate)
     return dict(_strict(content))
 
 

@@ -93,7 +93,8 @@ def _entry(name: str, assessment: Assessment) -> Entry:
     record = assessment.record
     run_id = record.origin.run_id if record.origin else None
     if record.failure:
-        return Entry(name, run_id, record.baseline, failure=record.failure.splitlines()[0])
+        line, private = record.failure.splitlines()[0], record.private_failure
+        return Entry(name, run_id, record.baseline, failure=line, private_failure=private)
     return Entry(name, run_id, record.baseline, assessment)
 
 

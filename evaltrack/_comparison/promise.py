@@ -8,11 +8,21 @@ from evaltrack._metrics.estimate import Estimate
 from evaltrack._metrics.metric import Metric
 
 
-def is_degraded(promised: Estimate, now: Estimate, metric: Metric) -> bool:
-    """The facing halves of two 95% intervals add as Newcombe (1998) has it: one-sided 2.5%."""
-    better, worse = (promised, now) if metric.sign > 0 else (now, promised)
-    reach = math.hypot(better.value - better.low, worse.high - worse.value)
-    return better.value - worse.value > reach
+def is_degraded(promised: Estimate, now: Estimate, metric: Metric, size_ratio: float = 1) -> bool:
+    """The facing halves of two 95% intervals add as Newcombe (1998) has it: one-sided 2.5%.
+
+    A score that nothing moves, as a constant's, may have no interval. It is then taken to vary as
+    the other would on its rows. `size_ratio` is the promise's rows over the new ones.
+    """
+    if metric.sign > 0:
+        half_then, half_now = promised.value - promised.low, now.high - now.value
+    else:
+        half_then, half_now = promised.high - promised.value, now.value - now.low
+    if math.isnan(half_now):
+        half_now = half_then * math.sqrt(size_ratio)
+    if math.isnan(half_then):
+        half_then = half_now / math.sqrt(size_ratio)
+    return metric.sign * (promised.value - now.value) > math.hypot(half_then, half_now)
 
 
 def broken_promise(then: Assessment, now: Assessment, form: str) -> Notice | None:
@@ -23,7 +33,10 @@ def broken_promise(then: Assessment, now: Assessment, form: str) -> Notice | Non
     found = now.estimate("held_out", metric)
     for part in parts:
         if promised := then.estimate(part, then.scoring.metric):
-            if found is None or not is_degraded(promised, found, metric):
+            splits = then.record.splits
+            size = len(splits.first_tests if part == "cv" else splits.held_out)
+            size_ratio = size / len(now.record.splits.held_out)
+            if found is None or not is_degraded(promised, found, metric, size_ratio):
                 return None
             where = "in cross-validation" if part == "cv" else "on its held-out set"
             return Notice(
@@ -36,4 +49,5 @@ def broken_promise(then: Assessment, now: Assessment, form: str) -> Notice | Non
 
 
 def _shown(estimate: Estimate) -> str:
-    return f"{estimate.value:.3g} ({estimate.low:.3g} to {estimate.high:.3g})"
+    interval = f" ({estimate.low:.3g} to {estimate.high:.3g})"
+    return f"{estimate.value:.3g}" + interval * math.isfinite(estimate.low)

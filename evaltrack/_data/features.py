@@ -45,8 +45,13 @@ def vet_features(columns: dict[str, Column], stop: bool) -> tuple[dict[str, Colu
         if column.doubt and column.could_be == "number" and stop:
             raise InputError(f"{column.doubt} Or give {name!r} to --drop or --text.")
         if column.doubt:
-            message = f"{column.doubt} Until then it is read as {column.kind}."
-            notices.append(Notice("unread-column", message))
+            message = (
+                f"The column {name!r} looks like {column.could_be}s, but some cells are ambiguous "
+                f"or stray, so it is read as {column.kind}. Correct them, or give --date-order "
+                "or --decimal."
+            )
+            private = f"{column.doubt} Until then it is read as {column.kind}."
+            notices.append(Notice("unread-column", message, private))
     finite = {name: without_infinities(column) for name, column in columns.items()}
     if changed := [name for name in columns if finite[name] is not columns[name]]:
         count = sum(int(np.isinf(columns[name].values).sum()) for name in changed)

@@ -26,11 +26,13 @@ def similar_categories(table: pd.DataFrame, kinds: Mapping[str, str]) -> list[No
             found[name] = _groups(seen)
     if not any(found.values()):
         return []
-    message = (
-        f"Some categories {_ALIKE}, and count as separate ones: {_listed(found)}. "
+    columns = f"see {examples(name for name in found if found[name])}"
+    message, private = (
+        f"Some categories {_ALIKE}, and count as separate ones: {which}. "
         "If they are the same, spell them alike."
+        for which in (columns, _listed(found))
     )
-    return [Notice("similar-categories", message)]
+    return [Notice("similar-categories", message, private)]
 
 
 def unseen_look_alikes(table: pd.DataFrame, categories: dict[str, list[str]]) -> str | None:

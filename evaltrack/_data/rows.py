@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
+import pandas as pd
 
 NO_ANSWER = -1  # among predicted classes: an answer that is empty, or none of them
 
@@ -41,6 +42,13 @@ class Rows:
         known = {name: array for name in names if (array := getattr(self, name)) is not None}
         taken = {name: array[positions] for name, array in known.items()}
         return replace(self, **taken, segments=tuple(each[positions] for each in self.segments))
+
+    def renumbered(self, positions: np.ndarray) -> "Rows":
+        """Some of the rows, with the codes of groups and times that they would have alone."""
+        some = self[positions]
+        groups = None if some.groups is None else pd.factorize(some.groups)[0]
+        times = None if some.times is None else pd.factorize(some.times, sort=True)[0]
+        return replace(some, groups=groups, times=times)
 
     @property
     def has_classes(self) -> bool:

@@ -1,5 +1,6 @@
 """How predictions are judged: the ranking metric, the positive class, costs and decisions."""
 
+import math
 import shlex
 from dataclasses import dataclass, replace
 from typing import Any
@@ -11,11 +12,12 @@ from evaltrack._data.labels import match_label
 from evaltrack._data.rows import Rows
 from evaltrack._errors import InputError, suggest
 from evaltrack._metrics.decisions import Decision, LeastCost, decision_for
+from evaltrack._metrics.direction import higher_is_better_on, is_ever_defined, perfect
 from evaltrack._metrics.losses import ERROR_RATE, RMSE
 from evaltrack._metrics.metric import Metric
 from evaltrack._metrics.predictions import Predictions
 from evaltrack._metrics.scored import Scored
-from evaltrack._metrics.supplied import named_scorer, supplied_metric
+from evaltrack._metrics.supplied import SuppliedMetric, named_scorer, supplied_metric
 from evaltrack._metrics.table import built_in_metrics, metric_key
 from evaltrack._options.commands import RunOptions, ScoringOptions
 from evaltrack._options.reading import ReadOptions
@@ -96,24 +98,59 @@ class Scoring:
         return self.metric.fingerprint, self.rule
 
 
-def find_metric(given: Any, lower_is_better: bool = False) -> Metric:
+def find_metric(given: Any) -> Metric:
     if isinstance(given, str) and not is_function_spec(given):
         key = metric_key(given)
-        metric = built_in_metrics().get(key.replace("neg_log_loss", "log_loss")) or named_scorer(
-            key
+        built_in = built_in_metrics().get(key.replace("neg_log_loss", "log_loss"))
+        return built_in or named_scorer(key)
+    return given if isinstance(given, Metric) else supplied_metric(given)
+
+
+def refuse_contradiction(name: str, higher_is_better: bool, options: ScoringOptions) -> None:
+    if options.direction not in (None, higher_is_better):
+        right, wrong = ("Higher", "lower") if higher_is_better else ("Lower", "higher")
+        raise InputError(f"{right} is better for {name}, so leave out --{wrong}-is-better.")
+
+
+def _directed(
+    metric: SuppliedMetric, rows: Rows, options: ScoringOptions, recorded: Metric
+) -> Metric:
+    """Perfect predictions show which way is better. Where they cannot, someone must have said."""
+    name, stated = metric.name, options.direction
+    if reason := metric.unfit_for(rows):
+        raise InputError(f"The metric {name} {reason}.")
+    shown = higher_is_better_on(metric, rows)
+    if shown is not None:
+        refuse_contradiction(f"{name}, as its value on perfect predictions shows", shown, options)
+        if shown and not metric.higher_is_better:
+            raise InputError(
+                f"The scorer {name} has greater_is_better=False, but perfect predictions score "
+                "highest on its function. Leave that argument out."
+            )
+        return replace(metric, higher_is_better=shown)
+    if stated is None and metric.is_same_code(recorded):
+        stated = recorded.higher_is_better
+    if stated is None and not metric.is_scorer:
+        if not is_ever_defined(metric, rows):  # the study's other metrics are still worth having
+            return replace(metric, is_undirected=True)
+        best = perfect(metric, rows)
+        why = (
+            f"on perfect predictions {metric.why_undefined(best)}"
+            if math.isnan(metric.value(best))
+            else "perfect predictions score neither highest nor lowest"
         )
-    else:
-        metric = given if isinstance(given, Metric) else supplied_metric(given, lower_is_better)
-    if lower_is_better and metric.higher_is_better:
-        raise InputError(f"Higher is better for {metric.name}, so leave out --lower-is-better.")
-    return metric
+        raise InputError(
+            f"Is a higher or a lower {name} better? It cannot be learnt, since {why}. "
+            "Give --higher-is-better or --lower-is-better."
+        )
+    return metric if stated is None else replace(metric, higher_is_better=stated)
 
 
 def metric_flags(metric: Metric) -> str:
     """How to ask for a user's own metric again."""
     if metric.option is None:
-        return f"metric={metric.name}{', lower_is_better=True' * (metric.sign < 0)} in Python"
-    return f"--metric {shlex.quote(metric.option)}{' --lower-is-better' * (metric.sign < 0)}"
+        return f"metric={metric.name} in Python"
+    return f"--metric {shlex.quote(metric.option)}"
 
 
 def choose_scoring(rows: Rows, options: ScoringOptions, recorded: Scoring | None = None) -> Scoring:
@@ -142,10 +179,15 @@ def _chosen(rows: Rows, options: ScoringOptions, recorded: Scoring | None) -> Sc
     if options.costs is not None:
         costs = read_costs(options.costs, rows.labels, ReadOptions())
     if options.metric is not None:
-        metric = find_metric(options.metric, options.lower_is_better)
-    elif options.lower_is_better:
+        metric = find_metric(options.metric)
+        is_new = metric is not options.metric
+        if is_new and isinstance(metric, SuppliedMetric) and metric.is_own_code:
+            metric = _directed(metric, rows, options, default.metric)
+        refuse_contradiction(metric.name, metric.higher_is_better, options)
+    elif options.direction is not None:
+        side = "higher" if options.direction else "lower"
         raise InputError(
-            "--lower-is-better goes with --metric FILE.py:NAME, --scores or --foreign."
+            f"--{side}-is-better goes with --metric FILE.py:NAME, --scores or --foreign."
         )
     else:
         metric = default.metric.loaded() or usual

@@ -39,6 +39,7 @@ class SuppliedMetric(Metric):
     definition: str
     measure: Measure | None = None
     pooled: bool = True
+    is_undirected: bool = False  # nothing shows which way is better, so it must not rank
 
     def value(self, scored: Scored) -> float:
         return self._outcome(scored)[0]
@@ -71,6 +72,8 @@ class SuppliedMetric(Metric):
             return math.nan, f"{self.name} raised {type(error).__name__}: {examples([error])}"
         is_number = np.ndim(given) == 0 and np.asarray(given).dtype.kind in "biuf"
         if is_number and math.isfinite(given):
+            if self.is_undirected:
+                return math.nan, f"{self.name} needs --higher-is-better or --lower-is-better"
             return float(given), None
         return math.nan, f"{self.name} returned {examples([given])}, and not one finite number"
 
@@ -80,6 +83,22 @@ class SuppliedMetric(Metric):
         worth_trying = 0 < len(rows.labels) <= _MOST_CONSTANTS and not self.needs
         return dataclasses.replace(
             super().adapted(rows, positive, costs), favours_a_constant=worth_trying
+        )
+
+    @property
+    def is_scorer(self) -> bool:
+        return isinstance(self.measure, scorers.Scorer)
+
+    @property
+    def is_own_code(self) -> bool:
+        """Otherwise it is a scorer that scikit-learn names."""
+        return self.source is None or ":" in self.source
+
+    def is_same_code(self, other: Metric) -> bool:
+        is_supplied = isinstance(other, SuppliedMetric)
+        return (
+            is_supplied
+            and dataclasses.replace(self, higher_is_better=other.higher_is_better).key == other.key
         )
 
     @property
@@ -93,7 +112,7 @@ class SuppliedMetric(Metric):
     def loaded(self) -> Metric | None:
         if self.measure is not None:
             return self
-        return named_scorer(self.source) if self.source and ":" not in self.source else None
+        return None if self.is_own_code else named_scorer(str(self.source))
 
 
 def named_scorer(name: str) -> Metric:
@@ -108,8 +127,8 @@ def named_scorer(name: str) -> Metric:
     return dataclasses.replace(metric, name=shown, title=shown, about_positive=True)
 
 
-def supplied_metric(given: Any, lower_is_better: bool) -> SuppliedMetric:
-    """`given` is FILE.py:NAME, or what that names."""
+def supplied_metric(given: Any) -> SuppliedMetric:
+    """`given` is FILE.py:NAME, or what that names. A function's direction is yet to be found."""
     source = absolute_spec(given) if isinstance(given, str) and is_function_spec(given) else None
     function = load_object(given) if source else given
     definition = Definition(function).fingerprint
@@ -128,7 +147,7 @@ def supplied_metric(given: Any, lower_is_better: bool) -> SuppliedMetric:
         "definition": definition,
         "takes_weights": weights_as is not None,
     }
-    return SuppliedMetric(name, name, not lower_is_better, measure=measure, **how)
+    return SuppliedMetric(name, name, True, measure=measure, **how)
 
 
 def _of_scorer(scorer: scorers.Scorer, source: str | None, definition: str) -> SuppliedMetric:

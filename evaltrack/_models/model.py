@@ -3,7 +3,7 @@
 import functools
 import importlib
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -17,6 +17,7 @@ from evaltrack._digest import digest
 from evaltrack._errors import InputError
 from evaltrack._metrics.scoring import Scoring
 from evaltrack._models import presets
+from evaltrack._models.credentials import held_secrets
 from evaltrack._models.defaults import with_defaults
 from evaltrack._models.description import as_code, plain_parameters
 from evaltrack._models.embedding.preset import ENCODER_ARGUMENTS, Embedding, Embeddings
@@ -37,10 +38,13 @@ from evaltrack._models.spec import (
     NO_MODEL,
     Spec,
     check_name,
+    masked,
     parse_spec,
+    secrets_of,
 )
 from evaltrack._models.table_features import TableFeatures
 from evaltrack._options.commands import DEFAULT_CANDIDATES
+from evaltrack._secrets import MASK, in_environment, without
 from evaltrack._user_code import load_function
 
 
@@ -68,10 +72,16 @@ class Model:
     calibrated: bool = False
     raced: bool = False
     embedding: Embedding | None = None
+    secrets: dict[str, str] = field(default_factory=dict, repr=False)  # each with its name
 
     @property
     def baseline(self) -> bool:
         return not self.candidates
+
+    @property
+    def is_built_in(self) -> bool:
+        """Whether it is a baseline or a preset, which reads nothing but its rows."""
+        return self.baseline or (self.spec is not None and parse_spec(self.spec).kind == "preset")
 
     @property
     def tuned(self) -> bool:
@@ -82,7 +92,8 @@ class Model:
         params = dict(self.params)
         if choice is not None and self.candidates:
             whole = self.candidates[choice].estimator
-            params["definition"] = as_code(whole[-1] if self.encoded else whole)
+            secrets = self.secrets | in_environment()
+            params["definition"] = as_code(whole[-1] if self.encoded else whole, secrets)
             params |= {"features": whole[0].style} if self.encoded else {}
         return {f"model.{key}": value for key, value in params.items()}
 
@@ -140,7 +151,6 @@ def build_models(
             if (name or spec.name) != spec.head:
                 raise InputError(f"{spec.head!r} takes no name or arguments. Give it as it is.")
             continue
-        name = name or (spec.name if spec else "")
         models.append((spec, _model(name, spec, model, dataset, scoring, seed, draws, embeddings)))
     _check_names([model.name for _, model in models])
     # Last, since encoding takes a while, and bad input should not wait for it.
@@ -205,6 +215,11 @@ def _model(
     embeddings: Embeddings,
 ) -> Model:
     arguments = spec.arguments if spec else {}
+    harmless = {*dataset.kinds, *dataset.rows.labels}
+    secrets = secrets_of(spec, harmless) if spec else {}
+    if MASK in secrets:
+        raise InputError(f"{MASK!r} stands for a secret. Put the real {secrets[MASK]} back.")
+    given_name, name = name, name or (masked(spec, secrets).name if spec else "")
     if spec and spec.head == EMBEDDING:  # an encoder counts by what it is, and not by its name
         arguments = {k: v for k, v in arguments.items() if k not in ENCODER_ARGUMENTS}
     build = _builder(spec, dataset, embeddings) if spec else lambda _: given
@@ -219,6 +234,12 @@ def _model(
             f"The model {name!r} needs a table, and these rows are Python objects. Give a pipeline "
             "that starts with a step for them, such as DictVectorizer."
         )
+    if spec is None or spec.kind != "preset":
+        secrets = held_secrets((each for _, each in estimators), harmless) | secrets
+    hidden = secrets | in_environment()
+    if spec is not None:  # an argument may show as a secret only by what became of it
+        spec = masked(spec, hidden)
+        name = given_name or spec.name
     definition = Definition([estimator for _, estimator in estimators])
     # A preset's defaults follow the data, but as the data grows it stays one configuration.
     what = Definition([spec.head, sorted(arguments.items())]) if spec and by_name else definition
@@ -243,7 +264,8 @@ def _model(
         *[{"calibration": "sigmoid"}] * scoring.calibrated,
     )
     candidates = tuple(
-        _candidate(setting, each, dataset, seed, bool(ranges)) for setting, each in estimators
+        _candidate(setting, each, dataset, seed, bool(ranges), hidden)
+        for setting, each in estimators
     )
     if any(candidate.pairwise for candidate in candidates):
         _require_square(name, dataset)
@@ -253,9 +275,10 @@ def _model(
         config,
         candidates,
         encoded,
-        plain_parameters(estimators[0][1], estimators[0][0]),
+        plain_parameters(estimators[0][1], estimators[0][0], hidden),
         frozenset(definition.packages),
         calibrated=scoring.calibrated,
+        secrets=secrets,
     )
 
 
@@ -316,7 +339,12 @@ def _require_square(name: str, dataset: Dataset) -> None:
 
 
 def _candidate(
-    setting: Setting, estimator: Any, dataset: Dataset, seed: int, has_ranges: bool
+    setting: Setting,
+    estimator: Any,
+    dataset: Dataset,
+    seed: int,
+    has_ranges: bool,
+    secrets: Collection[str],
 ) -> Candidate:
     estimator = seeded(estimator, seed)  # a copy: a tuned value may be the caller's own object
     for part in parts_of(estimator):
@@ -324,7 +352,8 @@ def _candidate(
             part.set_params(kinds=dataset.kinds, spelling=dataset.spelling)
     fingerprints = [Definition(step).fingerprint for step in steps_of(estimator)[:-1]]
     keys = tuple(digest(fingerprints[: end + 1]) for end in range(len(fingerprints)))
-    shown = ", ".join(f"{k}={v!r}" for k, v in values_of(setting).items())
+    texts = {key: without(secrets, repr(value)) for key, value in values_of(setting).items()}
+    shown = ", ".join(f"{key}={text}" for key, text in texts.items())
     # Listed values may be any objects, and only their names are needed from here on.
-    plain = {k: c if c.drawn else c._replace(value=repr(c.value)) for k, c in setting.items()}
+    plain = {k: c if c.drawn else c._replace(value=texts[k]) for k, c in setting.items()}
     return Candidate(shown, estimator, keys, is_pairwise(estimator), plain if has_ranges else {})

@@ -1,6 +1,5 @@
 """A final model as MLflow stores it. It carries its code, and runs without evaltrack."""
 
-import pickle
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -13,6 +12,7 @@ from evaltrack._data.names import OBJECTS
 from evaltrack._data.own_types import OwnType
 from evaltrack._metrics.predictions import Predictions
 from evaltrack._models.answers import answer, certain, vote
+from evaltrack._models.credentials import Credentials
 from evaltrack._models.embedding.encoder import column_vectors
 from evaltrack._models.encoding import Encoded, encode
 
@@ -30,6 +30,8 @@ class SavedModel:
     own_types: dict[str, OwnType] = field(default_factory=dict, repr=False)
     empty: Any = field(default=None, repr=False)  # the caller's X, without its rows
     encoder: Any = field(default=None, repr=False)  # an Encoder, for `embedding`
+    threshold: float | None = None  # the refit's, where it was tuned
+    _credentials: Credentials = field(default_factory=Credentials, repr=False)
     _fitted: list[list[Any]] = field(default_factory=list, repr=False)
 
     @property
@@ -48,11 +50,12 @@ class SavedModel:
         return pd.DataFrame({"predicted": values, **scores})
 
     def answer(self, X: Any) -> Predictions:
-        self._fitted = self._fitted or [pickle.loads(member) for member in self.members]
         rows = self._prepared(X)
         count = rows.shape[0] if hasattr(rows, "shape") else len(rows)
         rows = self._encoded(rows) if self.takes == "encoded" else rows
-        said = vote((self._ask(steps, rows, count) for steps in self._fitted), len(self.labels))
+        with self._credentials.required():
+            self._fitted = self._fitted or list(map(self._credentials.loads, self.members))
+            said = vote((self._ask(steps, rows, count) for steps in self._fitted), len(self.labels))
         return said if self.costs is None else said.at_least_cost(self.costs)
 
     def _encoded(self, rows: Any) -> Encoded:

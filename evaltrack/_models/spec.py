@@ -4,11 +4,13 @@ import ast
 import numbers
 import re
 import warnings
-from dataclasses import dataclass
+from collections.abc import Collection
+from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 from evaltrack import _limits
 from evaltrack._errors import InputError, examples, suggest
+from evaltrack._secrets import MASK, SHORTEST, secrets_in
 from evaltrack._user_code import absolute_spec, is_function_spec
 
 PRESETS = (
@@ -132,6 +134,24 @@ def with_arguments(spec: Spec, arguments: dict[str, str]) -> str:
     assert isinstance(call, ast.Call)
     others = [ast.unparse(keyword) for keyword in call.keywords if keyword.arg not in arguments]
     return f"{spec.head}({', '.join([*(f'{k}={v!r}' for k, v in arguments.items()), *others])})"
+
+
+def secrets_of(spec: Spec, harmless: Collection[str] = ()) -> dict[str, str]:
+    """Those among its arguments, each with its name."""
+    values = {k: v._values if isinstance(v, tune) else v for k, v in spec.arguments.items()}
+    return secrets_in(values, True, harmless)
+
+
+def masked(spec: Spec, secrets: Collection[str]) -> Spec:
+    """For names and records. Its arguments stay whole, to build the model."""
+    call = ast.parse("model" + (spec.call or "()"), mode="eval").body
+    has_secrets = False
+    for node in ast.walk(call):
+        if isinstance(node, ast.Constant) and isinstance(value := node.value, str | bytes):
+            text = value if isinstance(value, str) else value.decode("latin-1")
+            if any(each == text or (len(each) >= SHORTEST and each in text) for each in secrets):
+                node.value, has_secrets = MASK, True
+    return replace(spec, call=ast.unparse(call).removeprefix("model")) if has_secrets else spec
 
 
 def check_name(name: str) -> None:

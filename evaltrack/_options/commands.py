@@ -4,6 +4,7 @@ from dataclasses import dataclass, fields
 from typing import Any
 
 from evaltrack import _limits
+from evaltrack._errors import InputError
 from evaltrack._options import values
 from evaltrack._options.declare import option, switch
 from evaltrack._options.reading import DataOptions, ReadOptions
@@ -70,8 +71,11 @@ class ScoringOptions:
         "FILE.py:NAME (default: error_rate or rmse)."
     )
     lower_is_better: bool = switch(
-        SCORING, "Your own metric is a loss, or the scores of --scores or --foreign are."
+        SCORING,
+        "Your own metric is a loss, or the scores of --scores or --foreign are. Needed only where "
+        "evaltrack cannot tell.",
     )
+    higher_is_better: bool = switch(SCORING, "The opposite of --lower-is-better.")
     positive: str | None = option(
         SCORING,
         "LABEL",
@@ -92,6 +96,15 @@ class ScoringOptions:
         "least expected cost.",
         values.decision,
     )
+
+    def __post_init__(self) -> None:
+        if self.lower_is_better and self.higher_is_better:
+            raise InputError("Give --lower-is-better or --higher-is-better, not both.")
+
+    @property
+    def direction(self) -> bool | None:
+        """Whether higher is better, if the user has said."""
+        return self.higher_is_better if self.higher_is_better or self.lower_is_better else None
 
 
 @dataclass(frozen=True, kw_only=True)

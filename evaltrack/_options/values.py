@@ -10,6 +10,7 @@ from collections.abc import Callable, Iterable, Sized
 from typing import Any
 
 from evaltrack._errors import suggest
+from evaltrack._secrets import MASK, is_secret
 
 Converter = Callable[[Any], Any]
 MIN_COST, TUNED = "min-cost", "tuned"
@@ -115,4 +116,4 @@ def key_value(value: Any) -> tuple[str, str]:
     key, separator, rest = text(value).partition("=")
     if not (separator and key.strip()):
         raise ValueError("Give KEY=VALUE.")
-    return key.strip(), rest
+    return key.strip(), MASK if is_secret(key.strip(), rest) else rest

@@ -3,36 +3,73 @@
 import math
 
 from evaltrack._comparison.assessment import Assessment, Part
-from evaltrack._errors import redact
 from evaltrack._metrics.estimate import Estimate
+from evaltrack._metrics.supplied import SuppliedMetric
 from evaltrack._record.record import Record
 from evaltrack._report import wording
 from evaltrack._report.numbers import Digits
 from evaltrack._report.text import capitalised, markdown, shortened
+from evaltrack._secrets import redact
 from evaltrack._tracking import tags
+from evaltrack._tracking.stored_run import StoredRun
 
 _COLUMNS = 20
+_ENDS = ("", "_low", "_high")
 
 
-def _estimates(record: Record, form: str) -> dict[Part, Estimate]:
-    assessment = Assessment(record, test=record.options.get("test"))
+def _estimates(run: StoredRun, record: Record, form: str) -> dict[Part, Estimate]:
+    """A user's own metric cannot be computed without its code, so its run's values are taken."""
     parts: list[Part] = ["cv", "held_out_ensemble" if form == "ensemble" else "held_out"]
-    return {part: e for part in parts if (e := assessment.estimate(part, record.scoring.metric))}
+    metric = record.scoring.metric
+    if isinstance(metric, SuppliedMetric):
+        found = {
+            part: [run.metrics.get(f"{part}/{metric.name}{end}", math.nan) for end in _ENDS]
+            for part in parts
+        }
+        return {
+            part: Estimate(x, low, high)
+            for part, (x, low, high) in found.items()
+            if math.isfinite(x)
+        }
+    assessment = Assessment(record, test=record.options.get("test"))
+    return {part: e for part in parts if (e := assessment.estimate(part, metric))}
 
 
-def version_tags(record: Record, form: str) -> dict[str, str]:
+def version_tags(
+    run: StoredRun, record: Record, form: str, threshold: float | None
+) -> dict[str, str]:
+    """`threshold` is the one that this model has tuned."""
     name = record.scoring.metric.name
     facts = {tags.SAVED: form, tags.METRIC: name, tags.DATA: record.data.fingerprint}
     if record.origin and record.origin.study_id:
         facts[tags.STUDY] = record.origin.study_id
-    for part, estimate in _estimates(record, form).items():
-        ends = {"": estimate.value, "_low": estimate.low, "_high": estimate.high}
-        facts |= {f"{part}/{name}{end}": str(x) for end, x in ends.items() if math.isfinite(x)}
+    if threshold is None and isinstance(record.scoring.decision.option, float):
+        threshold = record.scoring.decision.option
+    if threshold is not None:
+        facts[tags.THRESHOLD] = repr(threshold)
+    for part, estimate in _estimates(run, record, form).items():
+        ends = zip(_ENDS, (estimate.value, estimate.low, estimate.high), strict=True)
+        facts |= {f"{part}/{name}{end}": str(x) for end, x in ends if math.isfinite(x)}
     return facts
 
 
-def model_card(record: Record, form: str) -> str:
-    metric, splits, estimates = record.scoring.metric, record.splits, _estimates(record, form)
+def _decisions(record: Record, form: str, threshold: float | None) -> str | None:
+    scoring, scored = record.scoring, record.cv or record.held_out
+    if (phrase := scoring.decision_phrase) is None:
+        return None
+    text = f"Decisions: {markdown(phrase)}."
+    if scoring.decision.is_learnt and form == "ensemble":
+        return f"{text} Each fold model has its own."
+    if threshold is None or scoring.positive is None:
+        return text
+    label = _shown(record.splits.rows.labels[scoring.positive])
+    kind = "probability" if scored and scored.probabilities else "score"
+    return f"{text} It predicts '{label}' from a {kind} of {threshold:.4g} on."
+
+
+def model_card(run: StoredRun, record: Record, form: str, threshold: float | None) -> str:
+    metric, splits = record.scoring.metric, record.splits
+    estimates = _estimates(run, record, form)
     digits = Digits.suiting(metric, next(iter(estimates.values()), None))
     scores = "; ".join(
         f"{wording.part_title(part, splits)} {digits.estimate(estimate)}"
@@ -55,10 +92,11 @@ def model_card(record: Record, form: str) -> str:
         f"Design: {markdown(splits.describe())}." + " The held-out set is sealed." * record.sealed,
         record.spec not in (None, record.name) and f"Defined as {_shown(record.spec, 200)}.",
         record.tuning and f"Tuned: {_shown(wording.tuned_values(record.tuning), 200)}.",
+        _decisions(record, form, threshold),
         columns and f"It takes {', '.join(columns)}.",
         "Loading it runs code.",
     ]
-    return redact("\n\n".join(str(line) for line in lines if line))[:5000]
+    return redact("\n\n".join(str(line) for line in lines if line))
 
 
 def _shown(text: object, most: int = 80) -> str:

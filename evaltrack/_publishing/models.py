@@ -21,7 +21,7 @@ def save_model(
         return Notice(
             "not-saved",
             f"{name!r} cannot be pickled once fitted, so it is not saved. Let it hold no open "
-            "file, lock or connection after `fit`.",
+            "file, lock or connection after `fit`, and no secret but as plain text.",
         )
     folder = Path(tempfile.mkdtemp(dir=writer.tracker.scratch), "model")
     write_model(model, packages, folder)

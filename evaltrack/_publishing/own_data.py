@@ -60,5 +60,6 @@ def _places(rows: Rows, dataset: Dataset) -> np.ndarray | None:
     read = dataset.rows
     if rows.ids is not None and read.ids is not None:
         places = pd.Index(read.ids).get_indexer(rows.ids)
-        return places if (places >= 0).all() else None
-    return np.arange(len(rows)) if np.array_equal(read.numbers, rows.numbers) else None
+    else:
+        places = pd.Index(read.numbers).get_indexer(rows.numbers)
+    return places if (places >= 0).all() else None

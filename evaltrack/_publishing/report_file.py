@@ -23,7 +23,7 @@ def save_report(comparison: Comparison, file: str | None) -> Comparison:
     from evaltrack._report.page import report_html
 
     comparison = comparison.placed(report_file=file)
-    board, own = Leaderboard(comparison), OwnCopy()
+    board, own = Leaderboard(comparison.in_private()), OwnCopy()
     if (found := find_mistakes(board)) and board.chosen and board.chosen.assessment:
         own = own_features(board.chosen.assessment.record)
         own = dataclasses.replace(own, csv=_save_mistakes(comparison, found, own, Path(file)))

@@ -45,15 +45,17 @@ def _classes(
     if not is_missing.any():
         return Predictions(said), []
     unknown = [cell for cell, code in zip(spellings, codes, strict=True) if code == NO_ANSWER]
-    message = (
+    # An answer that is no class may repeat the document that was asked about.
+    message, private = (
         f"Of the answers of {name!r}, {empty:,} are empty and {is_missing.sum() - empty:,} are no "
-        f"class{f' ({examples(unknown, 3)})' * bool(unknown)}. They count as wrong."
+        f"class{quoted}. They count as wrong."
         + " Some differ from a class only in case or punctuation: see --merge-labels."
         * (alike != exact and not merge)
+        for quoted in ("", f" ({examples(unknown, 3)})" * bool(unknown))
     )
     if len(rows.labels) == 2:  # where there is only one way to be wrong
         said[is_missing] = 1 - rows.actual[is_missing]
-    return Predictions(said), [Notice("invalid-answers", message)]
+    return Predictions(said), [Notice("invalid-answers", message, private)]
 
 
 def _numbers(name: str, column: pd.Series, dataset: Dataset) -> Predictions:

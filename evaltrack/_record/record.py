@@ -72,6 +72,11 @@ class Tuning:
     choices: pd.DataFrame  # `repeat`, `fold`, `values`, `inner_score`, `score`, `chosen`
     searched: tuple[Searched, ...] = ()  # none for a plain grid
 
+    def choice_of(self, fold: int) -> int:
+        """The candidate that the fold at this position chose."""
+        chosen = self.choices["chosen"].to_numpy(bool).reshape(-1, len(self.candidates))
+        return int(chosen[fold].argmax())
+
     @property
     def raced(self) -> bool:
         """Then `score` is from the inner folds, and `inner_fits` counts those that each ran."""
@@ -118,6 +123,7 @@ class Record:
     thresholds: Thresholds | None = None
     sealed: bool = False
     failure: str | None = None  # the traceback, if the model failed
+    private_failure: str | None = None  # the error's message, which is never stored
     origin: Origin | None = None
 
     @property

@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterable
 
 from evaltrack._comparison.assessment import PARTS, Assessment
-from evaltrack._comparison.comparison import Comparison
-from evaltrack._errors import EvaltrackError, Notice, redact
+from evaltrack._comparison.comparison import Comparison, Gate
+from evaltrack._errors import Notice, RunError
 from evaltrack._metrics.metric import Metric
 from evaltrack._metrics.scored import Scored
 from evaltrack._record.record import Record
@@ -14,6 +14,7 @@ from evaltrack._report.details import commonest_confusions
 from evaltrack._report.leaderboard import Leaderboard, PairView
 from evaltrack._report.numbers import Digits, number
 from evaltrack._report.text import capitalised, markdown, shortened, visible
+from evaltrack._secrets import redact
 from evaltrack._words import counted, listed
 
 _LONGEST = 4500  # some stores cut a tag at 5,000 characters, and people may add to it
@@ -79,9 +80,8 @@ def unfinished_note(command: str | None, error: BaseException | None = None) -> 
     if error is None:
         state = "**This study has not finished.** If it is no longer running, resume it"
     else:
-        why = (
-            f"{error}" if isinstance(error, EvaltrackError) else f"{type(error).__name__}: {error}"
-        )
+        # Any other error's message may quote the data.
+        why = str(error) if isinstance(error, RunError) else f"It raised {type(error).__name__}"
         if isinstance(error, KeyboardInterrupt):
             why = "It was interrupted, by Ctrl-C or a signal"
         why = markdown(shortened(redact(why), 400).rstrip("."))
@@ -200,7 +200,7 @@ def fold_note(title: str, scored: Scored, metric: Metric) -> str:
     )
 
 
-def gate_summary(comparison: Comparison, passed: bool, reason: str) -> str:
+def gate_summary(comparison: Comparison, gate: Gate) -> str:
     board = Leaderboard(comparison)
     match = board.as_tested(comparison.pairs[0])
     table = tables.leaderboard(board, [match.one, match.other])
@@ -209,8 +209,9 @@ def gate_summary(comparison: Comparison, passed: bool, reason: str) -> str:
         for role, line in zip(("candidate", "reference"), table.lines, strict=True)
     ]
     blocks = [
-        f"### evaltrack gate: {'passed' if passed else 'failed'}",
-        markdown(reason),
+        f"### evaltrack gate: {'passed' if gate.passed else 'failed'}",
+        markdown(gate.reason),
+        markdown(f"{gate.candidate} {gate.against}"),
         tables.as_markdown(tables.Table(["", *table.header[:-1]], lines)),
         markdown(
             f"{tables.leaderboard_caption(board)}. {visible(comparison.title)}: "

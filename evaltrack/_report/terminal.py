@@ -8,7 +8,7 @@ from rich.cells import cell_len
 from rich.console import Console
 from rich.text import Text
 
-from evaltrack._comparison.comparison import Comparison
+from evaltrack._comparison.comparison import Comparison, Gate
 from evaltrack._report import advice, labelling, pair_wording, segments, tables, wording
 from evaltrack._report.leaderboard import Leaderboard
 from evaltrack._report.text import short_names, shortened, visible
@@ -44,7 +44,7 @@ def print_summary(comparison: Comparison, console: Console) -> None:
         list(wrapped(_verdict(board))),
         list(wrapped(_statistics(board, width))),
         [*wrapped(_cautions(board)), *_where_next(board)],
-        [Text(str(comparison.gate))] if comparison.gate else [],
+        list(_gate(comparison.gate)),
     ]
     summary = Text("\n\n").join(Text("\n").join(block) for block in blocks if block)
     if not console.encoding.startswith("utf"):
@@ -52,6 +52,11 @@ def print_summary(comparison: Comparison, console: Console) -> None:
         summary = Text(plain.decode(console.encoding))
     # Not wrapped again, so that links and commands can be copied whole.
     console.print(summary, soft_wrap=True)
+
+
+def _gate(gate: Gate | None) -> Iterator[Text]:
+    if gate:
+        yield from (Text(visible(str(each))) for each in (gate.candidate, gate.against, gate))
 
 
 def _title(board: Leaderboard) -> Iterator[Text]:

@@ -1,15 +1,22 @@
-"""A key for each model of a study. Two models with the same key have the same record."""
+"""A key for each model of a study: all that is known beforehand to shape its record."""
 
+import contextlib
+import functools
+import importlib.metadata
+import io
+import pickle
+import sys
 from collections.abc import Mapping
-from typing import Any, NamedTuple
+from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
-from evaltrack._dependencies import Dependencies, contents
 from evaltrack._digest import digest
 from evaltrack._models.model import Model
 from evaltrack._runners.study import Study
 
+_ALWAYS = ("numpy", "scipy", "pandas", "sklearn", "pyarrow")
 # These change no fit, or count below by their effect. Any other option counts as it is given.
 _NOT_AS_GIVEN = {
     *("alpha", "test", "rope", "by", "tag", "save", "final", "max_fits"),
@@ -18,19 +25,14 @@ _NOT_AS_GIVEN = {
 }
 
 
-class Recipe(NamedTuple):
-    key: str | None
-    doubt: str | None = None  # why there is no key
-
-
-def recipes(study: Study, options: Mapping[str, Any]) -> list[Recipe]:
+def recipes(study: Study, options: Mapping[str, Any]) -> list[str | None]:
+    """None where the rows cannot be hashed."""
     dataset, splits, scoring = study.dataset, study.splits, study.scoring
     rows, metric = splits.rows, scoring.metric
     try:
-        features, their_code = contents(_as_typed(dataset.features))
+        features = _hash(_as_typed(dataset.features))
     except Exception:  # rows may be any objects
-        return [Recipe(None, "its rows cannot be examined")] * len(study.models)
-    others = Dependencies([getattr(metric, "measure", None), their_code])
+        return [None] * len(study.models)
     shared = digest(
         {name: value for name, value in options.items() if name not in _NOT_AS_GIVEN},
         *(dataset.fingerprint, list(dataset.kinds.items()), features),
@@ -39,17 +41,36 @@ def recipes(study: Study, options: Mapping[str, Any]) -> list[Recipe]:
         *(splits.fingerprint, splits.design.name, splits.stratified, splits.test_file),
         *(metric.fingerprint, scoring.positive, scoring.costs, study.curve_points),
         repr(sorted(study.config.items())),
-        None if others.doubt else others.fingerprint,
+        *(sys.version.split()[0], _own_source()),
     )
 
-    def recipe(model: Model) -> Recipe:
-        own = Dependencies([each.estimator for each in model.candidates], model.packages)
-        if own.doubt or others.doubt:
-            return Recipe(None, own.doubt or f"as to the metric or the data, {others.doubt}")
+    def recipe(model: Model) -> str:
         values = [each.values for each in model.candidates]
-        return Recipe(digest(shared, model.config, model.encoded, values, own.fingerprint))
+        versions = {name: _version(name) for name in {*_ALWAYS, *model.packages}}
+        return digest(shared, model.config, model.encoded, values, versions)
 
     return [recipe(model) for model in study.models]
+
+
+def _version(package: str) -> str:
+    if version := getattr(sys.modules.get(package), "__version__", None):
+        return str(version)
+    with contextlib.suppress(importlib.metadata.PackageNotFoundError):
+        return importlib.metadata.version(package)
+    return ""
+
+
+@functools.cache
+def _own_source() -> str:
+    """Between two releases, a checkout changes and its version does not."""
+    return digest(*(file.read_bytes() for file in sorted(Path(__file__).parents[1].rglob("*.py"))))
+
+
+def _hash(value: Any) -> str:
+    pickler = pickle.Pickler(stream := io.BytesIO())
+    pickler.fast = True  # or the bytes would depend on which equal strings are one object
+    pickler.dump(value)
+    return digest(stream.getvalue())
 
 
 def _as_typed(features: Any) -> Any:

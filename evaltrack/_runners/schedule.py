@@ -6,6 +6,7 @@ from collections.abc import Callable, Container, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 from evaltrack._runners import plan
+from evaltrack._runners.failures import Failure, explained
 from evaltrack._runners.journal import Journal
 from evaltrack._runners.model_fits import ModelFits
 from evaltrack._runners.study import Fit, Study
@@ -20,7 +21,7 @@ class Complete:
 
     model_fits: ModelFits
     fold: int | None = None
-    failure: str | None = None
+    failure: Failure | None = None
 
 
 class Schedule:
@@ -97,7 +98,8 @@ class Schedule:
                 if fit.model not in self._failed:
                     chosen.append((fit, self._model_fits[fit.model].choice_for(fit)))
             except ValueError as error:
-                yield from self._settle([(fit, str(error))])
+                failure = explained(error, self._study.models[fit.model], self._study.dataset)
+                yield from self._settle([(fit, failure)])
         for report in self._fit(chosen):
             yield from self._settle(report)
 

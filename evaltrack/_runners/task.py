@@ -9,16 +9,16 @@ from sklearn.exceptions import ConvergenceWarning
 
 from evaltrack._metrics.scored import Scored
 from evaltrack._models import answers
+from evaltrack._models.credentials import pickled_without
 from evaltrack._runners import curves, tuning
-from evaltrack._runners.failures import explained
+from evaltrack._runners.failures import Failure, explained
 from evaltrack._runners.study import Fit, FitResult, Search, Study
 from evaltrack._runners.training import Fitted, TrainingSet
 from evaltrack._runners.trials import Trials, run_trials
-from evaltrack._user_code import pickle_with_code
 
 Choice = int | Search | None  # a fit's candidate, or the search that chose it. None: search for it.
 Task = tuple[tuple[Fit, Choice], ...] | Trials
-Report = list[tuple[Fit, str | None]]  # each fit with its failure, if any
+Report = list[tuple[Fit, Failure | None]]  # each fit with its failure, if any
 Keep = Callable[[str, bytes], None]
 
 
@@ -37,17 +37,17 @@ def run_task(study: Study, task: Task, keep: Keep) -> Report:
             report.append((fit, explained(error, study.models[fit.model], study.dataset)))
             continue
         if fitted is not None and fitted.steps and fit.purpose == study.keeps:
-            keep(fit.model_key, _pickled(fitted, study))
+            keep(fit.model_key, _pickled(fitted, study, fit))
         keep(fit.key, pickle.dumps(result))
         report.append((fit, None))
     return report
 
 
-def _pickled(fitted: Fitted, study: Study) -> bytes:
+def _pickled(fitted: Fitted, study: Study, fit: Fit) -> bytes:
     """Empty if the model cannot be pickled, which costs it only its saving."""
     steps = [s if isinstance(s, int) else answers.Configured(s, study.config) for s in fitted.steps]
     try:
-        return pickle_with_code(steps, standalone=True)
+        return pickled_without(study.models[fit.model].secrets, steps)
     except Exception:
         return b""
 

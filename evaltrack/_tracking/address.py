@@ -7,7 +7,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from urllib.parse import unquote
 
-from evaltrack._errors import InputError, redact
+from evaltrack._errors import InputError
+from evaltrack._secrets import redact
 
 _SQLITE = "sqlite:///"
 _WITH_LOGIN = re.compile(r"(?P<scheme>https?://)(?P<user>[^:/]*):(?P<password>.*)@(?P<rest>[^@]*)")

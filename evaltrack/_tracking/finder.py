@@ -10,7 +10,8 @@ from evaltrack._messages import note
 from evaltrack._record.formats import FORMATS
 from evaltrack._tracking import tags
 from evaltrack._tracking.address import chosen_experiment
-from evaltrack._tracking.registry import is_model_uri, run_behind
+from evaltrack._tracking.fitted_keys import is_outside_store
+from evaltrack._tracking.registry import is_model_uri, is_version, run_behind
 from evaltrack._tracking.stored_run import StoredRun
 from evaltrack._tracking.tracker import Tracker
 
@@ -117,10 +118,33 @@ class Finder:
             raise InputError(f"{text} begins several run ids: {', '.join(map(str, runs))}.")
         return runs[0] if runs else None
 
+    def uri_of(self, reference: str) -> str | None:
+        """NAME@ALIAS and NAME/NUMBER are short for a URI, unless a study's model has that name."""
+        if is_model_uri(reference):
+            return reference
+        if not is_version(reference) or reference.startswith("tag:") or is_outside_store(reference):
+            return None
+        among = self.named_experiments or self.tracker.experiment_ids()
+        named = self.tracker.search(among, {tags.NAME_KEY: tags.name_key(reference)})
+        return (
+            None if any("model.uri" not in run.params for run in named) else f"models:/{reference}"
+        )
+
+    def _of_name(self, name: str) -> list[StoredRun]:
+        """Scoring a model on new rows does not take its name from it."""
+        runs = list(self.models({tags.NAME_KEY: tags.name_key(name)}))
+        if own := [run for run in runs if tags.SCORED not in run.tags]:
+            return own
+        # The scores are in another experiment than the model, whose name may have moved on.
+        source = self.tracker.get(runs[0].tags[tags.SCORED]) if runs else None
+        there = source and Finder(self.tracker, [source.experiment_id])
+        is_elsewhere = source and source.experiment_id not in self.experiment_ids
+        return (there._of_name(name) if there and is_elsewhere else []) or runs
+
     def candidates(self, reference: str) -> tuple[str, list[StoredRun]]:
         """How RUN was understood (`id`, `study`, `name` or `tag`), and its runs, newest first."""
-        if is_model_uri(reference):
-            if (behind := run_behind(self.tracker, reference)) is None:
+        if uri := self.uri_of(reference):
+            if (behind := run_behind(self.tracker, uri)) is None:
                 raise InputError(
                     f"{reference} is not a model that evaltrack saved in this store, so no run "
                     "has its record."
@@ -135,7 +159,7 @@ class Finder:
             raise InputError(f"No model run has the tag {key}={value}.")
         # A name wins over a short prefix that it happens to spell, such as `ada`.
         run = self.by_id(reference) if len(reference) >= 8 else None
-        if run is None and (runs := list(self.models({tags.NAME_KEY: tags.name_key(reference)}))):
+        if run is None and (runs := self._of_name(reference)):
             return "name", runs
         if run := run or self.by_id(reference):
             return self._models_behind(run)
@@ -185,8 +209,11 @@ class Finder:
             study = self.tracker.get(sound[0].tags.get(tags.STUDY, ""))
             best = study.tags.get(tags.BEST) if study else None
             sound.sort(key=lambda run: run.id != best)
-        run = _require_sound(sound[0] if sound else runs[0])
-        return self.one(run.tags[tags.SCORED]) if tags.SCORED in run.tags else run
+        run = require_sound(sound[0] if sound else runs[0])
+        if tags.SCORED not in run.tags:
+            return run
+        version = run.tags.get(tags.VERSION)
+        return self.one(f"models:/{version}" if version else run.tags[tags.SCORED])
 
     def latest(self, reference: str) -> StoredRun:
         """For a gate: an earlier run never stands in for one that failed or is unfinished."""
@@ -199,7 +226,7 @@ class Finder:
                     f"{reference} means several models: {', '.join(map(str, own))}. Name one."
                 )
             runs = sorted(own, key=lambda run: run.defect is None) or runs
-        return _require_sound(runs[0])
+        return require_sound(runs[0])
 
 
 def finder_for(tracker: Tracker, experiment: str | None) -> Finder:
@@ -207,7 +234,7 @@ def finder_for(tracker: Tracker, experiment: str | None) -> Finder:
     return Finder(tracker, [tracker.existing_experiment(name)] if name else [])
 
 
-def _require_sound(run: StoredRun) -> StoredRun:
+def require_sound(run: StoredRun) -> StoredRun:
     require_known_format(run)
     if run.defect:
         raise InputError(f"The run {run} cannot be used: it is marked as {run.defect}.")

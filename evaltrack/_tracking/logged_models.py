@@ -45,6 +45,9 @@ def _upload(
     client, name = tracker.client, FOLDER if is_main else f"{FOLDER}-{form}"
     own = {RUN: run.id, tags.SAVED: form, tags.NAME: run.name, tags.USER: tracker.user}
     own[tags.ATTEMPT] = attempt
+    about = Model.load(folder / "MLmodel")
+    if (threshold := (about.metadata or {}).get("threshold")) is not None:
+        own[tags.THRESHOLD] = repr(threshold)
     params = {key: value for key, value in run.params.items() if key.startswith("model.")}
     model = client.create_logged_model(run.experiment_id, name, run.id, own, params)
     try:
@@ -53,7 +56,6 @@ def _upload(
             is_left = other.status != "READY" and other.model_id != model.model_id
             if is_left and other.tags.get(tags.ATTEMPT) == attempt:
                 _discard(tracker, other)
-        about = Model.load(folder / "MLmodel")
         about.run_id, about.model_id = run.id, model.model_id
         about.save(folder / "MLmodel")
         if moved := tracker.moved_folder(model.artifact_location):

@@ -28,22 +28,30 @@ class Place(NamedTuple):
     location: str
     run_id: str | None = None
     form: str | None = None  # as `tags.SAVED`; None if evaltrack is not known to have saved it
+    version: str | None = None  # as NAME/NUMBER, if the URI named one
 
 
 def is_model_uri(text: str) -> bool:
     return text.startswith(("models:/", "runs:/"))
 
 
+def is_version(text: str) -> bool:
+    """Whether it has the form NAME@ALIAS or NAME/NUMBER."""
+    return _VERSION.fullmatch(f"models:/{text}") is not None
+
+
 def run_behind(tracker: Tracker, uri: str) -> StoredRun | None:
     """None for a model that evaltrack did not make.
 
-    The tags SAVED and MODEL describe the model that `uri` names, which the run may have replaced.
+    The tags SAVED, MODEL and VERSION describe the model that `uri` names, which the run may have
+    replaced.
     """
     place = place_of(tracker, uri)
     run = tracker.get(place.run_id) if place.run_id and place.form else None
     if run is None:
         return None
     own = {tags.SAVED: str(place.form), MODEL: place.location}
+    own |= {tags.VERSION: place.version} if place.version else {}
     return dataclasses.replace(run, tags=run.tags | own)
 
 
@@ -55,7 +63,8 @@ def place_of(tracker: Tracker, uri: str) -> Place:
     if found := _IN_RUN.fullmatch(uri):
         return _in_run(tracker, found[1], found[2])
     if found := _VERSION.fullmatch(uri):
-        return _of_version(tracker, _version(tracker, *found.groups()))
+        version = _version(tracker, *found.groups())
+        return _of_version(tracker, version)._replace(version=f"{version.name}/{version.version}")
     if is_model_uri(uri):
         raise InputError(
             f"{uri!r} names no model. Write models:/NAME@ALIAS, models:/NAME/VERSION or "

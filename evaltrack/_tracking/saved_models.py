@@ -39,7 +39,7 @@ def write_model(model: saved.SavedModel, packages: Iterable[str], folder: Path) 
             serialization_format="cloudpickle",
             signature=_signature(model),
             pip_requirements=_requirements(packages),
-            metadata={"columns": model.kinds},
+            metadata={"columns": model.kinds, "threshold": model.threshold},
         )
     loader = Path(evaltrack_loader.__file__)
     (folder / "code").mkdir()
@@ -115,6 +115,15 @@ def load_uri(tracker: Tracker, uri: str) -> Any:
             f"The saved model cannot be loaded ({type(error).__name__}: {error}). Install what it "
             "needs or, if its files are damaged, run the study again."
         ) from None
+
+
+def description_file(tracker: Tracker, location: str) -> bytes:
+    """The MLmodel file of the model there."""
+    address, mark, query = location.partition("?")
+    try:
+        return _fetch(tracker, f"{address.rstrip('/')}/MLmodel{mark}{query}").read_bytes()
+    except OSError:
+        raise InputError(f"There is no MLflow model at {location}.") from None
 
 
 def _is_ours(about: Model, folder: Path) -> bool:

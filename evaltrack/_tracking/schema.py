@@ -7,7 +7,8 @@ import sqlite3
 from pathlib import Path
 
 from evaltrack._cache import cache_folder
-from evaltrack._errors import InputError, redact
+from evaltrack._errors import InputError
+from evaltrack._secrets import redact
 
 _DIALECTS = ("sqlite", "postgresql", "mysql", "mssql")
 _REVISION = "SELECT version_num FROM alembic_version"

@@ -13,7 +13,8 @@ from mlflow.exceptions import MlflowException
 from sqlalchemy.exc import SQLAlchemyError
 
 from evaltrack._digest import digest
-from evaltrack._errors import InputError, RunError, redact, suggest
+from evaltrack._errors import InputError, RunError, suggest
+from evaltrack._secrets import redact
 from evaltrack._tracking.address import Address
 from evaltrack._tracking.local_store import ARTIFACTS, has_workspaces, local_path
 from evaltrack._tracking.retries import Retrying, status_of

@@ -5,7 +5,7 @@ from support import cli, process, runs
 
 import evaltrack
 from evaltrack._commands.study_file import with_study_file
-from evaltrack._errors import redact
+from evaltrack._secrets import redact
 
 IRIS = ("run", "sklearn:iris")
 

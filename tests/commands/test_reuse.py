@@ -12,11 +12,11 @@ from sklearn.datasets import make_classification
 from support import QUICK, by_name, cli, process, runs
 
 import evaltrack
-from evaltrack import _dependencies
 from evaltrack._commands.prepare import prepare
 from evaltrack._commands.resume import Attempt
 from evaltrack._options.commands import RunOptions
 from evaltrack._options.declare import build
+from evaltrack._runners import recipes
 from evaltrack._runners.journal import Journal
 
 X, y = make_classification(120, 4, random_state=0)
@@ -86,18 +86,15 @@ def edit(name, old, new):
         ("own.py", "C=1", "C=2"),
         ("own.py", '["a", "b"]', '["a", "c"]'),
         ("helper.py", "X * 2", "X * 4"),
-        ("helper.py", "return 3", "return 4"),
         ("deeper.py", "5", "6"),
-        ("third.py", "7", "8"),
-        ("words.txt", "the", "and"),
         ("rows.csv", ",z,", ",w,"),
     ],
 )
-def test_an_edit_to_anything_that_a_model_uses_changes_its_recipe(folder, change):
+def test_an_edit_to_a_models_code_or_data_changes_its_recipe(folder, change):
     before = recipe()
     edit(*change)
     after = recipe()
-    assert None not in (before.key, after.key) and before.key != after.key
+    assert None not in (before, after) and before != after
 
 
 def test_each_option_that_reaches_a_fit_has_a_recipe_of_its_own(folder):
@@ -122,63 +119,37 @@ def test_each_option_that_reaches_a_fit_has_a_recipe_of_its_own(folder):
         {"data": TABLE.astype({"site": "int8"})},
         {"data": TABLE[::-1]},
     ]
-    keys = [recipe(**{"model": grid, "data": TABLE, **each}).key for each in options]
+    keys = [recipe(**{"model": grid, "data": TABLE, **each}) for each in options]
     assert None not in keys
     assert [each for each, key in zip(options, keys, strict=True) if keys.count(key) > 1] == []
 
 
-def test_the_metrics_helper_the_libraries_and_their_settings_count(folder, monkeypatch):
+def test_the_metric_the_libraries_and_their_settings_count(folder, monkeypatch):
     def key():
-        return recipe("logistic", metric="own.py:loss").key
+        return recipe("logistic", metric="own.py:loss")
 
     keys = [key()]
-    edit("helper.py", "return 3", "return 4")
+    edit("own.py", "actual != predicted", "2 * (actual != predicted)")
     keys.append(key())
     with sklearn.config_context(transform_output="pandas"):
         keys.append(key())
     for library in (sklearn, np, pd):
         monkeypatch.setattr(library, "__version__", library.__version__ + ".post1")
         keys.append(key())
-    monkeypatch.setattr(_dependencies, "_own_source", lambda: "another commit")
+    monkeypatch.setattr(recipes, "_own_source", lambda: "another commit")
     keys.append(key())
     assert len(set(keys) - {None}) == 7
 
 
-def test_another_librarys_version_counts_with_those_that_it_requires(tmp_path, monkeypatch):
-    def install(name, version, *more):
-        about = tmp_path / f"{name}.dist-info"
-        about.mkdir(exist_ok=True)
-        (about / "METADATA").write_text("\n".join([f"Name: {name}", f"Version: {version}", *more]))
-        return _dependencies.Dependencies(None, frozenset({"outer"}))
-
-    monkeypatch.syspath_prepend(tmp_path)
-    install("inner", 1)
-    found = [install("outer", n, "Requires-Dist: inner>=1") for n in (1, 2)] + [install("inner", 2)]
-    assert len({each.fingerprint for each in found if not each.doubt}) == 3
-
-
 def test_what_reaches_no_fit_keeps_the_recipe(folder):
     edit("own.py", "collections.OrderedDict", "dict")  # its pickle would name the file
-    before = recipe().key
+    before = recipe()
     shutil.copytree(folder, folder.with_name(f"{folder.name}-colleague"))
     edit("own.py", "def numbers", "# A comment.\ndef numbers")
     elsewhere = f"../{folder.name}-colleague/"
-    assert before == recipe(f"other={elsewhere}own.py:model", f"{elsewhere}rows.csv").key
+    assert before == recipe(f"other={elsewhere}own.py:model", f"{elsewhere}rows.csv")
     same = {"alpha": 0.01, "tag": ["a=b"], "save": "all", "jobs": 1, "curve_points": 5}
-    assert before == recipe(held_out=0.2, **same).key
-
-
-@pytest.mark.parametrize(
-    ("line", "reason"),
-    [
-        ("import third", "imports third inside numbers"),
-        ("open(str(X.shape))", "`open`"),
-        ("import os; os.environ['A']", "`environ`"),
-    ],
-)
-def test_code_whose_inputs_cannot_be_known_has_no_recipe(folder, line, reason):
-    edit("own.py", "    return helper.scaled", f"    {line}\n    return helper.scaled")
-    assert recipe().key is None and reason in recipe().doubt
+    assert before == recipe(held_out=0.2, **same)
 
 
 def test_a_resumed_study_drops_a_recipe_that_has_changed():
@@ -193,9 +164,9 @@ def test_another_process_finds_the_same_recipe(folder):
     code = (
         "from evaltrack._commands.prepare import prepare, RunOptions;"
         "print(prepare('rows.csv', None, 'own.py:model', RunOptions(target='y', folds=3), None)"
-        ".recipes[0].key)"
+        ".recipes[0])"
     )
-    assert process(sys.executable, "-c", code).out.strip() == recipe().key
+    assert process(sys.executable, "-c", code).out.strip() == recipe()
 
 
 def scores(result):

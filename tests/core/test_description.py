@@ -3,6 +3,7 @@ from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
 
+from evaltrack._models.credentials import held_secrets
 from evaltrack._models.description import as_code, plain_parameters
 
 
@@ -17,7 +18,12 @@ def test_every_step_is_described_without_secrets_or_addresses():
         TfidfVectorizer(token_pattern="[a-z]+"),
         Service("hush", 3),
     )
-    code = as_code(pipeline)
+    secrets = held_secrets([pipeline], ())
+    code = as_code(pipeline, secrets)
     assert "token_pattern='[a-z]+'" in code and "Service(api_key='***', size=3)" in code
     assert "hush" not in code and "0x" not in code
-    assert plain_parameters(pipeline, {}) == {"estimator": "Service", "api_key": "***", "size": "3"}
+    assert plain_parameters(pipeline, {}, secrets) == {
+        "estimator": "Service",
+        "api_key": "***",
+        "size": "3",
+    }

@@ -86,12 +86,25 @@ def test_a_damaged_cache_costs_only_time(folder, tmp_path, capsys):
         ("modules.json", [{"type": "models.Pooling", "path": "gone"}], "cannot be read"),
         ("1_Pooling/config.json", {"pooling_mode": "weightedmean"}, "pools its tokens by"),
         ("config.json", [], "cannot be read"),
+        ("config_sentence_transformers.json", {"truncate_dim": 4}, "truncate_dim"),
+        ("tokenizer_config.json", {"truncation_side": "left"}, "truncation_side"),
+        ("sentence_bert_config.json", {"tokenizer_args": {"any": 1}}, "tokenizer_args"),
     ],
 )
 def test_an_encoder_that_cannot_be_used_is_refused(folder, file, content, message):
     write_json(folder / file, content)
     with pytest.raises(InputError, match=message):
         find_encoder(str(folder))
+
+
+def test_a_prompt_goes_before_the_text_or_is_refused(folder):
+    plain, prompted = (find_encoder(str(folder), prompt=each) for each in (None, "very "))
+    assert np.array_equal(prompted.load().vectors(["good"]), plain.load().vectors(["very good"]))
+    assert plain.key != prompted.key
+    write_json(folder / "1_Pooling/config.json", {"pooling_mode": "mean", "include_prompt": False})
+    assert find_encoder(str(folder)).key == plain.key
+    with pytest.raises(InputError, match="include_prompt"):
+        find_encoder(str(folder), prompt="very ")
 
 
 def test_no_network_and_no_folder(folder, monkeypatch):

@@ -7,7 +7,11 @@ from sklearn.datasets import load_diabetes, load_wine
 from support import QUICK, artifact, by_name, cli, codes
 
 import evaltrack
+from evaltrack._data.load import load_dataset
+from evaltrack._metrics.scoring import choose_scoring
 from evaltrack._metrics.table import check_metric
+from evaltrack._options.commands import ScoringOptions
+from evaltrack._options.reading import DataOptions
 
 PROFIT = """
 import numpy as np
@@ -42,8 +46,8 @@ def test_a_function_ranks_tunes_and_gates_and_is_never_imported_unasked(client):
     refused = cli("gate", "near", "--against", "tuned")
     assert refused.status == 2 and "money.py:profit" in refused.err
     assert cli("gate", "near", "--against", "frequency", "--metric", own).status == 0
-    turned = cli("compare", "--metric", own, "--lower-is-better", "--json", "--no-log").json
-    assert "metric-reversed" in codes(turned)
+    turned = cli("compare", "--metric", own, "--lower-is-better")
+    assert turned.status == 2 and "Higher is better for profit" in turned.err
 
 
 def test_a_scorer_brings_its_direction_and_gets_probabilities(client):
@@ -88,3 +92,72 @@ def test_a_faulty_metric_is_named_and_decides_nothing(client, metric, cause):
     found = evaltrack.run("tree", X, y, metric=metric, **QUICK).to_dict()
     assert cause in str(found["warnings"])
     assert {pair["p"] for pair in found["pairs"]} == {None}
+
+
+def direction(metric, target, **options):
+    rows = load_dataset(X, target, DataOptions()).rows
+    return choose_scoring(rows, ScoringOptions(metric=metric, **options)).metric.higher_is_better
+
+
+@pytest.mark.parametrize(
+    ("target", "losses", "gains"),
+    [
+        (
+            _codes % 2,
+            "zero_one_loss hamming_loss log_loss brier_score_loss",
+            "accuracy_score precision_score recall_score matthews_corrcoef roc_auc_score",
+        ),
+        (
+            X[:, 0],
+            "mean_absolute_error max_error mean_squared_log_error mean_gamma_deviance "
+            "mean_absolute_percentage_error median_absolute_error mean_pinball_loss",
+            "r2_score explained_variance_score d2_absolute_error_score",
+        ),
+    ],
+)
+def test_perfect_predictions_show_which_way_a_function_is_better(target, losses, gains):
+    for name in (losses + " " + gains).split():
+        function, is_gain = getattr(metrics, name), name in gains.split()
+        assert direction(function, target) == is_gain
+        assert direction(metrics.make_scorer(function), target) == is_gain
+
+
+def test_a_direction_that_cannot_be_learnt_is_asked_for():
+    def bias(actual, predicted):
+        return np.mean(predicted - actual)
+
+    with pytest.raises(evaltrack.InputError, match="--higher-is-better or --lower-is-better"):
+        direction(bias, X[:, 0])
+    assert direction(bias, X[:, 0], higher_is_better=True)
+    assert not direction(bias, X[:, 0], lower_is_better=True)
+    wrong = metrics.make_scorer(metrics.r2_score, greater_is_better=False)
+    with pytest.raises(evaltrack.InputError, match="greater_is_better=False"):
+        direction(wrong, X[:, 0])
+
+
+def test_a_loss_given_as_a_function_tunes_to_its_best_value(client):
+    model, data = {"ridge": "ridge(alpha=tune(1e6, 1))"}, load_diabetes(return_X_y=True)
+    found = evaltrack.run(model, *data, metric=metrics.mean_absolute_error, **QUICK).to_dict()
+    (final,) = (each for each in found["models"][0]["tuning"] if each["final"])
+    assert final["values"] == "alpha=1"
+
+
+@pytest.mark.slow
+def test_the_card_has_an_own_metric_and_a_collapse_of_it_is_degraded(client):
+    Path("money.py").write_text(PROFIT)
+    own = {"metric": "money.py:profit"}
+    study = evaltrack.run("logistic", X, y, decide="tuned", **QUICK | own | {"save": "best"})
+    promised = by_name(study.to_dict())["logistic"]["held_out"]["profit"]
+    evaltrack.register(study, name="w")
+    evaltrack.register(study, X, y, name="w", train_on="all", jobs=1, **own)
+    new = X + np.random.default_rng(0).normal(size=X.shape) * X.std(axis=0)
+    for number in (1, 2):
+        version = client.get_model_version("w", number)
+        assert float(version.tags["held_out/profit_low"]) == promised["low"]
+        cut = float(version.tags["evaltrack.threshold"])
+        assert "n/a" not in version.description and f"{cut:.4g}" in version.description
+        found = evaltrack.predict(f"models:/w/{number}", new)
+        assert ((found["score:dear"] >= cut) == (found["predicted"] == "dear")).all()
+    collapsed = evaltrack.score(X + np.eye(13)[12] * 10**5, study, y=y, **own).to_dict()
+    assert by_name(collapsed)["logistic"]["held_out"]["profit"]["value"] == 0
+    assert "degraded" in codes(collapsed)

@@ -79,7 +79,7 @@ def fitted(study, count=1):
     workers.count = count
     schedule = Schedule(study, journal, workers)
     done = list(schedule.start(lambda *counts: ticks.append(counts)))
-    failure = next((each.failure for each in done if each.failure), None)
+    failure = next((each.failure.private for each in done if each.failure), None)
     fields = failure or ModelFits(study, journal, 0).record_fields()
     journal.discard()
     assert failure or np.sum(ticks) == schedule.total

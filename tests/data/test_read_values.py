@@ -110,7 +110,7 @@ def test_ambiguous_dates(column):
     assert column(cells, time="x", date_order="mdy").rows.times.tolist() == [0, 1]
     as_feature = column(cells)
     assert as_feature.kinds["x"] == "category"
-    assert "--date-order" in as_feature.notices[0].message
+    assert "--date-order" in as_feature.notices[0].private
 
 
 def test_sentences_are_text_and_repeated_phrases_are_categories(column):

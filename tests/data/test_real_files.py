@@ -133,7 +133,8 @@ def test_columns_lined_up_with_spaces_before_a_quoted_name(load):
 def test_look_alike_categories_are_reported(column):
     (notice,) = column(["Rome", "rome", "Rome.", "Ｒｏｍｅ", "Oslo"]).notices
     assert notice.code == "similar-categories"
-    assert "'Rome', 'rome', 'Rome.', 'Ｒｏｍｅ' in 'x'" in notice.message
+    assert "'Rome', 'rome', 'Rome.', 'Ｒｏｍｅ' in 'x'" in notice.private
+    assert "Rome" not in notice.message
     assert not column(["A+", "A-", "A", "?", "."]).notices
 
 

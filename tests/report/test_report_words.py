@@ -15,6 +15,7 @@ from rich.cells import cell_len
 from rich.console import Console
 
 from evaltrack._comparison.assessment import Assessment
+from evaltrack._comparison.comparison import Gate, Judged
 from evaltrack._errors import Notice
 from evaltrack._metrics.estimate import Estimate
 from evaltrack._metrics.table import built_in_metrics
@@ -158,7 +159,8 @@ def test_a_failure_keeps_its_cause_and_the_end_of_its_traceback():
 
 def test_the_gate_names_the_candidate_even_where_it_ranks_second():
     comparison = Study().compare({"new": 1, "old": 3}, against="old")
-    summary = notes.gate_summary(comparison, False, "It is worse.")
+    side = Judged("new", "new", None, "0" * 32, "study", "data", "2026-01-02T03:04:05+00:00")
+    summary = notes.gate_summary(comparison, Gate(False, "It is worse.", side, side))
     assert summary.startswith("### evaltrack gate: failed\n\nIt is worse.")
     assert "| candidate | new |" in summary and "new is worse" in summary
 

@@ -57,7 +57,7 @@ def test_a_users_metric_gets_each_resample_in_row_order_with_its_weights():
         return np.arange(len(actual)) @ (sample_weight * (actual + 2 * predicted))
 
     scored = scored_rows(30, 1, np.linspace(1, 2, 30))
-    metric = supplied_metric(by_order, lower_is_better=False)
+    metric = supplied_metric(by_order)
     draws = bootstrap_draws(30)[:, : Metric.resamples].astype(int)
     expected = [metric.value(scored[np.repeat(np.arange(30), draw)]) for draw in draws.T]
     assert metric.replicates(scored).tolist() == expected

@@ -5,6 +5,8 @@ import sys
 import pytest
 from support import by_name, cli, codes, process
 
+from evaltrack._metrics.direction import higher_is_better_by_name
+
 TABLE = "split,svm,tree\n1,0.91,0.85\n2,0.93,0.84\n3,0.90,0.87\n4,0.95,0.83\n5,0.92,0.88\n"
 
 
@@ -135,3 +137,37 @@ def test_scores_need_no_mlflow(tmp_path):
     done = process(sys.executable, "-c", script, cwd=tmp_path)
     assert done.status == 0, done.err
     assert [file.name for file in tmp_path.iterdir()] == ["scores.csv"]
+
+
+@pytest.mark.parametrize(
+    ("names", "higher"),
+    [
+        ("val_logloss nll valLoss test/log_loss val_binary_crossentropy RMSE brier_score", False),
+        ("neg_log_likelihood multi_logloss mean_absolute_error cross-entropy wer", False),
+        (
+            "val_acc test_score f1_macro roc_auc_ovr test_neg_mean_squared_error rougeL top5_acc",
+            True,
+        ),
+        ("fid error_reduction accuracy_drop 1-accuracy toxicity_score auc_std val latency", None),
+    ],
+)
+def test_a_name_settles_the_direction_only_where_it_is_plain(names, higher):
+    assert {name: higher_is_better_by_name(name) for name in names.split()} == dict.fromkeys(
+        names.split(), higher
+    )
+
+
+def test_a_direction_that_the_name_leaves_open_is_asked_for(compare):
+    negated = TABLE.replace(",0.", ",-0.")
+    for table, name in ((TABLE, "fid"), (negated, "mse")):
+        done = compare(table, "--metric", name)
+        assert done.status == 2 and "--higher-is-better or --lower-is-better" in done.err
+    for flag, best in (("--higher-is-better", "tree"), ("--lower-is-better", "svm")):
+        assert compare(negated, "--metric", "mse", flag).json["models"][0]["name"] == best
+
+
+def test_an_unnamed_line_of_means_is_refused(compare):
+    lines = "svm,tree\n0.91,0.85\n0.93,0.84\n0.90,0.88\n0.95,0.80\n"
+    assert compare(lines + "0.92,0.84\n").status == 0
+    for more in ("0.9225,0.8425\n", "0.923,0.843\n0.022,0.033\n"):
+        assert "Line 5 of the scores is the mean" in compare(lines + more).err

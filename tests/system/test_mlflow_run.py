@@ -108,6 +108,11 @@ def test_models_are_scored_on_new_rows(client):
     assert sum("evaltrack.scored" in run.data.tags for run in runs(client)) == 2
 
 
+def test_a_secret_among_the_parameters_is_refused_and_pointed_out(client):
+    done = launch(ROOT, "source=sklearn:iris", "model=own:Hosted(api_key='hush')")
+    assert done.status and "Change that secret" in done.err and not runs(client, "model")
+
+
 def test_bad_input_leaves_only_the_launchers_run(client):
     done = launch(ROOT, "source=sklearn:iris", "costs=costs.csv")
     assert done.status != 0 and "absolute path" in done.err

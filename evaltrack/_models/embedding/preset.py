@@ -15,7 +15,7 @@ from evaltrack._models.embedding.encoder import Encoder, column_vectors
 from evaltrack._models.embedding.source import DEFAULT_ENCODER, Source, find_encoder
 from evaltrack._models.spec import Spec, with_arguments
 
-ENCODER_ARGUMENTS = ("model", "revision")
+ENCODER_ARGUMENTS = ("model", "revision", "prompt")
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,7 +33,7 @@ class Embedding:
             "encoder_revision": source.revision,
             "encoder_pooling": source.settings.pooling,
             "encoder_tokens": str(source.settings.most_tokens),
-        }
+        } | ({"encoder_prompt": source.settings.prompt} if source.settings.prompt else {})
 
     def pinned(self, spec: Spec) -> str:
         """The spec that finds this very encoder again: from any folder, and after an update."""
@@ -60,10 +60,10 @@ class Embeddings:
         for key, value in given.items():
             if not (isinstance(value, str) and value.strip()):
                 raise InputError(
-                    f"The `{key}` of embedding is one name in quotes, not {value!r}. To compare "
+                    f"The `{key}` of embedding is one text in quotes, not {value!r}. To compare "
                     "encoders, give a --model for each."
                 )
-        wanted = given.get("model", DEFAULT_ENCODER), given.get("revision")
+        wanted = given.get("model", DEFAULT_ENCODER), given.get("revision"), given.get("prompt")
         if wanted not in self._sources:
             self._sources[wanted] = find_encoder(*wanted)
         return self._sources[wanted]

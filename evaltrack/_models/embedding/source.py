@@ -14,6 +14,7 @@ from evaltrack._digest import digest
 from evaltrack._errors import InputError, examples
 from evaltrack._models.embedding.bert import shape_of
 from evaltrack._models.embedding.encoder import POOLINGS, Encoder, Settings
+from evaltrack._models.embedding.unfollowed import unfollowed
 
 DEFAULT_ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
 _LIBRARIES = ("tokenizers", "onnxruntime", "huggingface_hub")
@@ -56,7 +57,8 @@ class Source:
         return Encoder(self.key, self.settings, tokenizer, self.weights.read_bytes())
 
 
-def find_encoder(name: str, revision: str | None = None) -> Source:
+def find_encoder(name: str, revision: str | None = None, prompt: str | None = None) -> Source:
+    """`prompt` goes before each text, in place of the encoder's default one."""
     if missing := [each for each in _LIBRARIES if importlib.util.find_spec(each) is None]:
         raise InputError(
             f"The model embedding needs {', '.join(missing)}. "
@@ -67,13 +69,13 @@ def find_encoder(name: str, revision: str | None = None) -> Source:
         if folder.is_dir():
             if revision is not None:
                 raise InputError(f"The encoder {name!r} is a folder, so it takes no `revision`.")
-            return _source(str(folder.resolve()), folder.resolve(), None)
+            return _source(str(folder.resolve()), folder.resolve(), None, prompt)
         if not _HUB_NAME.fullmatch(name):
             raise InputError(f"There is no folder {name!r} (looked for {folder.absolute()}).")
         folder = _download(name, revision, [*_SETTINGS, _TOKENIZER, *_ONNX])
         if not _onnx_in(folder) and shape_of(_json(folder / "config.json")):
             _download(name, folder.name, [_SAFETENSORS])
-        return _source(name, folder, folder.name)
+        return _source(name, folder, folder.name, prompt)
     except InputError:
         raise
     except (OSError, ValueError, LookupError, TypeError, AttributeError) as error:
@@ -118,7 +120,7 @@ def _quiet_if_present(name: str, revision: str | None) -> Iterator[None]:
         yield
 
 
-def _source(name: str, folder: Path, commit: str | None) -> Source:
+def _source(name: str, folder: Path, commit: str | None, prompt: str | None) -> Source:
     config, onnx = _json(folder / "config.json"), _onnx_in(folder)
     bert = None if onnx else shape_of(config)
     weights, tokenizer = onnx or folder / _SAFETENSORS, folder / _TOKENIZER
@@ -132,18 +134,31 @@ def _source(name: str, folder: Path, commit: str | None) -> Source:
         raise InputError(f"The encoder {name!r} has no {_TOKENIZER}.")
     own = _json(folder / "sentence_bert_config.json")
     prompts = _json(folder / "config_sentence_transformers.json")
+    if prompt is None:
+        prompt = str((prompts.get("prompts") or {}).get(prompts.get("default_prompt_name")) or "")
+    of_tokenizer = _json(folder / "tokenizer_config.json"), _json(tokenizer)
+    _refuse_settings(name, list(unfollowed(prompts, own, *of_tokenizer)))
     settings = Settings(
-        _pooling(name, folder),
+        _pooling(name, folder, has_prompt=bool(prompt)),
         int(own.get("max_seq_length") or _most_tokens(folder, config)),
         bool(own.get("do_lower_case")),
-        str((prompts.get("prompts") or {}).get(prompts.get("default_prompt_name")) or ""),
+        prompt,
         bert,
     )
     revision = commit or digest(_file_hash(weights), _file_hash(tokenizer))
     return Source(name, revision, commit is None, settings, tokenizer, weights)
 
 
-def _pooling(name: str, folder: Path) -> str:
+def _refuse_settings(name: str, keys: list[str]) -> None:
+    if keys:
+        raise InputError(
+            f"The encoder {name!r} sets {examples(keys)}, which evaltrack cannot follow, so its "
+            "vectors would be wrong. Choose another, or run it through sentence-transformers in a "
+            "model of your own."
+        )
+
+
+def _pooling(name: str, folder: Path, has_prompt: bool) -> str:
     modules = {
         module["type"].rpartition(".")[2]: module["path"]
         for module in _json(folder / "modules.json")
@@ -157,6 +172,8 @@ def _pooling(name: str, folder: Path) -> str:
     if "Pooling" not in modules and not file.is_file():
         return "mean"
     config = json.loads(file.read_bytes())
+    if has_prompt and not config.get("include_prompt", True):
+        _refuse_settings(name, ["include_prompt"])
     modes = config.get("pooling_mode") or [
         key.removeprefix("pooling_mode_")
         for key, is_on in config.items()

@@ -9,6 +9,8 @@ from evaltrack._splits.growth import Growth
 from evaltrack._splits.structure import Fold, Structure, random_stream
 from evaltrack._splits.table import Design, Splits
 
+UNTRAINED = "scored with no training"
+
 
 class Validation(Design):
     name = "validation"
@@ -60,4 +62,4 @@ class Given(Holdout):
         return False
 
     def summary(self, splits: Splits) -> str:
-        return "scored with no training"
+        return UNTRAINED

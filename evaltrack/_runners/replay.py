@@ -1,0 +1,143 @@
+"""Whether a model still does what its record says, found by making a few of its fits again.
+
+No hash of code can tell: a fit may read any file, setting or service.
+"""
+
+import contextlib
+import dataclasses
+import math
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from evaltrack._errors import RunError
+from evaltrack._metrics.predictions import Predictions, joined
+from evaltrack._models.answers import UNSEEN_MARGIN
+from evaltrack._record.record import Record
+from evaltrack._runners.journal import Journal
+from evaltrack._runners.model_fits import ModelFits
+from evaltrack._runners.study import Fit, Study
+from evaltrack._runners.workers import Workers
+
+_ROWS_FOR_IDENTITY = 20  # so that answers do not agree by luck
+_ROWS_FOR_SCORE = 100
+_ROUNDING = 1e-6  # of the spread of the scores, or of a regression's errors
+_SLIGHT = 0.01  # of that spread, and of the rows: what another machine may change
+_FEWEST_ROUNDS, _MOST_ROUNDS = 3, 8
+_DEVIATIONS = 4  # about Student's 99.5% limit for one more of eight fits
+
+
+class Outcome(NamedTuple):
+    """Of the same few fits, then or now."""
+
+    predicted: Predictions
+    score: float
+    spread: float
+    train: list[float]  # each fit's score on its own rows, which sees those and the metric's code
+
+
+class Replay:
+    def __init__(self, study: Study, journal: Journal, workers: Workers) -> None:
+        self._study, self._journal, self._workers = study, journal, workers
+        self._made: dict[tuple[tuple[Fit, int], ...], Outcome] = {}
+        workers.load(study, journal)
+
+    def is_identical(self, number: int, record: Record) -> bool:
+        """For taking the record in place of all the fits. RunError if a fit fails."""
+        if not (fits := self._fits(number, record, _ROWS_FOR_IDENTITY)):
+            return False
+        if fits not in self._made:
+            self._made[fits] = self._fitted(fits)
+        then, now = self._recorded(fits, record), self._made[fits]
+        same_train = np.allclose(then.train, now.train, _ROUNDING, 0, equal_nan=True)
+        return same_train and not _differing(then, now, _ROUNDING)
+
+    def change(self, number: int, record: Record) -> str | None:
+        """How the model has changed, if by more than its own fits differ from one another."""
+        if not (fits := self._fits(number, record, _ROWS_FOR_SCORE)):
+            return None
+        then, outcomes = self._recorded(fits, record), list[Outcome]()
+        rows = len(then.predicted.values)
+        # A class may hang on a tie. A single number can move a score by any amount.
+        allowed = max(1, _SLIGHT * rows) if record.splits.rows.has_classes else 0
+        while len(outcomes) < _MOST_ROUNDS:
+            outcomes.append(now := self._fitted(fits))
+            differing = _differing(then, now, _SLIGHT)
+            if differing <= allowed:
+                return None
+            if len(outcomes) < _FEWEST_ROUNDS:
+                continue
+            if not any(_differing(now, each, _ROUNDING) for each in outcomes):
+                break  # it is deterministic
+            scores = np.array([each.score for each in outcomes])
+            if not abs(then.score - scores.mean()) > _DEVIATIONS * scores.std(ddof=1):
+                return None
+        return (
+            f"Fitted again on the same rows, it answers otherwise for {differing:,} of {rows:,}, "
+            f"and its {self._study.scoring.metric.title} on them is {now.score:.3g} where the "
+            f"record has {then.score:.3g}."
+        )
+
+    def _fits(self, number: int, record: Record, rows: int) -> tuple[tuple[Fit, int], ...]:
+        """The first folds that test so many rows, and the fit that scored the held-out set."""
+        fits, tuning = [], record.tuning
+        if record.cv is not None:
+            count = int(np.searchsorted(np.cumsum(record.splits.fold_sizes), rows)) + 1
+            for place in range(min(count, len(record.splits.folds))):
+                fits.append((Fit(number, "cv", place), tuning.choice_of(place) if tuning else 0))
+        if record.held_out is not None:
+            fits.append((Fit(number, "final"), tuning.final if tuning else 0))
+        return tuple(fits)
+
+    def _fitted(self, fits: tuple[tuple[Fit, int], ...]) -> Outcome:
+        for report in list(self._workers.run([(each,) for each in fits], lambda _: None)):
+            if failure := report[0][1]:
+                raise RunError(f"The refit failed: {failure.private}")
+        own = ModelFits(self._study, self._journal, fits[0][0].model)
+        results = [own.of(fit.purpose, fit.number) for fit, _ in fits]
+        parts = [part for each in results if (part := each.test or each.held_out)]
+        name = self._study.scoring.metric.name
+        train = [each.train[name] for each in results if each.test and each.train]
+        return self._outcome(fits, parts, train)
+
+    def _recorded(self, fits: tuple[tuple[Fit, int], ...], record: Record) -> Outcome:
+        folds = sum(fit.purpose == "cv" for fit, _ in fits)
+        parts = [record.cv[: sum(record.splits.fold_sizes[:folds])]] if record.cv else []
+        parts += [record.held_out] if record.held_out else []
+        train = record.train[record.scoring.metric.name][:folds] if record.train is not None else []
+        return self._outcome(fits, parts, list(train))
+
+    def _outcome(
+        self, fits: tuple[tuple[Fit, int], ...], parts: list[Predictions], train: list[float]
+    ) -> Outcome:
+        splits, predicted = self._study.splits, joined(parts)
+        rows = np.concatenate(
+            [splits.folds[f.number].test if f.purpose == "cv" else splits.held_out for f, _ in fits]
+        )
+        errors = predicted.values - splits.rows.actual[rows]
+        if math.isnan(score := self._study.score(predicted, rows)):  # the plainest loss stands in
+            score = float(np.mean(errors != 0 if splits.rows.has_classes else errors**2))
+        scores = predicted.scores
+        spread = np.std(errors if scores is None else scores[scores > UNSEEN_MARGIN])
+        return Outcome(predicted, score, float(spread), train)
+
+
+@contextlib.contextmanager
+def replaying(study: Study, workers: Workers) -> Iterator[Replay]:
+    """The fits are thrown away. `workers` can then be given another study."""
+    journal = Journal.start("replay", {})
+    try:
+        yield Replay(dataclasses.replace(study, keeps=None, out_of_bag=0), journal, workers)
+    finally:
+        journal.discard()
+
+
+def _differing(one: Outcome, other: Outcome, tolerance: float) -> int:
+    """How many rows have another class, or a number or score that differs beyond `tolerance`."""
+    a, b, reach = one.predicted, other.predicted, tolerance * one.spread
+    is_number = a.values.dtype.kind == "f"
+    same = np.isclose(a.values, b.values, 1e-12, reach) if is_number else a.values == b.values
+    if a.scores is not None and b.scores is not None:
+        same &= np.isclose(a.scores, b.scores, 1e-12, reach).all(axis=1)
+    return int((~same).sum())
