@@ -5,6 +5,7 @@ No hash of code can tell: a fit may read any file, setting or service.
 
 import contextlib
 import dataclasses
+import itertools
 import math
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -12,6 +13,7 @@ from typing import NamedTuple
 import numpy as np
 
 from evaltrack._errors import RunError
+from evaltrack._metrics.estimate import t_quantile
 from evaltrack._metrics.predictions import Predictions, joined
 from evaltrack._models.answers import UNSEEN_MARGIN
 from evaltrack._record.record import Record
@@ -24,15 +26,20 @@ _ROWS_FOR_IDENTITY = 20  # so that answers do not agree by luck
 _ROWS_FOR_SCORE = 100
 _ROUNDING = 1e-6  # of the spread of the scores, or of a regression's errors
 _SLIGHT = 0.01  # of that spread, and of the rows: what another machine may change
-_FEWEST_ROUNDS, _MOST_ROUNDS = 3, 8
-_DEVIATIONS = 4  # about Student's 99.5% limit for one more of eight fits
+_REPEATS = 2  # that must agree for a learner to count as deterministic
+# For one that is not.
+_FOLDS = 10
+_FITS = 16
+_LEVEL = 0.005  # low, since a model that is refused by mistake costs a whole study
+
+Fits = tuple[tuple[Fit, int], ...]  # each with its candidate
 
 
 class Outcome(NamedTuple):
     """Of the same few fits, then or now."""
 
     predicted: Predictions
-    score: float
+    scores: np.ndarray  # of each fit
     spread: float
     train: list[float]  # each fit's score on its own rows, which sees those and the metric's code
 
@@ -40,7 +47,7 @@ class Outcome(NamedTuple):
 class Replay:
     def __init__(self, study: Study, journal: Journal, workers: Workers) -> None:
         self._study, self._journal, self._workers = study, journal, workers
-        self._made: dict[tuple[tuple[Fit, int], ...], Outcome] = {}
+        self._made: dict[Fits, Outcome] = {}
         workers.load(study, journal)
 
     def is_identical(self, number: int, record: Record) -> bool:
@@ -57,40 +64,50 @@ class Replay:
         """How the model has changed, if by more than its own fits differ from one another."""
         if not (fits := self._fits(number, record, _ROWS_FOR_SCORE)):
             return None
-        then, outcomes = self._recorded(fits, record), list[Outcome]()
-        rows = len(then.predicted.values)
+        then, now = self._recorded(fits, record), self._fitted(fits)
+        rows, differing = len(then.predicted.values), _differing(then, now, _SLIGHT)
         # A class may hang on a tie. A single number can move a score by any amount.
-        allowed = max(1, _SLIGHT * rows) if record.splits.rows.has_classes else 0
-        while len(outcomes) < _MOST_ROUNDS:
-            outcomes.append(now := self._fitted(fits))
-            differing = _differing(then, now, _SLIGHT)
-            if differing <= allowed:
-                return None
-            if len(outcomes) < _FEWEST_ROUNDS:
-                continue
-            if not any(_differing(now, each, _ROUNDING) for each in outcomes):
-                break  # it is deterministic
-            scores = np.array([each.score for each in outcomes])
-            if not abs(then.score - scores.mean()) > _DEVIATIONS * scores.std(ddof=1):
-                return None
+        if differing <= (max(1, _SLIGHT * rows) if record.splits.rows.has_classes else 0):
+            return None
+        if any(_differing(now, self._fitted(fits), _ROUNDING) for _ in range(_REPEATS)):
+            return self._shift(number, record)
         return (
-            f"Fitted again on the same rows, it answers otherwise for {differing:,} of {rows:,}, "
-            f"and its {self._study.scoring.metric.title} on them is {now.score:.3g} where the "
-            f"record has {then.score:.3g}."
+            f"Fitted again on the same rows, it answers otherwise for {differing:,} of {rows:,}. "
+            + self._scores_in_words(then.scores, now.scores)
         )
 
-    def _fits(self, number: int, record: Record, rows: int) -> tuple[tuple[Fit, int], ...]:
+    def _shift(self, number: int, record: Record) -> str | None:
+        """A t-test of the recorded fits' scores against those of several more rounds of them."""
+        fits = self._fits(number, record, _ROWS_FOR_SCORE, _FOLDS)
+        rounds = max(2, math.ceil(_FITS / len(fits)))
+        then = self._recorded(fits, record).scores
+        now = np.array([self._fitted(fits).scores for _ in range(rounds)])
+        gaps, within = then - now.mean(axis=0), now.var(axis=0, ddof=1).mean()
+        # One recorded fit may have gone astray, as none of the new ones did.
+        variance = max(within * (1 + 1 / rounds), gaps.var(ddof=1) if len(fits) > 1 else 0)
+        limit = t_quantile(len(fits) * (rounds - 1), 1 - _LEVEL / 2)
+        if abs(gaps.mean()) <= limit * math.sqrt(variance / len(fits)):
+            return None
+        return f"Its fits vary, but not by this much. {self._scores_in_words(then, now)}"
+
+    def _scores_in_words(self, then: np.ndarray, now: np.ndarray) -> str:
+        return (
+            f"In the fits that were repeated, its {self._study.scoring.metric.title} is "
+            f"{now.mean():.3g}, where the record has {then.mean():.3g}."
+        )
+
+    def _fits(self, number: int, record: Record, rows: int, folds: int = 1) -> Fits:
         """The first folds that test so many rows, and the fit that scored the held-out set."""
         fits, tuning = [], record.tuning
         if record.cv is not None:
             count = int(np.searchsorted(np.cumsum(record.splits.fold_sizes), rows)) + 1
-            for place in range(min(count, len(record.splits.folds))):
+            for place in range(min(max(count, folds), len(record.splits.folds))):
                 fits.append((Fit(number, "cv", place), tuning.choice_of(place) if tuning else 0))
         if record.held_out is not None:
             fits.append((Fit(number, "final"), tuning.final if tuning else 0))
         return tuple(fits)
 
-    def _fitted(self, fits: tuple[tuple[Fit, int], ...]) -> Outcome:
+    def _fitted(self, fits: Fits) -> Outcome:
         for report in list(self._workers.run([(each,) for each in fits], lambda _: None)):
             if failure := report[0][1]:
                 raise RunError(f"The refit failed: {failure.private}")
@@ -101,26 +118,25 @@ class Replay:
         train = [each.train[name] for each in results if each.test and each.train]
         return self._outcome(fits, parts, train)
 
-    def _recorded(self, fits: tuple[tuple[Fit, int], ...], record: Record) -> Outcome:
+    def _recorded(self, fits: Fits, record: Record) -> Outcome:
         folds = sum(fit.purpose == "cv" for fit, _ in fits)
-        parts = [record.cv[: sum(record.splits.fold_sizes[:folds])]] if record.cv else []
+        ends = itertools.pairwise([0, *np.cumsum(record.splits.fold_sizes[:folds])])
+        parts = [record.cv[start:end] for start, end in ends] if record.cv else []
         parts += [record.held_out] if record.held_out else []
         train = record.train[record.scoring.metric.name][:folds] if record.train is not None else []
         return self._outcome(fits, parts, list(train))
 
-    def _outcome(
-        self, fits: tuple[tuple[Fit, int], ...], parts: list[Predictions], train: list[float]
-    ) -> Outcome:
-        splits, predicted = self._study.splits, joined(parts)
-        rows = np.concatenate(
-            [splits.folds[f.number].test if f.purpose == "cv" else splits.held_out for f, _ in fits]
-        )
-        errors = predicted.values - splits.rows.actual[rows]
-        if math.isnan(score := self._study.score(predicted, rows)):  # the plainest loss stands in
-            score = float(np.mean(errors != 0 if splits.rows.has_classes else errors**2))
-        scores = predicted.scores
-        spread = np.std(errors if scores is None else scores[scores > UNSEEN_MARGIN])
-        return Outcome(predicted, score, float(spread), train)
+    def _outcome(self, fits: Fits, parts: list[Predictions], train: list[float]) -> Outcome:
+        splits, predicted, scores, errors = self._study.splits, joined(parts), [], []
+        for (fit, _), part in zip(fits, parts, strict=True):
+            rows = splits.folds[fit.number].test if fit.purpose == "cv" else splits.held_out
+            errors.append(part.values - splits.rows.actual[rows])
+            if math.isnan(score := self._study.score(part, rows)):  # the plainest loss stands in
+                score = np.mean(errors[-1] != 0 if splits.rows.has_classes else errors[-1] ** 2)
+            scores.append(score)
+        by_class = predicted.scores
+        spread = np.concatenate(errors) if by_class is None else by_class[by_class > UNSEEN_MARGIN]
+        return Outcome(predicted, np.array(scores), float(spread.std()), train)
 
 
 @contextlib.contextmanager
