@@ -22,9 +22,9 @@ from evaltrack._options.reading import ReadOptions
 from evaltrack._record.record import Record
 from evaltrack._tracking import tags
 from evaltrack._tracking.finder import Finder
-from evaltrack._tracking.fitted_keys import is_outside_store, key_of_foreign, key_of_saved
+from evaltrack._tracking.fitted_keys import identify, is_outside_store, key_of_saved
 from evaltrack._tracking.loader import load_record
-from evaltrack._tracking.registry import place_of, run_behind
+from evaltrack._tracking.registry import place_of
 from evaltrack._tracking.saved_models import load_model, load_uri
 from evaltrack._tracking.stored_run import StoredRun
 from evaltrack._tracking.tracker import Tracker
@@ -56,12 +56,19 @@ class Fitted:
         note(f"Loading the model {self.name!r}, which runs its code.")
         model = load_model(tracker, self.run) if self.run else load_uri(tracker, self.reference)
         labelled = dataset.rows.numbers
+        if self.record is None:
+            note(f"This store has no study of {self.name!r}, so rows that trained it go unnoticed.")
         if hasattr(model, "members"):
             written, typed, said = ask(model, data, how, self.record)
             if self.record is None:
                 return Answer(said[labelled], list(model.labels))
             matches = Matches(self.record, typed, written, dataset.rows)
             seen = matches.seen(self.form == "all" or self.record.sealed)[labelled]
+            if not matches.finds_single_rows:
+                note(
+                    f"The study of {self.name!r} has no ids, and its data is not where it was, so "
+                    "single rows that trained it may go unnoticed."
+                )
             return Answer(said[labelled], list(self.record.splits.rows.labels), seen)
         try:
             rows = written.iloc[labelled].reset_index(drop=True)
@@ -70,7 +77,7 @@ class Fitted:
             raise
         except Exception as error:
             raise RunError(
-                f"{self.name!r} failed on these rows: {type(error).__name__}: {error}"[-1000:]
+                f"It failed on these rows: {type(error).__name__}: {error}"[-1000:]
             ) from error
 
 
@@ -88,24 +95,28 @@ def find_fitted(finder: Finder, references: list[str]) -> dict[str, Fitted]:
 
 def _find(finder: Finder, reference: str) -> Fitted:
     """An alias may move, so it is read once, and the model goes by its version from then on."""
-    tracker, run, version = finder.tracker, None, None
+    tracker, version = finder.tracker, None
     if uri := finder.uri_of(reference):
         if version := place_of(tracker, uri).version:
             uri = f"models:/{version}"
             if not reference.endswith(version):
                 note(f"{reference} is {uri}.")
-        reference, run, name = uri, run_behind(tracker, uri), uri.partition(":/")[2]
+        reference, name = uri, uri.partition(":/")[2]
+        key, run = identify(tracker, reference)
     elif is_outside_store(reference):
         name = Path(reference.partition("?")[0]).name
         reference = str(Path(reference).absolute()) if os.path.isdir(reference) else reference  # noqa: PTH112
+        key, run = identify(tracker, reference)
     else:
-        run, name = finder.one(reference), ""
+        run = finder.one(reference)
+        key, version = key_of_saved(run), run.tags.get(tags.VERSION)
+        name = version or run.name
     if run is None:
-        return Fitted(reference, name, key_of_foreign(tracker, reference), version)
+        return Fitted(reference, name, key, version)
     require_saved(tracker, run)
-    record, version = load_record(tracker, run), run.tags.get(tags.VERSION)
-    name = version or (name if reference.startswith("models:/") else record.name)
-    return Fitted(reference, name, key_of_saved(run), version, run, record)
+    record = load_record(tracker, run)
+    name = record.name if reference.startswith("runs:/") else name
+    return Fitted(reference, name, key, version, run, record)
 
 
 def with_their_classes(

@@ -9,7 +9,9 @@ from evaltrack._commands.of_runs import METRIC_NOT_LOADED, METRIC_REVERSED, comp
 from evaltrack._commands.score import SEEN_ROWS
 from evaltrack._commands.selection import Selection
 from evaltrack._comparison.comparison import Comparison, Gate
+from evaltrack._data.labels import match_label
 from evaltrack._errors import InputError
+from evaltrack._metrics.scoring import metric_flags
 from evaltrack._options.commands import GateOptions
 from evaltrack._output import write_output
 from evaltrack._publishing.publish import located
@@ -19,7 +21,9 @@ from evaltrack._tracking import tags
 from evaltrack._tracking.address import locate
 from evaltrack._tracking.connection import connected
 from evaltrack._tracking.finder import Finder, finder_for, require_sound
+from evaltrack._tracking.loader import load_record
 from evaltrack._tracking.stored_run import StoredRun
+from evaltrack._tracking.tracker import Tracker
 
 # Of the rows. New data may repeat a few old rows; with more, it is most likely the wrong file.
 _MORE_THAN_COPIES = 0.1
@@ -30,6 +34,7 @@ def check_gate(reference: str, options: GateOptions) -> Comparison:
         finder = finder_for(tracker, options.experiment)
         named = reference, str(options.against)
         candidate, against = _runs(finder, named)
+        options = _by_its_study(tracker, against, options)
         comparison = compare_runs(tracker, Selection([against, candidate], []), options, against)
         comparison = located(comparison, tracker, candidate.experiment_id)
     for run in (candidate, against):
@@ -67,6 +72,26 @@ def _runs(finder: Finder, references: Sequence[str]) -> tuple[StoredRun, StoredR
     if candidate.id == against.id:
         raise InputError(f"Both sides of the gate are the same run, {against}.")
     return candidate, require_sound(against)
+
+
+def _by_its_study(tracker: Tracker, against: StoredRun, options: GateOptions) -> GateOptions:
+    """`score` takes its metric from its first model, and their order must not decide a gate."""
+    source = tracker.get(against.tags[tags.SCORED]) if tags.SCORED in against.tags else None
+    if source is None or options.metric is not None:
+        return options
+    scored, then = (load_record(tracker, run) for run in (against, source))
+    if "metric" in scored.options:
+        return options
+    if (metric := then.scoring.metric.loaded()) is None:
+        flags = metric_flags(then.scoring.metric)
+        raise InputError(f"The gate needs the metric of {against}. Give {flags}.")
+    positive = options.positive or scored.options.get("positive")
+    if positive is None and then.scoring.positive is not None:
+        positive = then.splits.rows.labels[then.scoring.positive]
+    is_known = positive is not None and match_label(positive, scored.splits.rows.labels) is not None
+    return dataclasses.replace(
+        options, metric=metric, positive=positive if is_known else options.positive
+    )
 
 
 def _require_new_rows(run: StoredRun, comparison: Comparison) -> None:

@@ -13,8 +13,8 @@ from evaltrack._errors import EvaltrackError, InputError
 from evaltrack._splits.designs.one_split import UNTRAINED
 from evaltrack._tracking import tags
 from evaltrack._tracking.finder import Finder
-from evaltrack._tracking.fitted_keys import is_outside_store, key_of_foreign, key_of_saved
-from evaltrack._tracking.registry import place_of, run_behind
+from evaltrack._tracking.fitted_keys import identify, is_outside_store, key_of_saved
+from evaltrack._tracking.registry import place_of
 from evaltrack._tracking.stored_run import StoredRun
 from evaltrack._words import listed
 
@@ -46,7 +46,14 @@ def newest_scores(
     named = [_named(finder, reference) for reference in references]
     beside = beside or next((each.exact for each in named if each.exact), None)
     models = [each for each in named if not each.exact]
-    by_rows = [{_rows(run): run for run in reversed(each.scores)} for each in models]
+    for model in models if strict else ():
+        if model.scores and (last := model.scores[0]).defect:
+            raise InputError(
+                f"The last `score` of {model}, on {last.tags.get(tags.DATASET)}, is marked as "
+                f"{last.defect}, and earlier scores cannot stand in for it. Score it again, or "
+                f"delete the run {last.id}."
+            )
+    by_rows = [{_rows(r): r for r in reversed(each.scores) if not r.defect} for each in models]
     newest_first = sorted((run for each in models for run in each.scores), key=lambda r: -r.started)
     in_common = (run for run in newest_first if all(_rows(run) in own for own in by_rows))
     rows = _rows(anchor) if (anchor := beside or next(in_common, None)) else None
@@ -96,19 +103,18 @@ def _named(finder: Finder, reference: str) -> _Named:
         return list(tracker.search(among, {tags.KIND: "model", tags.CONFIG: key}))
 
     if uri := finder.uri_of(reference):
-        run = run_behind(tracker, uri)
-        key = key_of_saved(run) if run else key_of_foreign(tracker, uri)
+        key, run = identify(tracker, uri)
         return _Named(reference, scores(key), place_of(tracker, uri).version, has_study=bool(run))
     if is_outside_store(reference):
-        return _Named(reference, scores(key_of_foreign(tracker, reference)), has_study=False)
+        return _Named(reference, scores(identify(tracker, reference)[0]), has_study=False)
     how, runs = finder.candidates(reference)
     if how != "name":
         return _Named(reference, [], exact=runs[0])
     if runs[0].is_baseline:
-        return _Named(reference, runs)
+        return _Named(reference, [run for run in runs if not run.defect])
     if (source := runs[0].params.get("model.uri")) is None:
         return _Named(reference, scores(key_of_saved(runs[0])))
     key = runs[0].tags[tags.CONFIG]
     with contextlib.suppress(EvaltrackError):  # its folder may be on another machine
-        key = key_of_foreign(tracker, source)
+        key = identify(tracker, source)[0]
     return _Named(reference, scores(key), has_study=False)

@@ -8,6 +8,7 @@ from evaltrack._errors import InputError
 from evaltrack._options.declare import declarations, flag
 from evaltrack._output import is_stream
 from evaltrack._tracking.address import locate
+from evaltrack._tracking.local_store import ARTIFACTS
 
 _INPUT_ENDINGS = (
     *(".csv", ".tsv", ".data", ".gz", ".xlsx", ".xls", ".parquet", ".json", ".jsonl", ".arff"),
@@ -19,10 +20,13 @@ def check_outputs(options: Any, *inputs: Any) -> None:
     """`inputs` are what the command, or a run that it uses, reads besides its options."""
     declared = declarations(type(options))
     read = [getattr(options, key) for key, each in declared.items() if each.is_input]
+    store = None
     if hasattr(options, "tracking_uri") and getattr(options, "scores", None) is None:
-        read.append(locate(options.tracking_uri).file)
+        read.append(store := locate(options.tracking_uri).file)
     for name, each in declared.items():
         if each.endings is not None and (path := getattr(options, name)) is not None:
+            if store and Path(os.path.realpath(path)).is_relative_to(store.parent / ARTIFACTS):
+                raise InputError(f"{flag(name)} would write into the store. Choose another folder.")
             check_output(flag(name), Path(path), each.endings, *read, *inputs)
 
 

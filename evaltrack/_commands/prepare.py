@@ -16,6 +16,7 @@ from evaltrack._errors import InputError, examples
 from evaltrack._messages import note
 from evaltrack._metrics.scoring import Scoring, study_scoring
 from evaltrack._models.baselines import baseline_configs
+from evaltrack._models.credentials import variables_for
 from evaltrack._models.model import Model, build_models
 from evaltrack._options.commands import DEFAULT_CANDIDATES, DEFAULT_CURVE_POINTS, RunOptions
 from evaltrack._options.recorded import IN_MEMORY, absolute_source, recorded_options
@@ -27,6 +28,7 @@ from evaltrack._splits.make import make_splits
 from evaltrack._splits.reuse import reuse_splits
 from evaltrack._splits.table import Splits
 from evaltrack._tracking.address import chosen_experiment
+from evaltrack._words import listed
 
 if TYPE_CHECKING:
     from evaltrack._tracking.tracker import Tracker
@@ -210,6 +212,13 @@ def announce(study: Study) -> None:
     labels = study.splits.rows.labels
     positive = "" if scoring.positive is None else f" Positive class: {labels[scoring.positive]}."
     note(f"Splits: {study.splits.describe()}. Metric: {scoring.metric.name}.{positive}")
+    for model in study.models:
+        if variables := variables_for(model.secrets, model.config):
+            note(
+                f"The {listed(sorted(set(model.secrets.values())))} of {model.name!r} is taken for "
+                "a secret, and is not uploaded. Once saved, the model reads it from the variable "
+                f"{' and '.join(variables.values())}."
+            )
     if study.sealed and study.bootstrap and study.left_out_refits < study.bootstrap:
         note("The bootstrap waits for `finalize`: with --time, no training row can score a refit.")
     if scoring.costs is not None and scoring.metric.costs is None:

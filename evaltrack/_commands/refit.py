@@ -52,6 +52,11 @@ def same_scoring(record: Record, options: FinalizeOptions) -> Scoring:
             metric = dataclasses.replace(metric, higher_is_better=then.metric.higher_is_better)
     if metric is None or metric.key != then.metric.key:
         source = then.metric.option
+        if options.metric is not None:
+            raise InputError(
+                f"That is not the metric that ranked the study: {then.metric.name} has changed "
+                "since, or is another. Give it as it was, or run the study again."
+            )
         raise InputError(
             f"The study was ranked by {then.metric.name}, and a refit needs that metric as it "
             f"was. Give {f'--metric {shlex.quote(source)}' if source else 'it as `metric`'}."
@@ -61,7 +66,8 @@ def same_scoring(record: Record, options: FinalizeOptions) -> Scoring:
     )
 
 
-def same_dataset(record: Record, options: FinalizeOptions, in_memory: dict[str, Any]) -> Dataset:
+def dataset_again(record: Record, options: FinalizeOptions, in_memory: dict[str, Any]) -> Dataset:
+    """As it is now, read as the study read it."""
     arrays = {key: value for key, value in in_memory.items() if key != "y"}
     reading = recorded_as(DataOptions, record, test_data=options.test_data, **arrays)
     data = record.data.source if options.data is None else options.data
@@ -74,7 +80,11 @@ def same_dataset(record: Record, options: FinalizeOptions, in_memory: dict[str, 
     if options.data is None and ".py:" in data:
         note(f"Running the code that the record names for its data: {data}")
     answers = "predictions" in record.options and record.splits.rows.has_classes
-    dataset = load_dataset(data, in_memory.get("y"), reading, answers)
+    return load_dataset(data, in_memory.get("y"), reading, answers)
+
+
+def same_dataset(record: Record, options: FinalizeOptions, in_memory: dict[str, Any]) -> Dataset:
+    dataset = dataset_again(record, options, in_memory)
     if dataset.fingerprint != record.data.fingerprint:
         names = record.data.differing_columns(dataset.column_hashes)
         all_new = names and record.data.column_hashes.keys().isdisjoint(names)

@@ -21,7 +21,7 @@ from evaltrack._data.names import distinct_names, pair_columns
 from evaltrack._data.new_rows import as_written
 from evaltrack._data.rows import Rows
 from evaltrack._data.sources import ReadOnce, is_named, is_sparse, read_source
-from evaltrack._errors import InputError, Notice, examples
+from evaltrack._errors import InputError, Notice, RunError, examples
 from evaltrack._messages import note
 from evaltrack._metrics.relabelling import relabelled
 from evaltrack._metrics.scoring import Scoring, choose_scoring
@@ -31,18 +31,26 @@ from evaltrack._options.recorded import absolute_source, command_line, recorded_
 from evaltrack._options.score import ScoreOptions
 from evaltrack._publishing.report_file import save_report
 from evaltrack._record.record import DataFacts, Record
+from evaltrack._report.text import markdown
 from evaltrack._secrets import redact
 from evaltrack._splits.designs.one_split import Given
 from evaltrack._splits.table import Splits
 from evaltrack._tracking import tags
 from evaltrack._tracking.address import Launcher, chosen_experiment, locate
 from evaltrack._tracking.connection import connected
-from evaltrack._tracking.finder import Finder
+from evaltrack._tracking.finder import SCORES_TITLE, Finder
 from evaltrack._tracking.tracker import Tracker
+from evaltrack._tracking.writer import Content, Writer
 from evaltrack._words import counted
 
 SEEN_ROWS = "seen-rows"
 _ABOUT_THE_ROWS = ("missing-target", "similar-labels")
+
+
+class _ModelFailed(RunError):
+    def __init__(self, model: Fitted, data_name: str, error: RunError) -> None:
+        super().__init__(f"{model.name!r} cannot be scored. {error}")
+        self.model, self.data_name = model, data_name
 
 
 def score_models(
@@ -57,18 +65,38 @@ def score_models(
         named = {key.removeprefix("models:/"): each.name for key, each in found.items()}
         against = named.get(str(options.against).removeprefix("models:/")) or options.against
         options = dataclasses.replace(options, against=model_named(against, list(named.values())))
-        records, seen = _records(tracker, data, y, models, options)
+        homes = [launcher.experiment_id] if launcher else []
+        homes += [each.run.experiment_id for each in models if each.run and not name]
+
+        def home(data_name: str) -> str:
+            return homes[0] if homes else tracker.experiment_for_writing(name or data_name)
+
+        try:
+            records, seen = _records(tracker, data, y, models, options)
+        except _ModelFailed as failed:
+            if not options.no_log:
+                _log_failure(tracker, home(failed.data_name), failed)
+            raise
         source = records[0].data.source or "DATA"
         given = (redact(each.reference) for each in models)
         command = command_line(["score", source, *given], records[0].options)
         if options.no_log:
             return save_report(compared(records, options).placed(command=command), options.report)
-        homes = [launcher.experiment_id] if launcher else []
-        homes += [each.run.experiment_id for each in models if each.run and not name]
-        home = homes[0] if homes else tracker.experiment_for_writing(name or records[0].data.name)
         sources = {each.name: _source_tags(each, seen.get(each.name)) for each in models}
-        title = f"scores on {records[0].data.name}"
-        return log_compared(tracker, home, title, records, options, command, launcher, sources)
+        place, title = home(records[0].data.name), SCORES_TITLE + records[0].data.name
+        return log_compared(tracker, place, title, records, options, command, launcher, sources)
+
+
+def _log_failure(tracker: Tracker, experiment_id: str, failed: _ModelFailed) -> None:
+    """So that no gate takes the model's earlier scores for these."""
+    model = failed.model
+    own = tags.of_model(model.name, model.config, False) | _source_tags(model, None)
+    with Writer(tracker, experiment_id, version=2) as writer:
+        writer.open("model", model.name, own | {tags.DATASET: failed.data_name})
+        about = markdown(f"It failed on the rows of {failed.data_name}.")
+        writer.write(
+            "model", Content(params={"model.uri": model.reference}, description=about), "FAILED"
+        )
 
 
 def _source_tags(model: Fitted, seen: float | None) -> dict[str, str]:
@@ -104,7 +132,12 @@ def _records(
     dataset = load_dataset(data, y, reading)
     for line in (f"Read {counted(len(dataset), 'labelled row')}.", *dataset.notes):
         note(line)
-    answers = {each.name: each.answer(tracker, data, dataset, written, options) for each in models}
+    answers = {}
+    for model in models:
+        try:
+            answers[model.name] = model.answer(tracker, data, dataset, written, options)
+        except RunError as error:
+            raise _ModelFailed(model, dataset.name, error) from error
     rows, said = dataset.rows, {name: answer.said for name, answer in answers.items()}
     if odd := [name for name, each in answers.items() if bool(each.labels) != rows.has_classes]:
         raise InputError(f"{examples(odd)} was not made for {rows.task}. See --target and --task.")
@@ -138,8 +171,8 @@ def _new_rows(seen: dict[str, np.ndarray], count: int) -> np.ndarray:
     if is_seen.all():
         raise InputError(
             f"None of these {count:,} rows is new to {examples(n for n in seen if seen[n].any())}, "
-            "so no score on them would be honest. Give rows that its study did not have. If they "
-            "only have the same ids as its rows, leave that column out of the data."
+            "so no score on them would be honest. Give rows that its study did not have. If these "
+            "are new cases under the old ids, leave the id column out of the data."
         )
     return np.flatnonzero(~is_seen)
 

@@ -17,7 +17,7 @@ from evaltrack._data.names import fold_name
 from evaltrack._data.read import read_table
 from evaltrack._errors import InputError, examples, suggest
 from evaltrack._messages import note
-from evaltrack._metrics.direction import higher_is_better_by_name
+from evaltrack._metrics.direction import higher_is_better_by_name, names_a_loss
 from evaltrack._metrics.metric import Metric
 from evaltrack._metrics.scoring import refuse_contradiction
 from evaltrack._metrics.table import built_in_metrics
@@ -207,6 +207,9 @@ def bare_metric(options: CompareOptions, scores: pd.DataFrame) -> Metric:
     lowest, highest = scores.min(axis=None), scores.max(axis=None)
     known = built_in_metrics().get(re.sub(r"^(test|val|valid|cv)[_/]", "", name.lower()))
     higher = known.higher_is_better if known else higher_is_better_by_name(name)
+    source = Path(options.scores).stem if isinstance(options.scores, str | os.PathLike) else ""
+    if options.metric is None and (all(map(names_a_loss, scores)) or names_a_loss(source)):
+        higher = None
     # A loss that is never above 0 may have been negated, as scikit-learn's scorers do.
     if higher is False and lowest < 0 and highest <= 0:
         higher = None

@@ -1,6 +1,5 @@
 """Which of the rows that a model is given are rows of its study."""
 
-import contextlib
 import os
 from collections.abc import Sequence
 from typing import Any, NamedTuple
@@ -8,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from evaltrack._commands.refit import same_dataset
+from evaltrack._commands.refit import dataset_again
 from evaltrack._data.cells import to_column
 from evaltrack._data.names import distinct_names, pair_columns
 from evaltrack._data.row_keys import places_among, row_hashes, row_keys
@@ -19,7 +18,8 @@ from evaltrack._options.commands import FinalizeOptions
 from evaltrack._record.record import Record
 
 _BEYOND_CHANCE = 3  # times the matches that new rows would have by coincidence
-_SAME_TARGETS = 0.9  # the share of its rows whose target a corrected file keeps
+_ALIKE = 0.5  # halfway from chance to the same in every cell
+_MOST_COLUMNS = 200
 
 
 class Marks(NamedTuple):
@@ -43,15 +43,23 @@ class Matches:
         self._record, self._count, self._labelled = record, len(written), labelled
         known, kinds = record.splits.rows, record.data.kinds
         self._ids, self._keys, self._hashes = _ids(record, written), list[Marks](), None
+        self._tables: tuple[pd.DataFrame, pd.DataFrame, np.ndarray] | None = None
         if features is None:
             return
         if known.keys is not None:
             self._keys = list(map(Marks, row_keys(features, kinds).T, known.keys.T))
         # The keys hide single rows, so only the data itself shows those that are scattered.
-        if os.path.isfile(record.data.source or ""):  # noqa: PTH113 - may be too long for Path
-            with contextlib.suppress(InputError):
-                table = same_dataset(record, FinalizeOptions(), {}).table
-                self._hashes = Marks(row_hashes(features, kinds), row_hashes(table, kinds))
+        if (found := _study_rows(record)) is not None:
+            table, places = found
+            hashes = row_hashes(table, kinds)[places]
+            # One that is gone gets a value of its own, which matches nothing.
+            hashes[places < 0] = np.flatnonzero(places < 0)
+            self._hashes = Marks(row_hashes(features, kinds), hashes)
+            self._tables = features, table, places
+
+    @property
+    def finds_single_rows(self) -> bool:
+        return bool(self._ids or self._hashes or self.texts)
 
     def seen(self, on_all: bool) -> np.ndarray:
         """The rows that trained the model."""
@@ -84,21 +92,35 @@ class Matches:
 
     def _surest_ways(self) -> list[Marks]:
         hashes = self._hashes if self.texts else self._telling_hashes(slice(None))
-        by_content = [hashes] if hashes else self._keys
+        is_whole = hashes and self._tables and (self._tables[2] >= 0).all()
+        by_content = [*filter(None, [hashes]), *([] if is_whole else self._keys)]
         return [*filter(None, [self._telling_ids()]), *by_content]
 
     def _telling_ids(self) -> Marks | None:
-        """Two files may each number their rows from 1. Other features or targets show that."""
+        """Two files may each number their rows from 1. Then the rows of one id are not alike."""
         if self._ids is None or not (by_id := self._ids.found()).any():
             return None
-        if proof := self._hashes or self.texts:
-            return self._ids if proof.found()[by_id].mean() >= 0.5 else None
-        if (new := self._labelled) is None:
-            return self._ids
-        known = self._record.splits.rows
-        places = pd.Index(self._ids.known).get_indexer(self._ids.new[new.numbers])
-        agree = (known.shown(known.actual)[places] == new.shown(new.actual))[places >= 0]
-        return self._ids if agree.sum() >= _SAME_TARGETS * len(agree) else None
+        places, known = (
+            pd.Index(self._ids.known).get_indexer(self._ids.new),
+            self._record.splits.rows,
+        )
+        columns = []
+        if self._tables:
+            features, table, in_table = self._tables
+            rows = np.flatnonzero(by_id & (in_table[places] >= 0))
+            kinds = list(self._record.data.kinds.items())
+            # Documents are told apart by their texts: two files may list their years alike.
+            for name, kind in [each for each in kinds if each[1] == "text"] or kinds[
+                :_MOST_COLUMNS
+            ]:
+                new, old = (row_hashes(each, {name: kind}) for each in (features, table))
+                columns.append((new[rows], old[in_table[places[rows]]], old))
+        elif self.texts:
+            return self._ids if self.texts.found()[by_id].mean() >= _ALIKE else None
+        elif labelled := self._labelled:
+            own, targets = places[labelled.numbers], known.shown(known.actual)
+            columns = [(labelled.shown(labelled.actual)[own >= 0], targets[own[own >= 0]], targets)]
+        return None if _agreement(columns) < _ALIKE else self._ids
 
     def _telling_hashes(self, among: np.ndarray | slice) -> Marks | None:
         if self._hashes is None:
@@ -116,6 +138,47 @@ class Matches:
         for marks in filter(None, ways):
             found |= marks.found(among)
         return found
+
+
+def _agreement(columns: list[tuple[np.ndarray, np.ndarray, np.ndarray]]) -> float:
+    """As Cohen's kappa. Each column gives its paired cells, new and old, and all its old ones."""
+    equal = chance = 0.0
+    for new, old, everyone in columns:
+        shares = pd.Series(everyone).value_counts(normalize=True)
+        equal += float(np.sum(new == old))
+        chance += float(shares.reindex(new).sum())
+    room = sum(len(new) for new, _, _ in columns) - chance
+    return (equal - chance) / room if room > 0 else 1
+
+
+def _study_rows(record: Record) -> tuple[pd.DataFrame, np.ndarray] | None:
+    """The features in the study's file, and each of its rows' place there, or -1.
+
+    The file may have grown since, or have corrected labels.
+    """
+    source, known = record.data.source, record.splits.rows
+    if not os.path.isfile(source or ""):  # noqa: PTH113 - may be too long for Path
+        return None
+    try:
+        now = dataset_again(record, FinalizeOptions(), {})
+    except InputError:
+        return None
+    if now.kinds != record.data.kinds:
+        return None
+    if now.fingerprint == record.data.fingerprint:
+        return now.table, np.arange(len(known))
+    if known.keys is None or now.rows.keys is None:
+        return None
+    places = places_among(known.keys, now.rows.keys)
+    # Added rows change the last run of keys, but rows that follow on from known ones are known.
+    if (in_place := np.flatnonzero(places == np.arange(len(places)))).size and len(now) > len(
+        known
+    ):
+        rest = np.arange(in_place[-1] + 1, len(known))
+        places[rest] = np.where(
+            now.rows.shown(now.rows.actual[rest]) == known.shown(known.actual[rest]), rest, -1
+        )
+    return (now.table, places) if (places >= 0).mean() >= _ALIKE else None
 
 
 def _ids(record: Record, written: pd.DataFrame) -> Marks | None:

@@ -219,12 +219,15 @@ class StudyLog:
         key, model, options = _model_key(number), self.study.models[number], self.prepared.options
         if number not in self.reused:
             final = final_model(ModelFits(self.study, self.attempt.journal, number))
-        elif copy_model(self.writer, key, self.reused[number].run, options.final):
+        # A user's model may have been fitted alike, but on a file that it reads as it was then.
+        elif model.is_built_in and copy_model(
+            self.writer, key, self.reused[number].run, options.final
+        ):
             return None
         else:
             from evaltrack._commands.refit import refitted_to_save
 
-            note(f"The run that {model.name!r} is reused from has no saved model. Fitting one.")
+            note(f"Fitting the final form of {model.name!r}, to save it.")
             try:
                 final = refitted_to_save(self.study, model, self.reused[number].record, options)
             except RunError as error:

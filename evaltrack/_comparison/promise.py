@@ -2,10 +2,13 @@
 
 import math
 
+import numpy as np
+
 from evaltrack._comparison.assessment import Assessment, Part
 from evaltrack._errors import Notice
 from evaltrack._metrics.estimate import Estimate
 from evaltrack._metrics.metric import Metric
+from evaltrack._metrics.supplied import SuppliedMetric
 
 
 def is_degraded(promised: Estimate, now: Estimate, metric: Metric, size_ratio: float = 1) -> bool:
@@ -36,9 +39,13 @@ def broken_promise(then: Assessment, now: Assessment, form: str) -> Notice | Non
             splits = then.record.splits
             size = len(splits.first_tests if part == "cv" else splits.held_out)
             size_ratio = size / len(now.record.splits.held_out)
+            where = "in cross-validation" if part == "cv" else "on its held-out set"
+            if _is_a_total(then) or _is_a_total(now):
+                ends = (promised.value, promised.low, promised.high)
+                value, low, high = (each / size_ratio for each in ends)
+                promised, where = Estimate(value, low, high), f"{where}, for as many rows"
             if found is None or not is_degraded(promised, found, metric, size_ratio):
                 return None
-            where = "in cross-validation" if part == "cv" else "on its held-out set"
             return Notice(
                 "degraded",
                 f"{now.record.name!r} has got worse: its {metric.title} is {_shown(found)} on "
@@ -46,6 +53,15 @@ def broken_promise(then: Assessment, now: Assessment, form: str) -> Notice | Non
                 "labelling has changed, and retrain.",
             )
     return None
+
+
+def _is_a_total(assessment: Assessment) -> bool:
+    """Whether its metric doubles with the rows, as a user's own sum of costs does."""
+    metric, scored = assessment.scoring.metric, assessment.scored_rows
+    if scored is None or not isinstance(metric, SuppliedMetric):
+        return False
+    once, twice = metric.value(scored), metric.on_some(scored, np.arange(len(scored)).repeat(2))
+    return once != 0 and math.isclose(twice, 2 * once)
 
 
 def _shown(estimate: Estimate) -> str:

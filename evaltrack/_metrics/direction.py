@@ -47,6 +47,10 @@ def higher_is_better_by_name(name: str) -> bool | None:
     return not is_negated if all(map(_GAIN.fullmatch, rest)) else None
 
 
+def names_a_loss(name: str) -> bool:
+    return any(map(_LOSS.fullmatch, re.findall(r"[^\W_]+", name.lower())))
+
+
 def higher_is_better_on(metric: Metric, rows: Rows) -> bool | None:
     """Whether perfect predictions score above all of several poor ones, or below them all."""
     best, *poor = (metric.value(_scored(metric, rows, each)) for each in _answers(rows))
@@ -54,6 +58,9 @@ def higher_is_better_on(metric: Metric, rows: Rows) -> bool | None:
     if math.isnan(best):
         return None
     rounding = 1e-9 * max(map(abs, [best, *defined]))
+    # It may look at how often each answer is given, as under a quota that the truth breaks.
+    if abs(best - poor[0]) <= rounding:
+        return None
     sides = {best > value for value in defined if abs(best - value) > rounding}
     return sides.pop() if len(sides) == 1 else None
 
@@ -67,7 +74,7 @@ def perfect(metric: Metric, rows: Rows) -> Scored:
 
 
 def _answers(rows: Rows) -> Iterator[np.ndarray]:
-    """The truth first. All are values that the target has, so the metric should take them."""
+    """The truth, the truth shuffled, and then others. All are values that the target has."""
     actual = rows.actual
     yield actual
     yield np.random.default_rng(0).permutation(actual)

@@ -6,73 +6,107 @@ import os
 import pickle
 import re
 from collections.abc import Collection, Iterable, Iterator, Mapping
+from linecache import getlines
+from types import CodeType
 from typing import Any, NoReturn
 
 import cloudpickle
 
 from evaltrack._models.estimators import parameters_of
-from evaltrack._secrets import SHORTEST, in_environment, secrets_in
-from evaltrack._user_code import carrying_code
+from evaltrack._secrets import SHORTEST, in_code, in_environment, secrets_in
+from evaltrack._user_code import carrying_code, is_installed
+
+_MOST_SETTINGS = 1000  # a larger dict is a vocabulary
 
 
 def held_secrets(estimators: Iterable[Any], harmless: Collection[str]) -> dict[str, str]:
     """Those in the estimators' parameters, attributes and code, each with its name."""
     found: dict[str, str] = {}
-
-    class Searcher(cloudpickle.Pickler):
-        def persistent_id(self, part: Any) -> None:
-            if type(part) is dict:
-                found.update(secrets_in(part, False, harmless) | found)
-            elif type(part) is str and part not in found:
-                found.update(secrets_in({"text": part}, False, harmless))
-
-    with carrying_code():
-        for estimator in estimators:
-            parameters = {k.rpartition("__")[2]: v for k, v in parameters_of(estimator).items()}
-            found |= secrets_in(parameters, True, harmless)
-            with contextlib.suppress(Exception):  # what cannot be pickled is never saved
-                Searcher(io.BytesIO()).dump(estimator)
+    files: set[str] = set()
+    for estimator in estimators:
+        parameters = {k.rpartition("__")[2]: v for k, v in parameters_of(estimator).items()}
+        found |= secrets_in(parameters, "argument", harmless)
+        for part in _parts_of(estimator, dict | str | CodeType):
+            if isinstance(part, CodeType):
+                files.add(part.co_filename)
+            else:
+                named = part if isinstance(part, dict) else {"text": part}
+                found = secrets_in(named, "object", harmless) | found
+    for file in sorted(files):
+        with contextlib.suppress(SyntaxError):  # a notebook's cell may hold more than Python
+            in_file = {} if is_installed(file) else in_code("".join(getlines(file)), harmless)
+            found = in_file | found
     return found
 
 
-def pickled_without(secrets: Mapping[str, str], value: Any) -> bytes:
+def acquired_secrets(fitted: Any, harmless: Collection[str]) -> dict[str, str]:
+    """Those that a model has read during its fit."""
+    found: dict[str, str] = {}
+    for part in _parts_of(fitted, dict):
+        if len(part) <= _MOST_SETTINGS:
+            found = secrets_in(part, "fitted", harmless) | found
+    return found
+
+
+def _parts_of(value: Any, kind: Any) -> list[Any]:
+    """All that its pickle would hold of that kind, the user's code included."""
+    parts: dict[int, Any] = {}
+
+    class Searcher(cloudpickle.Pickler):
+        def persistent_id(self, part: Any) -> None:
+            if isinstance(part, kind):
+                parts[id(part)] = part
+
+    # What cannot be pickled is never saved.
+    with carrying_code(), open(os.devnull, "wb") as nowhere, contextlib.suppress(Exception):  # noqa: PTH123
+        Searcher(nowhere).dump(value)
+    return list(parts.values())
+
+
+def variables_for(secrets: Mapping[str, str], config: str) -> dict[str, str]:
+    """The variable that is to hold each. Two models must not be sent each other's keys.
+
+    A secret that holds another, as an address does its password, needs none of its own.
+    """
+    variables, known = dict[str, str](), in_environment()
+    for secret, name in secrets.items():
+        if not any(len(each) >= SHORTEST and each in secret for each in secrets.keys() - {secret}):
+            word = re.sub(r"[^A-Z\d]", "_", name.upper()).strip("_")
+            variable = f"EVALTRACK_{config[:4].upper()}_{word}"
+            twins = sum(each.startswith(variable) for each in variables.values())
+            variables[secret] = known.get(secret, f"{variable}_{twins + 1}" if twins else variable)
+    return variables
+
+
+def pickled_without(variables: Mapping[str, str], value: Any) -> bytes:
     """It carries its code, and is for `Credentials.loads`. ValueError if a secret would stay."""
     with carrying_code(standalone=True):
         content: bytes = cloudpickle.dumps(value)
-        variables = _variables(secrets) | in_environment()
+        variables = in_environment() | dict(variables)
+        numbers = {int(each): variables[each] for each in variables if each.isdecimal()}
         held = [each for each in variables if each.encode(errors="replace") in content]
-        if not held:
+        if not (held or numbers):
             return content
         anywhere = (re.escape(each) for each in held if len(each) >= SHORTEST)
         whole = (rf"\A{re.escape(each)}\Z" for each in held)
-        pattern = re.compile(f"({'|'.join(sorted([*anywhere, *whole], key=len, reverse=True))})")
+        choices = sorted([*anywhere, *whole], key=len, reverse=True)
+        pattern = re.compile(f"({'|'.join(choices) or '(?!)'})")
 
         class Pickler(cloudpickle.Pickler):
             def persistent_id(self, part: Any) -> tuple[Any, ...] | None:
+                if type(part) is int and part in numbers:
+                    return "int", "", numbers[part]
                 text = part.decode("latin-1") if type(part) is bytes else part
                 if type(text) is not str or len(pieces := pattern.split(text)) == 1:
                     return None
                 pieces[1::2] = [variables[each] for each in pieces[1::2]]
-                return type(part) is bytes, *pieces
+                return type(part).__name__, *pieces
 
         Pickler(stream := io.BytesIO()).dump(value)
     content = stream.getvalue()
     if any(len(each) >= SHORTEST and each.encode(errors="replace") in content for each in held):
         raise ValueError("A secret cannot be taken out.")
     return content
-
-
-def _variables(secrets: Mapping[str, str]) -> dict[str, str]:
-    """A secret that holds another, as an address does its password, needs none of its own."""
-    variables: dict[str, str] = {}
-    for secret, name in secrets.items():
-        if not any(
-            len(other) >= SHORTEST and other in secret for other in secrets.keys() - {secret}
-        ):
-            variable = "EVALTRACK_SECRET_" + re.sub(r"[^A-Z\d]", "_", name.upper()).strip("_")
-            twins = sum(each.startswith(variable) for each in variables.values())
-            variables[secret] = f"{variable}_{twins + 1}" if twins else variable
-    return variables
 
 
 class Credentials:
@@ -85,12 +119,12 @@ class Credentials:
     def loads(self, content: bytes) -> Any:
         return _Unpickler(content, self).load()
 
-    def restored(self, is_bytes: bool, *pieces: str) -> Any:
-        if unset := set(pieces[1::2]) - os.environ.keys():
+    def restored(self, kind: str, *pieces: str) -> Any:
+        if unset := {each for each in pieces[1::2] if not os.environ.get(each, "").strip()}:
             self.unset |= unset
             return _Unset(self)
-        text = "".join(os.environ[each] if n % 2 else each for n, each in enumerate(pieces))
-        return text.encode("latin-1") if is_bytes else text
+        text = "".join(os.environ[each].strip() if n % 2 else each for n, each in enumerate(pieces))
+        return int(text) if kind == "int" else text.encode("latin-1") if kind == "bytes" else text
 
     @contextlib.contextmanager
     def required(self) -> Iterator[None]:
@@ -134,6 +168,10 @@ class _Unset:
         if name.startswith("_") or not hasattr("", name):
             raise AttributeError(name)
         self._used()
+
+    def __getattribute__(self, name: str) -> Any:
+        # Or a model that tests for text would take it as having no key.
+        return str if name == "__class__" else object.__getattribute__(self, name)
 
     def __bool__(self) -> bool:
         return True

@@ -139,7 +139,7 @@ def with_arguments(spec: Spec, arguments: dict[str, str]) -> str:
 def secrets_of(spec: Spec, harmless: Collection[str] = ()) -> dict[str, str]:
     """Those among its arguments, each with its name."""
     values = {k: v._values if isinstance(v, tune) else v for k, v in spec.arguments.items()}
-    return secrets_in(values, True, harmless)
+    return secrets_in(values, "argument", harmless)
 
 
 def masked(spec: Spec, secrets: Collection[str]) -> Spec:
@@ -147,8 +147,8 @@ def masked(spec: Spec, secrets: Collection[str]) -> Spec:
     call = ast.parse("model" + (spec.call or "()"), mode="eval").body
     has_secrets = False
     for node in ast.walk(call):
-        if isinstance(node, ast.Constant) and isinstance(value := node.value, str | bytes):
-            text = value if isinstance(value, str) else value.decode("latin-1")
+        if isinstance(node, ast.Constant) and isinstance(value := node.value, str | bytes | int):
+            text = value.decode("latin-1") if isinstance(value, bytes) else str(value)
             if any(each == text or (len(each) >= SHORTEST and each in text) for each in secrets):
                 node.value, has_secrets = MASK, True
     return replace(spec, call=ast.unparse(call).removeprefix("model")) if has_secrets else spec

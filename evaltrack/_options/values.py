@@ -116,4 +116,4 @@ def key_value(value: Any) -> tuple[str, str]:
     key, separator, rest = text(value).partition("=")
     if not (separator and key.strip()):
         raise ValueError("Give KEY=VALUE.")
-    return key.strip(), MASK if is_secret(key.strip(), rest) else rest
+    return key.strip(), MASK if is_secret(key.strip(), rest, "argument") else rest

@@ -5,7 +5,6 @@ No hash of code can tell: a fit may read any file, setting or service.
 
 import contextlib
 import dataclasses
-import itertools
 import math
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -97,11 +96,14 @@ class Replay:
         )
 
     def _fits(self, number: int, record: Record, rows: int, folds: int = 1) -> Fits:
-        """The first folds that test so many rows, and the fit that scored the held-out set."""
-        fits, tuning = [], record.tuning
+        """The last folds that test so many rows, and the fit that scored the held-out set.
+
+        In time order, only the last fold meets all the training rows.
+        """
+        fits, tuning, sizes = [], record.tuning, record.splits.fold_sizes
         if record.cv is not None:
-            count = int(np.searchsorted(np.cumsum(record.splits.fold_sizes), rows)) + 1
-            for place in range(min(max(count, folds), len(record.splits.folds))):
+            count = max(folds, int(np.searchsorted(np.cumsum(sizes[::-1]), rows)) + 1)
+            for place in range(len(sizes))[-count:]:
                 fits.append((Fit(number, "cv", place), tuning.choice_of(place) if tuning else 0))
         if record.held_out is not None:
             fits.append((Fit(number, "final"), tuning.final if tuning else 0))
@@ -119,11 +121,11 @@ class Replay:
         return self._outcome(fits, parts, train)
 
     def _recorded(self, fits: Fits, record: Record) -> Outcome:
-        folds = sum(fit.purpose == "cv" for fit, _ in fits)
-        ends = itertools.pairwise([0, *np.cumsum(record.splits.fold_sizes[:folds])])
-        parts = [record.cv[start:end] for start, end in ends] if record.cv else []
+        folds = [fit.number for fit, _ in fits if fit.purpose == "cv"]
+        starts = [0, *np.cumsum(record.splits.fold_sizes)]
+        parts = [record.cv[starts[n] : starts[n + 1]] for n in folds] if record.cv else []
         parts += [record.held_out] if record.held_out else []
-        train = record.train[record.scoring.metric.name][:folds] if record.train is not None else []
+        train = [] if record.train is None else record.train[record.scoring.metric.name][folds]
         return self._outcome(fits, parts, list(train))
 
     def _outcome(self, fits: Fits, parts: list[Predictions], train: list[float]) -> Outcome:

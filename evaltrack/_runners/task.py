@@ -9,7 +9,7 @@ from sklearn.exceptions import ConvergenceWarning
 
 from evaltrack._metrics.scored import Scored
 from evaltrack._models import answers
-from evaltrack._models.credentials import pickled_without
+from evaltrack._models.credentials import acquired_secrets, pickled_without, variables_for
 from evaltrack._runners import curves, tuning
 from evaltrack._runners.failures import Failure, explained
 from evaltrack._runners.study import Fit, FitResult, Search, Study
@@ -47,7 +47,10 @@ def _pickled(fitted: Fitted, study: Study, fit: Fit) -> bytes:
     """Empty if the model cannot be pickled, which costs it only its saving."""
     steps = [s if isinstance(s, int) else answers.Configured(s, study.config) for s in fitted.steps]
     try:
-        return pickled_without(study.models[fit.model].secrets, steps)
+        model, harmless = study.models[fit.model], {*study.dataset.kinds, *study.splits.rows.labels}
+        acquired = {} if model.is_built_in else acquired_secrets(steps, harmless)
+        secrets = model.secrets | {k: v for k, v in acquired.items() if k not in model.secrets}
+        return pickled_without(variables_for(secrets, model.config), steps)
     except Exception:
         return b""
 

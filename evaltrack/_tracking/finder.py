@@ -17,6 +17,7 @@ from evaltrack._tracking.tracker import Tracker
 
 _ID_PREFIX = re.compile(r"[0-9a-f]{3,32}")
 _FEW = 20
+SCORES_TITLE = "scores on "  # begins the name of a study that `score` made
 
 
 def require_known_format(run: StoredRun) -> None:
@@ -57,11 +58,18 @@ class Finder:
     def experiment_ids(self) -> list[str]:
         if self.named_experiments:
             return self.named_experiments
-        experiment_id = self.newest_study.experiment_id
+        studies = [self.newest_study]
+        if _is_of_scores(self.newest_study):  # they are logged wherever their first model is
+            wanted = {tags.KIND: "study", tags.COMPLETE: "true"}
+            wanted[tags.USER] = self.newest_study.tags.get(tags.USER, "")
+            earlier = self._search(self.tracker.experiment_ids(), wanted, page=_FEW)
+            studies += itertools.islice(itertools.filterfalse(_is_of_scores, earlier), 1)
+        ids = list(dict.fromkeys(study.experiment_id for study in studies))
+        names = examples(map(self.tracker.experiment_name, ids))
         note(
-            f"Using the newest study's experiment, {self.tracker.experiment_name(experiment_id)!r}."
+            f"Using the newest study's experiment{' and the one before' * (len(ids) > 1)}, {names}."
         )
-        return [experiment_id]
+        return ids
 
     @cached_property
     def newest_study(self) -> StoredRun:
@@ -227,6 +235,10 @@ class Finder:
                 )
             runs = sorted(own, key=lambda run: run.defect is None) or runs
         return require_sound(runs[0])
+
+
+def _is_of_scores(study: StoredRun) -> bool:
+    return study.title.startswith(SCORES_TITLE)
 
 
 def finder_for(tracker: Tracker, experiment: str | None) -> Finder:

@@ -121,6 +121,22 @@ def test_no_refit_is_given_the_scores_of_another_model(folder, noise):
         assert cli("register", "m", "--name", "m", "--train-on", "all", "--jobs", 1).status == 2
 
 
+@pytest.mark.slow
+def test_in_time_order_a_change_to_the_late_rows_is_seen(folder):
+    from sklearn.dummy import DummyClassifier
+
+    class Dated(DummyClassifier):
+        def predict(self, X):
+            return ((X["a"] > 0) ^ (X["b"] > float(Path("from").read_text()))).astype(int)
+
+    options = {"time": "b", "feature": ["a", "b"], "sealed": True}
+    Path("from").write_text("99")
+    evaltrack.run({"m": Dated()}, **OPTIONS | options | {"folds": 10})
+    Path("from").write_text(str(pd.read_csv("rows.csv")["b"].quantile(0.7)))
+    with pytest.raises(evaltrack.InputError, match="no longer the model"):
+        evaltrack.finalize("m", model=Dated(), jobs=1)
+
+
 def test_a_learner_that_is_not_deterministic_is_refitted(folder):
     from sklearn.dummy import DummyClassifier
 

@@ -3,6 +3,7 @@
 import shutil
 
 import mlflow
+import numpy as np
 import pandas as pd
 import pytest
 from sklearn.dummy import DummyClassifier
@@ -104,3 +105,69 @@ def test_scores_in_another_experiment_and_a_sealed_study(client, trained):
     evaltrack.run("knn", data="january.csv", **options)
     with pytest.raises(evaltrack.InputError, match="None of these 400 rows is new"):
         evaltrack.score("january.csv", "knn")
+
+
+@pytest.mark.slow
+def test_scoring_neither_moves_a_name_nor_chooses_the_gates_metric(client, trained):
+    evaltrack.register("logistic", name="churn", alias="champion")
+    options = QUICK | {"target": "churn", "id": "customer", "save": "best", "metric": "roc_auc"}
+    newer = evaltrack.run({"tree": "tree(max_depth=1)"}, data="february.csv", **options).to_dict()
+    scored = by_name(evaltrack.score(month(2), "churn@champion", "tree").to_dict())
+    assert (
+        gate("tree", "churn@champion").json["gate"]["candidate"]["run_id"]
+        == scored["tree"]["run_id"]
+    )
+    made = cli("register", "tree", "--name", "other", "--json").json
+    assert made["run_id"] == by_name(newer)["tree"]["run_id"]
+    assert evaltrack.score(month(3), "tree", "churn@champion").to_dict()["metric"] == "roc_auc"
+    assert gate("tree", "churn@champion").json["metric"] == "error_rate"
+
+
+@pytest.mark.slow
+def test_training_rows_are_found_after_an_edit_in_a_grown_file_and_for_a_folder(client, trained):
+    def used(table, model):
+        return evaltrack.score(table, model, no_log=True).to_dict()["rows"]["used"]
+
+    assert used(month(0).assign(use=lambda rows: rows["use"].round(1)), "tree") == 80
+    source = client.get_run(trained["tree"]["run_id"]).data.tags["evaltrack.model"]
+    location = client.get_logged_model(source.removeprefix("models:/")).artifact_location
+    shutil.copytree(location.removeprefix("file://"), "downloaded")
+    assert used(month(0), "downloaded") == 80
+
+    old, new = (month(seed).drop(columns="customer") for seed in (0, 1))
+    old.to_csv("plain.csv", index=False)
+    evaltrack.run("knn", data="plain.csv", **QUICK | {"target": "churn", "save": "best"})
+    pd.concat([old, month(2).drop(columns="customer")]).to_csv("plain.csv", index=False)
+    new = new[~new["use"].isin(old["use"])]
+    assert used(pd.concat([old, new]).sample(frac=1, random_state=0), "knn") == 80 + len(new)
+
+
+@pytest.mark.slow
+def test_a_model_that_failed_on_the_newest_rows_passes_no_gate(client):
+    class Picky(DummyClassifier):
+        def predict(self, X):
+            assert "new" not in set(X["plan"])
+            return np.where(X["use"] > 0.3, "yes", "no")
+
+    options = QUICK | {"target": "churn", "id": "customer", "save": "all"}
+    evaltrack.run({"picky": Picky(), "junk": DummyClassifier()}, data=month(0), **options)
+    evaltrack.score(month(1), "picky", "junk")
+    assert gate("picky", "junk").status == 0
+    with pytest.raises(evaltrack.RunError, match="'picky' cannot be scored"):
+        evaltrack.score(month(2).assign(plan="new"), "picky", "junk")
+    assert (done := gate("picky", "junk")).status == 2 and "failed" in done.err
+    assert cli("compare").status == 0
+    evaltrack.score(month(3), "picky", "junk")
+    assert gate("picky", "junk").status == 0
+
+
+@pytest.mark.slow
+def test_a_metric_that_is_a_total_is_held_to_its_promise_row_for_row(client):
+    def cost(actual, predicted):
+        return 20 * np.sum(actual != predicted)
+
+    options = QUICK | {"target": "churn", "id": "customer", "save": "best", "metric": cost}
+    study = evaltrack.run("logistic", data=month(0), **options)
+    for rows, is_worse in ((month(1, 2000), False), (month(2, 40, signal=-2), True)):
+        found = evaltrack.score(rows, study, metric=cost, no_log=True).to_dict()
+        assert ("degraded" in codes(found)) == is_worse

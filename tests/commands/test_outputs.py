@@ -53,6 +53,7 @@ def test_every_option_that_writes_spares_every_input_and_its_links(result):
     for command in commands:
         done = cli(*command)
         assert (done.status, "would overwrite" in done.err) == (2, True), command
+    assert "into the store" in cli("splits", "tree", "--output", "mlruns/folds.csv").err
     with pytest.raises(evaltrack.InputError, match="would overwrite"):
         result.save_report("costs")
     assert before == {name: Path(name).read_bytes() for name in before}

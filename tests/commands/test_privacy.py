@@ -14,7 +14,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from support import by_name, cli, codes
 
-from evaltrack._models.credentials import Credentials, held_secrets, pickled_without
+from evaltrack._models.credentials import Credentials, held_secrets, pickled_without, variables_for
 from evaltrack._models.spec import masked, parse_spec, secrets_of
 
 KEY = "sk-MARKERkey123"
@@ -28,7 +28,7 @@ class Hosted(ClassifierMixin, BaseEstimator):
         self.api_key, self.headers, self.cut = api_key, headers, cut
 
     def fit(self, X, y):
-        self.classes_, self.login_ = np.unique(y), os.environ.get("SERVICE_TOKEN")
+        self.classes_, self.login_ = np.unique(y), os.environ["SERVICE_TOKEN"].strip()
         return self
 
     def predict(self, X):
@@ -82,7 +82,7 @@ def holders(pattern, but=()):
 
 @pytest.mark.slow
 def test_no_command_uploads_a_secret_or_a_cell(client, monkeypatch):
-    monkeypatch.setenv("SERVICE_TOKEN", "MARKERenv456")
+    monkeypatch.setenv("SERVICE_TOKEN", "MARKERenv456\n")
     Path("m.py").write_text(MODELS)
     patients(0).to_csv("old.csv", index=False)
     patients(1).to_csv("new.csv", index=False)
@@ -105,8 +105,9 @@ def test_no_command_uploads_a_secret_or_a_cell(client, monkeypatch):
     assert cli("finalize", name, *again).status == 0
     assert cli("register", name, "--name", "ill", "--train-on", "all", *again).status == 0
     unset = cli("predict", name, "new.csv", "--output", "out.csv")
-    assert unset.status == 3 and "EVALTRACK_SECRET_API_KEY" in unset.err
-    monkeypatch.setenv("EVALTRACK_SECRET_API_KEY", KEY)
+    (variable,) = re.findall(r"EVALTRACK_\w+_API_KEY", unset.err)
+    assert unset.status == 3 and variable in ran.err
+    monkeypatch.setenv(variable, KEY)
     assert cli("splits", "tree", "--output", "splits.csv").status == 0
     lines = pd.read_csv("splits.csv").query("role == 'test'").assign(predicted="no")
     lines.to_csv("mine.csv", index=False)
@@ -144,6 +145,10 @@ def test_no_command_uploads_a_secret_or_a_cell(client, monkeypatch):
         "dsn='postgresql://me:hush@db/x'",
         "url='https://example.org/v1?key=hush'",
         "first='sk-proj-hush4567890123456'",
+        """o='{"api_key": "hush1234"}'""",
+        "o=[('X-API-Key', 'hush1234')]",
+        "o=['X-API-Key: hush1234'], p=['--api-key', 'hush1235'], q='t.py --token hush1236'",
+        "cookies={'sessionid': 'hush1234'}",
         "first='hushA1b2C3d4E5f6G7h8I9j0'",
     ],
 )
@@ -159,6 +164,8 @@ def test_a_secret_is_known_by_its_name_or_its_form(arguments):
         r"token_pattern='(?u)\w\w+', pattern='token=\w+'",
         "token='word', eos_token='<|endoftext|>', max_tokens=100",
         "key='CustomerID', sort_key='frequency'",
+        "key='feature_1', cache_key='run-2024-v2', s3_key='models/v2/w.bin', auth='oauth2'",
+        "start_token='startseq', name='sk-learn-logistic-baseline-v2', api_key='ACME_API_KEY'",
         "rules={'password': 'account'}, password_column='PW_1'",
         "revision='c9745ed1d9f207416be6d2e6f8de32d1f16199bf', model='Qwen/Qwen2.5-7B-Instruct'",
         f"credentials={__file__!r}",
@@ -172,18 +179,64 @@ def test_harmless_arguments_stay_as_typed(arguments):
 @given(st.text(max_size=5), st.text(max_size=5))
 def test_a_pickle_gets_its_secret_back_from_the_environment(before, after):
     value = {"api_key": KEY, "nested": [(before + KEY + after,), KEY.encode()], "other": before}
-    content = pickled_without(held_secrets([value], ()), value)
+    content = pickled_without(variables_for(held_secrets([value], ()), "ab12cd"), value)
     assert b"MARKER" not in content
     with pytest.raises(pickle.UnpicklingError):
         pickle.loads(content)
     with pytest.MonkeyPatch.context() as patch:
-        patch.setitem(os.environ, "EVALTRACK_SECRET_API_KEY", KEY)
+        patch.setitem(os.environ, "EVALTRACK_AB12_API_KEY", KEY)
         assert Credentials().loads(content) == value
-    credentials = Credentials()
-    with credentials.required():
-        unused = credentials.loads(content)
-    with pytest.raises(LookupError, match="EVALTRACK_SECRET_API_KEY"), credentials.required():
+        patch.setitem(os.environ, "EVALTRACK_AB12_API_KEY", "")
+        with (credentials := Credentials()).required():
+            unused = credentials.loads(content)
+    assert isinstance(unused["api_key"], str)
+    with pytest.raises(LookupError, match="EVALTRACK_AB12_API_KEY"), credentials.required():
         "".join(["Bearer ", unused["api_key"]])
+
+
+SCATTERED = """
+import configparser, json, os, requests
+from sklearn.dummy import DummyClassifier
+
+class Client:
+    def __init__(self, api_key):
+        self.api_key = api_key
+
+class Scattered(DummyClassifier):
+    def __init__(self, password=None):
+        super().__init__()
+        self.password = password
+
+    def fit(self, X, y):
+        keys = json.load(open("keys.json"))
+        self.client_, self.any_, self.session_ = Client(keys[0]), keys[1], requests.Session()
+        self.session_.headers["X-Api-Key"] = keys[2]
+        self.ini_ = configparser.ConfigParser()
+        self.ini_["db"] = {"password": keys[3]}
+        self.features_ = {"token=the": 0, "password": "account", "token": "noun-phrase".upper()}
+        return super().fit(X, y)
+
+    def predict(self, X):
+        assert self.features_["password"] + self.features_["token"] == "accountNOUN-PHRASE"
+        return super().predict(X)
+
+    def call(self):
+        password = "marker5inline"
+        return Client(api_key="marker6inline"), os.getenv("A_TOKEN", "marker7inline"), password
+
+def build(password):
+    return Scattered(password)
+"""
+
+
+@pytest.mark.slow
+def test_secrets_that_a_fit_reads_or_the_code_holds_stay_out_of_the_saved_model(client):
+    Path("m.py").write_text(SCATTERED)
+    Path("keys.json").write_text('["marker1a", "sk-markerBC2345678", "marker3c", "marker4d"]')
+    model = ("--model", "s=m.py:build(password=917733551)")
+    assert cli("run", "sklearn:iris", *model, "--folds", 2, "--jobs", 1).status == 0
+    assert not holders(rb"marker[\dB]|917733551|" + re.escape((917733551).to_bytes(4, "little")))
+    assert cli("predict", "s", "sklearn:iris", "--output", "out.csv").status == 0
 
 
 def test_a_model_whose_secret_cannot_be_taken_out_is_not_pickled():

@@ -130,6 +130,8 @@ def test_a_direction_that_cannot_be_learnt_is_asked_for():
         direction(bias, X[:, 0])
     assert direction(bias, X[:, 0], higher_is_better=True)
     assert not direction(bias, X[:, 0], lower_is_better=True)
+    with pytest.raises(evaltrack.InputError, match="--higher-is-better or --lower-is-better"):
+        direction(lambda _, called: -100 if called.mean() > 0.2 else 0, _codes % 2)
     wrong = metrics.make_scorer(metrics.r2_score, greater_is_better=False)
     with pytest.raises(evaltrack.InputError, match="greater_is_better=False"):
         direction(wrong, X[:, 0])

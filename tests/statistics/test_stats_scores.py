@@ -162,6 +162,7 @@ def test_a_direction_that_the_name_leaves_open_is_asked_for(compare):
     for table, name in ((TABLE, "fid"), (negated, "mse")):
         done = compare(table, "--metric", name)
         assert done.status == 2 and "--higher-is-better or --lower-is-better" in done.err
+    assert "--lower-is-better" in compare("rmse_a,rmse_b\n1,2\n3,5\n").err.partition("Error")[2]
     for flag, best in (("--higher-is-better", "tree"), ("--lower-is-better", "svm")):
         assert compare(negated, "--metric", "mse", flag).json["models"][0]["name"] == best
 
