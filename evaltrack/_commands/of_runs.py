@@ -42,7 +42,13 @@ def compare_runs(
 ) -> Comparison:
     """Unless `strict`, runs that cannot be paired with the first are left out and named."""
     runs, notices = selection.runs, list(selection.notices)
-    records = load_records(tracker, runs)
+    # Scores go by their version, though they may have been logged under an alias or a run's name.
+    records = [
+        dataclasses.replace(record, name=run.tags[tags.VERSION])
+        if tags.VERSION in run.tags and "model.uri" in run.params
+        else record
+        for run, record in zip(runs, load_records(tracker, runs), strict=True)
+    ]
     check_outputs(options, *(file for record in records for file in record.inputs))
     # Of several versions of the data, the newest has the labels, the costs and the history.
     first, where = records[0], _flags_to_reach(tracker, runs[0])
