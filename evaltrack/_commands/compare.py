@@ -83,8 +83,8 @@ def _compare_own(
     unnarrowed = (
         Finder(tracker, finder.named_experiments) if options.user or options.tag else finder
     )
-    named = [*references, *filter(None, [options.against])]
-    scores = newest_scores(unnarrowed, named, None if references else finder.newest_study)
+    named = [*references, *filter(None, [options.against if unnarrowed is finder else None])]
+    scores = newest_scores(finder, named, None if references else finder.newest_study)
     for reference, run in scores.items():
         if not run.is_baseline:
             note(str(judged(reference, run)))
@@ -94,6 +94,9 @@ def _compare_own(
             return compare_over_datasets(tracker, selection, options)
     against = None
     if options.against:
+        if unnarrowed is not finder:
+            beside = selection.runs[0] if references else finder.newest_study
+            scores = newest_scores(unnarrowed, [options.against], beside)
         against = require_sound(scores.get(options.against) or unnarrowed.one(options.against))
     if not references:
         selection = select.runs_on_splits(finder, finder.newest_study)

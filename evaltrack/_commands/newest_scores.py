@@ -99,8 +99,7 @@ def _named(finder: Finder, reference: str) -> _Named:
     tracker = finder.tracker
 
     def scores(key: str) -> list[StoredRun]:
-        among = finder.named_experiments or tracker.experiment_ids()
-        return list(tracker.search(among, {tags.KIND: "model", tags.CONFIG: key}))
+        return list(finder.models_anywhere({tags.CONFIG: key}))
 
     if uri := finder.uri_of(reference):
         key, run = identify(tracker, uri)

@@ -100,19 +100,16 @@ class Matches:
         """Two files may each number their rows from 1. Then the rows of one id are not alike."""
         if self._ids is None or not (by_id := self._ids.found()).any():
             return None
-        places, known = (
-            pd.Index(self._ids.known).get_indexer(self._ids.new),
-            self._record.splits.rows,
-        )
+        places = pd.Index(self._ids.known).get_indexer(self._ids.new)
+        known = self._record.splits.rows
         columns = []
         if self._tables:
             features, table, in_table = self._tables
             rows = np.flatnonzero(by_id & (in_table[places] >= 0))
             kinds = list(self._record.data.kinds.items())
             # Documents are told apart by their texts: two files may list their years alike.
-            for name, kind in [each for each in kinds if each[1] == "text"] or kinds[
-                :_MOST_COLUMNS
-            ]:
+            texts = [each for each in kinds if each[1] == "text"]
+            for name, kind in texts or kinds[:_MOST_COLUMNS]:
                 new, old = (row_hashes(each, {name: kind}) for each in (features, table))
                 columns.append((new[rows], old[in_table[places[rows]]], old))
         elif self.texts:
@@ -171,13 +168,11 @@ def _study_rows(record: Record) -> tuple[pd.DataFrame, np.ndarray] | None:
         return None
     places = places_among(known.keys, now.rows.keys)
     # Added rows change the last run of keys, but rows that follow on from known ones are known.
-    if (in_place := np.flatnonzero(places == np.arange(len(places)))).size and len(now) > len(
-        known
-    ):
+    in_place = np.flatnonzero(places == np.arange(len(places)))
+    if len(in_place) and len(now) > len(known):
         rest = np.arange(in_place[-1] + 1, len(known))
-        places[rest] = np.where(
-            now.rows.shown(now.rows.actual[rest]) == known.shown(known.actual[rest]), rest, -1
-        )
+        same_target = now.rows.shown(now.rows.actual[rest]) == known.shown(known.actual[rest])
+        places[rest] = np.where(same_target, rest, -1)
     return (now.table, places) if (places >= 0).mean() >= _ALIKE else None
 
 

@@ -100,6 +100,11 @@ class Finder:
         """Model runs in any state, newest first."""
         return self._search(self.experiment_ids, {tags.KIND: "model", **wanted}, condition, **how)
 
+    def models_anywhere(self, wanted: Mapping[str, str]) -> Iterator[StoredRun]:
+        """The same in every experiment, unless some were named."""
+        among = self.named_experiments or self.tracker.experiment_ids()
+        return self._search(among, {tags.KIND: "model", **wanted})
+
     def _search(
         self,
         experiment_ids: Sequence[str],

@@ -101,6 +101,10 @@ def test_scores_in_another_experiment_and_a_sealed_study(client, trained):
     evaltrack.score("february.csv", "logistic", "junk", experiment="watch")
     assert gate("logistic", "junk").json["gate"]["candidate"]["data"] == "february"
     assert "logistic" in by_name(cli("compare", "--against", "junk", "--json").json)
+    march = evaltrack.score(month(2), "logistic", "junk", tag={"month": "march"}).to_dict()
+    evaltrack.score(month(3), "logistic", "junk")
+    tagged = evaltrack.compare("logistic", tag={"month": "march"}, against="junk").to_dict()
+    assert {each["run_id"] for each in tagged["models"]} < {m["run_id"] for m in march["models"]}
     options = QUICK | {"target": "churn", "id": "customer", "save": "best", "sealed": True}
     evaltrack.run("knn", data="january.csv", **options)
     with pytest.raises(evaltrack.InputError, match="None of these 400 rows is new"):
