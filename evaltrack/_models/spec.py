@@ -130,7 +130,7 @@ def parse_spec(text: str) -> Spec:
 
 def with_arguments(spec: Spec, arguments: dict[str, str]) -> str:
     """The spec with these arguments first, and its others as they were typed."""
-    call = ast.parse("model" + (spec.call or "()"), mode="eval").body
+    call = _parsed(spec.call or "()")
     assert isinstance(call, ast.Call)
     others = [ast.unparse(keyword) for keyword in call.keywords if keyword.arg not in arguments]
     return f"{spec.head}({', '.join([*(f'{k}={v!r}' for k, v in arguments.items()), *others])})"
@@ -144,7 +144,7 @@ def secrets_of(spec: Spec, harmless: Collection[str] = ()) -> dict[str, str]:
 
 def masked(spec: Spec, secrets: Collection[str]) -> Spec:
     """For names and records. Its arguments stay whole, to build the model."""
-    call = ast.parse("model" + (spec.call or "()"), mode="eval").body
+    call = _parsed(spec.call or "()")
     has_secrets = False
     for node in ast.walk(call):
         if isinstance(node, ast.Constant) and isinstance(value := node.value, str | bytes | int):
@@ -178,11 +178,15 @@ def _known(head: str) -> str:
     )
 
 
+def _parsed(call: str) -> ast.expr:
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")  # of a backslash in a regular expression
+        return ast.parse("model" + call, mode="eval").body
+
+
 def _arguments(call: str) -> dict[str, Any]:
     try:
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore")
-            tree = ast.parse("model" + call, mode="eval").body
+        tree = _parsed(call)
     except (SyntaxError, ValueError, RecursionError, MemoryError):
         raise InputError("the arguments are not written as name=value, name=value.") from None
     if not (isinstance(tree, ast.Call) and isinstance(tree.func, ast.Name)):
