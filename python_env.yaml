@@ -18,6 +18,7 @@ dependencies:
   - jinja2>=3.1
   - python-calamine>=0.11
   - liac-arff>=2.5
+  - pyreadstat>=1.3.3
   - beautifulsoup4>=4.12
   - xlsxwriter>=3.3.5
   - python-dateutil>=2.8.2

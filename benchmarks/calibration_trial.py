@@ -273,7 +273,9 @@ def _columns(name: str) -> pd.Index:
 @functools.cache
 def _scoring(name: str, classes: int) -> Scoring:
     """With the ranking metric alone, to be quick."""
-    metric = find_metric(median_error, True) if name == "median_error" else find_metric(name)
+    metric = find_metric(median_error if name == "median_error" else name)
+    if name == "median_error":
+        metric = dataclasses.replace(metric, higher_is_better=False)
     scoring = Scoring.of(_rows(np.arange(classes), classes), metric, 1 if classes == 2 else None)
     return dataclasses.replace(scoring, metrics={name: scoring.metric})
 

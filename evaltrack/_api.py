@@ -1,8 +1,9 @@
 """The public functions. Their keyword arguments are the command line's options."""
 
+import functools
 import textwrap
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 from evaltrack._commands import dispatch
 from evaltrack._errors import InputError
@@ -21,15 +22,29 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 
 def _takes(options_class: Any) -> Callable[[Function], Function]:
-    """List the options in the docstring, where `help` and notebooks look."""
+    """List the options in the docstring, and take the tables of other libraries as pandas'."""
 
-    def document(function: Function) -> Function:
+    def document(own: Function) -> Function:
+        @functools.wraps(own)
+        def function(*given: Any, **options: Any) -> Any:
+            return own(*map(_in_pandas, given), **{k: _in_pandas(v) for k, v in options.items()})
+
         lines = [f"{name}: {each.help}" for name, each in declarations(options_class).items()]
         listed = textwrap.indent("\n".join(lines), " " * 8)
         function.__doc__ = f"{(function.__doc__ or '').rstrip()}\n\n    Options:\n{listed}\n"
-        return function
+        return cast(Function, function)
 
     return document
+
+
+def _in_pandas(value: Any) -> Any:
+    if type(value) is tuple and len(value) == 2:  # test data, as X and y
+        return tuple(map(_in_pandas, value))
+    if not hasattr(value, "to_pandas"):  # and pandas need not be imported yet
+        return value
+    from evaltrack._data.cells import in_pandas
+
+    return in_pandas(value)
 
 
 def _one_data(X: Any, data: Any) -> Any:
@@ -133,11 +148,17 @@ def review(run: Any, X: Any = None, y: Any = None, **options: Any) -> "pd.DataFr
 def score(data: Any, *models: Any, y: Any = None, **options: Any) -> Result:
     """Score fitted models on newly labelled rows. Loading a model runs its code.
 
-    Each of `models` is a run, any MLflow model URI, or a list of those. `data` is a file or a
-    table with the `target`, or the X that goes with `y`.
+    Each of `models` is a run, any MLflow model URI, a list of those, or a dict by name. `data`
+    is a file or a table with the `target`, or the X that goes with `y`.
     """
     checked = _options(ScoreOptions, options)
-    return Result(dispatch.score(data, _references(models), checked, y=y))
+    named = [
+        [f"{name}={_reference(own)}" for name, own in each.items()]
+        if isinstance(each, dict)
+        else each
+        for each in models
+    ]
+    return Result(dispatch.score(data, _references(tuple(named)), checked, y=y))
 
 
 @_takes(commands.ExportOptions)

@@ -1,12 +1,14 @@
 """Tables that people will open in a spreadsheet, where text must not run as a formula."""
 
 import io
+import math
 import re
-from datetime import date
+from datetime import date, datetime, time, timedelta
 from decimal import Decimal
 from numbers import Integral
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from evaltrack._errors import InputError
@@ -17,6 +19,12 @@ _EXCEL_ROWS, _EXCEL_COLUMNS, _EXCEL_CHARACTERS = 1_048_575, 16_384, 32_767
 _EXCEL_DIGITS = 15
 _JOINED_ESCAPES = re.compile(r"(_x[0-9a-fA-F]{4}){2}_")  # xlsxwriter protects only the first
 _EXCEL_FIRST_DAY = (1900, 3, 1)  # its calendar is a day off before this
+_TIMES = {
+    date: "yyyy-mm-dd",
+    datetime: "yyyy-mm-dd hh:mm:ss",
+    time: "hh:mm:ss",
+    timedelta: "[h]:mm:ss",
+}
 
 
 def _defused(cell: Any) -> Any:
@@ -48,27 +56,42 @@ def xlsx_bytes(table: pd.DataFrame) -> bytes:
     ):
         if count > most:
             raise InputError(f"Excel holds at most {most:,} {what}. Write a .csv file.")
-    header = [_for_excel(name) for name in table.columns.to_flat_index()]
-    # Without a dtype, pandas would turn whole numbers beside a gap into floats.
-    table = pd.DataFrame(
-        [list(map(_for_excel, row)) for row in table.itertuples(index=False, name=None)],
-        columns=header,
-        dtype=object,
-    )
+    import xlsxwriter
+
     buffer = io.BytesIO()
-    settings = {"options": {"strings_to_formulas": False, "strings_to_urls": False}}
-    with pd.ExcelWriter(buffer, engine="xlsxwriter", engine_kwargs=settings) as workbook:
-        sheet = workbook.book.add_worksheet("predictions")
-        # Even with those settings, text in the form {=…} would be written as a formula.
-        sheet.add_write_handler(str, _write_text)
-        table.to_excel(workbook, sheet_name="predictions", index=False, freeze_panes=(1, 0))
+    with xlsxwriter.Workbook(buffer, {"in_memory": True}) as workbook:
+        sheet = workbook.add_worksheet("predictions")
+        sheet.freeze_panes(1, 0)
+        styles = {kind: workbook.add_format({"num_format": own}) for kind, own in _TIMES.items()}
+        for place, (name, column) in enumerate(table.items()):
+            cells = list(map(_for_excel, [name, *column.astype(object)]))
+            has_clock = any(isinstance(c, datetime) and c.time() != time() for c in cells)
+            for row, cell in enumerate(cells):
+                if isinstance(cell, date):
+                    sheet.write_datetime(row, place, cell, styles[datetime if has_clock else date])
+                elif isinstance(cell, time | timedelta):
+                    sheet.write_datetime(
+                        row, place, cell, styles[time if isinstance(cell, time) else timedelta]
+                    )
+                elif isinstance(cell, str):  # `write` would take some for formulas or links
+                    sheet.write_string(row, place, cell)
+                elif cell is not None:
+                    sheet.write(row, place, cell)
+            if any(isinstance(cell, date) for cell in cells):  # or Excel shows ####
+                sheet.set_column(place, place, 19 if has_clock else 11)
     return buffer.getvalue()
 
 
 def _for_excel(cell: Any) -> Any:
     """As text, where Excel would change the value or has no way to hold it."""
-    if cell is pd.NaT or isinstance(cell, float):
-        return cell
+    cell = cell.item() if isinstance(cell, np.bool_ | np.number) else cell
+    if pd.api.types.is_scalar(cell) and pd.isna(cell):
+        return None
+    if isinstance(cell, float):
+        return cell if math.isfinite(cell) else str(cell)
+    if isinstance(cell, time | timedelta):
+        is_negative = isinstance(cell, timedelta) and cell < timedelta()
+        return str(cell) if is_negative or _is_zoned(cell) else cell
     if isinstance(cell, date):
         is_early = (cell.year, cell.month, cell.day) < _EXCEL_FIRST_DAY
         return str(cell).removesuffix(" 00:00:00") if is_early or _is_zoned(cell) else cell
@@ -82,12 +105,8 @@ def _for_excel(cell: Any) -> Any:
         )
     if found := _JOINED_ESCAPES.search(text):
         raise InputError(f"Excel would change the text {found[0]!r}. Write a .csv file.")
-    return text if _is_zoned(cell) or isinstance(cell, tuple) else cell
+    return text or None
 
 
 def _is_zoned(cell: Any) -> bool:
     return getattr(cell, "tzinfo", None) is not None
-
-
-def _write_text(sheet: Any, row: int, column: int, text: str, *style: Any) -> int | None:
-    return int(sheet.write_string(row, column, text, *style)) if text else None

@@ -3,7 +3,7 @@
 import functools
 import platform
 
-__version__ = "0.4.0"
+__version__ = "0.5.0"
 
 
 @functools.cache

@@ -88,7 +88,10 @@ COMMANDS = {
     "score": Command(
         "Score fitted models on newly labelled rows, with no training.",
         ScoreOptions,
-        {"DATA": "the labelled rows", "MODELS": "each a run, or any MLflow model URI"},
+        {
+            "DATA": "the labelled rows",
+            "MODELS": "each a run or any MLflow model URI, or NAME= and one of those",
+        },
         ("score march.csv models:/churn@champion models:/churn@challenger --target churned",),
     ),
     "gate": Command(

@@ -11,8 +11,9 @@ from evaltrack._corpus.checked import Checked, checked_rows
 from evaltrack._corpus.coding import Coding, Part
 from evaltrack._corpus.handover import hand_over
 from evaltrack._corpus.shares import ADJUSTED, POWERED, Corpus, ShareEstimator
-from evaltrack._data.cells import from_frame
+from evaltrack._data.cells import from_frame, to_column
 from evaltrack._data.columns import ColumnReader
+from evaltrack._data.marks import Marks
 from evaltrack._data.names import distinct_names, find_column, pair_columns
 from evaltrack._data.segments import Segments, cut_column
 from evaltrack._errors import InputError, examples
@@ -87,7 +88,7 @@ class Coder:
         sample = None
         if self.options.same_population:
             sample = splits.training if splits.test_file else np.arange(len(splits.rows))
-        corpus = Corpus(self.said, self.matches.places(), *(self.matches.texts or ()))
+        corpus = Corpus(self.said, self.matches.places, *(self.matches.texts or ()))
         estimator = ShareEstimator(
             splits.rows, self._checked(coding, "--shares", True), corpus, sample
         )
@@ -170,9 +171,11 @@ class Coder:
     def _already_coded(self) -> np.ndarray:
         """The study's rows, and those that have a code in a target column that is partly filled."""
         coded, names = self.matches.coded(), distinct_names(self.written.columns)
+        marks = read_as_then(self.options, self.record).missing
         for name in pair_columns([self.record.splits.rows.target], names).values():
             cells = self.written.iloc[:, names.index(name)]
             filled = (cells.notna() & (cells.astype(str).str.strip() != "")).to_numpy(bool)
+            filled = filled & ~Marks(name, marks).found_in(to_column(cells))
             # A full column would leave nothing to do, so it must be something else.
             coded |= filled & (not filled.all())
         return coded

@@ -22,7 +22,9 @@ def check_run_options(o: RunOptions) -> None:
             len(specs) > 1 and any(spec.head == NO_MODEL for spec in specs)
         ),
         "--splits-from gives the splits, so leave out --held-out, --folds, --validation, "
-        "--repeats and --no-stratify": o.splits_from and (splitting or repeats or o.no_stratify),
+        "--repeats, --gap and --no-stratify": o.splits_from
+        and (splitting or repeats or o.no_stratify or o.gap),
+        "--gap is a span of time, so it needs --time": o.gap and not (timed or is_splitter),
         "--test-data is the held-out set, so leave out --held-out": (
             o.test_data is not None and o.held_out is not None
         ),

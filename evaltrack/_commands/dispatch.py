@@ -60,8 +60,8 @@ def compare(
             "--predictions compares a table, so it takes no RUN, --scores, --foreign, --datasets "
             "or --user": has_answers and (references or is_bare or o.datasets or o.user),
             "--predictions is logged in one --experiment": has_answers and len(o.experiment) > 1,
-            "--target, --drop, --id, --group, --weight, --task and --merge-labels go with "
-            "--predictions": not has_answers
+            "--target, --drop, --id, --group, --weight, --task, --merge-labels, --not-missing and "
+            "--blank go with --predictions": not has_answers
             and any(
                 declarations(type(o))[name].group == commands.PREDICTIONS
                 for name in recorded_options(o)

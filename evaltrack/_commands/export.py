@@ -35,12 +35,10 @@ def split_lines(splits: Splits) -> pd.DataFrame:
     cuts = [(0, f.repeat, f.index, splits.train(f), f.test) for f in splits.folds]
     if len(splits.held_out):
         cuts.append((1, 0, 0, splits.training, splits.held_out))
-    lines = []
+    lines, numbers = [], splits.rows.file_rows
     for part, repeat, fold, train, test in cuts:
         rows = np.union1d(train, test)
-        columns = np.broadcast_arrays(
-            splits.rows.numbers[rows], part, repeat, fold, np.isin(rows, test)
-        )
+        columns = np.broadcast_arrays(numbers[rows], part, repeat, fold, np.isin(rows, test))
         lines.append(np.column_stack(columns).astype(np.int32))
     row, part, repeat, fold, is_test = np.concatenate(lines).T
     return pd.DataFrame(

@@ -8,7 +8,6 @@ from typing import Any
 from evaltrack._commands.of_runs import recall_study
 from evaltrack._commands.refit import (
     fitting,
-    recorded_as,
     refitted,
     same_scoring,
     study_again,
@@ -21,6 +20,7 @@ from evaltrack._comparison.of_records import ranked_assessments
 from evaltrack._errors import InputError, RunError
 from evaltrack._messages import note
 from evaltrack._options.commands import FinalizeOptions, VerdictOptions
+from evaltrack._options.declare import build, declarations
 from evaltrack._publishing import layout
 from evaltrack._publishing.models import save_model
 from evaltrack._publishing.publish import write_comparison
@@ -53,7 +53,8 @@ def finalize_run(
         study_run = tracker.get(run.tags[tags.STUDY])
         if study_run is None or study_run.defect:
             raise InputError(f"The study of {run} is deleted or unfinished. Resume it first.")
-        verdicts, scoring = recorded_as(VerdictOptions, record), same_scoring(record, options)
+        recorded = {key: record.options.get(key) for key in declarations(VerdictOptions)}
+        verdicts, scoring = build(VerdictOptions, recorded), same_scoring(record, options)
         on_all, from_python = options.train_on == "all", in_memory is not None
         form = "all" if on_all else record.options.get("final", "refit")
         can_save = not record.baseline and record.train is not None  # imports have no model

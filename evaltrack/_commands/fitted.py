@@ -2,6 +2,8 @@
 
 import dataclasses
 import os
+import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -10,16 +12,18 @@ import numpy as np
 import pandas as pd
 
 from evaltrack._commands.asking import ask, require_saved
-from evaltrack._commands.seen_rows import Matches
 from evaltrack._data.dataset import Dataset
-from evaltrack._data.labels import label_stem, match_label, ordered_labels
-from evaltrack._data.rows import Rows
+from evaltrack._data.labels import label_stem, match_label
+from evaltrack._data.profile import Shift
+from evaltrack._data.rows import Rows, with_classes
 from evaltrack._errors import EvaltrackError, InputError, RunError, examples
 from evaltrack._messages import note
 from evaltrack._metrics.predictions import Predictions
 from evaltrack._models.foreign import foreign_answer
-from evaltrack._options.reading import ReadOptions
+from evaltrack._models.spec import check_name
+from evaltrack._options.score import ScoreOptions
 from evaltrack._record.record import Record
+from evaltrack._secrets import redact
 from evaltrack._tracking import tags
 from evaltrack._tracking.finder import Finder
 from evaltrack._tracking.fitted_keys import identify, is_outside_store, key_of_saved
@@ -35,6 +39,7 @@ class Answer:
     said: Predictions
     labels: list[Any]  # the model's own classes
     seen: np.ndarray | None = None  # the rows that trained it, or that its study has sealed
+    drift: Sequence[Shift] = ()
 
 
 @dataclass(frozen=True)
@@ -47,11 +52,24 @@ class Fitted:
     record: Record | None = None
 
     @property
+    def uri(self) -> str:
+        """It means this model for good, as a run's name does not."""
+        is_lasting = ":/" in self.reference or is_outside_store(self.reference)
+        return (
+            redact(self.reference) if is_lasting or not self.run else f"runs:/{self.run.id}/model"
+        )
+
+    @property
     def form(self) -> str:
         return self.run.tags[tags.SAVED] if self.run else ""
 
     def answer(
-        self, tracker: Tracker, data: Any, dataset: Dataset, written: pd.DataFrame, how: ReadOptions
+        self,
+        tracker: Tracker,
+        data: Any,
+        dataset: Dataset,
+        written: pd.DataFrame,
+        how: ScoreOptions,
     ) -> Answer:
         note(f"Loading the model {self.name!r}, which runs its code.")
         model = load_model(tracker, self.run) if self.run else load_uri(tracker, self.reference)
@@ -59,20 +77,21 @@ class Fitted:
         if self.record is None:
             note(f"This store has no study of {self.name!r}, so rows that trained it go unnoticed.")
         if hasattr(model, "members"):
-            written, typed, said = ask(model, data, how, self.record)
+            asked = ask(model, data, how, self.record)
+            said = asked.said[labelled]
             if self.record is None:
-                return Answer(said[labelled], list(model.labels))
-            matches = Matches(self.record, typed, written, dataset.rows)
+                return Answer(said, list(model.labels), drift=asked.drift)
+            matches = asked.matches(self.record, dataset.rows)
             seen = matches.seen(self.form == "all" or self.record.sealed)[labelled]
             if not matches.finds_single_rows:
                 note(
                     f"The study of {self.name!r} has no ids, and its data is not where it was, so "
                     "single rows that trained it may go unnoticed."
                 )
-            return Answer(said[labelled], list(self.record.splits.rows.labels), seen)
+            return Answer(said, list(self.record.splits.rows.labels), seen, asked.drift)
         try:
             rows = written.iloc[labelled].reset_index(drop=True)
-            return Answer(*foreign_answer(model, self.name, dataset, rows))
+            return Answer(*foreign_answer(model, self.name, dataset, rows, how.positive))
         except EvaltrackError:
             raise
         except Exception as error:
@@ -81,9 +100,22 @@ class Fitted:
             ) from error
 
 
+def named(reference: str) -> tuple[str | None, str]:
+    """The two parts of NAME=MODEL. A spec, an address or a folder may hold an = of its own."""
+    found = re.fullmatch(r"([^=:/\\(]+)=(.+)", reference)
+    if not found or is_outside_store(reference):
+        return None, reference
+    check_name(found[1])
+    return found[1], found[2]
+
+
 def find_fitted(finder: Finder, references: list[str]) -> dict[str, Fitted]:
     """By reference. Two that name one model, as two aliases may, have the same."""
-    found = {reference: _find(finder, reference) for reference in references}
+    found = {}
+    for reference in references:
+        name, place = named(reference)
+        model = _find(finder, place)
+        found[reference] = dataclasses.replace(model, name=name or model.name)
     distinct = {(each.name, each.config): each for each in reversed(found.values())}
     names = [name for name, _ in distinct]
     for number, (key, each) in enumerate(reversed(distinct.items()), 1):
@@ -124,15 +156,8 @@ def with_their_classes(
 ) -> tuple[Rows, dict[str, np.ndarray]]:
     """The rows with every class that a model knows, and where each model's classes stand."""
     spelled = {name: _spelled(name, each, rows, merge) for name, each in answers.items()}
-    labels = tuple(ordered_labels(set(rows.labels).union(*spelled.values())))
-    places = pd.Index(labels)
-    if labels != rows.labels:
-        actual = places.get_indexer(rows.labels).astype(np.int32)[rows.actual]
-        native = np.array(labels, object)
-        native[places.get_indexer(rows.labels)] = rows.native_labels
-        if rows.native_labels.dtype.kind in "if":
-            native = np.asarray(pd.to_numeric(native, errors="coerce"))
-        rows = dataclasses.replace(rows, labels=labels, native_labels=native, actual=actual)
+    rows = with_classes(rows, set().union(*spelled.values()))
+    places = pd.Index(rows.labels)
     return rows, {name: places.get_indexer(own) for name, own in spelled.items()}
 
 

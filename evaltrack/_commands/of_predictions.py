@@ -5,20 +5,26 @@ import os
 
 import numpy as np
 
+from evaltrack._commands.blanks import (
+    asked_of_all,
+    require_no_stand_in,
+    require_rule_if_it_matters,
+    skipped_notice,
+)
 from evaltrack._commands.given import baseline_records, compared, log_compared, reading_options
 from evaltrack._commands.scores import model_named
 from evaltrack._comparison.comparison import Comparison
 from evaltrack._comparison.significance.table import find_test
-from evaltrack._data.load import load_dataset
+from evaltrack._data.load import Use, load_dataset
 from evaltrack._digest import digest
 from evaltrack._errors import InputError, examples
 from evaltrack._messages import note
 from evaltrack._metrics.scoring import choose_scoring
 from evaltrack._models.spec import check_name
-from evaltrack._options.commands import CompareOptions
+from evaltrack._options.commands import CompareOptions, ScoringOptions
 from evaltrack._options.recorded import absolute_source, command_line, recorded_options
 from evaltrack._publishing.report_file import save_report
-from evaltrack._record.answers import read_answers
+from evaltrack._record.answers import blank_answers, read_answers, with_ratings
 from evaltrack._record.record import DataFacts, Record
 from evaltrack._splits.designs.one_split import Given
 from evaltrack._splits.table import Splits
@@ -45,7 +51,7 @@ def compare_predictions(options: CompareOptions, launcher: Launcher | None) -> C
 def _records(options: CompareOptions) -> list[Record]:
     # What the rows are cut by is no system's answer.
     reading = dataclasses.replace(reading_options(options), drop=(*options.drop, *options.by))
-    dataset = load_dataset(options.predictions, None, reading, answers=True)
+    dataset = load_dataset(options.predictions, None, reading, Use(answers=True))
     if not dataset.rows.has_classes:
         dataset = load_dataset(
             options.predictions, None, dataclasses.replace(reading, task="regression")
@@ -60,19 +66,30 @@ def _records(options: CompareOptions) -> list[Record]:
         *dataset.notes,
     ):
         note(line)
+    table, blank = dataset.table, blank_answers(dataset)
+    about_rows = [notice for notice in dataset.notices if notice.code != "similar-categories"]
+    if options.blank == "skip" and blank.any(axis=None):
+        asked = asked_of_all(blank)
+        about_rows.append(skipped_notice(blank, len(asked)))
+        rows, table, blank = rows.renumbered(asked), table.iloc[asked], blank.iloc[asked]
+    usual, rows = (
+        choose_scoring(rows, ScoringOptions()).positive,
+        with_ratings(rows, table, reading),
+    )
+    if usual is not None and options.positive is None and len(rows.labels) > 2:
+        options = dataclasses.replace(options, positive=dataset.rows.labels[usual])
     scoring = choose_scoring(rows, options)
     if options.decide is not None or scoring.metric.needs:
-        asked = "--decide" if options.decide is not None else scoring.metric.name
-        raise InputError(f"{asked} needs scores, and a table of answers has none.")
+        wanted = "--decide" if options.decide is not None else scoring.metric.name
+        raise InputError(f"{wanted} needs scores, and a table of answers has none.")
     splits = Splits(Given(), rows, np.ones(len(rows), bool), (), stratified=False)
     find_test(options.test).require_fit(splits, scoring.metric)
     is_file = isinstance(options.predictions, str | os.PathLike)
     data = DataFacts.of(dataset, absolute_source(options.predictions) if is_file else None)
     shared = (splits, scoring, data, recorded_options(options))
-    about_rows = [notice for notice in dataset.notices if notice.code != "similar-categories"]
 
     records = []
-    for name, said, notices in read_answers(dataset, options.merge_labels):
+    for name, said, notices in read_answers(table, blank, rows, options.merge_labels):
         check_name(name)
         config = digest("answers", name, said.values)
         records.append(
@@ -80,6 +97,10 @@ def _records(options: CompareOptions) -> list[Record]:
                 name, None, config, False, *shared, notices=(*about_rows, *notices), held_out=said
             )
         )
+    if options.blank is None and blank.any(axis=None):
+        require_rule_if_it_matters(records, blank)
+    for record in records:
+        require_no_stand_in(record)
     records += baseline_records(*shared)
     model_named(options.against, [record.name for record in records])
     return records

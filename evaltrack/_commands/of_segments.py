@@ -88,7 +88,7 @@ def _rows_again(record: Record, options: CompareOptions) -> Rows:
         if not (str(source).startswith("sklearn:") or Path(str(source)).exists()):
             raise InputError(f"--by needs the runs' data, and {source} is gone. Give it as --data.")
         note(f"Reading {source} for --by.")
-    # `score` takes some of these from its models, and so does not record them.
+    # A study from Python does not record them all.
     settled: dict[str, Any] = {
         **record.data.roles,
         "target": rows.target,

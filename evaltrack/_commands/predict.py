@@ -2,14 +2,15 @@
 
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from evaltrack._commands.asking import ask, require_saved
 from evaltrack._commands.coding import Coder, asked_for, check_study
 from evaltrack._commands.outputs import check_outputs
-from evaltrack._commands.seen_rows import Matches
 from evaltrack._commands.sheet import Sheet
-from evaltrack._corpus.coding import Coding
+from evaltrack._data.drift import drift_notices
+from evaltrack._data.rows import file_rows
 from evaltrack._data.sources import source_name
 from evaltrack._errors import examples
 from evaltrack._messages import note
@@ -34,24 +35,21 @@ def predict_rows(reference: str, data: Any, options: PredictOptions) -> Sheet:
         check_study(record, options)
         note(f"Loading the saved model of {run}, which runs its code.")
         model = load_model(tracker, run)
-    written, typed, said = ask(model, data, options, record)
-    labels = record.splits.rows.labels
+    asked = ask(model, data, options, record)
+    written, said, labels = asked.written, asked.said, record.splits.rows.labels
     added = {"predicted": model.labels[said.values] if labels else said.values}
     if said.scores is not None:
         added |= {SCORE + label: s for label, s in zip(labels, said.scores.T, strict=True)}
         if not said.probabilities:
             note("The scores are margins, not probabilities: the higher, the surer.")
-    matches, form = Matches(record, typed, written), run.tags[tags.SAVED]
-    coding = None
-    if asked_for(options):
-        coding = Coder(record, form, written, said, matches, options).code()
-        if coding.handover:
-            added["confident"] = coding.handover.confident
-    if warning := _about_empty_rows(typed, options):
-        if coding:
-            coding.warn("empty-rows", warning)
-        else:
-            note(warning)
+    matches, form = asked.matches(record), run.tags[tags.SAVED]
+    coding = Coder(record, form, written, said, matches, options).code()
+    if coding.handover:
+        added["confident"] = coding.handover.confident
+    if warning := _about_empty_rows(asked.typed, options):
+        coding.warn("empty-rows", warning)
+    for notice in drift_notices(record.name, asked.drift):
+        coding.warn(notice.code, notice.private or notice.message)
     seen = matches.seen(form == "all")
     if seen.any():
         added["seen"] = seen
@@ -63,9 +61,21 @@ def predict_rows(reference: str, data: Any, options: PredictOptions) -> Sheet:
     while any(prefix + name in written for name in added):
         prefix += "new_"
     table = pd.concat([written, pd.DataFrame(added).add_prefix(prefix)], axis=1)
-    sheet = _with_coding(table, coding) if coding else Sheet(table)
+    places = file_rows(np.arange(len(table)), asked.empty_rows)
+    table = table.set_axis(data.index if isinstance(data, pd.DataFrame | pd.Series) else places)
+    if coding.next_rows is not None:
+        table, coding.next_rows = table.take(coding.next_rows), places[coding.next_rows]
+    elif asked.empty_rows:
+        table = _with_empty_rows(table)
+    facts = coding.document() | {"drift": [each.document() for each in asked.drift]}
+    if asked_for(options):
+        sheet = Sheet(table, facts, corpus_summary(coding))
+    else:
+        sheet = Sheet(table, facts)
+        for notice in coding.notices:
+            note(f"Warning ({notice.code}): {notice.message}")
     sheet.write(options.output)
-    if coding and options.report:
+    if options.report:
         from evaltrack._report.corpus_page import corpus_html
 
         write_output(options.report, corpus_html(coding, source_name(data)).encode())
@@ -86,6 +96,8 @@ def _about_empty_rows(features: Any, options: PredictOptions) -> str | None:
     )
 
 
-def _with_coding(table: pd.DataFrame, coding: Coding) -> Sheet:
-    chosen = table if coding.next_rows is None else table.take(coding.next_rows)
-    return Sheet(chosen, coding.document(), corpus_summary(coding))
+def _with_empty_rows(table: pd.DataFrame) -> pd.DataFrame:
+    """So that it lines up with the file."""
+    # Beside a gap, pandas would make floats of whole numbers.
+    whole = {name: object for name, kind in table.dtypes.items() if kind.kind in "biu"}
+    return table.astype(whole).reindex(range(table.index[-1] + 1))

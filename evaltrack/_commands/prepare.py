@@ -24,11 +24,12 @@ from evaltrack._record.record import DataFacts, Record
 from evaltrack._runners.plan import count_fits
 from evaltrack._runners.recipes import recipes
 from evaltrack._runners.study import Purpose, Study
+from evaltrack._splits.clock import with_time
 from evaltrack._splits.make import make_splits
 from evaltrack._splits.reuse import reuse_splits
 from evaltrack._splits.table import Splits
 from evaltrack._tracking.address import chosen_experiment
-from evaltrack._words import listed
+from evaltrack._words import counted, listed
 
 if TYPE_CHECKING:
     from evaltrack._tracking.tracker import Tracker
@@ -72,12 +73,15 @@ def prepare(
                 note(f"Taking {column!r} as --{role}, as that run did.")
             options = dataclasses.replace(options, **inherited)
             dataset = load_dataset(data, y, options)
+        options = dataclasses.replace(options, gap=earlier.options.get("gap"))
+        dataset = dataset if dataset.clock is None else with_time(dataset, options)
         splits = reuse_splits(earlier.splits, dataset, options.seed)
     else:
         if isinstance(options.folds, int):
             _require_few_enough(
                 options.repeats * options.folds * (options.folds <= len(dataset)), options
             )
+        dataset = with_time(dataset, options)
         splits = make_splits(dataset, options)
     scoring = study_scoring(dataset.rows, options)
     find_test(options.test).require_fit(splits, scoring.metric)
@@ -177,6 +181,9 @@ def _check_design(models: list[Model], splits: Splits, scoring: Scoring, o: RunO
         "--bootstrap scores its refits on the held-out set, and there is none": (
             o.bootstrap and not held_out
         ),
+        "--out-of-bag would train on the future, so it does not go with splits in time order": (
+            o.out_of_bag and splits.rows.times is not None
+        ),
         "--sealed keeps the held-out set untouched, and there is none": o.sealed and not held_out,
         "With --folds 0 only the held-out set can choose among models, so it cannot be --sealed": (
             o.sealed and not folds and len(models) > 1
@@ -212,6 +219,10 @@ def announce(study: Study) -> None:
     labels = study.splits.rows.labels
     positive = "" if scoring.positive is None else f" Positive class: {labels[scoring.positive]}."
     note(f"Splits: {study.splits.describe()}. Metric: {scoring.metric.name}.{positive}")
+    if study.splits.in_gap:
+        note(
+            f"The gap leaves out the {counted(study.splits.in_gap, 'row')} before the held-out set."
+        )
     for model in study.models:
         if variables := variables_for(model.secrets, model.config):
             note(

@@ -9,7 +9,6 @@ from typing import Any
 from evaltrack._commands.prepare import baseline_models
 from evaltrack._commands.saving import final_model
 from evaltrack._data.dataset import Dataset
-from evaltrack._data.load import load_dataset
 from evaltrack._errors import InputError, RunError, examples
 from evaltrack._messages import note
 from evaltrack._metrics.scoring import Scoring, find_metric
@@ -18,11 +17,10 @@ from evaltrack._models.model import Model, build_models
 from evaltrack._models.saved import SavedModel
 from evaltrack._models.spec import parse_spec
 from evaltrack._options.commands import DEFAULT_CANDIDATES, FinalizeOptions, WorkOptions
-from evaltrack._options.declare import build, declarations
-from evaltrack._options.reading import DataOptions
 from evaltrack._options.recorded import IN_MEMORY
 from evaltrack._progress import Progress
 from evaltrack._record.record import Record, Searched
+from evaltrack._record.source import read_again, reading_of
 from evaltrack._runners.journal import Journal
 from evaltrack._runners.model_fits import ModelFits
 from evaltrack._runners.replay import replaying
@@ -33,11 +31,6 @@ from evaltrack._runners.tuning import searched
 from evaltrack._runners.workers import Workers
 from evaltrack._secrets import MASK
 from evaltrack._splits.designs.one_split import Holdout
-
-
-def recorded_as(options_class: Any, record: Record, **instead: Any) -> Any:
-    known = {key: record.options.get(key) for key in declarations(options_class)}
-    return build(options_class, known | {k: v for k, v in instead.items() if v is not None})
 
 
 def _how(record: Record) -> str:
@@ -69,7 +62,7 @@ def same_scoring(record: Record, options: FinalizeOptions) -> Scoring:
 def dataset_again(record: Record, options: FinalizeOptions, in_memory: dict[str, Any]) -> Dataset:
     """As it is now, read as the study read it."""
     arrays = {key: value for key, value in in_memory.items() if key != "y"}
-    reading = recorded_as(DataOptions, record, test_data=options.test_data, **arrays)
+    reading = reading_of(record, test_data=options.test_data, **arrays)
     data = record.data.source if options.data is None else options.data
     lacking = [
         key for key, value in vars(reading).items() if isinstance(value, str) and value == IN_MEMORY
@@ -79,8 +72,7 @@ def dataset_again(record: Record, options: FinalizeOptions, in_memory: dict[str,
         raise InputError(f"That study had its data from Python. Give it again: {needed}.")
     if options.data is None and ".py:" in data:
         note(f"Running the code that the record names for its data: {data}")
-    answers = "predictions" in record.options and record.splits.rows.has_classes
-    return load_dataset(data, in_memory.get("y"), reading, answers)
+    return read_again(record, data, in_memory.get("y"), reading)
 
 
 def same_dataset(record: Record, options: FinalizeOptions, in_memory: dict[str, Any]) -> Dataset:
@@ -154,8 +146,7 @@ def study_again(
     known = {model.config: model for model in baseline_models(dataset, scoring)}
     models = [known[each.config] for each in baselines]
     models += [] if record.baseline else [same_model(record, dataset, options)]
-    rows = dataclasses.replace(dataset.rows, groups=record.splits.rows.groups)
-    splits = dataclasses.replace(record.splits, rows=rows)
+    splits = record.splits.of_rows(dataset.rows)
     keeps: Purpose = "cv" if record.options.get("final") == "ensemble" else "final"
     seed, bootstrap = record.options.get("seed", 0), record.options.get("bootstrap", 0)
     return Study(dataset, splits, scoring, tuple(models), seed, bootstrap=bootstrap, keeps=keeps)

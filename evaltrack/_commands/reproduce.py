@@ -1,6 +1,7 @@
 """The commands that give a comparison's numbers again in an empty store."""
 
 import contextlib
+import re
 from collections.abc import Mapping
 from typing import Any
 
@@ -43,6 +44,13 @@ def reproducing_commands(
             references = names if len(set(names)) == len(names) else references
         script.lines.append(command_line(["compare", *references], options | script.place))
     return "\n".join(script.lines)
+
+
+def score_command(records: list[Record], options: Mapping[str, Any]) -> str:
+    uris = {each.name: each.params["model.uri"] for each in records if "model.uri" in each.params}
+    # A name with these signs cannot be given: it is the one that the model gets anyway.
+    given = [uri if re.search(r"[=:/\\(]", name) else f"{name}={uri}" for name, uri in uris.items()]
+    return command_line(["score", records[0].data.source or "DATA", *given], options)
 
 
 def _is_stored(record: Record) -> bool:
@@ -90,6 +98,8 @@ class _Script:
         self._note_data(first)
         if "predictions" in options:
             self.lines.append(command_line(["compare"], options | {"model": []}))
+        elif not len(first.splits.training):
+            self.lines.append(score_command(models, options | {"model": [], "against": []}))
         elif any(record.train is None for record in models):
             names = examples(model.name for model in models)
             self.lines.append(f"# Then import the predictions of {names}, with --tag {tag}.")

@@ -7,19 +7,20 @@ import numpy as np
 import pandas as pd
 
 from evaltrack._commands.outputs import check_outputs
-from evaltrack._commands.refit import recorded_as, same_dataset
+from evaltrack._commands.refit import same_dataset
 from evaltrack._commands.selection import runs_on_splits
 from evaltrack._commands.sheet import Sheet
 from evaltrack._comparison.doubts import DOUBTFUL, FLATTERS, Doubts, find_doubts
 from evaltrack._data.new_rows import as_written
+from evaltrack._data.rows import Rows
 from evaltrack._data.sources import is_named, read_source
 from evaltrack._errors import InputError
 from evaltrack._messages import note
 from evaltrack._metrics.predictions import Predictions
 from evaltrack._options.commands import FinalizeOptions
-from evaltrack._options.reading import ReadOptions
 from evaltrack._options.review import ReviewOptions
 from evaltrack._record.record import Record
+from evaltrack._record.source import reading_of
 from evaltrack._report.text import visible
 from evaltrack._splits.table import Splits
 from evaltrack._tracking import tags
@@ -57,14 +58,16 @@ def review_labels(
             f"The study of {run} has only baselines, or no model with out-of-fold predictions. "
             "Name a model's run."
         )
-    written = _own_columns(record, options, in_memory or {})
+    written, rows = _own_columns(record, options, in_memory or {})
     found = find_doubts(record.splits, list(answers.values()))
     facts = {
         "models": list(answers),
         "doubtful": found.doubtful,
         "warnings": [{"code": FLATTERS.code, "message": FLATTERS.message}],
     }
-    table = _table(record.splits, found, answers, written)
+    table = _table(record.splits.of_rows(rows), found, answers, written)
+    if isinstance(options.data, pd.DataFrame | pd.Series):
+        table = table.set_axis(options.data.index[rows.numbers[found.positions]])
     sheet = Sheet(table, facts, _summary(record.splits, found, list(answers)))
     sheet.write(options.output)
     note(f"Warning ({FLATTERS.code}): {FLATTERS.message}")
@@ -86,11 +89,13 @@ def _models_beside(tracker: Tracker, run: StoredRun) -> list[StoredRun]:
     return [each for each in runs if not (each.defect or each.is_baseline)]
 
 
-def _own_columns(record: Record, options: ReviewOptions, in_memory: dict[str, Any]) -> pd.DataFrame:
-    """Every row as the user wrote it, once the data is known to be the study's."""
+def _own_columns(
+    record: Record, options: ReviewOptions, in_memory: dict[str, Any]
+) -> tuple[pd.DataFrame, Rows]:
+    """Every row as written, and the labelled ones, once the data is known to be the study's."""
     data = record.data.source if options.data is None else options.data
     try:
-        same_dataset(
+        dataset = same_dataset(
             record, FinalizeOptions(data=options.data, test_data=options.test_data), in_memory
         )
     except InputError as error:
@@ -98,8 +103,8 @@ def _own_columns(record: Record, options: ReviewOptions, in_memory: dict[str, An
             raise
         raise InputError(f"{error} If the study's data has moved, give --data.") from None
     if isinstance(data, pd.DataFrame):
-        return data.reset_index(drop=True)
-    return as_written(read_source(data, recorded_as(ReadOptions, record)))
+        return data.reset_index(drop=True), dataset.rows
+    return as_written(read_source(data, reading_of(record))), dataset.rows
 
 
 def _table(
@@ -108,7 +113,7 @@ def _table(
     rows = splits.rows[found.positions]
     first = splits.first_tests
     places = first[np.searchsorted(splits.tested[first], found.positions)]
-    values = (rows.numbers, rows.native(rows.actual), rows.native(found.suggested), found.doubt)
+    values = (rows.file_rows, rows.native(rows.actual), rows.native(found.suggested), found.doubt)
     columns: dict[str, Any] = dict(zip(_FIRST_COLUMNS, values, strict=True))
     columns |= {name: rows.native(said.values[places]) for name, said in answers.items()}
     for name, cells in written.items():
@@ -132,7 +137,7 @@ def _summary(splits: Splits, found: Doubts, models: list[str]) -> str:
         ]
     left_out = {
         "held out": len(splits.held_out),
-        "that no fold tested": len(splits.training) - found.rows,
+        "that no fold tested": len(splits.training) + splits.in_gap - found.rows,
     }
     if parts := [f"{counted(n, 'row')} {why}" for why, n in left_out.items() if n]:
         lines.append(f"Not in the sheet: {listed(parts)}.")

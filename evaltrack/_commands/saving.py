@@ -7,13 +7,16 @@ import pandas as pd
 
 from evaltrack._data.codes import Codes
 from evaltrack._data.dataset import Dataset
+from evaltrack._data.drift import profile_of
 from evaltrack._data.intake import Intake
-from evaltrack._data.look_alikes import MOST_CATEGORIES, distinct_words
+from evaltrack._data.look_alikes import MOST_CATEGORIES, KnownWords, distinct_words
 from evaltrack._data.names import OBJECTS
 from evaltrack._data.own_types import OwnType
+from evaltrack._data.profile import Profile
 from evaltrack._data.texts import TRUTH
 from evaltrack._models.saved import SavedModel
 from evaltrack._runners.model_fits import ModelFits
+from evaltrack._splits.table import Splits
 
 # What pandas reads as missing, though in a category it may be a word.
 _MISSING_WORDS = ("NA", "N/A", "n/a", "None", "null", "NULL", "NaN", "nan", "#N/A", "<NA>")
@@ -25,18 +28,30 @@ def final_model(model_fits: ModelFits) -> SavedModel:
     is_own = takes not in ("encoded", "typed") and bool(dataset.kinds)
     # `finalize` may have put the kinds in another order than the caller's columns.
     names = list(dataset.table if is_own else dataset.kinds)
+    intake = _intake(dataset, names)
+    # Lists may be tokens, whose places are no columns.
+    is_lists = takes == "matrix" and isinstance(dataset.features, list)
+    has_columns = bool(names) and OBJECTS not in names and not is_lists
     return SavedModel(
         model_fits.fitted_models(),
         dataset.rows.native_labels,
-        _intake(dataset, names),
+        intake,
         takes,
         scoring.costs if scoring.min_cost else None,
         model.offers("predict_proba"),
-        _own_types(dataset.features, names) if is_own and takes != "objects" else {},
+        _own_types(dataset, names) if is_own and takes != "objects" else {},
         _without_rows(dataset.features) if is_own else None,
         model.embedding.source.load() if model.embedding else None,
         model_fits.of("final").threshold if model_fits.study.keeps == "final" else None,
+        model.gives_scores,
+        _profile(dataset, model_fits.study.splits, intake) if has_columns else None,
     )
+
+
+def _profile(dataset: Dataset, splits: Splits, intake: Intake) -> Profile:
+    """Of the study's rows, but for a test file, which may be of another population."""
+    rows = np.flatnonzero(~(splits.is_held_out & splits.test_file))
+    return profile_of(dataset, rows, splits.is_held_out[rows], intake.blank_means)
 
 
 def _form(dataset: Dataset) -> str:
@@ -66,12 +81,17 @@ def _intake(dataset: Dataset, names: list[str]) -> Intake:
                 blank_means[name] = str(words.mode().iloc[0])
     floats = [name for name in names if table[name].dtype.kind == "f"]
     by_number = any(isinstance(name, int) for name in getattr(dataset.features, "columns", ()))
-    return Intake(kinds, dataset.spelling, categories, blank_means, floats, by_number, codes)
+    known = {name: KnownWords.of(words) for name, words in categories.items()}
+    return Intake(kinds, dataset.spelling, categories, blank_means, floats, by_number, codes, known)
 
 
-def _own_types(features: Any, names: list[str]) -> dict[str, OwnType]:
+def _own_types(dataset: Dataset, names: list[str]) -> dict[str, OwnType]:
+    features = dataset.features
     table = pd.DataFrame(features, dtype=object if isinstance(features, list) else None)
-    return {name: OwnType.of(own) for name, (_, own) in zip(names, table.items(), strict=True)}
+    return {
+        name: OwnType.of(own, dataset.kinds[name] == "category")
+        for name, (_, own) in zip(names, table.items(), strict=True)
+    }
 
 
 def _without_rows(features: Any) -> Any:

@@ -1,22 +1,28 @@
 """`score`: fitted models on newly labelled rows, with no training."""
 
+import contextlib
 import dataclasses
+import tempfile
 from collections.abc import Iterator, Sequence
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from evaltrack._commands.fitted import Fitted, find_fitted, with_their_classes
+from evaltrack._commands.asking import read_as_then
+from evaltrack._commands.fitted import Fitted, find_fitted, named, with_their_classes
 from evaltrack._commands.given import baseline_records, compared, log_compared, reading_options
 from evaltrack._commands.of_runs import metric_notices
+from evaltrack._commands.reproduce import score_command
 from evaltrack._commands.scores import model_named
 from evaltrack._comparison.assessment import Assessment
 from evaltrack._comparison.comparison import Comparison
 from evaltrack._comparison.promise import broken_promise
 from evaltrack._comparison.significance.table import find_test
+from evaltrack._data.drift import drift_notices
 from evaltrack._data.labels import match_label
-from evaltrack._data.load import load_dataset
+from evaltrack._data.load import Use, load_dataset
 from evaltrack._data.names import distinct_names, pair_columns
 from evaltrack._data.new_rows import as_written
 from evaltrack._data.rows import Rows
@@ -27,24 +33,24 @@ from evaltrack._metrics.relabelling import relabelled
 from evaltrack._metrics.scoring import Scoring, choose_scoring
 from evaltrack._options.commands import ScoringOptions
 from evaltrack._options.reading import DataOptions
-from evaltrack._options.recorded import absolute_source, command_line, recorded_options
+from evaltrack._options.recorded import absolute_source, recorded_options
 from evaltrack._options.score import ScoreOptions
 from evaltrack._publishing.report_file import save_report
 from evaltrack._record.record import DataFacts, Record
 from evaltrack._report.text import markdown
-from evaltrack._secrets import redact
 from evaltrack._splits.designs.one_split import Given
 from evaltrack._splits.table import Splits
 from evaltrack._tracking import tags
 from evaltrack._tracking.address import Launcher, chosen_experiment, locate
 from evaltrack._tracking.connection import connected
 from evaltrack._tracking.finder import SCORES_TITLE, Finder
+from evaltrack._tracking.fitted_keys import is_outside_store
 from evaltrack._tracking.tracker import Tracker
 from evaltrack._tracking.writer import Content, Writer
 from evaltrack._words import counted
 
 SEEN_ROWS = "seen-rows"
-_ABOUT_THE_ROWS = ("missing-target", "similar-labels")
+_ABOUT_THE_ROWS = ("missing-target", "similar-labels", "several-labels")
 
 
 class _ModelFailed(RunError):
@@ -56,15 +62,16 @@ class _ModelFailed(RunError):
 def score_models(
     data: Any, y: Any, references: Sequence[str], options: ScoreOptions, launcher: Launcher | None
 ) -> Comparison:
-    address = locate(options.tracking_uri, launcher.folder if launcher else None)
-    with connected(address, may_create=not options.no_log) as tracker:
+    with _store(references, options, launcher) as tracker:
         name = chosen_experiment(options.experiment)
         name = name or (tracker.experiment_name(launcher.experiment_id) if launcher else None)
         found = find_fitted(_finder(tracker, name), list(references))
         models = list({each.name: each for each in found.values()}.values())
-        named = {key.removeprefix("models:/"): each.name for key, each in found.items()}
-        against = named.get(str(options.against).removeprefix("models:/")) or options.against
-        options = dataclasses.replace(options, against=model_named(against, list(named.values())))
+        names = {named(key)[1].removeprefix("models:/"): each.name for key, each in found.items()}
+        against = names.get(str(options.against).removeprefix("models:/")) or options.against
+        options = dataclasses.replace(
+            options, against=model_named(against, [m.name for m in models])
+        )
         homes = [launcher.experiment_id] if launcher else []
         homes += [each.run.experiment_id for each in models if each.run and not name]
 
@@ -77,14 +84,26 @@ def score_models(
             if not options.no_log:
                 _log_failure(tracker, home(failed.data_name), failed)
             raise
-        source = records[0].data.source or "DATA"
-        given = (redact(each.reference) for each in models)
-        command = command_line(["score", source, *given], records[0].options)
+        command = score_command(records, records[0].options)
         if options.no_log:
             return save_report(compared(records, options).placed(command=command), options.report)
         sources = {each.name: _source_tags(each, seen.get(each.name)) for each in models}
         place, title = home(records[0].data.name), SCORES_TITLE + records[0].data.name
         return log_compared(tracker, place, title, records, options, command, launcher, sources)
+
+
+@contextlib.contextmanager
+def _store(
+    references: Sequence[str], options: ScoreOptions, launcher: Launcher | None
+) -> Iterator[Tracker]:
+    """Folders need none if nothing is logged, so an empty one stands in where there is none."""
+    address = locate(options.tracking_uri, launcher.folder if launcher else None)
+    needs_none = options.no_log and all(is_outside_store(named(each)[1]) for each in references)
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
+        if stands_in := bool(needs_none and address.file and not address.file.exists()):
+            address = locate("mlflow.db", Path(folder))
+        with connected(address, may_create=stands_in or not options.no_log) as tracker:
+            yield tracker
 
 
 def _log_failure(tracker: Tracker, experiment_id: str, failed: _ModelFailed) -> None:
@@ -94,9 +113,7 @@ def _log_failure(tracker: Tracker, experiment_id: str, failed: _ModelFailed) -> 
     with Writer(tracker, experiment_id, version=2) as writer:
         writer.open("model", model.name, own | {tags.DATASET: failed.data_name})
         about = markdown(f"It failed on the rows of {failed.data_name}.")
-        writer.write(
-            "model", Content(params={"model.uri": model.reference}, description=about), "FAILED"
-        )
+        writer.write("model", Content(params={"model.uri": model.uri}, description=about), "FAILED")
 
 
 def _source_tags(model: Fitted, seen: float | None) -> dict[str, str]:
@@ -120,16 +137,18 @@ def _records(
     first = next((each.record for each in models if each.record), None)
     reading = reading_options(options)
     if first is not None:
-        spelling = {
-            key: first.options.get(key) for key in ("decimal", "date_order", "merge_labels")
-        }
-        reading = _filled(reading, **spelling, task=first.splits.rows.task)
+        merge, real = first.options.get("merge_labels"), first.options.get("not_missing", ())
+        reading = _filled(
+            read_as_then(reading, first), merge_labels=merge, task=first.splits.rows.task
+        )
+        reading = dataclasses.replace(reading, not_missing=(*reading.not_missing, *real))
     written = pd.DataFrame(index=range(data.shape[0] if is_sparse(data) else 0))
     if not is_sparse(data):
         written = as_written(read_source(data, reading))
     if first is not None:
         reading = _with_its_columns(reading, first, written, has_y=y is not None)
-    dataset = load_dataset(data, y, reading)
+    classes = {label for each in models if each.record for label in each.record.splits.rows.labels}
+    dataset = load_dataset(data, y, reading, Use(trains=False, classes=tuple(classes)))
     for line in (f"Read {counted(len(dataset), 'labelled row')}.", *dataset.notes):
         note(line)
     answers = {}
@@ -153,15 +172,20 @@ def _records(
     splits = Splits(Given(), rows, np.ones(len(rows), bool), (), stratified=False)
     find_test(options.test).require_fit(splits, scoring.metric)
     facts = DataFacts.of(dataset, source)
-    shared = (splits, scoring, facts, recorded_options(options))
+    # With what the models have settled, so that the file can be read again without them.
+    shared = (splits, scoring, facts, recorded_options(options) | recorded_options(reading))
     general = [notice for notice in dataset.notices if notice.code in _ABOUT_THE_ROWS]
     general += metric_notices(first, scoring, options) if first else []
     records = []
     for model in models:
         record = Record(model.name, None, model.config, False, *shared, held_out=said[model.name])
-        notices = (*general, *_notices(model, seen.get(model.name), record, options))
-        params = {"model.uri": redact(model.reference)}
-        records.append(dataclasses.replace(record, notices=notices, params=params))
+        drift = list(answers[model.name].drift)
+        own = list(_notices(model, seen.get(model.name), record, options))
+        notices = (*general, *own, *drift_notices(model.name, drift))
+        params = {"model.uri": model.uri}
+        records.append(
+            dataclasses.replace(record, notices=notices, params=params, drift=tuple(drift))
+        )
     return records + baseline_records(*shared), {n: float(own.mean()) for n, own in seen.items()}
 
 

@@ -1,169 +1,55 @@
 """Which of the rows that a model is given are rows of its study."""
 
+import contextlib
 import os
-from collections.abc import Sequence
+from collections.abc import Iterator
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from evaltrack._commands.refit import dataset_again
 from evaltrack._data.cells import to_column
+from evaltrack._data.dataset import Dataset
 from evaltrack._data.names import distinct_names, pair_columns
-from evaltrack._data.row_keys import places_among, row_hashes, row_keys
+from evaltrack._data.row_keys import has_long_text, places_among, row_hashes, row_keys
 from evaltrack._data.rows import Rows
+from evaltrack._data.same_rows import (
+    Distance,
+    Keys,
+    alike_by_content,
+    alike_by_traces,
+    cell_distance,
+)
 from evaltrack._data.texts import canonical_text, without_point_zero
 from evaltrack._errors import InputError
-from evaltrack._options.commands import FinalizeOptions
+from evaltrack._metrics.predictions import Predictions
+from evaltrack._options.recorded import IN_MEMORY
 from evaltrack._record.record import Record
-
-_BEYOND_CHANCE = 3  # times the matches that new rows would have by coincidence
-_ALIKE = 0.5  # halfway from chance to the same in every cell
-_MOST_COLUMNS = 200
+from evaltrack._record.source import read_again, reading_of
+from evaltrack._user_code import is_function_spec
 
 
-class Marks(NamedTuple):
-    """One way to tell rows apart: a value for each new row, and for each of the study's."""
+class StudyFile(NamedTuple):
+    """The study's data as it is now: it may have grown since, or have corrected labels."""
 
-    new: np.ndarray
-    known: np.ndarray
-
-    def found(self, among: np.ndarray | slice = slice(None)) -> np.ndarray:
-        return np.asarray(pd.Index(self.new).isin(self.known[among]))
+    dataset: Dataset
+    places: np.ndarray  # of each of the study's rows, or -1
 
 
-class Matches:
-    def __init__(
-        self, record: Record, features: Any, written: pd.DataFrame, labelled: Rows | None = None
-    ) -> None:
-        """`features` is typed as in training, or None; `written` may hold the ids.
-
-        `labelled` has the targets of the new rows, where they are known.
-        """
-        self._record, self._count, self._labelled = record, len(written), labelled
-        known, kinds = record.splits.rows, record.data.kinds
-        self._ids, self._keys, self._hashes = _ids(record, written), list[Marks](), None
-        self._tables: tuple[pd.DataFrame, pd.DataFrame, np.ndarray] | None = None
-        if features is None:
-            return
-        if known.keys is not None:
-            self._keys = list(map(Marks, row_keys(features, kinds).T, known.keys.T))
-        # The keys hide single rows, so only the data itself shows those that are scattered.
-        if (found := _study_rows(record)) is not None:
-            table, places = found
-            hashes = row_hashes(table, kinds)[places]
-            # One that is gone gets a value of its own, which matches nothing.
-            hashes[places < 0] = np.flatnonzero(places < 0)
-            self._hashes = Marks(row_hashes(features, kinds), hashes)
-            self._tables = features, table, places
-
-    @property
-    def finds_single_rows(self) -> bool:
-        return bool(self._ids or self._hashes or self.texts)
-
-    def seen(self, on_all: bool) -> np.ndarray:
-        """The rows that trained the model."""
-        splits = self._record.splits
-        trained = np.arange(len(splits.rows)) if on_all else splits.training
-        ways = [self._telling_ids(), *self._keys, self._telling_hashes(trained)]
-        return self._found_by(ways, trained)
-
-    @property
-    def texts(self) -> Marks | None:
-        """What copies of a document share. Rows without text may be alike by coincidence."""
-        if "text" not in self._record.data.kinds.values():
-            return None
-        return self._hashes or next(iter(self._keys), None)
-
-    def coded(self) -> np.ndarray:
-        """The study's rows, held out or not, and copies of them."""
-        return self._found_by(self._surest_ways())
-
-    def places(self) -> np.ndarray:
-        """Each row's position in the study, or -1. A further copy of it is another row."""
-        places = np.full(self._count, -1)
-        for marks in self._surest_ways():
-            new = np.flatnonzero(places < 0)
-            free = np.setdiff1d(np.arange(len(marks.known)), places)
-            twice = (np.column_stack([keys, keys]) for keys in (marks.new[new], marks.known[free]))
-            if len(new) and len(free):
-                places[new] = np.append(free, -1)[places_among(*twice)]
-        return places
-
-    def _surest_ways(self) -> list[Marks]:
-        hashes = self._hashes if self.texts else self._telling_hashes(slice(None))
-        is_whole = hashes and self._tables and (self._tables[2] >= 0).all()
-        by_content = [*filter(None, [hashes]), *([] if is_whole else self._keys)]
-        return [*filter(None, [self._telling_ids()]), *by_content]
-
-    def _telling_ids(self) -> Marks | None:
-        """Two files may each number their rows from 1. Then the rows of one id are not alike."""
-        if self._ids is None or not (by_id := self._ids.found()).any():
-            return None
-        places = pd.Index(self._ids.known).get_indexer(self._ids.new)
-        known = self._record.splits.rows
-        columns = []
-        if self._tables:
-            features, table, in_table = self._tables
-            rows = np.flatnonzero(by_id & (in_table[places] >= 0))
-            kinds = list(self._record.data.kinds.items())
-            # Documents are told apart by their texts: two files may list their years alike.
-            texts = [each for each in kinds if each[1] == "text"]
-            for name, kind in texts or kinds[:_MOST_COLUMNS]:
-                new, old = (row_hashes(each, {name: kind}) for each in (features, table))
-                columns.append((new[rows], old[in_table[places[rows]]], old))
-        elif self.texts:
-            return self._ids if self.texts.found()[by_id].mean() >= _ALIKE else None
-        elif labelled := self._labelled:
-            own, targets = places[labelled.numbers], known.shown(known.actual)
-            columns = [(labelled.shown(labelled.actual)[own >= 0], targets[own[own >= 0]], targets)]
-        return None if _agreement(columns) < _ALIKE else self._ids
-
-    def _telling_hashes(self, among: np.ndarray | slice) -> Marks | None:
-        if self._hashes is None:
-            return None
-        known = self._hashes.known
-        # The copies within the data show how often two rows are alike anyway.
-        by_chance = 2 * (len(known) - len(np.unique(known)) + 1) / len(known)
-        is_telling = self._hashes.found(among).mean() > _BEYOND_CHANCE * by_chance
-        return self._hashes if is_telling else None
-
-    def _found_by(
-        self, ways: Sequence[Marks | None], among: np.ndarray | slice = slice(None)
-    ) -> np.ndarray:
-        found = np.zeros(self._count, bool)
-        for marks in filter(None, ways):
-            found |= marks.found(among)
-        return found
-
-
-def _agreement(columns: list[tuple[np.ndarray, np.ndarray, np.ndarray]]) -> float:
-    """As Cohen's kappa. Each column gives its paired cells, new and old, and all its old ones."""
-    equal = chance = 0.0
-    for new, old, everyone in columns:
-        shares = pd.Series(everyone).value_counts(normalize=True)
-        equal += float(np.sum(new == old))
-        chance += float(shares.reindex(new).sum())
-    room = sum(len(new) for new, _, _ in columns) - chance
-    return (equal - chance) / room if room > 0 else 1
-
-
-def _study_rows(record: Record) -> tuple[pd.DataFrame, np.ndarray] | None:
-    """The features in the study's file, and each of its rows' place there, or -1.
-
-    The file may have grown since, or have corrected labels.
-    """
-    source, known = record.data.source, record.splits.rows
-    if not os.path.isfile(source or ""):  # noqa: PTH113 - may be too long for Path
+def study_file(record: Record) -> StudyFile | None:
+    source, known, reading = record.data.source, record.splits.rows, reading_of(record)
+    given = [each for each in vars(reading).values() if isinstance(each, str)]
+    if IN_MEMORY in given or is_function_spec(str(reading.test_data)):
         return None
-    try:
-        now = dataset_again(record, FinalizeOptions(), {})
-    except InputError:
-        return None
-    if now.kinds != record.data.kinds:
+    now = None
+    if os.path.isfile(source or ""):  # noqa: PTH113 - may be too long for Path
+        with contextlib.suppress(InputError):
+            now = read_again(record, source, None, reading)
+    if now is None or now.kinds != record.data.kinds:
         return None
     if now.fingerprint == record.data.fingerprint:
-        return now.table, np.arange(len(known))
+        return StudyFile(now, np.arange(len(known)))
     if known.keys is None or now.rows.keys is None:
         return None
     places = places_among(known.keys, now.rows.keys)
@@ -173,14 +59,155 @@ def _study_rows(record: Record) -> tuple[pd.DataFrame, np.ndarray] | None:
         rest = np.arange(in_place[-1] + 1, len(known))
         same_target = now.rows.shown(now.rows.actual[rest]) == known.shown(known.actual[rest])
         places[rest] = np.where(same_target, rest, -1)
-    return (now.table, places) if (places >= 0).mean() >= _ALIKE else None
+    return StudyFile(now, places) if (places >= 0).mean() >= 0.5 else None
 
 
-def _ids(record: Record, written: pd.DataFrame) -> Marks | None:
+class Matches:
+    def __init__(
+        self,
+        record: Record,
+        file: StudyFile | None,
+        features: Any,
+        written: pd.DataFrame,
+        said: Predictions,
+        labelled: Rows | None = None,
+    ) -> None:
+        """`features` is typed as in training, or None; `written` may hold the ids.
+
+        `labelled` has the targets of the new rows, where they are known.
+        """
+        self._record, self._features, self._said, self._labelled = record, features, said, labelled
+        self._file = None if features is None else file
+        self._ids, self._count = _ids(record, written), len(written)
+        known, kinds = record.splits.rows, record.data.kinds
+        self._keys: list[Keys] = []
+        self._content: Keys | None = None
+        if features is not None and known.keys is not None:
+            self._keys = list(map(Keys, row_keys(features, kinds).T, known.keys.T))
+        # The keys hide single rows, so only the data itself shows those that are scattered.
+        if self._file:
+            hashes = row_hashes(self._file.dataset.table, kinds)[places := self._file.places]
+            # One that is gone gets a value of its own, which matches nothing.
+            hashes[places < 0] = np.flatnonzero(places < 0)
+            self._content = Keys(row_hashes(features, kinds), hashes)
+
+    @property
+    def finds_single_rows(self) -> bool:
+        return bool(self._ids or self._content or self.texts)
+
+    @property
+    def texts(self) -> Keys | None:
+        """What copies of a document share. Rows without text may be alike by coincidence."""
+        if "text" not in self._record.data.kinds.values():
+            return None
+        return self._content or next(iter(self._keys), None)
+
+    @cached_property
+    def places(self) -> np.ndarray:
+        """Each row's position in the study, or -1. A further copy of it is another row."""
+        places = self._by_id()
+        for keys, may_pair in self._by_content(places):
+            new = np.flatnonzero((places < 0) & may_pair)
+            free = np.setdiff1d(np.arange(len(keys.known)), places)
+            twice = (np.column_stack([own, own]) for own in (keys.new[new], keys.known[free]))
+            if len(new) and len(free):
+                places[new] = np.append(free, -1)[places_among(*twice)]
+        return places
+
+    def seen(self, on_all: bool) -> np.ndarray:
+        """The rows that trained the model, and copies of them that no id tells apart."""
+        splits = self._record.splits
+        trained = np.arange(len(splits.rows)) if on_all else splits.training
+        seen, is_known = np.isin(self.places, trained), self.places >= 0
+        if not is_known.any():
+            return seen
+        if self._content and not self._ids:  # a held-out row may be such a copy
+            seen |= is_known & self._content.found(trained)
+        marks = [self._ids.new] if self._ids else []
+        if self._features is not None:
+            marks.append(row_hashes(self._features, self._record.data.kinds))
+        copies = pd.MultiIndex.from_arrays(marks)
+        return np.asarray(copies.isin(copies[seen]))
+
+    def coded(self) -> np.ndarray:
+        """The study's rows, held out or not, and copies of a document, whose code is known."""
+        is_whole = self._content or len(self._record.data.kinds) == 1
+        copies = self.texts.found() if self.texts and is_whole else False
+        return np.asarray((self.places >= 0) | copies)
+
+    def _by_id(self) -> np.ndarray:
+        if self._ids is None:
+            return np.full(self._count, -1)
+        places = np.array(pd.Index(self._ids.known).get_indexer(self._ids.new))
+        new, count = np.flatnonzero(places >= 0), len(self._ids.known)
+        if len(new) and self._file:
+            places[new[~alike_by_content(self._cell_distance, new, places[new], count)]] = -1
+        elif len(new) and not alike_by_traces(list(self._traces()), new, places[new], count):
+            places[:] = -1
+        # Of rows that repeat an id, it is the one with the same content, or else the first.
+        keys = self._content or next(iter(self._keys), None)
+        order = np.argsort(keys.new != keys.known[places] if keys else places < 0, kind="stable")
+        places[order[pd.Index(places[order]).duplicated()]] = -1
+        return places
+
+    def _by_content(self, places: np.ndarray) -> Iterator[tuple[Keys, np.ndarray | bool]]:
+        """Each way to recognise rows, and which of the new rows it may be trusted for."""
+        if self._keys:  # they agree only if the whole table does
+            yield self._keys[1], True
+        is_whole = self._file is not None and (self._file.places >= 0).all()
+        for keys in [*filter(None, [self._content]), *self._keys[: not is_whole]]:
+            if keys.is_beyond_chance(np.flatnonzero(places < 0)):
+                yield keys, True
+            elif self._ids is None:
+                long = has_long_text(self._features, self._record.data.kinds)
+                yield keys, long & keys.found_once()
+        if self._keys and is_whole:  # a whole run of rows, where single ones are too much alike
+            yield self._keys[0], ~has_long_text(self._features, self._record.data.kinds)
+
+    def _cell_distance(self, new: np.ndarray, known: np.ndarray) -> np.ndarray:
+        assert self._file is not None
+        in_file, table = self._file.places[known], self._file.dataset.table
+        distances = cell_distance(self._features, table, self._record.data.kinds)(new, in_file)
+        return np.where(in_file >= 0, distances, np.nan)
+
+    def _traces(self) -> Iterator[Distance]:
+        """A row of the study has its key and its label, and gets much the answer that it got."""
+        record, rows, said = self._record, self._record.splits.rows, self._said
+        if self._keys:
+            yield _between(*(own.astype(object) for own in self._keys[0]))
+        targets = rows.shown(rows.actual)
+        yield _between(rows.shown(said.values), targets)
+        if (labelled := self._labelled) and labelled.task == rows.task:
+            given = np.full(self._count, np.nan, targets.dtype)
+            given[labelled.numbers] = labelled.shown(labelled.actual)
+            yield _between(given, targets)
+        ours = _as_numbers(said)
+        recorded = np.full((len(rows), ours.shape[1]), np.nan)
+        for part, at in (
+            (record.cv, record.splits.tested),
+            (record.held_out, record.splits.held_out),
+        ):
+            if part is not None and (own := _as_numbers(part)).shape[1] == ours.shape[1]:
+                recorded[at] = own
+        yield lambda new, known: np.abs(ours[new] - recorded[known]).sum(axis=1)
+
+
+def _as_numbers(said: Predictions) -> np.ndarray:
+    return said.values[:, None].astype(float) if said.scores is None else said.scores
+
+
+def _between(ours: np.ndarray, theirs: np.ndarray) -> Distance:
+    """For labels or numbers."""
+    if theirs.dtype != object:
+        return lambda new, known: np.abs(ours[new] - theirs[known])
+    return lambda new, known: np.where(pd.isna(ours[new]), np.nan, ours[new] != theirs[known])
+
+
+def _ids(record: Record, written: pd.DataFrame) -> Keys | None:
     known, names = record.splits.rows.ids, distinct_names(written.columns)
     column = pair_columns([record.data.roles.get("id", "")], names)
     if known is None or not column:
         return None
     cells = written.iloc[:, names.index(next(iter(column.values())))]
     texts = without_point_zero(canonical_text(to_column(cells))).to_pylist()
-    return Marks(np.array([text or "" for text in texts], object), known)
+    return Keys(np.array([text or "" for text in texts], object), known)

@@ -9,6 +9,7 @@ import pandas as pd
 from evaltrack._comparison.assessment import Assessment, Part
 from evaltrack._comparison.segments import SegmentScores
 from evaltrack._comparison.verdict import Pair
+from evaltrack._data.profile import Shift
 from evaltrack._errors import Notice
 from evaltrack._metrics.estimate import Estimate
 from evaltrack._metrics.metric import Metric
@@ -165,6 +166,12 @@ class Comparison:
     @property
     def records(self) -> list[Record]:
         return [each.assessment.record for each in self.entries if each.assessment]
+
+    @property
+    def drift(self) -> list[tuple[str, Shift]]:
+        """From `score`: each model's name with each of its columns that has shifted."""
+        models = [(c.name, c.assessment.record) for c in self.entries if c.assessment]
+        return [(name, shift) for name, record in models for shift in record.drift]
 
     @property
     def deciders(self) -> dict[str, Scoring]:

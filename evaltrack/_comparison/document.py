@@ -48,6 +48,7 @@ def document(comparison: Comparison, every_metric: bool = True) -> dict[str, Any
         "disagreement": comparison.disagreement and _disagreement(comparison.disagreement),
         "segments": [_segment(each) for each in comparison.segments],
         "labels_to_check": overview_keys(comparison),
+        "drift": [{"model": name} | shift.document() for name, shift in comparison.drift],
         "warnings": [_keys(notice, "code", "message") for notice in comparison.notices],
     }
     if comparison.gate:

@@ -181,7 +181,7 @@ def _disagreement(first: Entry, second: Entry) -> Disagreement | None:
         ).iloc[np.argsort(only_b - only_a, kind="stable")]
     else:
         chosen = chosen[np.argsort(-np.abs(said_a - said_b)[chosen])[:_FURTHEST_ROWS]]
-    table = {"row": rows.numbers[chosen]} | ({} if rows.ids is None else {"id": rows.ids[chosen]})
+    table = {"row": rows.file_rows[chosen]} | ({} if rows.ids is None else {"id": rows.ids[chosen]})
     for name, values in (("actual", rows.actual), ("predicted_a", said_a), ("predicted_b", said_b)):
         table[name] = rows.shown(values[chosen])
     return Disagreement(first.name, second.name, pd.DataFrame(table), classes)

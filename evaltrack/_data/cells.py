@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import date, datetime
 from typing import Any
 
@@ -26,9 +26,27 @@ class Cells:
     delimiter: str | None = None
     default_target: str | None = None
     not_features: tuple[str, ...] = ()
+    codes: dict[str, pa.ChunkedArray] = field(default_factory=dict)  # behind value labels
+    values: dict[str, np.ndarray] = field(default_factory=dict)  # a workbook's, where types mix
+    empty_rows: tuple[int, ...] = ()  # left out; their places among the file's rows of data
 
     def __len__(self) -> int:
         return len(next(iter(self.columns.values()), ()))
+
+    def renamed(self, names: dict[str, str]) -> "Cells":
+        """Only the columns that `names` has as values, under its keys."""
+        columns, codes = (
+            {new: own[old] for new, old in names.items() if old in own}
+            for own in (self.columns, self.codes)
+        )
+        return replace(self, columns=columns, codes=codes)
+
+
+def in_pandas(data: Any) -> Any:
+    """A table or a column of polars or Arrow as pandas has it, with its names."""
+    library = type(data).__module__.partition(".")[0]
+    is_foreign = library in ("polars", "pyarrow", "datasets") and hasattr(data, "to_pandas")
+    return data.to_pandas() if is_foreign else data
 
 
 def check_size(source: str, rows: int, columns: int) -> None:

@@ -12,6 +12,7 @@ import pyarrow.compute as pc
 from evaltrack._data import dates, numbers, texts
 from evaltrack._data.cells import Cells, is_text
 from evaltrack._data.dataset import Kind, Spelling
+from evaltrack._data.marks import Marks
 from evaltrack._data.numbers import Ambiguous
 from evaltrack._errors import InputError
 
@@ -85,21 +86,57 @@ def without_infinities(column: Column) -> Column:
 
 
 class ColumnReader:
-    """Reads the columns of one table, which share a way of writing numbers."""
+    """Reads the columns of one table, which share a way of writing numbers and dates.
+
+    `trained` is how an earlier table wrote them. A served model has it as its `options` too.
+    """
 
     def __init__(
-        self, cells: Cells, options: "ReadOptions | Spelling", trained_on_commas: bool = False
+        self, cells: Cells, options: "ReadOptions | Spelling", trained: Spelling | None = None
     ) -> None:
         self.cells = cells
         self.options = options
+        self.trained = trained or Spelling()
         self.saw_comma = False
-        self._trained_on_commas = trained_on_commas
+        self.units: dict[str, str] = {}
+        self.date_orders: dict[str, str] = {}
+        self.marked: dict[str, int] = {}  # how many cells --missing has emptied
+        self.unmarked: set[str] = set()  # the columns that it leaves alone
+        self._commas = options.decimal != "point"
         self._found_marks: set[str] | None = None
+
+    @property
+    def spelling(self) -> Spelling:
+        """Of the columns that have been read."""
+        given = self.options
+        found = (self.saw_comma, given.missing, self.units, self.date_orders)
+        return Spelling(given.decimal, given.date_order, *found)
+
+    @property
+    def shows_commas(self) -> bool:
+        """Whether several columns, or the separator, say that commas are decimal marks."""
+        with_commas = (
+            numbers.marks_in([each]) == {"comma"} for each in self.cells.columns.values()
+        )
+        return self.cells.delimiter == ";" or sum(with_commas) > 1
+
+    def written(self, name: str, as_numbers: bool = False) -> pa.ChunkedArray:
+        """A column's cells without the marks of --missing. A value label has a number behind it."""
+        codes = self.cells.codes.get(name)
+        column = codes if as_numbers and codes is not None else self.cells.columns[name]
+        if not self.options.missing or name in self.unmarked:
+            return column
+        marks = Marks(name, self.options.missing)
+        found = marks.found_in(self.cells.columns[name])
+        found = found if codes is None else found | marks.found_in(codes)
+        if found.any():
+            self.marked[name] = int(found.sum())
+        return pc.if_else(pa.array(found), None, column)
 
     def infer(self, name: str) -> Column:
         if name in self.cells.declared:
             return self.read_as(name, self.cells.declared[name])
-        column = self.cells.columns[name]
+        column = self.written(name)
         if not is_text(column):
             return _already_typed(column) or self.read_as(name, "category")
         cells = texts.trimmed(column)
@@ -109,14 +146,14 @@ class ColumnReader:
         try:
             found = self._numbers(name, cells, known=False)
             could_be = "date"
-            found = found or self._dates(cells, known=False)
+            found = found or self._dates(name, cells, known=False)
         except Ambiguous as reason:
-            doubt = f"{self._about(name)} {reason}"
+            doubt = self._unsettled(name, reason)
             return replace(self.read_as(name, "category"), doubt=doubt, could_be=could_be)
         return found or self._words(name, cells)
 
     def read_as(self, name: str, kind: Kind) -> Column:
-        column = self.cells.columns[name]
+        column = self.written(name, kind == "number")
         if kind in ("category", "text"):
             words = texts.canonical_text(column)
             return Column(kind, texts.canonical_category(words) if kind == "category" else words)
@@ -128,37 +165,40 @@ class ColumnReader:
             if kind == "number":
                 found = self._numbers(name, cells, known=True)
             else:
-                found = self._dates(cells, known=True)
+                found = self._dates(name, cells, known=True)
         except Ambiguous as reason:
-            raise InputError(f"{self._about(name)} {reason}") from None
+            raise InputError(self._unsettled(name, reason)) from None
         if found is None:
-            stray = _stray(numbers.without_missing(cells), kind)
+            stray = _stray(numbers.without_missing(cells), kind, self._commas)
             raise InputError(f"{self._about(name)} should hold {kind}s, but {stray}.")
         return found
 
     def _numbers(self, name: str, cells: pa.ChunkedArray, known: bool) -> Column | None:
         unit = None
-        values, mark = numbers.parse_numbers(cells, self._usual_mark)
+        values, mark = numbers.parse_numbers(cells, self._usual_mark, self._commas)
         if values is None and (split := numbers.split_unit(cells)):
             unit, bare = split
             if unit.isalpha() and not known and len(pc.unique(bare)) <= _FEW_VALUES:
                 return None
-            values, mark = numbers.parse_numbers(bare, self._usual_mark)
+            values, mark = numbers.parse_numbers(bare, self._usual_mark, self._commas)
         if values is None:
             return None
         self.saw_comma |= mark == "comma"
+        values = self._unmarked(name, values)
         note = f"Numbers in {self.cells.source} have a decimal comma." if mark == "comma" else None
         if unit == "%":
             values = np.array([float(f"{value / 100:.15g}") for value in values])
             note = f"The percentages in {name!r} were read as shares."
         elif unit:
             note = f"The unit {unit!r} was taken off the numbers in {name!r}."
+        if unit:
+            self.units[name] = unit
         finite = values[np.isfinite(values)]
         if np.any(finite != np.floor(finite)):
             return Column("number", values, note)
         if not known and not len(finite) and cells.null_count < len(cells):
             return None
-        if not known and _has_leading_zeros(cells):
+        if not known and has_leading_zeros(cells):
             return None
         if np.any(np.abs(finite) >= _EXACT_IN_FLOAT) and texts.all_match(cells, r"-?\d+"):
             # Long codes would lose their last digits as floats.
@@ -167,10 +207,21 @@ class ColumnReader:
             return Column("number", values) if known else None
         return Column("number", narrowed(values), note)
 
-    def _dates(self, cells: pa.ChunkedArray, known: bool) -> Column | None:
-        values = dates.parse_dates(cells, self.options.date_order)
+    def _unmarked(self, name: str, values: np.ndarray) -> np.ndarray:
+        """A mark may be written as the other numbers are: -200,0 or -200 kg."""
+        found = np.isin(values, Marks(name, self.options.missing).numbers)
+        if name in self.unmarked or not found.any():
+            return values
+        self.marked[name] = self.marked.get(name, 0) + int(found.sum())
+        return np.where(found, np.nan, values)
+
+    def _dates(self, name: str, cells: pa.ChunkedArray, known: bool) -> Column | None:
+        order = self.options.date_order or self.trained.date_order_of(name)
+        values, shown = dates.parse_dates(cells, order) or (None, None)
         if values is None or (not known and np.isnat(values).all()):
             return None
+        if shown:
+            self.date_orders[name] = shown
         return Column("date", values)
 
     def _words(self, name: str, cells: pa.ChunkedArray) -> Column:
@@ -180,13 +231,13 @@ class ColumnReader:
             return column
         kind: Kind
         for kind in ("number", "date"):
-            fitting = filled.filter(_fits(filled, kind))
+            fitting = filled.filter(_fits(filled, kind, self._commas))
             total = len(filled) - filled.null_count
             strays = total - len(fitting)
             if strays >= total / 2 or (kind == "number" and _are_codes(fitting)):
                 continue
             distinct = len(pc.unique(fitting))
-            about = f"{self._about(name)} holds {kind}s, but {_stray(filled, kind)}"
+            about = f"{self._about(name)} holds {kind}s, but {_stray(filled, kind, self._commas)}"
             if (distinct > _FEW_VALUES and strays <= total / 10) or (distinct > 2 and strays <= 1):
                 doubt = f"{about}. Correct that in the data."
                 return replace(column, doubt=doubt, could_be=kind)
@@ -197,7 +248,7 @@ class ColumnReader:
         if self.options.decimal:
             return self.options.decimal
         # Semicolons are the separator of countries that group thousands with a point.
-        if seen == "." and self.cells.delimiter != ";" and not self._trained_on_commas:
+        if seen == "." and self.cells.delimiter != ";" and not self.trained.saw_comma:
             return None if self._marks == {"comma"} else "point"
         return next(iter(self._marks)) if len(self._marks) == 1 else None
 
@@ -206,6 +257,10 @@ class ColumnReader:
         if self._found_marks is None:  # a cached_property cannot be pickled in Python 3.11
             self._found_marks = numbers.marks_in(self.cells.columns.values())
         return self._found_marks
+
+    def _unsettled(self, name: str, reason: Ambiguous) -> str:
+        fix = reason.by_spelling if self.options is self.trained else reason.by_option
+        return f"{self._about(name)} {reason.fault} {fix}"
 
     def _about(self, name: str) -> str:
         return f"Column {name!r} of {self.cells.source}"
@@ -241,20 +296,21 @@ def _are_plain_labels(cells: pa.ChunkedArray) -> bool:
     return bool(words) and all(map(_LABEL.fullmatch, words))
 
 
-def _has_leading_zeros(cells: pa.ChunkedArray) -> bool:
+def has_leading_zeros(cells: pa.ChunkedArray) -> bool:
     return texts.any_match(cells.filter(pc.starts_with(cells, "0")), r"^0\d+$")
 
 
 def _are_codes(cells: pa.ChunkedArray) -> bool:
-    return _has_leading_zeros(cells) or texts.any_match(cells, r"^\d{16,}$")
+    return has_leading_zeros(cells) or texts.any_match(cells, r"^\d{16,}$")
 
 
-def _fits(cells: pa.ChunkedArray, kind: Kind) -> pa.ChunkedArray:
-    return numbers.number_cells(cells) if kind == "number" else dates.date_cells(cells)
+def _fits(cells: pa.ChunkedArray, kind: Kind, commas: bool) -> pa.ChunkedArray:
+    return numbers.number_cells(cells, commas) if kind == "number" else dates.date_cells(cells)
 
 
-def _stray(cells: pa.ChunkedArray, kind: Kind) -> str:
-    strays = pc.invert(_fits(cells, kind))
+def _stray(cells: pa.ChunkedArray, kind: Kind, commas: bool) -> str:
+    strays = pc.invert(_fits(cells, kind, commas))
     if pc.any(strays).as_py():
-        return f"has {texts.first_cell(cells, strays)}"
+        by_option = not commas and pc.all(_fits(cells, kind, True)).as_py()
+        return f"has {texts.first_cell(cells, strays)}" + " (with --decimal point)" * by_option
     return "mixes decimal points and commas" if kind == "number" else "mixes ways of writing them"

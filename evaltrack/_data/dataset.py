@@ -1,6 +1,6 @@
 """The labelled rows of a study, as the rest of evaltrack sees them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Literal
 
 import numpy as np
@@ -13,11 +13,19 @@ Kind = Literal["number", "category", "date", "text"]
 
 @dataclass(frozen=True)
 class Spelling:
-    """How the data writes numbers and dates."""
+    """How the data writes numbers, dates and gaps."""
 
-    decimal: str | None = None  # as the user gave these two
+    decimal: str | None = None  # as the user gave these two, and `missing`
     date_order: str | None = None
     saw_comma: bool = False  # some column had a decimal comma
+    missing: tuple[str, ...] = ()
+    units: dict[str, str] = field(default_factory=dict)  # by column, where it showed one
+    date_orders: dict[str, str] = field(default_factory=dict)  # the same
+
+    def date_order_of(self, name: str) -> str | None:
+        """The column's own, or else the one that all the others share."""
+        shown = set(self.date_orders.values())
+        return self.date_orders.get(name) or (min(shown) if len(shown) == 1 else None)
 
 
 @dataclass(frozen=True)
@@ -37,8 +45,9 @@ class Dataset:
     fingerprint: str
     notes: tuple[str, ...]  # what the reader decided, such as which sheet it read
     notices: tuple[Notice, ...]
-    spelling: Spelling = Spelling()
+    spelling: Spelling = field(default_factory=Spelling)
     all_columns: bool = True  # whether every column of the caller's X is a feature
+    clock: np.ndarray | None = None  # the `time` column's own numbers or dates
 
     def __len__(self) -> int:
         return len(self.rows)

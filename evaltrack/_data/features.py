@@ -98,7 +98,7 @@ def _frame_columns(frame: pd.DataFrame, names: Sequence[str]) -> pd.DataFrame:
 
 
 def _stack_frames(first: pd.DataFrame, second: pd.DataFrame) -> pd.DataFrame:
-    whole = pd.concat([first, second.set_axis(first.columns, axis=1)], ignore_index=True)
+    whole = pd.concat([first, second.set_axis(first.columns, axis=1)])
     # pandas forgets that a column is categorical when the two have different categories.
     for position, (before, after) in enumerate(zip(first.dtypes, whole.dtypes, strict=True)):
         if isinstance(before, pd.CategoricalDtype) and before != after:

@@ -15,6 +15,11 @@ from evaltrack._output import disown
 
 _BLOCK = 16 * 1024**2
 _WORKBOOK = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+_PACKAGES = {
+    "SPSS": re.compile(rb"\$FL[23]"),
+    # Before Stata 13, a file began with its version, its byte order and a 1.
+    "Stata": re.compile(rb"<stata_dta>|[\x68-\x73][\x01\x02]\x01"),
+}
 _ARFF = re.compile(r"(?:\s*%[^\r\n]*+)*+\s*@relation\s", re.IGNORECASE)
 _JSON = re.compile(r'\s*(?:\[\s*)?\{\s*"')
 _CONTROL = re.compile(r"[\x00-\x08\x0e-\x1a]")
@@ -48,6 +53,10 @@ def _read(path: Path, options: ReadOptions) -> Cells:
         from evaltrack._data.formats.parquet import read_parquet
 
         return read_parquet(data, source)
+    if package := next((name for name, start in _PACKAGES.items() if start.match(data)), None):
+        from evaltrack._data.formats.stats_packages import read_stats_package
+
+        return read_stats_package(data, source, package)
     text = decode(data)
     del data  # a large file is never held more than twice
     if not text or text.isspace():
@@ -55,7 +64,7 @@ def _read(path: Path, options: ReadOptions) -> Cells:
     if len(_CONTROL.findall(text[:4096])) > max(3, len(text[:4096]) / 25):
         raise InputError(
             f"{source} is not a table that evaltrack reads: delimited text (UTF-8, Windows-1252, "
-            "or UTF-16 with a byte-order mark), Excel, Parquet, JSON Lines or ARFF."
+            "or UTF-16 with a byte-order mark), Excel, Parquet, JSON Lines, ARFF, SPSS or Stata."
         )
     suffixes = {suffix.lower() for suffix in path.suffixes[-2:]} - {".gz"}
     if suffixes == {".arff"} or _ARFF.match(text):

@@ -7,10 +7,11 @@ import pandas as pd
 import pyarrow as pa
 
 from evaltrack._data import texts
-from evaltrack._data.cells import Cells, to_column
+from evaltrack._data.cells import Cells, in_pandas, to_column
 from evaltrack._data.codes import Codes
 from evaltrack._data.columns import Column, ColumnReader, to_frame, without_infinities
 from evaltrack._data.dataset import Kind, Spelling
+from evaltrack._data.look_alikes import KnownWords
 from evaltrack._data.names import distinct_names, pair_columns
 
 
@@ -25,9 +26,11 @@ class Intake:
     floats: list[str]  # the number columns that were not all whole
     named_by_number: bool
     codes: dict[str, Codes] = field(default_factory=dict)  # of each category
+    known: dict[str, KnownWords] = field(default_factory=dict)  # the same
 
     def columns(self, X: Any) -> pd.DataFrame:
         """The feature columns, found by name; by position where the rows have no names."""
+        X = in_pandas(X)
         table = pd.DataFrame(X, dtype=object if isinstance(X, list | tuple) else None)
         wanted, names = list(self.kinds), distinct_names(table.columns)
         by_name = self.named_by_number and isinstance(X, pd.DataFrame)
@@ -40,29 +43,33 @@ class Intake:
         if missing := [name for name in wanted if name not in paired]:
             raise ValueError(f"The rows lack columns that the model needs: {missing[:10]}.")
         positions = pd.Index(names).get_indexer(list(paired.values()))
-        return table.iloc[:, positions].set_axis(wanted, axis=1).reset_index(drop=True)
+        return table.iloc[:, positions].set_axis(wanted, axis=1)
 
     def typed(self, table: pd.DataFrame) -> pd.DataFrame:
         """`table` holds some or all of `columns`."""
+        return self.read(table)[0]
+
+    def read(self, table: pd.DataFrame) -> tuple[pd.DataFrame, Spelling]:
+        """The typed rows, and how they were written."""
         given = {name: self.codes.get(name, Codes()).restored(own) for name, own in table.items()}
         cells = Cells("the rows", {name: to_column(column) for name, column in given.items()})
-        reader = ColumnReader(cells, self.spelling, self.spelling.saw_comma)
+        reader = ColumnReader(cells, self.spelling, self.spelling)
         floats, read = set(self.floats), {}
-        for name, written in cells.columns.items():
+        for name in cells.columns:
             if self.kinds[name] == "category":
-                column = Column("category", self._category(name, written))
+                column = Column("category", self._category(name, reader.written(name)))
             else:
                 column = without_infinities(reader.read_as(name, self.kinds[name]))
             read[name] = Column("number", column.values.astype(float)) if name in floats else column
-        return to_frame(read)
+        return to_frame(read).set_axis(table.index), reader.spelling
 
     def _category(self, name: str, written: pa.ChunkedArray) -> pa.ChunkedArray:
         """Undo what pandas or a spreadsheet made of a category: True of true, a blank of NA."""
-        seen = set(self.categories[name])
+        seen, known = set(self.categories[name]), self.known.get(name, KnownWords())
         truths = texts.TRUTH | {w.lower(): w for w in sorted(seen) if w.lower() in texts.TRUTH}
 
         def as_seen(word: str) -> str:
-            return word if word in seen else truths.get(word.lower(), word)
+            return word if word in seen else known.known(truths.get(word.lower(), word))
 
         words = texts.map_distinct(texts.without_point_zero(texts.canonical_text(written)), as_seen)
         return words.fill_null(self.blank_means[name]) if name in self.blank_means else words

@@ -9,6 +9,9 @@ import numpy as np
 
 # Zeros in front make a code, not a number: 007 is not 7.
 _NUMBER = re.compile(r"[+-]?((0|[1-9]\d*)(\.\d*)?|\.\d+)([eE][+-]?\d{1,3})?", re.ASCII)
+_ENDINGS = ".,;:!?… "
+# Quotes and Markdown, as language models put them around an answer.
+_WRAPPERS = dict(zip("\"'`*_“‘„«", "\"'`*_”’“»", strict=True))
 
 
 def label_number(label: str) -> Decimal | None:
@@ -39,8 +42,10 @@ def match_label(given: object, labels: Sequence[str]) -> int | None:
 
 
 def label_stem(label: str) -> str:
-    """What labels that differ only in case or trailing punctuation share. A+ is not A-."""
-    stem = " ".join(label.casefold().split()).rstrip(".,;:!?… ")
+    """What labels that differ only in case or the punctuation around them share. A+ is not A-."""
+    stem = " ".join(label.casefold().split()).rstrip(_ENDINGS)
+    while len(stem) > 2 and _WRAPPERS.get(stem[0]) == stem[-1] and stem.strip(stem[0]):
+        stem = stem[1:-1].lstrip().rstrip(_ENDINGS)
     return re.sub(r"^(-?\d+)\.0+$", r"\1", stem) or label
 
 

@@ -1,6 +1,8 @@
 """From DATA and its options to the labelled rows of a study."""
 
 import dataclasses
+from collections.abc import Mapping
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -12,7 +14,7 @@ from evaltrack._data import roles as role_columns
 from evaltrack._data import target as targets
 from evaltrack._data.cells import is_text
 from evaltrack._data.columns import Column, ColumnReader, to_frame, without_infinities
-from evaltrack._data.dataset import Dataset, Spelling
+from evaltrack._data.dataset import Dataset
 from evaltrack._data.features import callers_features, choose_features, vet_features
 from evaltrack._data.fingerprints import column_hash, sparse_hash
 from evaltrack._data.look_alikes import similar_categories
@@ -22,60 +24,91 @@ from evaltrack._data.rows import Rows
 from evaltrack._data.segments import Segments, cut_column
 from evaltrack._data.sources import is_named, is_sparse, source_name
 from evaltrack._data.tables import PREDICT_HINT, InputTables
-from evaltrack._data.texts import trimmed
+from evaltrack._data.target_checks import (
+    check_one_label_each,
+    refuse_marks,
+    refuse_placeholder,
+    value_counts,
+)
+from evaltrack._data.texts import text_kind, trimmed
 from evaltrack._digest import digest
 from evaltrack._errors import InputError, Notice, examples
 from evaltrack._options.declare import flag
 from evaltrack._options.reading import DataOptions
+from evaltrack._words import listed
 
 
-def load_dataset(data: Any, y: Any, options: DataOptions, answers: bool = False) -> Dataset:
-    """With `answers`, the columns hold predicted labels, and stay as they are written."""
+@dataclass(frozen=True)
+class Use:
+    """What the table is read for. By default, a new study."""
+
+    answers: bool = False  # its columns hold predicted labels, and stay as they are written
+    trains: bool = True  # otherwise its rows are only scored, and one class is enough
+    classes: tuple[str, ...] = ()  # that the models which are to be scored have learnt
+    recorded: Mapping[str, str] | None = None  # the column hashes of a study that has accepted it
+
+
+def load_dataset(data: Any, y: Any, options: DataOptions, use: Use | None = None) -> Dataset:
     try:
-        return _load(data, y, options, answers)
+        return _load(data, y, options, use or Use())
     finally:
         pa.default_memory_pool().release_unused()
 
 
-def _load(data: Any, y: Any, options: DataOptions, answers: bool) -> Dataset:
-    tables = InputTables(data, y, options)
+def _load(data: Any, y: Any, options: DataOptions, use: Use) -> Dataset:
+    tables, answers = InputTables(data, y, options), use.answers
     name = tables.target
     roles = _find_roles(tables, options)
     chosen = _find_features(data, tables, roles, options)
     by = _find_segmenting(tables, options)
+    tables.reader.unmarked |= {roles[role] for role in ("id", "group") if role in roles}
 
     # The target comes first, so that a wrong one is refused before the rest is read.
+    notices = [] if use.recorded else check_one_label_each(tables.reader, name, options)
     whole_target = _read_target(tables, options)
-    rows, notices = _labelled_rows(tables, whole_target)
+    rows, unlabelled = _labelled_rows(tables, whole_target)
+    notices += unlabelled
     test_rows = int(np.sum(rows >= tables.train_rows))
     labelled = whole_target.take(rows)
-    if labelled.kind != "number":
+    if labelled.kind != "number" and not use.classes:
         targets.refuse_identifier(name, labelled)
+    if not use.recorded:
+        _refuse_marks(tables, labelled, test_rows, use.classes)
 
     reading = dataclasses.replace(options, text=tuple(chosen)) if answers else options
     columns = {name: whole_target} | _read_columns(tables, chosen, roles, reading)
+    columns |= _as_recorded(tables, columns, use.recorded or {})
     # A caller's own estimator may know what to do with cells that evaltrack cannot read.
-    own = _is_callers_own(data, tables.test_data)
+    marked = {*tables.reader.marked, *(tables.test.marked if tables.test else ())}
+    own = _is_callers_own(data, tables.test_data) and marked.isdisjoint(chosen)
     features, doubts = vet_features({each: columns[each].take(rows) for each in chosen}, not own)
     notices += doubts
     notes = tables.notes + [note for used in (name, *chosen) if (note := columns[used].note)]
     if empty := [each for each, column in features.items() if column.missing().all()]:
         notes.append(f"Empty in every row: {examples(empty)}.")
+    if options.missing:
+        counts = [f"{n:,} of {each!r}" for each, n in tables.reader.marked.items()]
+        notes.append(f"Cells that --missing has emptied: {listed(counts, 10) or 'none'}.")
 
     task = options.task or targets.infer_task(
         name,
         labelled,
-        declared_number=tables.cells.declared.get(name) == "number",
+        declared_number=tables.cells.declared.get(name) == "number"
+        and name not in tables.cells.codes,
         has_text=not answers and any(column.kind == "text" for column in features.values()),
     )
     labels: tuple[str, ...]
     if task == "regression":
         labels, native_labels, actual = (), np.empty(0), targets.number_target(name, labelled)
     else:
+        if not use.classes:
+            targets.refuse_identifier(name, labelled)
         labels, actual, merged, alike = targets.class_target(
             name, labelled, test_rows, options.merge_labels
         )
         notes, notices = notes + merged, notices + alike
+        if use.trains:
+            notices += targets.check_classes(name, labels, actual, len(rows) - test_rows)
         cells = tables.cells.columns[name]
         gave_strings = is_text(cells) and (not is_named(data) or name not in tables.names)
         native_labels = targets.native_labels(labels, cells, gave_strings)
@@ -102,6 +135,8 @@ def _load(data: Any, y: Any, options: DataOptions, answers: bool) -> Dataset:
         given = callers_features(data, tables.test_data, chosen, rows) if own else table
         if own and isinstance(given, pd.DataFrame) and given.equals(table):
             table = given
+        elif not own and isinstance(data, pd.DataFrame) and not test_rows:
+            given = table = table.set_axis(data.index[rows])
     kinds = {name: column.kind for name, column in features.items()}
     notices += similar_categories(table, kinds)
     keys = None
@@ -127,6 +162,7 @@ def _load(data: Any, y: Any, options: DataOptions, answers: bool) -> Dataset:
             weights=steering.get("weight"),
             keys=keys,
             segments=segments,
+            empty_rows=tables.empty_rows,
         ),
         features=given,
         table=table,
@@ -139,8 +175,9 @@ def _load(data: Any, y: Any, options: DataOptions, answers: bool) -> Dataset:
         fingerprint=digest(hashes),
         notes=tuple(dict.fromkeys(notes)),
         notices=tuple(notices),
-        spelling=Spelling(options.decimal, options.date_order, tables.reader.saw_comma),
+        spelling=tables.reader.spelling,
         all_columns=len(chosen) == len(tables.names),
+        clock=columns[roles["time"]].values[rows] if "time" in roles else None,
     )
 
 
@@ -185,7 +222,7 @@ def _find_features(
 
 def _read_target(tables: InputTables, options: DataOptions) -> Column:
     name = tables.target
-    column = targets.read_target(tables.reader, name, options.task)
+    column = targets.read_target(tables.reader, name, options)
     # Classes that are words only in the test data are better reported as unseen labels.
     is_amount = options.task == "regression" or (
         column.kind == "number" and len(np.unique(column.values)) > targets.MOST_INFERRED_CLASSES
@@ -199,6 +236,34 @@ def _read_target(tables: InputTables, options: DataOptions) -> Column:
             f"The target {name!r} is infinite in data row {row:,}. Correct or empty it."
         )
     return column
+
+
+def _refuse_marks(
+    tables: InputTables, target: Column, test_rows: int, classes: tuple[str, ...]
+) -> None:
+    name, real, places = tables.target, tables.options.not_missing, np.arange(len(target.values))
+    counts = value_counts(target.take(places[: len(places) - test_rows]))
+    if tables.cells.declared.get(name) != "category":
+        refuse_marks(name, tables.cells.source, counts, real, classes)
+    if tables.test and test_rows:
+        source, tested = tables.test.cells.source, value_counts(target.take(places[-test_rows:]))
+        are_classes = target.kind != "number" or len(counts) <= targets.MOST_INFERRED_CLASSES
+        refuse_marks(name, source, tested, real, counts if are_classes else ())
+        refuse_placeholder(name, source, tested, counts, real)
+
+
+def _as_recorded(
+    tables: InputTables, columns: dict[str, Column], hashes: Mapping[str, str]
+) -> dict[str, Column]:
+    """Dates that the release of that study took for words, as it did those of Google Forms."""
+    found: dict[str, Column] = {}
+    for key, (name, column) in zip(column_keys(list(columns)), columns.items(), strict=True):
+        is_date = column.kind == "date" and key in hashes and name in tables.names
+        if is_date and hashes[key] != column_hash(column):
+            words = tables.reader.read_as(name, text_kind(trimmed(tables.cells.columns[name])))
+            words = tables.with_test_rows(name, words, False, False)
+            found |= {name: words} if hashes[key] == column_hash(words) else {}
+    return found
 
 
 def _labelled_rows(tables: InputTables, target: Column) -> tuple[np.ndarray, list[Notice]]:

@@ -2,7 +2,8 @@
 
 import unicodedata
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import dataclass, field
 
 import pandas as pd
 
@@ -23,7 +24,7 @@ def similar_categories(table: pd.DataFrame, kinds: Mapping[str, str]) -> list[No
     found = {}
     for name, kind in kinds.items():
         if kind == "category" and len(seen := distinct_words(table[name])) <= MOST_CATEGORIES:
-            found[name] = _groups(seen)
+            found[name] = [group for group in _by_stem(seen).values() if len(group) > 1]
     if not any(found.values()):
         return []
     columns = f"see {examples(name for name in found if found[name])}"
@@ -35,26 +36,40 @@ def similar_categories(table: pd.DataFrame, kinds: Mapping[str, str]) -> list[No
     return [Notice("similar-categories", message, private)]
 
 
-def unseen_look_alikes(table: pd.DataFrame, categories: dict[str, list[str]]) -> str | None:
-    """A warning about new rows' categories that training saw only in another spelling."""
-    found = {}
-    for name, listed in categories.items():
-        seen = set(listed)
-        groups = _groups([*listed, *sorted(set(distinct_words(table[name])) - seen)])
-        found[name] = [group for group in groups if group[0] in seen and group[-1] not in seen]
-    if not any(found.values()):
-        return None
-    return (
-        f"Warning: some categories are new to the model, but {_ALIKE} from the first one shown, "
-        f"which it knows: {_listed(found)}. If they are the same, spell them alike."
-    )
+@dataclass(frozen=True)
+class KnownWords:
+    """A column's categories, by which a new ROME is read as Rome. Saved models carry this."""
+
+    words: frozenset[str] = frozenset()
+    by_stem: dict[str, str] = field(default_factory=dict)  # where only one fits
+
+    @classmethod
+    def of(cls, words: Collection[str]) -> "KnownWords":
+        if len(words) > MOST_CATEGORIES:
+            return cls()
+        groups = _by_stem(words).items()
+        return cls(frozenset(words), {stem: own[0] for stem, own in groups if len(own) == 1})
+
+    def known(self, word: str) -> str:
+        return word if word in self.words else self.by_stem.get(_stem(word), word)
+
+    def respelt(self, column: pd.Series) -> pd.Series:
+        words = distinct_words(column) if self.by_stem else []
+        changed = {word: known for word in words if (known := self.known(word)) != word}
+        if not changed:
+            return column
+        return column.astype(object).map(lambda cell: changed.get(cell, cell))
 
 
-def _groups(words: Iterable[str]) -> list[list[str]]:
+def _stem(word: str) -> str:
+    return label_stem(unicodedata.normalize("NFKC", word))
+
+
+def _by_stem(words: Iterable[str]) -> dict[str, list[str]]:
     by_stem = defaultdict(list)
     for word in words:
-        by_stem[label_stem(unicodedata.normalize("NFKC", word))].append(word)
-    return [group for group in by_stem.values() if len(group) > 1]
+        by_stem[_stem(word)].append(word)
+    return by_stem
 
 
 def _listed(found: dict[str, list[list[str]]]) -> str:

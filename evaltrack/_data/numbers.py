@@ -17,7 +17,7 @@ MISSING = frozenset(
 )
 _MISSING_SET = pa.array(sorted(MISSING))
 _SPACES = " \u00a0\u202f\u2009'’"
-_CURRENCIES = "$€£¥₹"
+CURRENCIES = "$€£¥₹"
 
 
 def _pattern(mark: str, grouping: str) -> str:
@@ -33,13 +33,16 @@ _NUMBER = "|".join(_PATTERNS.values())
 _ONE_NUMBER = re.compile(_NUMBER, re.ASCII)
 _EITHER_MARK = r"[+\-−]?(?:\d+|[1-9]\d{0,2}[.,]\d{3})"
 _UNIT = re.compile(
-    rf"[+\-−]?([{_CURRENCIES}])\s?[-−]?\d[\d.,]*"
-    rf"|[+\-−]?\d[\d.,{_SPACES}]*?(?:\s?([%{_CURRENCIES}])|\s([^\d\s]{{1,8}}))"
+    rf"[+\-−]?([{CURRENCIES}])\s?[-−]?\d[\d.,]*"
+    rf"|[+\-−]?\d[\d.,{_SPACES}]*?(?:\s?([%{CURRENCIES}])|\s([^\d\s]{{1,8}}))"
 )
 
 
 class Ambiguous(Exception):
-    """Cells that can be read in two ways. The message ends a sentence about their column."""
+    """Cells that can be read in two ways. `fault` ends a sentence about their column."""
+
+    def __init__(self, fault: str, by_option: str, by_spelling: str) -> None:
+        self.fault, self.by_option, self.by_spelling = fault, by_option, by_spelling
 
 
 def is_number(text: str) -> bool:
@@ -50,23 +53,24 @@ def without_missing(texts: pa.ChunkedArray) -> pa.ChunkedArray:
     return pc.if_else(pc.is_in(pc.ascii_lower(texts), _MISSING_SET), None, texts)
 
 
-def number_cells(texts: pa.ChunkedArray) -> pa.ChunkedArray:
-    return pc.match_substring_regex(texts, f"^(?:{_NUMBER})$")
+def number_cells(texts: pa.ChunkedArray, commas: bool = True) -> pa.ChunkedArray:
+    return pc.match_substring_regex(texts, f"^(?:{_NUMBER if commas else _PATTERNS['point']})$")
 
 
 def parse_numbers(
-    texts: pa.ChunkedArray, usual_mark: Callable[[str], str | None]
+    texts: pa.ChunkedArray, usual_mark: Callable[[str], str | None], commas: bool = True
 ) -> tuple[np.ndarray | None, str]:
     """Trimmed texts as float64 (None if they are not all numbers), and their decimal mark.
 
     `usual_mark` is asked only about a column such as 1,234, and is given the sign seen in it.
+    Without `commas`, a comma is never the decimal mark.
     """
     values = _plain(texts)
     if values is not None and not _could_be_grouped(texts, values):
         return values, "point"
     texts = without_missing(texts)
     marks = [mark for mark, pattern in _PATTERNS.items() if all_match(texts, pattern)]
-    if not marks:
+    if not marks or (marks == ["comma"] and not commas):
         return None, "point"
     mark = marks[0]
     if len(marks) == 2 and any_match(texts, "[.,]"):
@@ -74,8 +78,9 @@ def parse_numbers(
         if settled is None:
             cell = first_cell(texts, pc.match_substring_regex(texts, "[.,]"))
             raise Ambiguous(
-                f"has {cell}, which could be a decimal or thousands. "
-                "Name the decimal mark with --decimal point or --decimal comma."
+                f"has {cell}, which could be a decimal or thousands.",
+                "Name the decimal mark with --decimal point or --decimal comma.",
+                "Give it as a number, and not as text.",
             )
         mark = settled
     grouping = "," if mark == "point" else "."
@@ -105,7 +110,7 @@ def split_unit(texts: pa.ChunkedArray) -> tuple[str, pa.ChunkedArray] | None:
     unit = next(group for group in found.groups() if group)
     texts = without_missing(texts)
     # Only a currency sign can be left off some cells without changing their meaning.
-    if unit not in _CURRENCIES and not pc.all(pc.ends_with(texts, unit)).as_py():
+    if unit not in CURRENCIES and not pc.all(pc.ends_with(texts, unit)).as_py():
         return None
     return unit, trimmed(pc.replace_substring(texts, unit, "", max_replacements=1))
 

@@ -6,9 +6,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from evaltrack._data.cells import spell
+from evaltrack._data.cells import spell, to_column
 from evaltrack._data.codes import Codes
 from evaltrack._data.intake import Intake
+from evaltrack._data.look_alikes import KnownWords, distinct_words
+from evaltrack._data.marks import Marks
 
 _NUMBERS = ("integer", "floating", "mixed-integer-float")
 _RESTORED = (*_NUMBERS, "string", "boolean", "categorical", "datetime64", "empty")
@@ -22,13 +24,16 @@ class OwnType:
     holds: str  # as pandas' `infer_dtype` says
     blank: Any  # what stood for an empty cell among strings
     codes: Codes
+    known: KnownWords
 
     @classmethod
-    def of(cls, column: pd.Series) -> "OwnType":
+    def of(cls, column: pd.Series, is_category: bool) -> "OwnType":
         holds = pd.api.types.infer_dtype(column)
         is_empty_text = holds == "string" and column.notna().all() and (column == "").any()
         codes = Codes.of(column.dropna().unique() if holds == "string" else ())
-        return cls(column.dtype, holds, "" if is_empty_text else np.nan, codes)
+        has_words = is_category and holds in ("string", "categorical")
+        known = KnownWords.of(distinct_words(column) if has_words else ())
+        return cls(column.dtype, holds, "" if is_empty_text else np.nan, codes, known)
 
     @property
     def fits_in_file(self) -> bool:
@@ -36,6 +41,11 @@ class OwnType:
 
     def restored(self, column: pd.Series, intake: Intake) -> pd.Series:
         """A column of this type is left alone. Another may have come through a file or JSON."""
+        if intake.spelling.missing:
+            column = column.mask(
+                Marks(column.name, intake.spelling.missing).found_in(to_column(column))
+            )
+        column = self.known.respelt(column)
         holds = pd.api.types.infer_dtype(column)
         if not self.fits_in_file or (holds == self.holds and column.dtype == self.dtype):
             return column.fillna("") if self.blank == "" else column

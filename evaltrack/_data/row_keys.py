@@ -26,9 +26,16 @@ def row_keys(table: Any, kinds: dict[str, Kind]) -> np.ndarray:
     whole = hashlib.sha256(np.sort(secret).tobytes()).digest()
     anywhere = np.array([_key(whole + row.to_bytes(8, "little")) for row in secret.tolist()])
     if column := _text_column(table, kinds):
-        is_long = (table[column].astype(object).str.len() >= _SHORTEST_TEXT).to_numpy(bool)
+        is_long = has_long_text(table, kinds)
         in_place[is_long] = [_key(text.encode(errors="replace")) for text in table[column][is_long]]
     return np.column_stack([in_place, anywhere])
+
+
+def has_long_text(table: Any, kinds: dict[str, Kind]) -> np.ndarray:
+    """The rows whose first key is that of their text alone."""
+    if column := _text_column(table, kinds):
+        return np.asarray((table[column].astype(object).str.len() >= _SHORTEST_TEXT).to_numpy(bool))
+    return np.zeros(table.shape[0], bool)
 
 
 def _text_column(table: Any, kinds: dict[str, Kind]) -> str | None:

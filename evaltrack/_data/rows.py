@@ -1,9 +1,12 @@
 """What is known of the labelled rows, apart from their features."""
 
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
+
+from evaltrack._data.labels import label_number, ordered_labels
 
 NO_ANSWER = -1  # among predicted classes: an answer that is empty, or none of them
 
@@ -33,12 +36,14 @@ class Rows:
     weights: np.ndarray | None = None  # as given; None if they are all the same
     keys: np.ndarray | None = None  # by which its features are recognised; see row_keys
     segments: tuple[Segments, ...] = ()  # by each column that --by names
+    ready: np.ndarray | None = None  # with a gap: the first of `times` that knows its label
+    empty_rows: tuple[int, ...] = ()  # of the file, which `numbers` does not count
 
     def __len__(self) -> int:
         return len(self.actual)
 
     def __getitem__(self, positions: np.ndarray | slice) -> "Rows":
-        names = ("actual", "numbers", "groups", "times", "ids", "weights", "keys")
+        names = ("actual", "numbers", "groups", "times", "ids", "weights", "keys", "ready")
         known = {name: array for name in names if (array := getattr(self, name)) is not None}
         taken = {name: array[positions] for name, array in known.items()}
         return replace(self, **taken, segments=tuple(each[positions] for each in self.segments))
@@ -49,6 +54,11 @@ class Rows:
         groups = None if some.groups is None else pd.factorize(some.groups)[0]
         times = None if some.times is None else pd.factorize(some.times, sort=True)[0]
         return replace(some, groups=groups, times=times)
+
+    @property
+    def file_rows(self) -> np.ndarray:
+        """Each row's place among the file's rows of data, as people and pandas count them."""
+        return file_rows(self.numbers, self.empty_rows)
 
     @property
     def has_classes(self) -> bool:
@@ -96,3 +106,26 @@ class Rows:
 
     def class_totals(self) -> np.ndarray:
         return np.bincount(self.actual, self.relative_weights, len(self.labels))
+
+
+def file_rows(positions: np.ndarray, empty_rows: Sequence[int]) -> np.ndarray:
+    """The places in the file of the rows that were read at these positions."""
+    read_before = np.array(empty_rows, np.int64) - np.arange(len(empty_rows))
+    return np.asarray(positions + np.searchsorted(read_before, positions, side="right"))
+
+
+def with_classes(rows: Rows, more: Iterable[str]) -> Rows:
+    """The same rows, among classes that none of them has too."""
+    labels = tuple(ordered_labels({*rows.labels, *more}))
+    if labels == rows.labels:
+        return rows
+    places = pd.Index(labels).get_indexer(rows.labels).astype(np.int32)
+    native = np.array(labels, object)
+    native[places] = rows.native_labels
+    if rows.native_labels.dtype.kind in "if" and None not in map(label_number, labels):
+        native = np.asarray(pd.to_numeric(native))
+    elif rows.native_labels.dtype == bool and labels == ("False", "True"):
+        native = np.array([False, True])
+    else:
+        native = native.astype(str).astype(object)
+    return replace(rows, labels=labels, native_labels=native, actual=places[rows.actual])

@@ -8,9 +8,11 @@ import pyarrow as pa
 
 from evaltrack._data.cells import Cells, to_column
 from evaltrack._data.columns import Column, ColumnReader
+from evaltrack._data.dataset import Spelling
 from evaltrack._data.names import OBJECTS, find_column, fold_name, pair_columns
 from evaltrack._data.objects import read_objects
 from evaltrack._data.sources import is_named, is_sparse, read_source
+from evaltrack._data.units import largest, unit_change
 from evaltrack._errors import InputError, examples
 from evaltrack._options.reading import DataOptions
 
@@ -33,6 +35,7 @@ class InputTables:
         self.test: ColumnReader | None = None
         self.extra: dict[str, ColumnReader] = {}
         self.notes = self.cells.notes
+        self.empty_rows = self.cells.empty_rows
         if options.test_data is not None:
             self._add_test_data(data, options)
 
@@ -53,6 +56,7 @@ class InputTables:
         name = f"({role})"
         column = _array_column(values, role, self.train_rows + self.test_rows, self._data)
         self.extra[name] = ColumnReader(Cells("the data", {name: column}), self.options)
+        self.extra[name].unmarked = self.reader.unmarked
         return name
 
     def with_test_rows(self, name: str, column: Column, needed: bool, same_kind: bool) -> Column:
@@ -68,12 +72,24 @@ class InputTables:
                 )
             test_cells.columns[name] = pa.chunked_array([pa.nulls(self.test_rows, pa.string())])
         try:
-            return column.followed_by(self.test.read_as(name, column.kind))
+            tested = self.test.read_as(name, column.kind)
         except InputError:
             if same_kind and not column.missing().all():
                 raise
+        else:
+            if same_kind and column.kind == "number":
+                self._require_same_unit(name, column, tested)
+            return column.followed_by(tested)
         words = self.reader.read_as(name, "category")
         return words.followed_by(self.test.read_as(name, "category"))
+
+    def _require_same_unit(self, name: str, ours: Column, theirs: Column) -> None:
+        assert self.test is not None
+        units = self.reader.units.get(name), self.test.units.get(name)
+        if change := unit_change(*units, largest(ours.values), largest(theirs.values)):
+            raise InputError(
+                f"Column {name!r} of {self.test.cells.source} {change}. Convert it to match."
+            )
 
     def _find_target(self, y: Any, options: DataOptions) -> str:
         if y is not None and options.target is not None:
@@ -119,7 +135,9 @@ class InputTables:
         self.notes = self.notes + cells.notes
         if unknown := sorted(set(cells.columns) - set(paired.values())):
             self.notes.append(f"Not used, being only in {cells.source}: {examples(unknown)}.")
-        cells.columns = {name: cells.columns[there] for name, there in paired.items()}
+        cells = cells.renamed(paired)
+        above = self.train_rows + len(self.empty_rows)
+        self.empty_rows += tuple(above + row for row in cells.empty_rows)
         if y is not None:
             cells.columns[self.target] = _array_column(y, "The test data's y", self.test_rows, test)
         elif self.target not in cells.columns:
@@ -128,7 +146,9 @@ class InputTables:
                 + (". " if is_named(test) else ": give it as (X, y). ")
                 + PREDICT_HINT
             )
-        self.test = ColumnReader(cells, options)
+        # The data's orders are filled in as it is read, which is before each test column.
+        self.test = ColumnReader(cells, options, Spelling(date_orders=self.reader.date_orders))
+        self.test.unmarked = self.reader.unmarked
 
 
 def _is_reordered(values: Any, data: Any) -> bool:

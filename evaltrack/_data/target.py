@@ -10,23 +10,33 @@ import pyarrow.compute as pc
 from evaltrack import _limits
 from evaltrack._data import texts
 from evaltrack._data.cells import spell
-from evaltrack._data.columns import Column, ColumnReader
+from evaltrack._data.columns import Column, ColumnReader, has_leading_zeros
 from evaltrack._data.labels import label_stem, ordered_labels, plain_labels
+from evaltrack._data.marks import Marks
+from evaltrack._data.numbers import without_missing
 from evaltrack._data.roles import read_codes
 from evaltrack._errors import InputError, Notice, examples
+from evaltrack._options.reading import DataOptions
 
 MOST_INFERRED_CLASSES = 50
+_MOSTLY = 0.75
 _LARGEST_AMOUNT = 1e75  # the variance of squared errors must still fit in a float
 
 
-def read_target(reader: ColumnReader, name: str, task: str | None) -> Column:
+def read_target(reader: ColumnReader, name: str, options: DataOptions) -> Column:
+    task = options.task
     if task == "regression":
         return reader.read_as(name, "number")
-    column = reader.infer(name)
+    column, cells = reader.infer(name), texts.trimmed(reader.written(name))
     if column.doubt and column.could_be == "number" and task is None:
         raise InputError(f"{column.doubt} If these are classes, give --task classification.")
     if column.kind != "number" or (column.note and task):
         return reader.read_as(name, "text")
+    real = Marks(name, options.not_missing).found_in(cells) if options.not_missing else None
+    if real is not None and column.missing()[real].any():
+        return reader.read_as(name, "text")
+    if has_leading_zeros(cells):  # 000 and 416.2 are codes
+        return Column("text", without_missing(reader.read_as(name, "text").values))
     return read_codes(reader, name) if task else column
 
 
@@ -45,9 +55,16 @@ def infer_task(name: str, column: Column, declared_number: bool, has_text: bool)
     """`column` holds only the labelled rows."""
     if column.kind != "number":
         return "classification"
-    if declared_number or np.any(column.values != np.floor(column.values)):
-        return "regression"
     rows, distinct = len(column.values), np.unique(column.values)
+    whole = np.mean(column.values == np.floor(column.values))
+    if has_text and not declared_number and _MOSTLY <= whole < 1 and rows >= 5 * len(distinct):
+        odd = spell(distinct[distinct != np.floor(distinct)][0])
+        raise InputError(
+            f"The target {name!r} has whole numbers and a few such as {odd}, which could be codes "
+            "or amounts. Give --task classification or --task regression."
+        )
+    if declared_number or whole < 1:
+        return "regression"
     if len(distinct) <= MOST_INFERRED_CLASSES:
         return "classification"
     if len(distinct) == rows and distinct[-1] - distinct[0] == rows - 1:
@@ -79,7 +96,6 @@ def class_target(
     name: str, column: Column, test_rows: int, merge: bool
 ) -> tuple[tuple[str, ...], np.ndarray, list[str], list[Notice]]:
     """The labels, each row's position among them, notes on what was merged, and warnings."""
-    refuse_identifier(name, column)
     codes, distinct = texts.encode(column.arrow())
     spellings = [str(spell(value)) for value in distinct.to_pylist()]
     train_rows = len(codes) - test_rows
@@ -111,7 +127,7 @@ def class_target(
 
     labels = tuple(ordered_labels(set(spellings)))
     values = pd.Index(labels).get_indexer(spellings).astype(np.int32)[codes]
-    return labels, values, notes, notices + _check_classes(name, labels, values, train_rows)
+    return labels, values, notes, notices
 
 
 def native_labels(labels: tuple[str, ...], cells: pa.ChunkedArray, as_text: bool) -> np.ndarray:
@@ -142,7 +158,7 @@ def refuse_identifier(name: str, column: Column) -> None:
         )
 
 
-def _check_classes(
+def check_classes(
     name: str, labels: tuple[str, ...], values: np.ndarray, train_rows: int
 ) -> list[Notice]:
     trained = np.unique(values[:train_rows])

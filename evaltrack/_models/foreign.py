@@ -6,29 +6,46 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from evaltrack._data.cells import spell, to_column
 from evaltrack._data.dataset import Dataset
+from evaltrack._data.labels import match_label
+from evaltrack._data.marks import Marks
 from evaltrack._data.names import distinct_names, pair_columns
-from evaltrack._errors import InputError, examples
+from evaltrack._data.rows import Rows
+from evaltrack._errors import InputError, examples, suggest
 from evaltrack._metrics.predictions import Predictions
+from evaltrack._models.estimators import parts_of, tags_of
+
+_PAIRS = (("0", "1"), ("False", "True"), ("-1", "1"))
+_ROUNDING = 1e-3
 
 
 def foreign_answer(
-    model: Any, name: str, dataset: Dataset, written: pd.DataFrame
+    model: Any, name: str, dataset: Dataset, written: pd.DataFrame, positive: str | None
 ) -> tuple[Predictions, list[Any]]:
     """What it says of the labelled rows, which `written` holds, and the classes that it knows."""
-    estimator = None
+    estimator: Any = None
     with contextlib.suppress(NotImplementedError):
         estimator = model.get_raw_model()
-    rows = _input(model.metadata.get_input_schema(), estimator, name, dataset, written)
-    said = np.asarray(model.predict(rows))
+    schema, classes = model.metadata.get_input_schema(), list(getattr(estimator, "classes_", []))
+    if _takes_texts(estimator):  # MLflow would hand it a table, whose names it would read
+        rows = _texts(schema, name, dataset, written)
+        output = estimator.predict(rows)
+    else:
+        rows = _input(schema, estimator, name, dataset, written)
+        output = model.predict(rows)
+    said = np.asarray(output)
+    if pd.isna(said).any():
+        raise InputError(f"{name!r} gives no answer for {pd.isna(said).sum():,} rows.")
+    if dataset.rows.has_classes and _are_probabilities(said, dataset.rows):
+        names = classes or list(getattr(output, "columns", ()))
+        return _by_probabilities(said.reshape(len(said), -1), names, name, dataset.rows, positive)
     if said.size != len(dataset):
         raise InputError(
             f"{name!r} answers {len(dataset):,} rows with an array of shape {said.shape}. It "
-            "must give one label or number for each row."
+            "must give one label or number for each row, or probabilities."
         )
     said = said.ravel()
-    if pd.isna(said).any():
-        raise InputError(f"{name!r} gives no answer for {pd.isna(said).sum():,} rows.")
     if not dataset.rows.has_classes:
         numbers = np.asarray(pd.to_numeric(said, errors="coerce"), float)
         if not np.isfinite(numbers).all():
@@ -36,16 +53,110 @@ def foreign_answer(
                 f"The target holds numbers, and {name!r} answers {examples(said[:3])}. See --task."
             )
         return Predictions(numbers), []
-    classes = pd.Index(getattr(estimator, "classes_", []))
-    if (
-        estimator is not None
-        and hasattr(estimator, "predict_proba")
-        and (classes.get_indexer(said) >= 0).all()
-    ):
-        scores = np.asarray(estimator.predict_proba(rows), np.float64)
-        return Predictions(classes.get_indexer(said), scores, True), list(classes)
-    codes, answers = pd.factorize(said)
-    return Predictions(codes), list(answers)
+    if not classes or (pd.Index(classes).get_indexer(said) < 0).any():
+        classes, estimator = list(pd.unique(said)), None
+    _require_classes(classes, name, dataset.rows)
+    codes = pd.Index(classes).get_indexer(said)
+    if hasattr(estimator, "predict_proba"):
+        return Predictions(codes, np.asarray(estimator.predict_proba(rows), float), True), classes
+    return Predictions(codes), classes + _other_class(classes, dataset.rows)
+
+
+def _other_class(classes: list[Any], rows: Rows) -> list[str]:
+    """In a quiet week, neither the labels nor the answers may show the rare class."""
+    if len(rows.labels) > 1 or len(classes) > 1 or match_label(classes[0], rows.labels) is None:
+        return []
+    return [each for each in _usual_pair(rows) or ["(other)"] if each not in rows.labels]
+
+
+def _usual_pair(rows: Rows) -> list[str] | None:
+    """The two classes in their usual order, if the labels are among those of such a pair."""
+    return next((list(pair) for pair in _PAIRS if set(rows.labels) <= set(pair)), None)
+
+
+def _are_probabilities(said: np.ndarray, rows: Rows) -> bool:
+    if said.dtype.kind != "f" or said.shape[:1] != (len(rows),) or said.ndim > 2:
+        return False
+    if said.min() < 0 or said.max() > 1:
+        return False
+    if said.size > len(rows):
+        return bool(np.allclose(said.sum(axis=1), 1, atol=_ROUNDING))
+    return any(match_label(each, rows.labels) is None for each in np.unique(said[said % 1 != 0]))
+
+
+def _by_probabilities(
+    scores: np.ndarray, names: list[Any], name: str, rows: Rows, positive: str | None
+) -> tuple[Predictions, list[Any]]:
+    scores, pair = scores.astype(float), _usual_pair(rows)
+    is_single = scores.shape[1] == 1
+    scores = np.column_stack([1 - scores, scores]) if is_single else scores
+    count, numbered = scores.shape[1], [str(n) for n in range(scores.shape[1])]
+    if len(names) == count and any(match_label(each, rows.labels) is not None for each in names):
+        classes = names
+    elif count == 2 and pair:
+        classes = pair
+    elif set(rows.labels) <= set(numbered):
+        classes = numbered
+    elif count == 2 and len(rows.labels) <= 2:
+        if positive is None:
+            raise InputError(
+                f"{name!r} answers with a probability, and does not say of which class. Name that "
+                f"class with --positive: the target holds {examples(rows.labels)}."
+            )
+        others = [each for each in rows.labels if match_label(positive, [each]) is None]
+        if len(others) > 1:
+            raise InputError(f"--positive {positive!r} is not a class. {suggest(positive, others)}")
+        classes = [*(others or ["(other)"]), positive]
+    else:
+        what = "one number between 0 and 1" if is_single else f"{count} unnamed probabilities"
+        raise InputError(
+            f"{name!r} answers with {what} for each row, but the target {rows.target!r} holds "
+            f"{examples(rows.labels)}. Check --target, or let the model answer with those classes."
+        )
+    _require_classes(classes, name, rows)
+    return Predictions(scores.argmax(axis=1), scores, True), classes
+
+
+def _require_classes(classes: list[Any], name: str, rows: Rows) -> None:
+    """Amounts are no classes. Nor are 0 to k − 1, where the target numbers its k otherwise."""
+    unknown = [each for each in classes if match_label(each, rows.labels) is None]
+    are_amounts = any(isinstance(each, float | np.floating) and each % 1 for each in unknown)
+    numbered = [str(n) for n in range(len(rows.labels))]
+    are_codes = len(classes) == len(numbered) > 1 and all(
+        match_label(each, numbered) is not None for each in classes
+    )
+    if are_amounts or (unknown and are_codes):
+        raise InputError(
+            f"{name!r} answers {examples(sorted(classes))}, but the target {rows.target!r} holds "
+            f"{examples(rows.labels)}. Check --target, and that the model gives its classes."
+            + " For amounts, give --task regression."
+            * are_amounts
+        )
+
+
+def _takes_texts(estimator: Any) -> bool:
+    """Whether it has a vectorizer, and was not fitted on columns."""
+    if estimator is None or hasattr(estimator, "n_features_in_"):
+        return False
+    takes = [tags.input_tags for part in parts_of(estimator) if (tags := tags_of(part))]
+    return any(each.string and not each.two_d_array for each in takes)
+
+
+def _texts(schema: Any, name: str, dataset: Dataset, written: pd.DataFrame) -> pd.Series:
+    declared = schema.input_names() if schema is not None and schema.has_input_names() else []
+    names = list(pair_columns(list(map(str, declared)), list(dataset.kinds)).values())
+    names = names or [each for each, kind in dataset.kinds.items() if kind == "text"]
+    if len(names := names or list(dataset.kinds)) != 1:
+        raise InputError(
+            f"{name!r} reads one column of text, which could be any of {examples(names)}. Give "
+            "the others to --drop."
+        )
+    cells = written.iloc[:, distinct_names(written.columns).index(names[0])].astype(object)
+    return _indexed(cells.map(lambda cell: spell(cell) or ""), dataset)
+
+
+def _indexed(rows: Any, dataset: Dataset) -> Any:
+    return rows.set_axis(dataset.features.index) if hasattr(dataset.features, "iloc") else rows
 
 
 def _input(schema: Any, estimator: Any, name: str, dataset: Dataset, written: pd.DataFrame) -> Any:
@@ -68,7 +179,8 @@ def _input(schema: Any, estimator: Any, name: str, dataset: Dataset, written: pd
     columns = {}
     for wanted, kind in types.items():
         own, kind_name = paired[str(wanted)], getattr(kind, "name", None)
-        cells = written[own].mask(written[own].isin([""]))
+        is_marked = Marks(own, dataset.spelling.missing).found_in(to_column(written[own]))
+        cells = written[own].mask(written[own].isin([""]) | is_marked)
         is_words = kind_name == "string" or dataset.kinds.get(own) in ("category", "text")
         if kind_name == "boolean" and cells.dtype != bool:
             column = cells.astype(str).str.lower().map({"true": True, "false": False})
@@ -79,4 +191,4 @@ def _input(schema: Any, estimator: Any, name: str, dataset: Dataset, written: pd
         else:
             column = cells if is_words or own not in table else table[own]
         columns[wanted] = column.reset_index(drop=True)
-    return pd.DataFrame(columns)
+    return _indexed(pd.DataFrame(columns), dataset)

@@ -3,6 +3,7 @@
 Saved models carry this module with them.
 """
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -64,7 +65,7 @@ class TableFeatures(TransformerMixin, BaseEstimator):
         from evaltrack._options.reading import ReadOptions
 
         cells, spelling = read_source(X, ReadOptions(), "X"), self.spelling or Spelling()
-        reader = ColumnReader(cells, spelling, spelling.saw_comma)
+        reader = ColumnReader(cells, spelling, spelling)
         # An earlier step may have moved unnamed columns, or turned words into numbers.
         known = self.kinds if self.kinds and isinstance(X, pd.DataFrame) else {}
         kinds, categories = {}, {}
@@ -74,8 +75,10 @@ class TableFeatures(TransformerMixin, BaseEstimator):
             kinds[name] = column.kind
             if column.kind == "category":
                 categories[name] = pc.unique(column.values).drop_null().to_pylist()
-        spelling = Spelling(
-            spelling.decimal, spelling.date_order, spelling.saw_comma or reader.saw_comma
+        spelling = replace(
+            spelling,
+            saw_comma=spelling.saw_comma or reader.saw_comma,
+            date_orders=spelling.date_orders | reader.date_orders,
         )
         by_number = any(isinstance(name, int) for name in getattr(X, "columns", ()))
         return Intake(kinds, spelling, categories, {}, [], by_number)

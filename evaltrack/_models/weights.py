@@ -39,6 +39,7 @@ def weights_argument(estimator: Any) -> str | None:
         return weights_argument(inner)
     if isinstance(members, list):  # a vote, or a stack
         parts = [part for _, part in members if not isinstance(part, str)]
+        parts += [last] if (last := getattr(estimator, "final_estimator", None)) is not None else []
     elif inner is not None and isinstance(estimator, CalibratedClassifierCV):
         parts = [inner]
     else:

@@ -38,6 +38,10 @@ def as_in_run(name: str, group: str = PREDICTIONS) -> Any:
     return option(group, own.metavar, own.help, own.convert, field.default)
 
 
+def allow_changes() -> Any:
+    return switch("Data", "Answer even if a column cannot mean what it meant in training.")
+
+
 def _metric(help: str) -> Any:
     return option(SCORING, "M", help, values.text_or_object)
 
@@ -143,6 +147,13 @@ class SplitOptions:
     repeats: int = option(SPLITS, "R", "Repeat the folds R times.", values.whole(1, 1000), 1)
     no_stratify: bool = switch(SPLITS, "Deal the folds with no regard to class.")
     seed: int = option(SPLITS, "N", "Seeds splits and models (default: 0).", values.whole(0), 0)
+    gap: str | None = option(
+        SPLITS,
+        "X",
+        "With --time, for labels that arrive late: train on no row within X before a test set. A "
+        "duration such as 30d, or a number in the time column's units.",
+        values.gap,
+    )
     splits_from: str | None = option(SPLITS, "RUN", "Use exactly the splits of that run.")
 
 
@@ -271,6 +282,14 @@ class CompareOptions(ReadOptions, StoreOptions, PairingOptions):
     weight: Any = as_in_run("weight")
     task: str | None = as_in_run("task")
     merge_labels: bool = as_in_run("merge_labels")
+    not_missing: tuple[str, ...] = as_in_run("not_missing")
+    blank: str | None = option(
+        PREDICTIONS,
+        "RULE",
+        "What an empty answer means. wrong: the system gave none. skip: it was not asked, so that "
+        "row is left out for all.",
+        values.one_of("wrong", "skip"),
+    )
     by: tuple[str, ...] = as_in_run("by", SEGMENTS)
     data: Any = option(
         SEGMENTS,

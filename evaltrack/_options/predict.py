@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from evaltrack._options import values
-from evaltrack._options.commands import TrackerOptions, output_file
+from evaltrack._options.commands import TrackerOptions, allow_changes, output_file
 from evaltrack._options.declare import option, switch
 from evaltrack._options.reading import ReadOptions
 
@@ -23,6 +23,7 @@ def _accuracy(value: Any) -> float:
 
 @dataclass(frozen=True, kw_only=True)
 class PredictOptions(ReadOptions, TrackerOptions):
+    allow_changes: bool = allow_changes()
     shares: bool = switch(
         CORPUS, "Estimate each class's share of the rows, corrected for the model's confusions."
     )

@@ -20,7 +20,8 @@ class ReadOptions:
     decimal: str | None = option(
         FILES,
         "MARK",
-        "point or comma: the decimal mark, where 1,234 could be either.",
+        "point or comma: the decimal mark, where 1,234 could be either. With point, 1,3 is no "
+        "number.",
         values.one_of("point", "comma"),
     )
     date_order: str | None = option(
@@ -28,6 +29,12 @@ class ReadOptions:
         "ORDER",
         "dmy or mdy: day or month first, where 03/04/2020 could be either.",
         values.one_of("dmy", "mdy"),
+    )
+    missing: tuple[str, ...] = option(
+        FILES,
+        "VALUE",
+        "A mark that stands for an empty cell, such as NA or -200. COL=VALUE is for one column.",
+        default=(),
     )
 
 
@@ -72,5 +79,8 @@ class DataOptions(ReadOptions):
         names_file=True,
     )
     merge_labels: bool = switch(
-        DATA, "Merge labels that differ only in case or trailing punctuation."
+        DATA, "Merge labels that differ only in case, trailing punctuation or quotes around them."
+    )
+    not_missing: tuple[str, ...] = option(
+        DATA, "VALUE", "A real value of the target that looks like a mark, such as NA.", default=()
     )

@@ -9,6 +9,7 @@ from evaltrack._options.commands import (
     ScoringOptions,
     TrackerOptions,
     VerdictOptions,
+    allow_changes,
     as_in_run,
     output_file,
     tag_pairs,
@@ -28,6 +29,8 @@ class ScoreOptions(ReadOptions, TrackerOptions, VerdictOptions, ScoringOptions):
     by: tuple[str, ...] = as_in_run("by", DATA)
     task: str | None = as_in_run("task", DATA)
     merge_labels: bool = as_in_run("merge_labels", DATA)
+    not_missing: tuple[str, ...] = as_in_run("not_missing", DATA)
+    allow_changes: bool = allow_changes()
     against: str | None = option(CHOICE, "MODEL", "Compare with this one of the models only.")
     tag: tuple[tuple[str, str], ...] = tag_pairs("Tag the runs.")
     report: str | None = output_file("Also write the HTML report here", ".html", ".htm")

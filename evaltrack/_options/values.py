@@ -6,7 +6,9 @@ Each raises ValueError with what it expected.
 import math
 import numbers
 import os
+import re
 from collections.abc import Callable, Iterable, Sized
+from datetime import timedelta
 from typing import Any
 
 from evaltrack._errors import suggest
@@ -14,6 +16,10 @@ from evaltrack._secrets import MASK, is_secret
 
 Converter = Callable[[Any], Any]
 MIN_COST, TUNED = "min-cost", "tuned"
+DURATIONS = {
+    **{"s": "seconds", "min": "minutes", "h": "hours"},
+    **{"d": "days", "w": "weeks", "mo": "months", "y": "years"},
+}
 
 
 def text(value: Any) -> str:
@@ -96,6 +102,18 @@ def folds(value: Any) -> Any:
     if not isinstance(value, str | numbers.Real):
         expected = "a number, a splitter, or a list of (train, test) pairs"
     return int(_number(value, expected, lambda x: x.is_integer() and (x == 0 or x >= 2)))
+
+
+def gap(value: Any) -> str:
+    """A number, or a whole number with one of DURATIONS after it."""
+    if isinstance(value, timedelta):
+        value = f"{value.total_seconds():.0f}s"
+    found = re.fullmatch(r"(\d{1,12}(?:\.\d+)?) ?([a-z]*)", str(value).strip().lower())
+    amount, word = found.groups() if found else ("", "?")
+    units = [unit for unit, name in DURATIONS.items() if word in (unit, name, name[:-1])]
+    if word and not (units and amount.isdigit()):
+        raise ValueError(f"Give a number, or a duration such as 30d, in {', '.join(DURATIONS)}.")
+    return amount.removesuffix(".0") + "".join(units)
 
 
 def jobs(value: Any) -> int | None:

@@ -6,22 +6,22 @@ import numpy as np
 import pandas as pd
 
 from evaltrack._data.dataset import Dataset
-from evaltrack._data.load import load_dataset
 from evaltrack._data.names import find_column
 from evaltrack._data.rows import Rows
 from evaltrack._data.sources import read_source
 from evaltrack._errors import InputError
-from evaltrack._options.declare import build, declarations
+from evaltrack._options.declare import declarations
 from evaltrack._options.reading import DataOptions
 from evaltrack._options.recorded import IN_MEMORY
 from evaltrack._record.record import Record
+from evaltrack._record.source import read_again, reading_of
 from evaltrack._report.mistakes import OwnCopy
 from evaltrack._user_code import is_function_spec
 
 
 def own_features(record: Record) -> OwnCopy:
     source, rows = record.data.source, record.splits.rows
-    of_answers = not len(record.splits.training)
+    only_scored = not len(record.splits.training)
     if not record.data.kinds:
         return OwnCopy(lacking="the study has no named features")
     options = {key: record.options.get(key) for key in declarations(DataOptions)}
@@ -34,9 +34,9 @@ def own_features(record: Record) -> OwnCopy:
                 return OwnCopy(lacking="the data is not a file or a folder")
             if not (Path(each).is_file() or Path(each).is_dir()):
                 return OwnCopy(lacking=f"{Path(each).name} is not where the study read it")
-        reading = build(DataOptions, options | {"task": rows.task} if of_answers else options)
-        dataset = load_dataset(source, None, reading, answers=of_answers and rows.has_classes)
-        documents = _dropped(source, reading, dataset) if of_answers else {}
+        reading = reading_of(record)
+        dataset = read_again(record, source, None, reading)
+        documents = _dropped(source, reading, dataset) if only_scored else {}
     except (InputError, OSError):
         return OwnCopy(lacking=f"{Path(source).name} can no longer be read as the study read it")
     if dataset.fingerprint != record.data.fingerprint:
@@ -45,7 +45,7 @@ def own_features(record: Record) -> OwnCopy:
         return OwnCopy(lacking="the compared rows cannot be matched with the data")
     texts = (*documents, *(name for name, kind in dataset.kinds.items() if kind == "text"))
     table = pd.concat([dataset.table, pd.DataFrame(documents, dataset.table.index)], axis=1)
-    return OwnCopy(table.iloc[places].set_axis(rows.numbers), texts)
+    return OwnCopy(table.iloc[places].set_axis(rows.file_rows), texts)
 
 
 def _dropped(source: str, reading: DataOptions, dataset: Dataset) -> dict[str, np.ndarray]:

@@ -1,26 +1,67 @@
 """Read the answers of systems that evaltrack did not train, from their columns in a table."""
 
+from collections import Counter
 from collections.abc import Iterator
 
 import numpy as np
 import pandas as pd
 
+from evaltrack._data.cells import spell
 from evaltrack._data.dataset import Dataset
-from evaltrack._data.labels import label_stem, match_label
-from evaltrack._data.rows import NO_ANSWER, Rows
+from evaltrack._data.labels import label_number, label_stem, match_label
+from evaltrack._data.look_alikes import distinct_words
+from evaltrack._data.numbers import MISSING
+from evaltrack._data.rows import NO_ANSWER, Rows, with_classes
+from evaltrack._data.target_checks import ask_about
 from evaltrack._errors import InputError, Notice, examples
 from evaltrack._metrics.predictions import Predictions
+from evaltrack._options.reading import DataOptions
 from evaltrack._words import counted
+
+_MOST_ADDED = 50  # more new numbers are amounts, and no ratings
+
+
+def blank_answers(dataset: Dataset) -> pd.DataFrame:
+    """Where each system has no answer: an empty cell, or a mark such as NA that is no class."""
+    labels, table = dataset.rows.labels, dataset.table
+    marks = {
+        name: [w for w in distinct_words(own) if w.lower() in MISSING and w not in labels]
+        for name, own in table.items()
+    }
+    return pd.DataFrame(table.isna() | table.isin(marks))
+
+
+def with_ratings(rows: Rows, table: pd.DataFrame, options: DataOptions) -> Rows:
+    """Where the classes are numbers, one that only a system gave is a class too."""
+    numbers = [label_number(label) for label in rows.labels]
+    if not numbers or None in numbers or rows.labels == ("0", "1"):
+        return rows
+    added = {}
+    for name, column in table.items():
+        counts = Counter(column.dropna().map(label_stem if options.merge_labels else str))
+        new = {
+            w: n
+            for w, n in counts.items()
+            if label_number(w) is not None and match_label(w, rows.labels) is None
+        }
+        if len(new) < len(counts):  # otherwise it is no system
+            for word in new:
+                if word.startswith("-") and not rows.labels[0].startswith("-"):
+                    ask_about(
+                        f"The column {name!r}", str(name), word, new[word], options.not_missing
+                    )
+                added[label_number(word)] = str(spell(float(word)))
+    return rows if len(added) > _MOST_ADDED else with_classes(rows, added.values())
 
 
 def read_answers(
-    dataset: Dataset, merge_labels: bool
+    table: pd.DataFrame, blank: pd.DataFrame, rows: Rows, merge_labels: bool
 ) -> Iterator[tuple[str, Predictions, list[Notice]]]:
-    for name, column in dataset.table.items():
-        if dataset.rows.has_classes:
-            yield name, *_classes(name, column, dataset.rows, merge_labels)
+    for name, column in table.mask(blank).items():
+        if rows.has_classes:
+            yield name, *_classes(name, column, rows, merge_labels)
         else:
-            yield name, _numbers(name, column, dataset), []
+            yield name, _numbers(name, column, rows), []
 
 
 def _classes(
@@ -58,14 +99,14 @@ def _classes(
     return Predictions(said), [Notice("invalid-answers", message, private)]
 
 
-def _numbers(name: str, column: pd.Series, dataset: Dataset) -> Predictions:
-    if dataset.kinds[name] != "number":
+def _numbers(name: str, column: pd.Series, rows: Rows) -> Predictions:
+    if column.dtype.kind not in "if":
         raise InputError(
             f"The column {name!r} does not hold numbers. If it is no system, give it to --drop."
         )
-    if len(empty := dataset.rows.numbers[column.isna().to_numpy()]):
+    if len(empty := rows.file_rows[column.isna().to_numpy()]):
         raise InputError(
             f"{name!r} has no number in {counted(len(empty), 'row')}, first in data row "
-            f"{empty[0] + 1:,}. No error can be put on that: fill them in, or remove those rows."
+            f"{empty[0] + 1:,}. No error can be put on that: fill them in, or give --blank skip."
         )
     return Predictions(column.to_numpy(float))

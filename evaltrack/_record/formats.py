@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from evaltrack._data.labels import plain_labels
+from evaltrack._data.profile import Shift
 from evaltrack._digest import digest
 from evaltrack._errors import Notice
 from evaltrack._metrics.metric import Metric
@@ -21,7 +22,7 @@ from evaltrack._record.record import DataFacts, Origin, Record, Searched, Thresh
 from evaltrack._splits.make import DESIGNS
 from evaltrack._splits.table import Splits
 
-FORMATS = (1, 2)
+FORMATS = (1, 2, 3)
 FACTS = "record.json"
 SPLITS = "splits.parquet"
 PREDICTIONS = "predictions.parquet"
@@ -34,11 +35,15 @@ _ADDED_KEYS: dict[str, Any] = {
     "calibrated": False,
     "thresholds": None,
     "segments": [],
+    "empty_rows": [],
+    "drift": [],
 }
 
 
 def format_of(splits: Splits, scoring: Scoring) -> int:
     """The oldest that can hold the record, so that a colleague's earlier release reads it too."""
+    if splits.rows.ready is not None:
+        return 3
     is_new = (
         splits.rows.weights is not None
         or isinstance(scoring.metric, SuppliedMetric)
@@ -96,6 +101,8 @@ def _facts(record: Record) -> dict[str, Any]:
         "native_labels": splits.rows.native_labels.tolist(),
         "has_times": splits.rows.times is not None,
         "segments": [each.by for each in splits.rows.segments],
+        "empty_rows": splits.rows.empty_rows,
+        "drift": [each.document() for each in record.drift],
         "costs": None if scoring.costs is None else scoring.costs.tolist(),
         "decide": scoring.decision.option,
         "calibrated": scoring.calibrated,
@@ -161,7 +168,8 @@ class Decoder:
     @property
     def rows_key(self) -> str:
         """Runs that share it, and their splits' fingerprint, have the same file of splits."""
-        added = [self._facts[key] for key in ("native_labels", "has_times", "segments")]
+        keys = ("native_labels", "has_times", "segments", "empty_rows", "format")
+        added = [self._facts[key] for key in keys]
         # An earlier release that finalizes a run drops `segments` here, but keeps the options.
         return digest(self.data.fingerprint, self.data.roles, added, self.options.get("by"))
 
@@ -175,6 +183,7 @@ class Decoder:
         rows, is_held_out, folds = parquet.read_splits(
             self._fetch(SPLITS), self._facts["target"], self.labels, native
         )
+        rows = dataclasses.replace(rows, empty_rows=tuple(self._facts["empty_rows"]))
         design = DESIGNS[how["design"]]
         return Splits(design, rows, is_held_out, folds, how["stratified"], how["test_file"])
 
@@ -215,4 +224,5 @@ class Decoder:
             thresholds=facts["thresholds"] and Thresholds(**facts["thresholds"]),
             sealed=facts["sealed"],
             origin=origin,
+            drift=tuple(Shift(**each) for each in facts["drift"]),
         )

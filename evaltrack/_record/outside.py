@@ -32,12 +32,12 @@ def outside_predictions(table: pd.DataFrame, splits: Splits) -> dict[str, Predic
     if "part" in table:
         part = _one_of(table["part"], ("cv", "held_out"))
     else:
-        part = np.where(table["row"].isin(splits.rows.numbers[splits.held_out]), "held_out", "cv")
+        part = np.where(table["row"].isin(splits.rows.file_rows[splits.held_out]), "held_out", "cv")
     parts = {}
     for name, positions in (("cv", splits.tested), ("held_out", splits.held_out)):
         lines = table[part == name]
         if lines["predicted"].notna().any():
-            expected = pd.DataFrame({"row": splits.rows.numbers[positions]})
+            expected = pd.DataFrame({"row": splits.rows.file_rows[positions]})
             if name == "cv" and len(positions):
                 expected["repeat"], expected["fold"] = splits.fold_numbers
             lines = _aligned(lines, expected, name)

@@ -116,6 +116,7 @@ def write_splits(splits: Splits) -> bytes:
     columns["role"] = pa.array(["train", "test"]).take(splits.is_held_out.astype(np.int8))
     columns["target"] = _shown(splits.rows.actual, splits.rows)
     known = {"group": splits.rows.groups, "time": splits.rows.times, "weight": splits.rows.weights}
+    known["ready"] = splits.rows.ready
     columns |= {name: values for name, values in known.items() if values is not None}
     if splits.rows.keys is not None:
         columns |= dict(zip(_KEYS, splits.rows.keys.T, strict=True))
@@ -180,6 +181,7 @@ def read_splits(
             weights=optional("weight"),
             keys=keys,
             segments=segments,
+            ready=optional("ready"),
         ),
         pc.equal(every_row["role"], "test").to_numpy(),
         tuple(Fold(*key, test, trains.get(key)) for key, test in by_fold("test").items()),

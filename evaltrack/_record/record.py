@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from evaltrack._data.dataset import Dataset, Kind
+from evaltrack._data.profile import Shift
 from evaltrack._errors import Notice
 from evaltrack._metrics.predictions import Predictions
 from evaltrack._metrics.scoring import Scoring
@@ -125,6 +126,7 @@ class Record:
     failure: str | None = None  # the traceback, if the model failed
     private_failure: str | None = None  # the error's message, which is never stored
     origin: Origin | None = None
+    drift: tuple[Shift, ...] = ()  # of the rows that `score` was given, from those of its study
 
     @property
     def started(self) -> int:

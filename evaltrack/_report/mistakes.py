@@ -75,7 +75,7 @@ def find_mistakes(board: Leaderboard) -> Mistakes | None:
         wrong = wrong[np.lexsort((cells, -sizes[cells]))]
     else:
         wrong = wrong[np.argsort(-np.abs(said - rows.actual)[wrong], kind="stable")]
-    table = {"row": rows.numbers[wrong]} | ({} if rows.ids is None else {"id": rows.ids[wrong]})
+    table = {"row": rows.file_rows[wrong]} | ({} if rows.ids is None else {"id": rows.ids[wrong]})
     table |= {"actual": rows.shown(rows.actual[wrong]), "predicted": rows.shown(said[wrong])}
     among = wording.rows_once(assessment.record.splits, assessment.cv is not None)
     return Mistakes(

@@ -61,9 +61,9 @@ def _own_searches(study: Study) -> list[Notice]:
             "straddle its inner folds and favour overfitted settings. Use tune(…) instead."
         )
         notices.append(Notice("search-in-bootstrap", message))
-    needed = "Time" if study.dataset.rows.times is not None else "Group"
+    needed = "Time" if study.splits.rows.times is not None else "Group"
     blind = [name for name, splitter in searches.items() if needed not in splitter]
-    if blind and (study.dataset.rows.times is not None or study.splits.rows.groups is not None):
+    if blind and (study.splits.rows.times is not None or study.splits.rows.groups is not None):
         message = (
             f"The inner folds of {examples(blind)} ignore the {needed.lower()} column. Its score "
             "is honest, but its settings may be poorly chosen. Use tune(…) instead."

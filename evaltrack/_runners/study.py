@@ -1,6 +1,6 @@
 """A study as the workers get it, and the name of each of its fits."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Literal, NamedTuple
 
@@ -91,7 +91,7 @@ class Study:
     @property
     def left_out_refits(self) -> int:
         """A sealed bootstrap is scored on left-out rows, unless they may lie in the past."""
-        in_place_of_held_out = self.sealed and self.dataset.rows.times is None
+        in_place_of_held_out = self.sealed and self.splits.rows.times is None
         return max(self.out_of_bag, self.bootstrap * in_place_of_held_out)
 
     def draw(self, number: int) -> np.ndarray:
@@ -116,8 +116,7 @@ class Study:
 
     @cached_property
     def structure(self) -> Structure:
-        rows = replace(self.dataset.rows, groups=self.splits.rows.groups)
-        return Structure.of(rows, self.splits.stratified)
+        return Structure.of(self.splits.rows, self.splits.stratified)
 
     def score(self, said: Predictions | None, rows: np.ndarray) -> float:
         """By the ranking metric."""

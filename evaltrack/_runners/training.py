@@ -17,6 +17,7 @@ from evaltrack._models.answers import own_copy
 from evaltrack._models.baselines import Predictor, fit_baseline
 from evaltrack._models.deciding import Deciding, DecidingStep
 from evaltrack._models.estimators import fresh_copy, steps_of
+from evaltrack._models.groups import fit_with_groups
 from evaltrack._models.labels import taking_any_labels
 from evaltrack._models.model import Model
 from evaltrack._models.pairwise import TrainingColumns
@@ -85,7 +86,7 @@ class TrainingSet:
                 self._stages[key] = self._fit_stage(step, model, stages, y.copy())
             stages.append(self._stages[key])
         with _seeded(study.seed, stages):
-            last.fit(self._input(model, stages), y, **self._arguments(last, final=True))
+            self._fit_step(last, "fit", self._input(model, stages), y, final=True)
         return stages, last
 
     def _answer(
@@ -133,12 +134,12 @@ class TrainingSet:
         )
 
     def _fit_stage(self, step: Any, model: Model, before: list[_Stage], y: np.ndarray) -> _Stage:
-        features, more = self._input(model, before), self._arguments(step)
+        features = self._input(model, before)
         with _seeded(self.study.seed, before):
             if hasattr(step, "fit_transform"):
-                output = step.fit_transform(features, y, **more)
+                output = self._fit_step(step, "fit_transform", features, y)
             else:
-                output = step.fit(features, y, **more).transform(features)
+                output = self._fit_step(step, "fit", features, y).transform(features)
             return _Stage(step, output, _generators())
 
     def _input(self, model: Model, stages: list[_Stage]) -> Any:
@@ -162,19 +163,20 @@ class TrainingSet:
             return [own_copy(features[row]) for row in rows]
         return (features.tocsr() if sparse.issparse(features) else features)[rows]
 
-    def _arguments(self, step: Any, final: bool = False) -> dict[str, Any]:
+    def _fit_step(self, step: Any, method: str, X: Any, y: Any, final: bool = False) -> Any:
         """A group splitter needs the groups, and the final step takes the weights if it can."""
         known, routed = self.study.splits.rows, self.study.config["enable_metadata_routing"]
         arguments: dict[str, Any] = {}
-        by_group = "Group" in type(getattr(step, "cv", None)).__name__
-        if known.groups is not None and (requests(step, "groups") if routed else by_group):
+        if known.groups is not None and routed and requests(step, "groups"):
             arguments["groups"] = known.groups[self.rows]
         may_be_weighted = known.weights is not None and (
             final or (routed and requests(step, WEIGHTS))
         )
         if may_be_weighted and (key := weights_argument(step)):
             arguments[key] = known[self.rows].rounded_weights
-        return arguments
+        if known.groups is not None and not routed:
+            return fit_with_groups(step, method, X, y, known.groups[self.rows], arguments)
+        return getattr(step, method)(X, y, **arguments)
 
 
 def _generators() -> Any:

@@ -10,7 +10,7 @@ from evaltrack._splits.designs.k_fold import KFold, TimeFolds
 from evaltrack._splits.designs.leave_one_out import LeaveOneOut
 from evaltrack._splits.designs.one_split import Given, Holdout, Validation
 from evaltrack._splits.structure import Structure, random_stream
-from evaltrack._splits.table import Splits
+from evaltrack._splits.table import Splits, training_rows
 
 # The first that the options ask for is taken.
 DESIGNS = {
@@ -21,7 +21,9 @@ DESIGNS = {
 
 def make_splits(dataset: Dataset, options: SplitOptions) -> Splits:
     rows, is_held_out = dataset.rows, _held_out(dataset, options)
-    training = np.flatnonzero(~is_held_out)
+    training = training_rows(rows, is_held_out)
+    if len(training) < 2 and rows.ready is not None:
+        raise InputError("The gap leaves no rows to train on before the held-out set. Shorten it.")
     if rows.has_classes and len(np.unique(rows.actual[training])) < 2:
         raise InputError("Only one class is left to train on. Hold out fewer rows, or add data.")
     for part, among in (("training", ~is_held_out), ("held-out", is_held_out)):
@@ -32,7 +34,14 @@ def make_splits(dataset: Dataset, options: SplitOptions) -> Splits:
     if len(folds) == len(training) == sum(len(f.test) for f in folds) and not folds[-1].repeat:
         design = DESIGNS[LeaveOneOut.name]
     stratified = not options.no_stratify and rows.times is None
-    return Splits(design, rows, is_held_out, tuple(folds), stratified, dataset.test_rows > 0)
+    splits = Splits(design, rows, is_held_out, tuple(folds), stratified, dataset.test_rows > 0)
+    require_past(splits)
+    return splits
+
+
+def require_past(splits: Splits) -> None:
+    if splits.rows.ready is not None and not all(map(splits.train_size, splits.folds)):
+        raise InputError("The gap leaves a split no rows to train on. Shorten it.")
 
 
 def _held_out(dataset: Dataset, options: SplitOptions) -> np.ndarray:

@@ -9,8 +9,9 @@ from evaltrack._data.dataset import Dataset
 from evaltrack._data.rows import Rows
 from evaltrack._errors import InputError
 from evaltrack._splits.growth import Growth
+from evaltrack._splits.make import require_past
 from evaltrack._splits.structure import Structure, random_stream
-from evaltrack._splits.table import Splits
+from evaltrack._splits.table import Splits, training_rows
 
 
 def reuse_splits(earlier: Splits, dataset: Dataset, seed: int) -> Splits:
@@ -23,10 +24,10 @@ def reuse_splits(earlier: Splits, dataset: Dataset, seed: int) -> Splits:
     if then.ids is None or now.ids is None:
         _require_same_targets(then, now)
     if then.ids is None or now.ids is None or np.array_equal(then.ids, now.ids):
-        groups = then.groups if now.groups is None else now.groups
-        splits = dataclasses.replace(earlier, rows=dataclasses.replace(now, groups=groups))
+        splits = earlier.of_rows(now)
     else:
         splits = _grown(earlier, dataset, seed)
+    require_past(splits)
     _require_structure(splits, now)
     return splits
 
@@ -74,7 +75,7 @@ def _grown(earlier: Splits, dataset: Dataset, seed: int) -> Splits:
     else:
         held_out = growth.set_aside(earlier.is_held_out, earlier.is_held_out.mean(), everything)
         is_held_out = np.isin(everything, held_out)
-    folds = earlier.design.grown_folds(earlier, growth, everything[~is_held_out])
+    folds = earlier.design.grown_folds(earlier, growth, training_rows(rows, is_held_out))
     lost_a_fold = earlier.design.scores_each_fold and len(folds) != len(earlier.folds)
     if lost_a_fold or not all(len(fold.test) for fold in folds):
         raise InputError("So many of that run's rows are gone that one of its folds is empty.")

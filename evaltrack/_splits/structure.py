@@ -37,12 +37,42 @@ class Structure:
     classes: np.ndarray  # all 0 where classes do not matter
     groups: np.ndarray | None = None
     eras: np.ndarray | None = None  # spans of time that no equal times and no group straddle
+    times: np.ndarray | None = None  # these two are those of `Rows`
+    ready: np.ndarray | None = None
 
     @classmethod
     def of(cls, rows: Rows, stratified: bool = True) -> "Structure":
         classes = rows.actual if stratified and rows.has_classes else np.zeros(len(rows), np.int32)
         eras = None if rows.times is None else by_time.eras(rows.times, rows.groups)
-        return cls(classes, rows.groups, eras)
+        return cls(classes, rows.groups, eras, rows.times, rows.ready)
+
+    def before(self, train: np.ndarray, test: np.ndarray) -> np.ndarray:
+        """`train` without the rows whose labels are not yet known when `test` begins."""
+        if self.ready is None or self.times is None or not len(test):
+            return train
+        return train[self.ready[train] <= self.times[test].min()]
+
+    def _blocks(self, rows: np.ndarray, count: int) -> np.ndarray:
+        """Block 0 is never tested, so it also takes the rows that no known label precedes."""
+        assert self.eras is not None
+        blocks, is_late = np.zeros(len(rows), np.intp), self._past_first_gap(rows)
+        blocks[is_late] = by_time.blocks(self.eras[rows[is_late]], count)
+        return blocks
+
+    def _past_first_gap(self, rows: np.ndarray) -> np.ndarray:
+        if self.ready is None or self.times is None or self.eras is None:
+            return np.ones(len(rows), bool)
+        early = self.eras[rows][self.times[rows] < self.ready[rows].min()]
+        return np.asarray(self.eras[rows] >= early.max())
+
+    def time_folds(self, rows: np.ndarray, blocks: np.ndarray) -> list[Fold]:
+        """Fold j trains on blocks 0…j and tests on the next."""
+        cuts = [(rows[blocks < block], rows[blocks == block]) for block in np.unique(blocks)[1:]]
+        return [Fold(0, n, test, self.before(past, test)) for n, (past, test) in enumerate(cuts)]
+
+    def one_fold(self, rows: np.ndarray, test: np.ndarray) -> Fold:
+        fold = Fold(0, 0, test)
+        return fold if self.ready is None else Fold(0, 0, test, self.before(fold.train(rows), test))
 
     def units(self, rows: np.ndarray) -> np.ndarray:
         """What must stay whole: each row's group, or the row itself."""
@@ -50,7 +80,7 @@ class Structure:
 
     def most_folds(self, rows: np.ndarray) -> int:
         if self.eras is not None:
-            return len(np.unique(self.eras[rows])) - 1
+            return len(np.unique(self.eras[rows][self._past_first_gap(rows)])) - 1
         return len(rows) if self.groups is None else len(np.unique(self.groups[rows]))
 
     def require_folds(self, rows: np.ndarray, needed: int, asked: object) -> None:
@@ -81,6 +111,8 @@ class Structure:
         if self.eras is None:
             unit = "row" if self.groups is None else "group"
             return f"there {'is' if most == 1 else 'are'} only {counted(most, unit)}"
+        if self.ready is not None:
+            return f"the gap leaves only {counted(most, 'place')} to cut"
         if self.groups is None:
             return f"the rows have only {counted(most + 1, 'distinct time')}"
         return (
@@ -100,7 +132,7 @@ class Structure:
         self, rows: np.ndarray, count: int, rng: np.random.Generator, repeat: int = 0
     ) -> list[Fold]:
         if self.eras is not None:
-            return time_folds(rows, by_time.blocks(self.eras[rows], count + 1))
+            return self.time_folds(rows, self._blocks(rows, count + 1))
         if self.groups is not None:
             places = by_group.deal(self.groups[rows], self.classes[rows], count, rng, repeat > 0)
         else:
@@ -121,11 +153,3 @@ def dealt_folds(rows: np.ndarray, places: np.ndarray, repeat: int = 0) -> list[F
     order = np.argsort(places, kind="stable")
     tests = np.split(rows[order], np.flatnonzero(np.diff(places[order])) + 1)
     return [Fold(repeat, index, test) for index, test in enumerate(tests)]
-
-
-def time_folds(rows: np.ndarray, blocks: np.ndarray) -> list[Fold]:
-    """Fold j trains on blocks 0…j and tests on the next."""
-    return [
-        Fold(0, index, rows[blocks == block], rows[blocks < block])
-        for index, block in enumerate(np.unique(blocks)[1:])
-    ]

@@ -1,6 +1,6 @@
 """Which row is tested where. Every design fills the same table."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -11,7 +11,14 @@ from evaltrack._digest import digest
 from evaltrack._errors import InputError
 from evaltrack._options.commands import SplitOptions
 from evaltrack._splits.growth import Growth
-from evaltrack._splits.structure import Fold
+from evaltrack._splits.structure import Fold, Structure
+
+
+def training_rows(rows: Rows, is_held_out: np.ndarray) -> np.ndarray:
+    others = np.flatnonzero(~is_held_out)
+    if rows.ready is None:
+        return others
+    return Structure.of(rows).before(others, np.flatnonzero(is_held_out))
 
 
 class Design:
@@ -54,7 +61,12 @@ class Splits:
 
     @cached_property
     def training(self) -> np.ndarray:
-        return np.flatnonzero(~self.is_held_out)
+        return training_rows(self.rows, self.is_held_out)
+
+    @property
+    def in_gap(self) -> int:
+        """How many rows neither train nor are held out."""
+        return len(self.rows) - len(self.training) - len(self.held_out)
 
     @cached_property
     def held_out(self) -> np.ndarray:
@@ -106,6 +118,13 @@ class Splits:
         """Test rows ÷ training rows, from the mean fold sizes."""
         return len(self.tested) / sum(map(self.train_size, self.folds))
 
+    def of_rows(self, rows: Rows) -> "Splits":
+        """For the same rows, read again. What the splits were cut by stays with them."""
+        then = self.rows
+        groups = then.groups if rows.groups is None else rows.groups
+        times = then.times if rows.times is None else rows.times
+        return replace(self, rows=replace(rows, groups=groups, times=times, ready=then.ready))
+
     def train(self, fold: Fold) -> np.ndarray:
         return fold.train(self.training)
 
@@ -136,6 +155,8 @@ class Splits:
         places = [
             digest([fold.repeat, fold.index], fold.test, fold.listed_train) for fold in self.folds
         ]
+        if self.in_gap:
+            places.append(digest(self.training))
         return digest(self.rows.labels, self.rows.actual, self.rows.numbers, self.held_out, places)
 
     @cached_property
@@ -159,6 +180,7 @@ class Splits:
         folds = self.design.summary(self) + f" repeated {self.repeats} times" * (self.repeats > 1)
         if not len(self.training):
             return folds
+        folds += " with a gap" * (self.rows.ready is not None)
         if not len(self.held_out):
             return f"{folds}, no held-out set"
         place = "in a test file" if self.test_file else "held out"

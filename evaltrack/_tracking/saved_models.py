@@ -24,7 +24,9 @@ from evaltrack._tracking.registry import FOLDER, MODEL, place_of
 from evaltrack._tracking.stored_run import StoredRun
 from evaltrack._tracking.tracker import FAILURES, Tracker, failure
 from evaltrack._user_code import carrying_code
+from evaltrack._version import __version__
 
+_MARK = "evaltrack"
 _ALWAYS = ("mlflow", "scikit-learn", "numpy", "pandas", "scipy", "pyarrow", "cloudpickle")
 _COVERED = {"sklearn", "evaltrack", *_ALWAYS, *sys.stdlib_module_names}
 
@@ -39,7 +41,7 @@ def write_model(model: saved.SavedModel, packages: Iterable[str], folder: Path) 
             serialization_format="cloudpickle",
             signature=_signature(model),
             pip_requirements=_requirements(packages),
-            metadata={"columns": model.kinds, "threshold": model.threshold},
+            metadata={_MARK: __version__, "columns": model.kinds, "threshold": model.threshold},
         )
     loader = Path(evaltrack_loader.__file__)
     (folder / "code").mkdir()
@@ -56,7 +58,9 @@ def _signature(model: saved.SavedModel) -> ModelSignature:
     """
     kinds = {"b": "boolean", "i": "long", "u": "long", "f": "double"}
     output = kinds.get(model.labels.dtype.kind, "string") if len(model.labels) else "double"
-    params = ParamSchema([ParamSpec("probabilities", "boolean", False)])
+    params = ParamSchema(
+        [ParamSpec(name, "boolean", False) for name in ("probabilities", "allow_changes")]
+    )
     return ModelSignature(outputs=Schema([ColSpec(output)]), params=params)
 
 
@@ -127,7 +131,9 @@ def description_file(tracker: Tracker, location: str) -> bytes:
 
 
 def _is_ours(about: Model, folder: Path) -> bool:
-    """The first release left no mark but its metadata, and its class's name in the pickle."""
+    """Releases up to 0.4.0 left no mark but `columns`, and the class's name in the pickle."""
+    if _MARK in (about.metadata or {}):
+        return True
     if "columns" not in (about.metadata or {}) or not (folder / "model.pkl").is_file():
         return False
     with (folder / "model.pkl").open("rb") as file:

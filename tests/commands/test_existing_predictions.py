@@ -55,6 +55,7 @@ def test_a_missing_answer_is_wrong_and_blames_no_other_class():
     table.loc[:29, "long prompt"] = None
     costs = pd.DataFrame([[0, 1, 5], [2, 0, 1], [1, 1, 0]], *[["cat", "dog", "fox"]] * 2)
     options = {"target": "truth", "weight": "w", "costs": costs, "no_log": True}
+    options["blank"] = "wrong"
     found = scores(evaltrack.compare(predictions=table, **options).to_dict(), "long prompt")
     sides, weighted = (
         (table["truth"], table["long prompt"].fillna("")),
@@ -77,7 +78,7 @@ def test_labels_match_as_they_do_in_the_data():
             "words": [" 1", "0", "0", "2"] * 5,
         }
     )
-    result = evaltrack.compare(predictions=table, target="y", no_log=True).to_dict()
+    result = evaltrack.compare(predictions=table, target="y", blank="wrong", no_log=True).to_dict()
     assert [scores(result, name)["accuracy"] for name in ("floats", "words")] == [0.75, 0.5]
     table = pd.DataFrame({"y": ["yes", "no"] * 5, "a": ["Yes.", "no"] * 5})
     for merge, accuracy in ((False, 0.5), (True, 1)):
@@ -120,3 +121,45 @@ def test_numbers_and_groups():
 def test_what_cannot_be_compared_is_refused(options, fix):
     with pytest.raises(evaltrack.InputError, match=fix):
         evaltrack.compare(target="truth", no_log=True, **options)
+
+
+@pytest.mark.parametrize("blank", [None, "NA"])
+def test_blanks_that_matter_are_asked_about(blank):
+    table = answers()
+    table.loc[100:, "long prompt"] = blank
+    options = {"predictions": table, "target": "truth", "metric": "kappa", "no_log": True}
+    with pytest.raises(evaltrack.InputError, match=r"100 of the 200.*--blank wrong.*--blank skip"):
+        evaltrack.compare(**options)
+    for rule, rows in (("skip", table[:100]), ("wrong", table.fillna(""))):
+        result = evaltrack.compare(blank=rule, **options).to_dict()
+        for name in ("long prompt", "short prompt"):
+            expected = metrics.cohen_kappa_score(rows["truth"], rows[name])
+            assert scores(result, name)["kappa"] == pytest.approx(expected)
+        assert ("skipped-rows" in codes(result)) == (rule == "skip")
+
+
+def test_quotes_and_markdown_fall_to_merge_labels():
+    table = answers()
+    table["short prompt"] = ['"' + each + '"' for each in table["long prompt"][:100]] + [
+        f"**{each.title()}**." for each in table["long prompt"][100:]
+    ]
+    result = evaltrack.compare(predictions=table, target="truth", merge_labels=True, no_log=True)
+    assert scores(result.to_dict(), "short prompt") == scores(result.to_dict(), "long prompt")
+
+
+@pytest.mark.parametrize("given", [(1, 2, 3, 4), (3, 4)])
+def test_a_rating_that_no_person_gave_is_still_that_rating(client, given):
+    rng = np.random.default_rng(0)
+    truth = rng.choice(given, 100)
+    table = pd.DataFrame({"y": truth, "judge": truth + (rng.random(100) < 0.5), "other": truth})
+    options = {"target": "y", "metric": metrics.mean_absolute_error}
+    result = evaltrack.compare(predictions=table, **options).to_dict()
+    again = evaltrack.compare(metric=options["metric"], no_log=True).to_dict()
+    for found in (result, again):
+        assert scores(found, "judge")["mean_absolute_error"] == (table["judge"] - truth).mean()
+    for cell, cause in (("no idea", "how far off"), (-1, "--missing judge=-1")):
+        with pytest.raises(evaltrack.InputError, match=cause):
+            odd = table.astype(object).assign(
+                judge=lambda own, cell=cell: own["judge"].mask(own.index < 2, cell)
+            )
+            evaltrack.compare(predictions=odd, **options)

@@ -210,11 +210,11 @@ def test_models_of_the_first_release_get_their_columns_by_position():
     class Old:
         kinds, takes, columns = dict.fromkeys("tT", "number"), "encoded", ("t", "T")
 
-    _, rows = _rows_for_first_release(Old, pd.DataFrame({"T": [2], "t": [1]}), PredictOptions())
-    assert rows.to_dict("list") == {0: [1], 1: [2]}
+    new = _rows_for_first_release(Old, pd.DataFrame({"T": [2], "t": [1]}), PredictOptions())
+    assert new.features.to_dict("list") == {0: [1], 1: [2]}
 
 
-def test_predict_warns_of_look_alikes_and_explains_a_damaged_model(client, monkeypatch):
+def test_predict_knows_look_alikes_and_explains_a_damaged_model(client, monkeypatch):
     folder = Path("my%20proj").absolute()
     folder.mkdir()
     shutil.copy("mlflow.db", folder)
@@ -224,9 +224,10 @@ def test_predict_warns_of_look_alikes_and_explains_a_damaged_model(client, monke
         importlib.metadata, "version", lambda name: version(name) + "+cpu" * (name == "scipy")
     )
     evaltrack.run("ridge", pd.DataFrame({"city": ["Rome", "Oslo"] * 20}), Y, **SAVING)
-    Path("new.csv").write_text("city,n\nrome,1\nBern,2\nOslo,3\n")
+    Path("new.csv").write_text("city,n\nrome,1\nBern,2\nOslo,3\nRome,4\n")
     done = cli("predict", "ridge", "new.csv", "--output", "out.csv")
-    assert done.status == 0 and "'Rome', 'rome' in 'city'" in done.err and "Bern" not in done.err
+    said = pd.read_csv("out.csv")["predicted"]
+    assert done.status == 0 and said[0] == pytest.approx(said[3]) and said[:3].is_unique
 
     (model,) = folder.rglob("model.pkl")
     assert f"scipy=={version('scipy')}" in (model.parent / "requirements.txt").read_text().split()

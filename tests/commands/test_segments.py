@@ -71,7 +71,8 @@ def test_segments_change_no_score_and_last_through_finalize_and_score(churn):
     assert len(both["segments"]) == 5 and "different-data" not in codes(both)
     assert evaltrack.finalize(new, jobs=1).to_dict()["segments"] == cut["segments"]
 
-    scored = evaltrack.score("churn.csv", new, by="owner").to_dict()
+    churn.assign(use=churn["use"] + 0.0005).to_csv("later.csv", index=False)
+    scored = evaltrack.score("later.csv", new, by="owner").to_dict()
     sizes = churn.groupby("owner").size().to_dict()
     assert {each["value"]: each["rows"] for each in scored["segments"]} == sizes
     later = evaltrack.compare(scored["run_id"], by="region", no_log=True).to_dict()

@@ -79,7 +79,7 @@ def test_predict_finishes_a_half_coded_spreadsheet(client):
         columns=["Ref", "Text", "Code"],
     )
     table.assign(Code=table["Code"].where(table.index < 60)).to_csv("coded.csv", index=False)
-    options = {"target": "Code", "text": "Text", "drop": "Ref"}
+    options = {"target": "Code", "text": "Text", "drop": "Ref", "not_missing": "NA"}
     options |= QUICK | {"save": "best"}
     result = evaltrack.run(["logistic", "tree(min_samples_split=999)"], data="coded.csv", **options)
     assert any("evaltrack predict" in w["message"] for w in result.to_dict()["warnings"])

@@ -68,7 +68,7 @@ def test_describe(load):
     ],
 )
 def test_labels(load, written, labels, native):
-    data = load(labelled(written * 2))
+    data = load(labelled(written * 2), not_missing=labels)
     assert data.rows.labels == labels
     assert data.rows.native_labels.tolist() == (native or list(labels))
     assert "similar-labels" not in [notice.code for notice in data.notices]

@@ -62,7 +62,8 @@ def test_scores_of_models_named_by_numbers(write):
 def test_new_rows_are_typed_as_in_training(load, write):
     trained = load("Code,ok,size,label\n7,true,1,a\n007,false,2,b\nx,unsure,3,a\n")
     path = write('note,SIZE,code,ok\n hi ,"1,200.5",7.0,TRUE\nNA,,007,FALSE\n', "new.csv")
-    written, features = read_new_rows(path, trained.kinds, PLAIN)
+    new = read_new_rows(path, trained.kinds, PLAIN)
+    written, features = new.written, new.features
     assert written.to_numpy().tolist() == [
         [" hi ", "1,200.5", "7.0", "TRUE"],
         ["NA", "", "007", "FALSE"],
@@ -73,13 +74,13 @@ def test_new_rows_are_typed_as_in_training(load, write):
 
 def test_new_rows_from_a_frame():
     frame = pd.DataFrame({"code": [7.0, None]}, index=[5, 3])
-    _, features = read_new_rows(frame, {"code": "category"}, PLAIN)
+    features = read_new_rows(frame, {"code": "category"}, PLAIN).features
     assert features["code"].fillna("").to_dict() == {0: "7", 1: ""}
 
 
 def test_a_single_column_of_texts_is_not_cut_at_its_commas(write):
     texts = ["Hello, you", "plain", "one, two, three", "a; b"]
-    _, features = read_new_rows(write("\n".join(["text", *texts])), {"text": "text"}, PLAIN)
+    features = read_new_rows(write("\n".join(["text", *texts])), {"text": "text"}, PLAIN).features
     assert features["text"].tolist() == texts
 
 

@@ -54,7 +54,7 @@ def test_whole_numbers_of_a_workbook_stay_whole(write):
     path = write(
         xlsx_bytes(pd.DataFrame({"id": [1001, None, 1003], "x": [0.5, 2.5, 3.5]})), "a.xlsx"
     )
-    written, _ = read_new_rows(path, {"x": "number"}, ReadOptions())
+    written = read_new_rows(path, {"x": "number"}, ReadOptions()).written
     assert csv_bytes(written).split() == [b"id,x", b"1001,0.5", b",2.5", b"1003,3.5"]
 
 

@@ -113,6 +113,7 @@ def _even_columns(
                 delimiter=dialect.delimiter,
                 quote_char='"' if dialect.quoted else False,
                 newlines_in_values=True,
+                ignore_empty_lines=width > 1,
             ),
             pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string())),
         )
@@ -128,7 +129,8 @@ def _uneven_columns(
 
     def padded_rows() -> Iterator[list[str]]:
         for line, row in dialect.rows(data):
-            if line < first_line or not any(map(str.strip, row)) or row == ["```"]:
+            is_blank_line = width > 1 and len(row) < 2 and not any(map(str.strip, row))
+            if line < first_line or is_blank_line or row == ["```"]:
                 continue
             if any(map(str.strip, row[width:])):
                 raise InputError(
@@ -136,7 +138,7 @@ def _uneven_columns(
                     f"{width:,} columns. A cell that contains {dialect.delimiter!r} needs quotes "
                     "around it; if the header is further down, give --header-row."
                 )
-            if len(row) < width:
+            if len(row) < width and any(map(str.strip, row)):
                 short.append(line)
             yield row[:width] + [""] * (width - len(row))
 

@@ -3,7 +3,7 @@
 import re
 import statistics
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from itertools import pairwise
 
 import numpy as np
@@ -11,15 +11,17 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from evaltrack._data.cells import Cells, is_text, spell
-from evaltrack._data.names import distinct_names
+from evaltrack._data.names import distinct_names, fold_name
 from evaltrack._data.numbers import MISSING, is_number
 from evaltrack._errors import InputError, examples
 from evaltrack._options.reading import ReadOptions
+from evaltrack._words import counted
 
 Row = Sequence[str]
 
 HEAD_ROWS = 200
 _MOST_TITLE_ROWS = 30
+_QUALTRICS = {("startdate", "Start Date"), ("responseid", "Response ID")}
 _TOTAL = re.compile(r"(grand )?(totals?|sum|summe|gesamt|average|avg\.?|mean):?", re.IGNORECASE)
 
 
@@ -54,9 +56,20 @@ def find_start(head: Sequence[Row], source: str, options: ReadOptions) -> tuple[
 
 
 def to_cells(
-    source: str, header: Row | None, columns: Sequence[pa.ChunkedArray], notes: list[str]
+    source: str,
+    header: Row | None,
+    columns: Sequence[pa.ChunkedArray],
+    notes: list[str],
+    values: Mapping[int, np.ndarray] | None = None,
 ) -> Cells:
-    """Name the columns, and leave out empty rows and the empty columns that have no name."""
+    """Name the columns, and leave out empty rows and the empty columns that have no name.
+
+    `values` has, by position, the cells of the columns that text does not render whole.
+    """
+    if header is not None and (more := _qualtrics_rows(header, columns)):
+        notes.append(f"Skipped the {counted(more, 'more header row')} of Qualtrics in {source}.")
+        columns = [column[more:] for column in columns]
+        values = {position: own[more:] for position, own in (values or {}).items()}
     has_content = [_has_content(column) for column in columns]
     used = [bool(content.any()) for content in has_content]
     if not any(used):
@@ -75,10 +88,21 @@ def to_cells(
     if not rows.all():
         mask = pa.array(rows)
         cells.columns = {name: column.filter(mask) for name, column in cells.columns.items()}
+        cells.empty_rows = tuple(np.flatnonzero(~rows[: np.flatnonzero(rows)[-1]]).tolist())
+    cells.values = {names[n]: own[rows] for n, own in (values or {}).items() if n in kept}
     if header is not None and len(kept) > 1:
         _refuse_repeated_header(cells)
         _refuse_totals(cells)
     return cells
+
+
+def _qualtrics_rows(header: Row, columns: Sequence[pa.ChunkedArray]) -> int:
+    """Below the names it writes the questions, and in a CSV file then its own ids."""
+    top = [[spell(cell) or "" for cell in column[:2].to_pylist()] for column in columns]
+    if any(cells[-1].startswith('{"ImportId":') for cells in top if cells):
+        return 2
+    pairs = ((name, cells[0]) for name, cells in zip(header, top, strict=False) if cells)
+    return int(any((fold_name(name), cell) in _QUALTRICS for name, cell in pairs))
 
 
 def _below_titles(head: Sequence[Row], filled: list[int], no_header: bool) -> int:

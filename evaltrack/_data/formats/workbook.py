@@ -4,12 +4,14 @@ import io
 import re
 import zipfile
 from collections.abc import Iterator
+from datetime import timedelta
 from typing import Any
 
+import numpy as np
 from python_calamine import CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
 from evaltrack import _limits
-from evaltrack._data.cells import Cells, check_unpacked, spell, to_column
+from evaltrack._data.cells import Cells, check_unpacked, is_text, spell, to_column
 from evaltrack._data.formats import grid
 from evaltrack._data.names import fold_name
 from evaltrack._errors import InputError, examples, suggest
@@ -43,9 +45,15 @@ def read_workbook(data: bytes, source: str, options: ReadOptions) -> Cells:
     where = f"{source} (sheet {sheet!r})" if notes else source
     start, skipped = grid.find_start(head, where, options)
     body = rows[start + (not options.no_header) :]
-    columns = [to_column(list(map(_value, column))) for column in zip(*body, strict=True)]
+    columns, values = [], {}
+    for position, column in enumerate(zip(*body, strict=True)):
+        cells = list(map(_value, column))
+        columns.append(to_column(cells))
+        kinds = set(map(type, cells)) - {str, type(None)}
+        if timedelta in kinds or (kinds and is_text(columns[-1])):
+            values[position] = np.array(cells, object)
     header = None if options.no_header else head[start]
-    return grid.to_cells(where, header, columns, notes + skipped)
+    return grid.to_cells(where, header, columns, notes + skipped, values)
 
 
 def _value(cell: Any) -> Any:

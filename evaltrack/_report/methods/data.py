@@ -1,9 +1,11 @@
 """The data, and how it was split."""
 
+import string
 from collections.abc import Iterator
 
 from evaltrack._comparison.comparison import Comparison
 from evaltrack._data.names import OBJECTS
+from evaltrack._options.values import DURATIONS
 from evaltrack._record.record import Record
 from evaltrack._splits.table import Splits
 from evaltrack._words import counted, listed
@@ -76,6 +78,12 @@ def _columns(record: Record) -> str:
     )
 
 
+def _span(gap: str) -> str:
+    amount = gap.rstrip(string.ascii_lowercase)
+    unit = DURATIONS.get(gap[len(amount) :], "")
+    return f"{amount} {unit.removesuffix('s') if amount == '1' else unit}".strip()
+
+
 def _design(splits: Splits, records: list[Record]) -> Iterator[str]:
     held_out, roles = len(splits.held_out), records[0].data.roles
     if not len(splits.training):
@@ -87,7 +95,7 @@ def _design(splits: Splits, records: list[Record]) -> Iterator[str]:
         plain_classes = splits.rows.has_classes and splits.rows.groups is None
         if plain_classes and (splits.stratified or splits.folds):
             how += ", stratified by class"
-        timed = any("time" in each.data.roles for each in records)
+        timed = splits.rows.times is not None or any("time" in r.data.roles for r in records)
         rows = f"the latest {held_out:,} rows" if timed else f"{held_out:,} rows {how}"
         yield f"We first held out {rows}."
     if splits.folds:
@@ -95,6 +103,15 @@ def _design(splits: Splits, records: list[Record]) -> Iterator[str]:
         method += f", repeated {splits.repeats} times" if splits.repeats > 1 else ""
         rows = f"the {'other ' if held_out else ''}{len(splits.training):,} rows"
         yield f"On {rows} we used {method}, with the same splits for every model."
+    if splits.rows.ready is not None:
+        gap = next((r.options["gap"] for r in records if "gap" in r.options), None)
+        yield (
+            f"A gap{f' of {_span(str(gap))}' if gap else ''} separated each test set from the rows "
+            "that trained for it, in the inner folds too"
+            + f"; it left out {counted(splits.in_gap, 'row')} before the held-out set"
+            * bool(splits.in_gap)
+            + "."
+        )
     fitted = [each for each in records if each.train is not None]
     if fitted and all("splits_from" in each.options for each in fitted):
         yield "The splits were carried over from an earlier study."

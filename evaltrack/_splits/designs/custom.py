@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from evaltrack._data.dataset import Dataset
 from evaltrack._data.rows import Rows
@@ -24,15 +25,18 @@ class Custom(Design):
         is_list = isinstance(given, tuple)
         called = "list of splits" if is_list else f"splitter {type(given).__name__}"
         try:
-            for train, test in (_listed if is_list else _made)(given, dataset, training):
+            for train, test in own_cuts(given, dataset, training):
                 train, test = np.sort(train), np.unique(test)
+                if is_list and structure.times is not None and not len(test):
+                    continue  # it lies among the latest rows, which are held out
                 _check_cut(structure, train, test)
+                train = structure.before(train, test)
                 is_rest = np.array_equal(train, Fold(0, 0, test).train(training))
                 cuts.append((test, None if is_rest else train))
         except (ValueError, TypeError, IndexError) as error:
             raise InputError(f"The {called} failed: {error}") from error
         if not cuts:
-            raise InputError(f"The {called} gave no splits.")
+            raise InputError(f"The {called} gave no splits outside the held-out set.")
         per_repeat = _folds_per_repeat([test for test, _ in cuts], training)
         return [Fold(*divmod(number, per_repeat), *cut) for number, cut in enumerate(cuts)]
 
@@ -43,11 +47,17 @@ class Custom(Design):
         return f"{splits.folds_per_repeat} user-supplied splits"
 
 
+def own_cuts(given: Any, dataset: Dataset, training: np.ndarray) -> Iterable[list[np.ndarray]]:
+    return (_listed if isinstance(given, tuple) else _made)(given, dataset, training)
+
+
 def _made(splitter: Any, dataset: Dataset, training: np.ndarray) -> Iterable[list[np.ndarray]]:
     """A splitter sees only the training rows. A PredefinedSplit may be about all of them."""
     if len(getattr(splitter, "test_fold", training)) != len(training):
         return _listed(splitter.split(), dataset, training)
     rows, table = dataset.rows[training], dataset.table
+    if isinstance(dataset.features, pd.DataFrame | pd.Series):
+        table = table.set_axis(dataset.features.index)
     features = table.iloc[training] if hasattr(table, "iloc") else table[training]
     cuts = splitter.split(features, rows.actual, rows.groups)
     return ([training[side] for side in cut] for cut in cuts)

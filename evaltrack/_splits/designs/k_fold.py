@@ -7,7 +7,7 @@ from evaltrack._data.rows import Rows
 from evaltrack._errors import InputError
 from evaltrack._options.commands import DEFAULT_FOLDS, SplitOptions
 from evaltrack._splits.growth import Growth
-from evaltrack._splits.structure import Fold, Structure, dealt_folds, random_stream, time_folds
+from evaltrack._splits.structure import Fold, Structure, dealt_folds, random_stream
 from evaltrack._splits.table import Design, Splits
 
 
@@ -56,7 +56,9 @@ class TimeFolds(KFold):
     def grown_folds(self, earlier: Splits, growth: Growth, training: np.ndarray) -> list[Fold]:
         if growth.structure.eras is None:
             raise InputError("--splits-from needs --time to place new rows, as in that run.")
-        return time_folds(training, growth.carried(earlier.fold_of_rows(), training))
+        return growth.structure.time_folds(
+            training, growth.carried(earlier.fold_of_rows(), training)
+        )
 
     def summary(self, splits: Splits) -> str:
         return f"{splits.folds_per_repeat} folds in time order"

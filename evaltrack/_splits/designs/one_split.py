@@ -26,11 +26,13 @@ class Validation(Design):
         structure = Structure.of(dataset.rows, not options.no_stratify)
         amount, whole = options.validation or 0, len(dataset) - dataset.test_rows
         rng = random_stream(options.seed, "folds")
-        return [Fold(0, 0, structure.set_aside_for("--validation", amount, whole, training, rng))]
+        test = structure.set_aside_for("--validation", amount, whole, training, rng)
+        return [structure.one_fold(training, test)]
 
     def grown_folds(self, earlier: Splits, growth: Growth, training: np.ndarray) -> list[Fold]:
         share = len(earlier.tested) / len(earlier.training)
-        return [Fold(0, 0, growth.set_aside(earlier.fold_of_rows() == 0, share, training))]
+        test = growth.set_aside(earlier.fold_of_rows() == 0, share, training)
+        return [growth.structure.one_fold(training, test)]
 
     def summary(self, splits: Splits) -> str:
         return f"{len(splits.tested):,} validation rows"

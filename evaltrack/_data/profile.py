@@ -1,0 +1,156 @@
+"""What a model's columns were like, and whether new rows can mean the same.
+
+Saved models carry this module.
+"""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import special
+
+from evaltrack._data.dataset import Kind, Spelling
+from evaltrack._data.units import largest, unit_change
+from evaltrack._errors import InputError, examples
+
+FEWEST_ROWS = 5  # fewer may all be odd ones, so only their units and dates are checked
+_BEYOND_CHANCE = 1e-6
+_MANY = 0.25  # of the rows, in categories that are new
+_SOME = 0.05  # the same, where as many are gone from known ones
+_ORDERS = {"dmy": "day", "mdy": "month"}
+
+
+@dataclass(frozen=True)
+class Shift:
+    """One way in which a column of new rows is unlike that of a model's study."""
+
+    column: str
+    change: str  # unit, date-order, gaps, new-categories, categories, range, values or lengths
+    message: str  # it is uploaded, so it quotes no value
+    then: float | None = None  # the shares of the rows that it speaks of
+    now: float | None = None
+    detail: str = field(default="", compare=False)  # the values, for the user alone
+
+    @property
+    def private(self) -> str:
+        return f"{self.message.removesuffix('.')} ({self.detail})." if self.detail else self.message
+
+    def document(self) -> dict[str, Any]:
+        return {key: value for key, value in vars(self).items() if key != "detail"}
+
+
+@dataclass(frozen=True)
+class ColumnProfile:
+    """Its numbers are rounded, so that none is a row's own. A text counts by its length."""
+
+    kind: Kind
+    gaps: int
+    gap_word: str | None = None  # a category such as NA, which stands for the blanks
+    bounds: tuple[float, float] | None = None
+    edges: tuple[float, ...] = ()
+    below: tuple[int, ...] = ()  # how many rows lie under each edge
+    categories: dict[str, int] | None = None  # with their rows; None where there are very many
+    novelty: float = 0  # the share of unchanged rows that would be in new categories
+    design_effect: float = 1  # so many rows tell no more than one, being of one group
+
+    def is_excess(self, count: int, rows: int, share: float) -> bool:
+        """The binomial tail, for as many rows as these are worth."""
+        hits, misses = count / self.design_effect, (rows - count) / self.design_effect
+        return bool(special.betainc(hits, misses + 1, share) < _BEYOND_CHANCE)
+
+    def filled(self, column: pd.Series) -> pd.Series:
+        filled = column.dropna()
+        return filled if self.gap_word is None else filled[filled != self.gap_word]
+
+
+@dataclass(frozen=True)
+class Profile:
+    rows: int
+    columns: dict[str, ColumnProfile]
+    spelling: Spelling
+
+    def changes(self, table: pd.DataFrame, spelling: Spelling) -> list[Shift]:
+        """The columns that cannot mean what they meant. `spelling` is how `table` was written."""
+        found = (self._changes(name, table, spelling) for name in self.columns)
+        return [first for each in found if (first := next(each, None))]
+
+    def _changes(self, name: str, table: pd.DataFrame, spelling: Spelling) -> Iterator[Shift]:
+        then, units = self.columns[name], (self.spelling.units.get(name), spelling.units.get(name))
+        if then.kind == "number" and then.bounds and any(units):
+            most = largest(np.array(then.bounds)), largest(table[name].to_numpy(float))
+            if change := unit_change(*units, *most):
+                yield Shift(name, "unit", f"{name!r} has another unit.", detail=f"it {change}")
+        was, order = self.spelling.date_order_of(name), spelling.date_orders.get(name)
+        if was and order and was != order:
+            message = f"{name!r} has the {_ORDERS[order]} first, and had the {_ORDERS[was]} first."
+            yield Shift(name, "date-order", message)
+        if len(table) < FEWEST_ROWS or then.gaps == self.rows:
+            return
+        filled, share = then.filled(table[name]), then.gaps / self.rows
+        gaps = len(table) - len(filled)
+        is_blank = len(filled) <= (1 - share) * len(table) / 10
+        if is_blank and then.is_excess(gaps, len(table), (then.gaps + 1) / (self.rows + 1)):
+            yield gaps_shift(name, share, gaps / len(table))
+        elif len(filled) >= FEWEST_ROWS and then.categories is not None:
+            yield from _respelt(name, then, filled)
+        elif len(filled) >= FEWEST_ROWS and then.kind == "number":
+            yield from _out_of_range(name, then, filled.to_numpy(float))
+
+
+def refusal(changes: list[Shift], way_on: str) -> InputError:
+    told = " ".join(each.private for each in changes[:5])
+    more = f" Also changed: {examples(each.column for each in changes[5:])}." * (len(changes) > 5)
+    return InputError(
+        f"These rows are not what the model learnt from. {told}{more} Put that right, or train "
+        f"again. To answer anyway, {way_on}."
+    )
+
+
+def percent(share: float) -> str:
+    return f"{share:.0%}"
+
+
+def gaps_shift(name: str, then: float, now: float) -> Shift:
+    message = f"{name!r} is empty in {percent(now)} of the rows, and was in {percent(then)}."
+    return Shift(name, "gaps", message, then, now)
+
+
+def new_categories_shift(name: str, then: ColumnProfile, filled: pd.Series) -> Shift:
+    counts, known = filled.value_counts(), then.categories or {}
+    new = counts[~counts.index.isin(list(known))]
+    share = float(new.sum() / len(filled))
+    message = f"In {name!r}, {percent(share)} of the rows have a category that is new to the model."
+    detail = f"it has {examples(new.index, 3)}, and knows {examples(known, 5)}"
+    return Shift(name, "new-categories", message, then.novelty, share, detail)
+
+
+def _respelt(name: str, then: ColumnProfile, filled: pd.Series) -> Iterator[Shift]:
+    known, present = then.categories or {}, set(filled.unique())
+    count = int((~filled.isin(list(known))).sum())
+    if count < FEWEST_ROWS or not then.is_excess(count, len(filled), then.novelty):
+        return
+    excess, total = count / len(filled) - then.novelty, sum(known.values())
+    gone = max((rows / total for word, rows in known.items() if word not in present), default=0)
+    is_gone = (1 - gone) ** (len(filled) / then.design_effect) < math.sqrt(_BEYOND_CHANCE)
+    if excess >= _MANY or (is_gone and min(excess, gone) >= _SOME):
+        yield new_categories_shift(name, then, filled)
+
+
+def _out_of_range(name: str, then: ColumnProfile, values: np.ndarray) -> Iterator[Shift]:
+    """Most values lie so far out that the scale must be another. A year or a count may move on."""
+    assert then.bounds is not None
+    low, high = then.bounds
+    if low == high:  # the model has learnt nothing from it
+        return
+    is_far = (values > high + max(high - low, abs(high) / 2)) | (
+        values < low - max(high - low, abs(low) / 2)
+    )
+    is_far |= (values > 0) & (values < low / 2)
+    if is_far.mean() > 0.5:
+        share = float(is_far.mean())
+        message = f"In {name!r}, {percent(share)} of the values lie far outside the model's range."
+        detail = f"their median is {np.median(values):.4g}, and it knows {low:.4g} to {high:.4g}"
+        yield Shift(name, "range", message, 0.0, share, detail)

@@ -1,0 +1,114 @@
+"""Whether two rows are the same one, from their ids and their content together.
+
+Neither is enough alone: two files may both number their rows from 1, and two people may both
+answer with a stock phrase. Each counts where it agrees more often than chance would have it.
+"""
+
+import re
+from collections.abc import Callable, Mapping
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+from scipy import special
+
+from evaltrack._data.dataset import Kind
+
+# From positions of new rows, and of known rows to set beside them. NaN where it cannot tell.
+Distance = Callable[[np.ndarray, np.ndarray], np.ndarray]
+
+_BEYOND_CHANCE = 1e-3
+_SURE = 4  # standard errors
+_ALIKE = 0.5  # of the distance between neighbours
+_SOME, _NEARLY_ALL = 0.25, 0.9  # of the rows that share an id
+_MOST_COLUMNS = 200
+_SAMPLE = 2_000
+
+
+class Keys(NamedTuple):
+    """One way to tell rows apart: a value for each new row, and for each known one."""
+
+    new: np.ndarray
+    known: np.ndarray
+
+    def found(self, among: np.ndarray | slice = slice(None)) -> np.ndarray:
+        return np.asarray(pd.Index(self.new).isin(self.known[among]))
+
+    def found_once(self) -> np.ndarray:
+        """The new rows whose value one known row has, and no other."""
+        return self.found(~pd.Index(self.known).duplicated(keep=False))
+
+    def is_beyond_chance(self, among: np.ndarray) -> bool:
+        """Whether those new rows hold more of the known rows' unique values than strangers would.
+
+        The values that occur twice show how often a further row repeats one (Good 1953).
+        """
+        single = among[~pd.Index(self.new[among]).duplicated(keep=False)]
+        count = int(self.found_once()[single].sum())
+        twice = np.sum(np.unique(self.known, return_counts=True)[1] == 2)
+        chance = min(2 * (twice + 1) / len(self.known), 1)
+        return count > 1 and bool(special.bdtrc(count - 1, len(single), chance) < _BEYOND_CHANCE)
+
+
+def alike_by_content(
+    distance: Distance, new: np.ndarray, known: np.ndarray, count: int
+) -> np.ndarray:
+    """Which of the pairs that share an id are one row. `count` is that of all known rows."""
+    own, some = distance(new, known), slice(None, None, max(1, len(new) // _SAMPLE))
+    beside = distance(new[some], _neighbours(known[some], count))
+    if np.isnan(own).all() or not np.nansum(beside):
+        return np.asarray(~(own > 0))
+    limit = _ALIKE * np.nanmean(beside)
+    is_alike, by_chance = own <= limit, np.mean(beside[~np.isnan(beside)] <= limit)
+    share = (is_alike[~np.isnan(own)].mean() - by_chance) / (1 - by_chance)
+    # Where nearly all are alike, the few others have been edited.
+    return np.asarray((is_alike & (share >= _SOME)) | (share >= _NEARLY_ALL))
+
+
+def alike_by_traces(
+    distances: list[Distance], new: np.ndarray, known: np.ndarray, count: int
+) -> bool:
+    """The same for all the pairs at once, by what little is known without the known rows' cells."""
+    can_tell = False
+    for distance in distances:
+        own, beside = distance(new, known), distance(new, _neighbours(known, count))
+        gains = (beside - own)[is_known := ~np.isnan(beside - own)]
+        if not (beside[is_known].any() or own[is_known].any()):
+            continue
+        can_tell, usual = True, beside[is_known].mean()
+        is_sure = gains.mean() > _SURE * gains.std() / np.sqrt(len(gains))
+        if usual and gains.mean() >= usual * (_SOME if is_sure else _ALIKE):
+            return True
+    return not can_tell
+
+
+def _neighbours(known: np.ndarray, count: int) -> np.ndarray:
+    """Strangers that are as alike as order makes them: two files may both be sorted by year."""
+    return np.where(known + 1 < count, known + 1, known - 1)
+
+
+def cell_distance(new: pd.DataFrame, known: pd.DataFrame, kinds: Mapping[str, Kind]) -> Distance:
+    """The share of cells that differ by more than a spreadsheet's rounding, or a mended typo."""
+    names = sorted(kinds, key=lambda name: kinds[name] != "text")[:_MOST_COLUMNS]
+
+    def of_column(name: str, ours: np.ndarray, theirs: np.ndarray) -> np.ndarray:
+        a, b = (
+            table[name].iloc[rows].reset_index(drop=True)
+            for table, rows in ((new, ours), (known, theirs))
+        )
+        differs = ~((a == b) | (a.isna() & b.isna())).to_numpy(bool)
+        if kinds[name] == "number":
+            spread = np.nan_to_num(known[name].std())
+            return differs & ~(np.abs(a.to_numpy(float) - b.to_numpy(float)) <= spread / 50)
+        found = differs.astype(float)
+        if kinds[name] == "text":
+            found[differs] = list(map(_word_distance, a[differs], b[differs]))
+        return found
+
+    return lambda ours, theirs: np.mean([of_column(name, ours, theirs) for name in names], axis=0)
+
+
+def _word_distance(one: object, other: object) -> float:
+    """Jaccard's."""
+    a, b = (set(re.findall(r"\w+", str(each).casefold())) for each in (one, other))
+    return len(a ^ b) / len(a | b) if a | b else 1
