@@ -80,7 +80,7 @@ def _of_amounts(column: pd.Series, kind: Kind, groups: np.ndarray | None) -> Col
     quantiles = values[(_QUANTILES * len(values)).astype(int)]
     step = _step(quantiles[-1] - quantiles[0] or span or abs(values[0]))
     # Between round numbers, so that a last digit cannot move a common value across.
-    edges = np.unique((np.round(quantiles / step) + 0.49) * step)
+    edges = np.unique((np.floor(quantiles / step + 0.25) + 0.5) * step)
     step = _step(span or abs(values[0]))
     low, high = np.floor(values[0] / step) * step, np.ceil(values[-1] / step) * step
     effect = _design_effect(amounts > amounts.mean(), None if groups is None else groups[~is_gap])
@@ -169,7 +169,8 @@ def _cuts(name: str, then: ColumnProfile, rows: int, column: pd.Series) -> Itera
         for word, was in list(then.categories.items())[:_MOST_TESTED]:
             has = int(counts.get(word, 0))
             shares = was / known, has / count
-            message = f"In {name!r}, a category has gone from {_moved(*shares)} of the rows."
+            before, after = map(percent, shares)
+            message = f"In {name!r}, one category has {after} of the rows, and had {before}."
             shift = Shift(name, "categories", message, *shares, examples([word]))
             yield _Cut(was, known, has, count, shift)
     elif then.edges:
@@ -186,16 +187,12 @@ def _cuts(name: str, then: ColumnProfile, rows: int, column: pd.Series) -> Itera
             shares = (1 - was / known, 1 - has / count) if has_risen else (was / known, has / count)
             side = "above" if has_risen else "below"
             message = (
-                f"{name!r} has {words[has_risen]}: the rows {side} one point have gone from "
-                f"{_moved(*shares)}."
+                f"{name!r} has {words[has_risen]}: {percent(shares[1])} of the rows lie where the "
+                f"{'top' if has_risen else 'bottom'} {percent(shares[0])} did."
             )
-            detail = f"{side} {edge:.4g}" + " characters" * (then.kind == "text")
+            detail = f"{side} {edge:,.6g}" + " characters" * (then.kind == "text")
             change = "lengths" if then.kind == "text" else "values"
             yield _Cut(was, known, has, count, Shift(name, change, message, *shares, detail))
-
-
-def _moved(then: float, now: float) -> str:
-    return f"{percent(then)} to {percent(now)}"
 
 
 def drift_notices(model: str, shifts: list[Shift]) -> list[Notice]:

@@ -13,6 +13,7 @@ from evaltrack._data.columns import Column, ColumnReader, to_frame, without_infi
 from evaltrack._data.dataset import Kind, Spelling
 from evaltrack._data.look_alikes import KnownWords
 from evaltrack._data.names import distinct_names, pair_columns
+from evaltrack._errors import InputError
 
 
 @dataclass(frozen=True)
@@ -41,7 +42,7 @@ class Intake:
             names = [str(name + 1) for name in table.columns]  # as --no-header does
         paired = pair_columns(wanted, names)
         if missing := [name for name in wanted if name not in paired]:
-            raise ValueError(f"The rows lack columns that the model needs: {missing[:10]}.")
+            raise InputError(f"The rows lack columns that the model needs: {missing[:10]}.")
         positions = pd.Index(names).get_indexer(list(paired.values()))
         return table.iloc[:, positions].set_axis(wanted, axis=1)
 

@@ -50,7 +50,7 @@ def _terms(text: str) -> list[str]:
 
 def _date_parts(column: pd.Series) -> list[np.ndarray]:
     dates = pd.to_datetime(column, utc=True)
-    days = (dates - pd.Timestamp(0, tz="UTC")) / pd.Timedelta(days=1)
+    days = (dates - pd.Timestamp(0, tz="UTC").as_unit("s")) / pd.Timedelta(days=1).as_unit("s")
     cycles = (dates.dt.day_of_year / 366, dates.dt.day_of_week / 7, dates.dt.hour / 24)
     angles = [2 * np.pi * cycle.to_numpy(float) for cycle in cycles]
     return [days.to_numpy(float), *map(np.sin, angles), *map(np.cos, angles)]

@@ -6,6 +6,7 @@ import numpy as np
 
 from evaltrack._comparison.assessment import Assessment
 from evaltrack._comparison.comparison import DatasetRanks, Disagreement
+from evaltrack._data.profile import Shift
 from evaltrack._metrics.counts import class_intervals, per_class
 from evaltrack._metrics.metric import Metric
 from evaltrack._metrics.scored import Scored
@@ -14,6 +15,7 @@ from evaltrack._report.leaderboard import Leaderboard
 from evaltrack._report.mistakes import OwnCopy, row_table
 from evaltrack._report.numbers import number, percent
 from evaltrack._report.tables import Table, without_empty_columns
+from evaltrack._words import listed
 
 _MOST_ROWS = 10
 _MOST_CLASSES = 5
@@ -71,6 +73,15 @@ def confusions(scored: Scored) -> Table:
     ]
     counted = "count" if scored.rows.weights is None else "weight"
     return Table(["actual", "taken for", counted, "of the class"], lines)
+
+
+def drift(board: Leaderboard) -> Table:
+    """Models of one study have the same shifts, which share a line."""
+    models: dict[Shift, list[str]] = {}
+    for name, shift in board.comparison.drift:
+        models.setdefault(shift, []).append(name)
+    lines = [[each.column, each.message, listed(names)] for each, names in models.items()]
+    return Table(["column", "shift", "for"], lines)
 
 
 def costs(board: Leaderboard) -> Table | None:

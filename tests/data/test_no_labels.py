@@ -11,6 +11,7 @@ from evaltrack._data.labels import label_stem
 from evaltrack._data.load import load_dataset
 from evaltrack._data.rows import file_rows
 from evaltrack._errors import InputError
+from evaltrack._models.encoding import encode
 from evaltrack._options.reading import DataOptions
 
 
@@ -134,6 +135,11 @@ def test_the_times_of_google_forms(column):
     ]
     times = ["2024-01-01 07:30:07", "2024-01-01 09:00:07", "2024-01-01 07:00"]
     assert column(cells).table["x"].tolist() == list(map(pd.Timestamp, times))
+
+
+def test_dates_far_from_today_become_features(column):
+    data = column(["1583-01-01", "9999-12-31"])
+    assert encode(data.table, data.kinds).numbers[:, 1].tolist() == [-141_349, 2_932_896]
 
 
 def test_a_test_file_is_read_as_the_data_is(load):
