@@ -11,7 +11,7 @@ from evaltrack._commands.seen_rows import Matches, StudyFile, study_file
 from evaltrack._data.dataset import Spelling
 from evaltrack._data.drift import find_drift, profile_of
 from evaltrack._data.look_alikes import KnownWords
-from evaltrack._data.names import OBJECTS, distinct_names, pair_columns
+from evaltrack._data.names import OBJECTS, distinct_names, fold_name, pair_columns
 from evaltrack._data.new_rows import NewRows, as_written, read_new_rows
 from evaltrack._data.profile import Profile, Shift, refusal
 from evaltrack._data.rows import Rows
@@ -42,9 +42,10 @@ class Asked:
     drift: list[Shift]
     empty_rows: tuple[int, ...]  # of the file; the others leave them out
     file: StudyFile | None
+    with_ids: pd.DataFrame  # `written` and a named index, without the columns of --drop
 
     def matches(self, record: Record, labelled: Rows | None = None) -> Matches:
-        return Matches(record, self.file, self.typed, self.written, self.said, labelled)
+        return Matches(record, self.file, self.typed, self.with_ids, self.said, labelled)
 
 
 def require_saved(tracker: Tracker, run: StoredRun) -> None:
@@ -88,7 +89,11 @@ def ask(
         raise RunError(
             f"The model failed on these rows: {type(error).__name__}: {error}"
         ) from error
-    return Asked(new.written, typed, said, drift, new.empty_rows, file)
+    dropped = set(map(fold_name, getattr(options, "drop", ())))
+    with_ids = new.written.loc[:, [fold_name(name) not in dropped for name in new.written.columns]]
+    if isinstance(data, pd.DataFrame | pd.Series):
+        with_ids = pd.concat([with_ids, data.index.to_frame(index=False)], axis=1)
+    return Asked(new.written, typed, said, drift, new.empty_rows, file, with_ids)
 
 
 def read_as_then(options: Reading, record: Record | None, intake: Any = None) -> Reading:

@@ -16,6 +16,8 @@ from evaltrack._data.columns import ColumnReader
 from evaltrack._data.marks import Marks
 from evaltrack._data.names import distinct_names, find_column, pair_columns
 from evaltrack._data.segments import Segments, cut_column
+from evaltrack._data.target_checks import is_no_label
+from evaltrack._data.texts import encode, trimmed
 from evaltrack._errors import InputError, examples
 from evaltrack._metrics.predictions import Predictions
 from evaltrack._metrics.sureness import closest_calls_first
@@ -171,11 +173,12 @@ class Coder:
     def _already_coded(self) -> np.ndarray:
         """The study's rows, and those that have a code in a target column that is partly filled."""
         coded, names = self.matches.coded(), distinct_names(self.written.columns)
-        marks = read_as_then(self.options, self.record).missing
-        for name in pair_columns([self.record.splits.rows.target], names).values():
+        rows, marks = self.record.splits.rows, read_as_then(self.options, self.record).missing
+        for name in pair_columns([rows.target], names).values():
             cells = self.written.iloc[:, names.index(name)]
-            filled = (cells.notna() & (cells.astype(str).str.strip() != "")).to_numpy(bool)
-            filled = filled & ~Marks(name, marks).found_in(to_column(cells))
+            codes, words = encode(column := trimmed(to_column(cells)))
+            is_label = [not is_no_label(word, rows.labels) for word in words.to_pylist()]
+            filled = np.array([*is_label, False])[codes] & ~Marks(name, marks).found_in(column)
             # A full column would leave nothing to do, so it must be something else.
             coded |= filled & (not filled.all())
         return coded

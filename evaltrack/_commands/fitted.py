@@ -14,8 +14,9 @@ import pandas as pd
 from evaltrack._commands.asking import ask, require_saved
 from evaltrack._data.dataset import Dataset
 from evaltrack._data.labels import label_stem, match_label
-from evaltrack._data.profile import Shift
+from evaltrack._data.profile import FEWEST_ROWS, Shift
 from evaltrack._data.rows import Rows, with_classes
+from evaltrack._data.units import largest, unit_change
 from evaltrack._errors import EvaltrackError, InputError, RunError, examples
 from evaltrack._messages import note
 from evaltrack._metrics.predictions import Predictions
@@ -40,6 +41,7 @@ class Answer:
     labels: list[Any]  # the model's own classes
     seen: np.ndarray | None = None  # the rows that trained it, or that its study has sealed
     drift: Sequence[Shift] = ()
+    is_blind: bool = False  # rows that trained it cannot be told from others
 
 
 @dataclass(frozen=True)
@@ -78,26 +80,45 @@ class Fitted:
             note(f"This store has no study of {self.name!r}, so rows that trained it go unnoticed.")
         if hasattr(model, "members"):
             asked = ask(model, data, how, self.record)
+            if self.record and not how.allow_changes:
+                _require_same_target(model, self.record, dataset)
             said = asked.said[labelled]
             if self.record is None:
                 return Answer(said, list(model.labels), drift=asked.drift)
             matches = asked.matches(self.record, dataset.rows)
             seen = matches.seen(self.form == "all" or self.record.sealed)[labelled]
-            if not matches.finds_single_rows:
-                note(
-                    f"The study of {self.name!r} has no ids, and its data is not where it was, so "
-                    "single rows that trained it may go unnoticed."
-                )
-            return Answer(said, list(self.record.splits.rows.labels), seen, asked.drift)
+            labels = list(self.record.splits.rows.labels)
+            return Answer(said, labels, seen, asked.drift, is_blind=not matches.finds_single_rows)
         try:
             rows = written.iloc[labelled].reset_index(drop=True)
-            return Answer(*foreign_answer(model, self.name, dataset, rows, how.positive))
+            return Answer(*foreign_answer(model, self.name, dataset, rows, how))
         except EvaltrackError:
             raise
         except Exception as error:
             raise RunError(
                 f"It failed on these rows: {type(error).__name__}: {error}"[-1000:]
             ) from error
+
+
+def _require_same_target(model: Any, record: Record, dataset: Dataset) -> None:
+    then, now, change = record.splits.rows, dataset.rows, None
+    if not (then.has_classes or now.has_classes):
+        was = getattr(getattr(getattr(model, "intake", None), "spelling", None), "units", None)
+        if was is not None:
+            units = was.get(then.target), dataset.spelling.units.get(now.target)
+            change = unit_change(*units, largest(then.actual), largest(now.actual))
+    elif len(then.labels) == len(now.labels) == 2:
+        ours, theirs = (
+            {label_stem(each).lstrip("0"): each for each in rows.labels} for rows in (then, now)
+        )
+        gone, new = ours.keys() - theirs.keys(), theirs.keys() - ours.keys()
+        if len(gone) == 1 and np.sum(now.shown(now.actual) == theirs[min(new)]) >= FEWEST_ROWS:
+            change = f"has {theirs[min(new)]!r}, and had {ours[min(gone)]!r} in training"
+    if change:
+        raise InputError(
+            f"The target {now.target!r} {change}. Put that right. To score anyway, give "
+            "--allow-changes."
+        )
 
 
 def named(reference: str) -> tuple[str | None, str]:
@@ -164,14 +185,16 @@ def with_their_classes(
 def _spelled(name: str, answer: Answer, rows: Rows, merge: bool) -> list[str]:
     """The model's classes, as the data spells those that it has."""
     by_stem = {label_stem(label): label for label in rows.labels}
-    spelled = []
-    for label in map(str, answer.labels):
+    spelled, own = [], list(map(str, answer.labels))
+    for label in own:
         code, alike = match_label(label, rows.labels), by_stem.get(label_stem(label))
         if code is None and alike and not merge:
             raise InputError(
                 f"The class {label!r} of {name!r} is spelt {alike!r} in this data. If they are "
                 "the same, give --merge-labels."
             )
+        if code is None and label.isdecimal() and str(int(label)) not in own:
+            code = match_label(int(label), rows.labels)  # a spreadsheet has made 7 of 007
         spelled.append(rows.labels[code] if code is not None else alike or label)
     if not np.isin(spelled, rows.labels).any() or len(set(spelled) - set(rows.labels)) > max(
         len(rows.labels), 100

@@ -17,14 +17,19 @@ from evaltrack._comparison.comparison import Comparison
 from evaltrack._comparison.significance.table import find_test
 from evaltrack._data.load import Use, load_dataset
 from evaltrack._digest import digest
-from evaltrack._errors import InputError, examples
+from evaltrack._errors import InputError, Notice, examples
 from evaltrack._messages import note
 from evaltrack._metrics.scoring import choose_scoring
 from evaltrack._models.spec import check_name
 from evaltrack._options.commands import CompareOptions, ScoringOptions
 from evaltrack._options.recorded import absolute_source, command_line, recorded_options
 from evaltrack._publishing.report_file import save_report
-from evaltrack._record.answers import blank_answers, read_answers, with_ratings
+from evaltrack._record.answers import (
+    blank_answers,
+    read_answers,
+    refuse_marked_answers,
+    with_ratings,
+)
 from evaltrack._record.record import DataFacts, Record
 from evaltrack._splits.designs.one_split import Given
 from evaltrack._splits.table import Splits
@@ -72,12 +77,17 @@ def _records(options: CompareOptions) -> list[Record]:
         asked = asked_of_all(blank)
         about_rows.append(skipped_notice(blank, len(asked)))
         rows, table, blank = rows.renumbered(asked), table.iloc[asked], blank.iloc[asked]
-    usual, rows = (
-        choose_scoring(rows, ScoringOptions()).positive,
-        with_ratings(rows, table, reading),
-    )
+    refuse_marked_answers(rows, table, reading)
+    usual, given = choose_scoring(rows, ScoringOptions()).positive, rows.labels
+    rows = with_ratings(rows, table, options.merge_labels)
+    if added := [label for label in rows.labels if label not in given]:
+        message = (
+            f"Only systems gave {examples(added)}, which count as classes, and as wrong. If one "
+            "stands for no answer, give it to --missing."
+        )
+        about_rows.append(Notice("unseen-labels", message))
     if usual is not None and options.positive is None and len(rows.labels) > 2:
-        options = dataclasses.replace(options, positive=dataset.rows.labels[usual])
+        options = dataclasses.replace(options, positive=given[usual])
     scoring = choose_scoring(rows, options)
     if options.decide is not None or scoring.metric.needs:
         wanted = "--decide" if options.decide is not None else scoring.metric.name

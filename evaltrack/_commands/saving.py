@@ -9,17 +9,15 @@ from evaltrack._data.codes import Codes
 from evaltrack._data.dataset import Dataset
 from evaltrack._data.drift import profile_of
 from evaltrack._data.intake import Intake
-from evaltrack._data.look_alikes import MOST_CATEGORIES, KnownWords, distinct_words
+from evaltrack._data.look_alikes import GAP_WORDS, MOST_CATEGORIES, KnownWords, distinct_words
 from evaltrack._data.names import OBJECTS
 from evaltrack._data.own_types import OwnType
 from evaltrack._data.profile import Profile
+from evaltrack._data.remembered import remember_rows
 from evaltrack._data.texts import TRUTH
 from evaltrack._models.saved import SavedModel
 from evaltrack._runners.model_fits import ModelFits
 from evaltrack._splits.table import Splits
-
-# What pandas reads as missing, though in a category it may be a word.
-_MISSING_WORDS = ("NA", "N/A", "n/a", "None", "null", "NULL", "NaN", "nan", "#N/A", "<NA>")
 
 
 def final_model(model_fits: ModelFits) -> SavedModel:
@@ -29,6 +27,7 @@ def final_model(model_fits: ModelFits) -> SavedModel:
     # `finalize` may have put the kinds in another order than the caller's columns.
     names = list(dataset.table if is_own else dataset.kinds)
     intake = _intake(dataset, names)
+    remember_rows(dataset)
     # Lists may be tokens, whose places are no columns.
     is_lists = takes == "matrix" and isinstance(dataset.features, list)
     has_columns = bool(names) and OBJECTS not in names and not is_lists
@@ -76,12 +75,12 @@ def _intake(dataset: Dataset, names: list[str]) -> Intake:
             few = len(seen) <= MOST_CATEGORIES
             categories[name] = [word for word in seen if few or word.lower() in TRUTH]
             # Where a column had the word NA and no blanks, a blank is pandas' reading of it.
-            if not set(seen).isdisjoint(_MISSING_WORDS) and table[name].notna().all():
-                words = table[name][table[name].isin(_MISSING_WORDS)]
+            if not set(seen).isdisjoint(GAP_WORDS) and table[name].notna().all():
+                words = table[name][table[name].isin(GAP_WORDS)]
                 blank_means[name] = str(words.mode().iloc[0])
     floats = [name for name in names if table[name].dtype.kind == "f"]
     by_number = any(isinstance(name, int) for name in getattr(dataset.features, "columns", ()))
-    known = {name: KnownWords.of(words) for name, words in categories.items()}
+    known = {name: KnownWords.of(words, table[name].hasnans) for name, words in categories.items()}
     return Intake(kinds, dataset.spelling, categories, blank_means, floats, by_number, codes, known)
 
 

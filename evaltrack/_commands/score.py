@@ -23,7 +23,7 @@ from evaltrack._comparison.significance.table import find_test
 from evaltrack._data.drift import drift_notices
 from evaltrack._data.labels import match_label
 from evaltrack._data.load import Use, load_dataset
-from evaltrack._data.names import distinct_names, pair_columns
+from evaltrack._data.names import distinct_names, fold_name, pair_columns
 from evaltrack._data.new_rows import as_written
 from evaltrack._data.rows import Rows
 from evaltrack._data.sources import ReadOnce, is_named, is_sparse, read_source
@@ -163,6 +163,7 @@ def _records(
     seen = {name: each.seen for name, each in answers.items() if each.seen is not None}
     if len(new := _new_rows(seen, len(rows))) < len(rows):
         rows, said = rows.renumbered(new), {name: each[new] for name, each in said.items()}
+    codes: dict[str, np.ndarray] = {}
     if rows.has_classes:
         rows, codes = with_their_classes(rows, answers, reading.merge_labels)
         said = {
@@ -181,12 +182,30 @@ def _records(
         record = Record(model.name, None, model.config, False, *shared, held_out=said[model.name])
         drift = list(answers[model.name].drift)
         own = list(_notices(model, seen.get(model.name), record, options))
+        if model.name in codes and (model.record or said[model.name].scores is not None):
+            own[:0] = _unseen_labels(model.name, rows, codes[model.name])
+        if answers[model.name].is_blind:
+            message = (
+                f"Rows that trained {model.name!r} may be among these unnoticed, which would "
+                "flatter it: no ids tell them apart, and its study's data is not here as it was."
+            )
+            own.insert(0, Notice("unchecked-rows", message))
         notices = (*general, *own, *drift_notices(model.name, drift))
         params = {"model.uri": model.uri}
         records.append(
             dataclasses.replace(record, notices=notices, params=params, drift=tuple(drift))
         )
     return records + baseline_records(*shared), {n: float(own.mean()) for n, own in seen.items()}
+
+
+def _unseen_labels(name: str, rows: Rows, known: np.ndarray) -> Iterator[Notice]:
+    if len(unseen := rows.actual[~np.isin(rows.actual, known)]):
+        yield Notice(
+            "unseen-labels",
+            f"{len(unseen):,} of these rows have a label that {name!r} does not know "
+            f"({examples(rows.shown(np.unique(unseen)))}), so it gets them wrong. If that marks "
+            "rows with no label, give it to --missing.",
+        )
 
 
 def _new_rows(seen: dict[str, np.ndarray], count: int) -> np.ndarray:
@@ -196,7 +215,7 @@ def _new_rows(seen: dict[str, np.ndarray], count: int) -> np.ndarray:
         raise InputError(
             f"None of these {count:,} rows is new to {examples(n for n in seen if seen[n].any())}, "
             "so no score on them would be honest. Give rows that its study did not have. If these "
-            "are new cases under the old ids, leave the id column out of the data."
+            "are new cases under the old ids, give the id column to --drop."
         )
     return np.flatnonzero(~is_seen)
 
@@ -211,7 +230,9 @@ def _with_its_columns(
 ) -> DataOptions:
     """The columns that steered the study steer its check too, where the data has them."""
     roles = {key: name for key, name in record.data.roles.items() if key != "baseline_by"}
-    present = pair_columns(list(roles.values()), distinct_names(written.columns))
+    dropped = set(map(fold_name, options.drop))
+    kept = [name for name in distinct_names(written.columns) if fold_name(name) not in dropped]
+    present = pair_columns(list(roles.values()), kept)
     taken: dict[str, Any] = {key: present[name] for key, name in roles.items() if name in present}
     taken = {key: name for key, name in taken.items() if getattr(options, key) is None}
     for role, column in taken.items():

@@ -12,6 +12,7 @@ import pandas as pd
 from evaltrack._data.cells import to_column
 from evaltrack._data.dataset import Dataset
 from evaltrack._data.names import distinct_names, pair_columns
+from evaltrack._data.remembered import remembered_rows
 from evaltrack._data.row_keys import has_long_text, places_among, row_hashes, row_keys
 from evaltrack._data.rows import Rows
 from evaltrack._data.same_rows import (
@@ -85,15 +86,18 @@ class Matches:
         if features is not None and known.keys is not None:
             self._keys = list(map(Keys, row_keys(features, kinds).T, known.keys.T))
         # The keys hide single rows, so only the data itself shows those that are scattered.
-        if self._file:
-            hashes = row_hashes(self._file.dataset.table, kinds)[places := self._file.places]
+        hashes = remembered_rows(record.data.fingerprint, kinds, known.numbers)
+        self._is_whole = hashes is not None or bool(file and (file.places >= 0).all())
+        if hashes is None and file:
+            hashes = row_hashes(file.dataset.table, kinds)[file.places]
             # One that is gone gets a value of its own, which matches nothing.
-            hashes[places < 0] = np.flatnonzero(places < 0)
+            hashes[file.places < 0] = np.flatnonzero(file.places < 0)
+        if features is not None and hashes is not None:
             self._content = Keys(row_hashes(features, kinds), hashes)
 
     @property
     def finds_single_rows(self) -> bool:
-        return bool(self._ids or self._content or self.texts)
+        return bool(self._ids or self._is_whole or self.texts)
 
     @property
     def texts(self) -> Keys | None:
@@ -140,12 +144,16 @@ class Matches:
             return np.full(self._count, -1)
         places = np.array(pd.Index(self._ids.known).get_indexer(self._ids.new))
         new, count = np.flatnonzero(places >= 0), len(self._ids.known)
-        if len(new) and self._file:
-            places[new[~alike_by_content(self._cell_distance, new, places[new], count)]] = -1
-        elif len(new) and not alike_by_traces(list(self._traces()), new, places[new], count):
-            places[:] = -1
-        # Of rows that repeat an id, it is the one with the same content, or else the first.
         keys = self._content or next(iter(self._keys), None)
+        if len(new) and self._file and (self._file.places >= 0).all():
+            places[new[~alike_by_content(self._cell_distance, new, places[new], count)]] = -1
+        elif len(new):
+            exact = _between(*(own.astype(object) for own in keys)) if keys else None
+            rest = new[~alike_by_content(exact, new, places[new], count)] if exact else new
+            # These may still be the same rows, rounded or edited.
+            if len(rest) and not alike_by_traces(list(self._traces()), rest, places[rest], count):
+                places[rest] = -1
+        # Of rows that repeat an id, it is the one with the same content, or else the first.
         order = np.argsort(keys.new != keys.known[places] if keys else places < 0, kind="stable")
         places[order[pd.Index(places[order]).duplicated()]] = -1
         return places
@@ -154,7 +162,7 @@ class Matches:
         """Each way to recognise rows, and which of the new rows it may be trusted for."""
         if self._keys:  # they agree only if the whole table does
             yield self._keys[1], True
-        is_whole = self._file is not None and (self._file.places >= 0).all()
+        is_whole = self._is_whole
         for keys in [*filter(None, [self._content]), *self._keys[: not is_whole]]:
             if keys.is_beyond_chance(np.flatnonzero(places < 0)):
                 yield keys, True
@@ -166,15 +174,12 @@ class Matches:
 
     def _cell_distance(self, new: np.ndarray, known: np.ndarray) -> np.ndarray:
         assert self._file is not None
-        in_file, table = self._file.places[known], self._file.dataset.table
-        distances = cell_distance(self._features, table, self._record.data.kinds)(new, in_file)
-        return np.where(in_file >= 0, distances, np.nan)
+        distance = cell_distance(self._features, self._file.dataset.table, self._record.data.kinds)
+        return distance(new, self._file.places[known])
 
     def _traces(self) -> Iterator[Distance]:
-        """A row of the study has its key and its label, and gets much the answer that it got."""
+        """A row of the study has its label, and gets much the answer that it got."""
         record, rows, said = self._record, self._record.splits.rows, self._said
-        if self._keys:
-            yield _between(*(own.astype(object) for own in self._keys[0]))
         targets = rows.shown(rows.actual)
         yield _between(rows.shown(said.values), targets)
         if (labelled := self._labelled) and labelled.task == rows.task:

@@ -163,7 +163,7 @@ class ColumnReader:
         cells = texts.trimmed(column)
         try:
             if kind == "number":
-                found = self._numbers(name, cells, known=True)
+                found = self._numbers(name, cells, known=True) or _truths(cells)
             else:
                 found = self._dates(name, cells, known=True)
         except Ambiguous as reason:
@@ -264,6 +264,15 @@ class ColumnReader:
 
     def _about(self, name: str) -> str:
         return f"Column {name!r} of {self.cells.source}"
+
+
+def _truths(cells: pa.ChunkedArray) -> Column | None:
+    """True and False, in a column that is known to hold numbers."""
+    if not texts.all_match(cells, "(?i:true|false)"):
+        return None
+    return Column(
+        "number", narrowed(pc.equal(pc.utf8_lower(cells), "true").cast(pa.float64()).to_numpy())
+    )
 
 
 def _already_typed(column: pa.ChunkedArray) -> Column | None:

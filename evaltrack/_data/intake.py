@@ -69,7 +69,7 @@ class Intake:
         seen, known = set(self.categories[name]), self.known.get(name, KnownWords())
         truths = texts.TRUTH | {w.lower(): w for w in sorted(seen) if w.lower() in texts.TRUTH}
 
-        def as_seen(word: str) -> str:
+        def as_seen(word: str) -> str | None:
             return word if word in seen else known.known(truths.get(word.lower(), word))
 
         words = texts.map_distinct(texts.without_point_zero(texts.canonical_text(written)), as_seen)

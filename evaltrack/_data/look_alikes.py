@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field
 
+import numpy as np
 import pandas as pd
 
 from evaltrack._data.labels import label_stem
@@ -12,6 +13,8 @@ from evaltrack._errors import Notice, examples
 
 # A column of more is words or ids, where case is seldom a slip.
 MOST_CATEGORIES = 1_000
+# What pandas reads as missing, though in a category it may be a word.
+GAP_WORDS = ("NA", "N/A", "n/a", "None", "null", "NULL", "NaN", "nan", "#N/A", "<NA>")
 _ALIKE = "differ only in case, width or trailing punctuation"
 
 
@@ -42,20 +45,25 @@ class KnownWords:
 
     words: frozenset[str] = frozenset()
     by_stem: dict[str, str] = field(default_factory=dict)  # where only one fits
+    has_gaps: bool = False  # then a new NA is one too
 
     @classmethod
-    def of(cls, words: Collection[str]) -> "KnownWords":
+    def of(cls, words: Collection[str], has_gaps: bool = False) -> "KnownWords":
         if len(words) > MOST_CATEGORIES:
             return cls()
-        groups = _by_stem(words).items()
-        return cls(frozenset(words), {stem: own[0] for stem, own in groups if len(own) == 1})
+        by_stem = {stem: own[0] for stem, own in _by_stem(words).items() if len(own) == 1}
+        if by_stem.keys() == {"true", "false"}:
+            by_stem |= {"1": by_stem["true"], "0": by_stem["false"]}
+        return cls(frozenset(words), by_stem, has_gaps)
 
-    def known(self, word: str) -> str:
-        return word if word in self.words else self.by_stem.get(_stem(word), word)
+    def known(self, word: str) -> str | None:
+        if word in self.words:
+            return word
+        return self.by_stem.get(_stem(word), None if self.has_gaps and word in GAP_WORDS else word)
 
     def respelt(self, column: pd.Series) -> pd.Series:
         words = distinct_words(column) if self.by_stem else []
-        changed = {word: known for word in words if (known := self.known(word)) != word}
+        changed = {word: known or np.nan for word in words if (known := self.known(word)) != word}
         if not changed:
             return column
         return column.astype(object).map(lambda cell: changed.get(cell, cell))

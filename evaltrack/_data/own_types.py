@@ -32,7 +32,7 @@ class OwnType:
         is_empty_text = holds == "string" and column.notna().all() and (column == "").any()
         codes = Codes.of(column.dropna().unique() if holds == "string" else ())
         has_words = is_category and holds in ("string", "categorical")
-        known = KnownWords.of(distinct_words(column) if has_words else ())
+        known = KnownWords.of(distinct_words(column) if has_words else (), column.hasnans)
         return cls(column.dtype, holds, "" if is_empty_text else np.nan, codes, known)
 
     @property

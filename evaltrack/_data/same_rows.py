@@ -20,7 +20,7 @@ Distance = Callable[[np.ndarray, np.ndarray], np.ndarray]
 _BEYOND_CHANCE = 1e-3
 _SURE = 4  # standard errors
 _ALIKE = 0.5  # of the distance between neighbours
-_SOME, _NEARLY_ALL = 0.25, 0.9  # of the rows that share an id
+_SOME = 0.25  # of the rows that share an id
 _MOST_COLUMNS = 200
 _SAMPLE = 2_000
 
@@ -56,13 +56,9 @@ def alike_by_content(
     """Which of the pairs that share an id are one row. `count` is that of all known rows."""
     own, some = distance(new, known), slice(None, None, max(1, len(new) // _SAMPLE))
     beside = distance(new[some], _neighbours(known[some], count))
-    if np.isnan(own).all() or not np.nansum(beside):
-        return np.asarray(~(own > 0))
-    limit = _ALIKE * np.nanmean(beside)
-    is_alike, by_chance = own <= limit, np.mean(beside[~np.isnan(beside)] <= limit)
-    share = (is_alike[~np.isnan(own)].mean() - by_chance) / (1 - by_chance)
-    # Where nearly all are alike, the few others have been edited.
-    return np.asarray((is_alike & (share >= _SOME)) | (share >= _NEARLY_ALL))
+    limit = _ALIKE * beside.mean()
+    is_alike, by_chance = own <= limit, np.mean(beside <= limit)
+    return np.asarray(is_alike & (is_alike.mean() - by_chance >= _SOME * (1 - by_chance)))
 
 
 def alike_by_traces(

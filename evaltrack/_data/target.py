@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 
 from evaltrack import _limits
 from evaltrack._data import texts
-from evaltrack._data.cells import spell
+from evaltrack._data.cells import is_text, spell
 from evaltrack._data.columns import Column, ColumnReader, has_leading_zeros
 from evaltrack._data.labels import label_stem, ordered_labels, plain_labels
 from evaltrack._data.marks import Marks
@@ -27,11 +27,18 @@ def read_target(reader: ColumnReader, name: str, options: DataOptions) -> Column
     task = options.task
     if task == "regression":
         return reader.read_as(name, "number")
-    column, cells = reader.infer(name), texts.trimmed(reader.written(name))
+    if name in reader.cells.codes:  # its value labels name the classes, even if some have none
+        column = reader.read_as(name, "text")
+        if task or pc.count_distinct(column.values).as_py() <= MOST_INFERRED_CLASSES:
+            return column
+    column = reader.infer(name)
     if column.doubt and column.could_be == "number" and task is None:
         raise InputError(f"{column.doubt} If these are classes, give --task classification.")
     if column.kind != "number" or (column.note and task):
         return reader.read_as(name, "text")
+    if not is_text(cells := reader.written(name, as_numbers=True)):
+        return read_codes(reader, name) if task else column
+    cells = texts.trimmed(cells)
     real = Marks(name, options.not_missing).found_in(cells) if options.not_missing else None
     if real is not None and column.missing()[real].any():
         return reader.read_as(name, "text")
@@ -173,6 +180,13 @@ def check_classes(
         )
     if not len(unseen):
         return []
+    padded = {int(label): label for label in known if label.isdecimal()}
+    for label in (labels[code] for code in np.unique(unseen)):
+        if label.isdecimal() and int(label) in padded:
+            raise InputError(
+                f"The test data has the label {label!r}, and the data {padded[int(label)]!r}. A "
+                "spreadsheet drops the zeros in front of a code: save that column as text."
+            )
     if len(unseen) == len(tested):
         raise InputError(
             f"The test data's labels ({new}) are none of the data's ({examples(known)}). "

@@ -4,6 +4,8 @@ import re
 import shlex
 from collections import Counter
 from collections.abc import Collection
+from decimal import Decimal
+from itertools import pairwise
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -11,16 +13,18 @@ import pyarrow.compute as pc
 from evaltrack._data import texts
 from evaltrack._data.cells import is_text, spell
 from evaltrack._data.columns import Column, ColumnReader
-from evaltrack._data.labels import label_number
+from evaltrack._data.labels import label_number, match_label
 from evaltrack._data.marks import Marks
 from evaltrack._data.numbers import MISSING
 from evaltrack._errors import InputError, Notice
 from evaltrack._options.reading import DataOptions
 from evaltrack._words import counted
 
-_NOT_YET = MISSING | {"unlabeled", "unlabelled", "uncoded", "todo", "tbd", "??", "???"}
-_SEPARATOR = re.compile(r"\s*[,;|]\s*")
+_NOT_YET = MISSING | {"todo", "tbd", "??", "???"}
+_NOT_YET |= {no + done for no in ("un", "not ") for done in ("labeled", "labelled", "coded")}
+_SEPARATOR = re.compile(r"\s*[,;|]\s*|(?<=\d) (?=\d)")
 _IMPLAUSIBLE = 1e-3
+_MOST_MARKS = 3  # of one column, such as -97, -98 and -99
 
 
 def value_counts(column: Column) -> Counter[str]:
@@ -29,7 +33,7 @@ def value_counts(column: Column) -> Counter[str]:
     values, counts = found.field("values"), found.field("counts")
     if column.kind == "number" and len(values) > texts.SAMPLE:
         order = pc.sort_indices(values)
-        ends = pa.concat_arrays([order[:2], order[-2:]])
+        ends = pa.concat_arrays([order[: _MOST_MARKS + 1], order[-2:]])
         values, counts = values.take(ends), counts.take(ends)
     return Counter(
         dict(zip(map(str, map(spell, values.to_pylist())), counts.to_pylist(), strict=True))
@@ -44,7 +48,7 @@ def refuse_marks(
     classes: Collection[str] = (),
 ) -> None:
     """`real` is --not-missing, and `classes` are those that the models have learnt."""
-    is_constant = len(counts) == 1
+    is_constant, far = len(counts) == 1, _far_below(counts)
     for value in counts:
         number = label_number(value.replace("−", "-"))
         if number is None:
@@ -54,7 +58,7 @@ def refuse_marks(
         elif is_constant or classes:
             is_mark = is_constant or value not in classes
         else:
-            is_mark = _is_lone_negative(value, counts)
+            is_mark = number in far or _is_lone_negative(value, counts)
         if is_mark:
             ask_about(f"The target {name!r} of {source}", name, value, counts[value], real)
 
@@ -80,6 +84,23 @@ def ask_about(subject: str, name: str, value: str, rows: int, real: Collection[s
         )
 
 
+def is_no_label(value: str, classes: Collection[str]) -> bool:
+    """Whether a cell beside a study's classes is a mark for "not labelled yet"."""
+    is_negative = (label_number(value.replace("−", "-")) or 0) < 0
+    return match_label(value, list(classes)) is None and (is_negative or value.lower() in _NOT_YET)
+
+
+def _far_below(counts: Counter[str]) -> list[Decimal]:
+    """A few whole negative values that are further from the others than those are wide."""
+    numbers = sorted(n for each in counts if (n := label_number(each)) is not None)
+    for count, (last, first) in enumerate(pairwise(numbers[:-1][: _MOST_MARKS + 1]), 1):
+        if last >= 0 or last != int(last):
+            break
+        if first - last > numbers[-1] - first:
+            return numbers[:count]
+    return []
+
+
 def _is_word_mark(value: str, labels: Collection[str]) -> bool:
     if value.lower() != "none":
         return value.lower() in _NOT_YET
@@ -101,16 +122,18 @@ def check_one_label_each(reader: ColumnReader, name: str, options: DataOptions) 
     if not is_text(reader.cells.columns[name]) or options.task == "regression":
         return []
     cells = texts.trimmed(reader.written(name))
-    if name in reader.cells.declared or not texts.any_match(cells, _SEPARATOR.pattern):
+    if name in reader.cells.declared or not texts.any_match(cells, r"[,;|]|\d \d"):
         return []
     counts = value_counts(Column("category", cells))
     parts = {cell: _SEPARATOR.split(cell) for cell in counts if _SEPARATOR.search(cell)}
     several = [cell for cell, own in parts.items() if all(each in counts for each in own)]
     alone = counts.total() - sum(counts[cell] for cell in parts)
+    are_decimals = all(re.fullmatch(r"-?\d+,\d+", cell) for cell in parts)
+    if are_decimals and reader.cells.delimiter == ",":  # which those who write them avoid
+        several = list(parts)
     # Among decimals, few numbers are whole.
     if 2 * len(several) < len(parts) or 5 * alone < counts.total():
         return []
-    are_decimals = all(re.fullmatch(r"-?\d+,\d+", cell) for cell in parts)
     if are_decimals and (
         options.decimal == "comma" or (not options.decimal and reader.shows_commas)
     ):

@@ -1,6 +1,8 @@
 """Ask an MLflow model that evaltrack did not make."""
 
 import contextlib
+import re
+import shlex
 from typing import Any
 
 import numpy as np
@@ -9,19 +11,23 @@ import pandas as pd
 from evaltrack._data.cells import spell, to_column
 from evaltrack._data.dataset import Dataset
 from evaltrack._data.labels import match_label
+from evaltrack._data.look_alikes import GAP_WORDS, distinct_words
 from evaltrack._data.marks import Marks
-from evaltrack._data.names import distinct_names, pair_columns
+from evaltrack._data.names import distinct_names, fold_name, pair_columns
 from evaltrack._data.rows import Rows
 from evaltrack._errors import InputError, examples, suggest
 from evaltrack._metrics.predictions import Predictions
+from evaltrack._models.answers import answer
 from evaltrack._models.estimators import parts_of, tags_of
+from evaltrack._options.score import ScoreOptions
 
 _PAIRS = (("0", "1"), ("False", "True"), ("-1", "1"))
 _ROUNDING = 1e-3
+_ANSWERS = ("predicted", "prediction", "predictions", "label")
 
 
 def foreign_answer(
-    model: Any, name: str, dataset: Dataset, written: pd.DataFrame, positive: str | None
+    model: Any, name: str, dataset: Dataset, written: pd.DataFrame, options: ScoreOptions
 ) -> tuple[Predictions, list[Any]]:
     """What it says of the labelled rows, which `written` holds, and the classes that it knows."""
     estimator: Any = None
@@ -33,13 +39,17 @@ def foreign_answer(
         output = estimator.predict(rows)
     else:
         rows = _input(schema, estimator, name, dataset, written)
-        output = model.predict(rows)
+        rows, output = _predicted(model, rows, name, options)
+    output = _answer_column(output)
     said = np.asarray(output)
     if pd.isna(said).any():
         raise InputError(f"{name!r} gives no answer for {pd.isna(said).sum():,} rows.")
     if dataset.rows.has_classes and _are_probabilities(said, dataset.rows):
-        names = classes or list(getattr(output, "columns", ()))
-        return _by_probabilities(said.reshape(len(said), -1), names, name, dataset.rows, positive)
+        columns = [each for each in getattr(output, "columns", ()) if isinstance(each, str)]
+        names = classes or [_class_named(each, dataset.rows) for each in columns]
+        return _by_probabilities(
+            said.reshape(len(said), -1), names, name, dataset.rows, options.positive
+        )
     if said.size != len(dataset):
         raise InputError(
             f"{name!r} answers {len(dataset):,} rows with an array of shape {said.shape}. It "
@@ -59,7 +69,53 @@ def foreign_answer(
     codes = pd.Index(classes).get_indexer(said)
     if hasattr(estimator, "predict_proba"):
         return Predictions(codes, np.asarray(estimator.predict_proba(rows), float), True), classes
+    if hasattr(estimator, "decision_function"):
+        return answer(estimator, rows, len(said), np.array(classes, object)), classes
     return Predictions(codes), classes + _other_class(classes, dataset.rows)
+
+
+def _predicted(model: Any, rows: Any, name: str, options: ScoreOptions) -> tuple[Any, Any]:
+    """The rows that it takes, and its answer. If pandas read its data, then NA was a gap there."""
+    is_table = isinstance(rows, pd.DataFrame)
+    found = {word for _, own in rows.items() for word in distinct_words(own)} if is_table else set()
+    words = [each for each in GAP_WORDS if each in found and each not in options.not_missing]
+    if not words:
+        return rows, model.predict(rows)
+    readings, gapped = [], rows.mask(rows.isin(words))
+    for each in (rows, gapped):
+        try:
+            readings.append((each, model.predict(each)))
+        except Exception:
+            if each is gapped and not readings:
+                raise
+    if not np.array_equal(readings[0][1], readings[-1][1]):
+        as_gaps, as_words = (
+            " ".join(f"{flag} {shlex.quote(word)}" for word in words)
+            for flag in ("--missing", "--not-missing")
+        )
+        raise InputError(
+            f"The answers of {name!r} depend on whether {examples(words)} is a gap or a word. If "
+            f"its data was read by pandas, give {as_gaps}. Otherwise give {as_words}."
+        )
+    return readings[0]
+
+
+def _answer_column(output: Any) -> Any:
+    """Of a table with answers and more, such as how sure it is, the answers."""
+    if isinstance(output, list) and output and isinstance(output[0], dict):
+        output = pd.DataFrame(output)
+    if isinstance(output, pd.DataFrame) and output.shape[1] > 1:
+        return next((own for name, own in output.items() if fold_name(name) in _ANSWERS), output)
+    return output
+
+
+def _class_named(column: Any, rows: Rows) -> Any:
+    """The class in a name such as p_1 or score:yes, or else the name."""
+    known = _usual_pair(rows) or rows.labels
+    endings = [
+        each for each in known if re.fullmatch(rf"(.*[_:. ])?{re.escape(each)}", str(column))
+    ]
+    return max(endings, key=len, default=column)
 
 
 def _other_class(classes: list[Any], rows: Rows) -> list[str]:
@@ -91,11 +147,20 @@ def _by_probabilities(
     is_single = scores.shape[1] == 1
     scores = np.column_stack([1 - scores, scores]) if is_single else scores
     count, numbered = scores.shape[1], [str(n) for n in range(scores.shape[1])]
-    if len(names) == count and any(match_label(each, rows.labels) is not None for each in names):
+    known = pair or list(rows.labels)
+    is_named = any(match_label(each, known) is not None for each in names)
+    if is_named and is_single and len(names) == 1 and len(known) == 2:
+        classes = [*(each for each in known if match_label(names[0], [each]) is None), *names]
+    elif is_named and len(names) == count:
         classes = names
+    elif not is_single and any(isinstance(each, str) for each in names):
+        raise InputError(
+            f"{name!r} gives probabilities for {examples(names)}, but the target {rows.target!r} "
+            f"holds {examples(rows.labels)}. Check --target, or name them after those classes."
+        )
     elif count == 2 and pair:
         classes = pair
-    elif set(rows.labels) <= set(numbered):
+    elif "0" in rows.labels and set(rows.labels) <= set(numbered):  # or it may count from 1
         classes = numbered
     elif count == 2 and len(rows.labels) <= 2:
         if positive is None:
@@ -159,6 +224,18 @@ def _indexed(rows: Any, dataset: Dataset) -> Any:
     return rows.set_axis(dataset.features.index) if hasattr(dataset.features, "iloc") else rows
 
 
+def _fitted_names(estimator: Any) -> list[Any]:
+    """By scikit-learn's name for them, or that of XGBoost, CatBoost or LightGBM."""
+    for attribute in ("feature_names_in_", "feature_names", "feature_names_", "feature_name"):
+        names = getattr(estimator, attribute, None)
+        if (names := names() if callable(names) else names) is not None:
+            are_made_up = all(
+                re.fullmatch(rf"(Column_|f)?{n}", str(own)) for n, own in enumerate(names)
+            )
+            return [] if are_made_up and attribute != "feature_names_in_" else list(names)
+    return []
+
+
 def _input(schema: Any, estimator: Any, name: str, dataset: Dataset, written: pd.DataFrame) -> Any:
     """The columns that its signature or its fit names, in their types; else all the features."""
     table = dataset.features
@@ -166,7 +243,7 @@ def _input(schema: Any, estimator: Any, name: str, dataset: Dataset, written: pd
         return table
     if schema is not None and schema.is_tensor_spec():
         return table.to_numpy(schema.numpy_types()[0])
-    types: dict[str, Any] = dict.fromkeys(getattr(estimator, "feature_names_in_", ()))
+    types: dict[str, Any] = dict.fromkeys(_fitted_names(estimator))
     if schema is not None and schema.has_input_names():
         types = dict(zip(schema.input_names(), schema.input_types(), strict=True))
     if not types:

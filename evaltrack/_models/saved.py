@@ -16,6 +16,7 @@ from evaltrack._data.intake import Intake
 from evaltrack._data.names import OBJECTS
 from evaltrack._data.own_types import OwnType
 from evaltrack._data.profile import Profile, refusal
+from evaltrack._errors import InputError
 from evaltrack._metrics.predictions import Predictions
 from evaltrack._models.answers import answer, certain, vote
 from evaltrack._models.credentials import Credentials
@@ -182,5 +183,5 @@ class SavedModel(BaseEstimator):
 
 def _probabilities(said: Predictions) -> np.ndarray:
     if said.scores is None or not said.probabilities:
-        raise ValueError("This model gives no probabilities.")
+        raise InputError("This model gives no probabilities.")
     return said.scores

@@ -82,5 +82,5 @@ class DataOptions(ReadOptions):
         DATA, "Merge labels that differ only in case, trailing punctuation or quotes around them."
     )
     not_missing: tuple[str, ...] = option(
-        DATA, "VALUE", "A real value of the target that looks like a mark, such as NA.", default=()
+        DATA, "VALUE", "A real value that looks like a mark for missing, such as NA.", default=()
     )

@@ -1,7 +1,6 @@
 """Read the answers of systems that evaltrack did not train, from their columns in a table."""
 
-from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 import pandas as pd
@@ -18,6 +17,8 @@ from evaltrack._metrics.predictions import Predictions
 from evaltrack._options.reading import DataOptions
 from evaltrack._words import counted
 
+_MOST_MARKS = 3
+_SHORTEST_SCALE = 5
 _MOST_ADDED = 50  # more new numbers are amounts, and no ratings
 
 
@@ -31,27 +32,47 @@ def blank_answers(dataset: Dataset) -> pd.DataFrame:
     return pd.DataFrame(table.isna() | table.isin(marks))
 
 
-def with_ratings(rows: Rows, table: pd.DataFrame, options: DataOptions) -> Rows:
-    """Where the classes are numbers, one that only a system gave is a class too."""
-    numbers = [label_number(label) for label in rows.labels]
-    if not numbers or None in numbers or rows.labels == ("0", "1"):
-        return rows
-    added = {}
+def refuse_marked_answers(rows: Rows, table: pd.DataFrame, options: DataOptions) -> None:
+    """A number far off the targets' scale, as -1 or 99 for a rating, may stand for no answer."""
+    targets = rows.actual if not rows.has_classes else _ratings(rows.labels)
+    if not len(targets):
+        return
+    low, high = np.min(targets), np.max(targets)
+    reach = max(high - low, _SHORTEST_SCALE)
     for name, column in table.items():
-        counts = Counter(column.dropna().map(label_stem if options.merge_labels else str))
-        new = {
-            w: n
-            for w, n in counts.items()
-            if label_number(w) is not None and match_label(w, rows.labels) is None
-        }
-        if len(new) < len(counts):  # otherwise it is no system
-            for word in new:
-                if word.startswith("-") and not rows.labels[0].startswith("-"):
+        numbers = _as_numbers(column, options.merge_labels).dropna()
+        is_off = (numbers < low - reach) | (numbers > high + reach) | ((numbers < 0) & (low >= 0))
+        counts = numbers[is_off & (numbers % 1 == 0)].value_counts()
+        if 0 < len(counts) <= _MOST_MARKS and is_off.sum() == counts.sum() < len(numbers):
+            for number, count in counts.items():
+                if rows.has_classes or count > 1:
                     ask_about(
-                        f"The column {name!r}", str(name), word, new[word], options.not_missing
+                        f"The column {name!r}", name, str(spell(number)), count, options.not_missing
                     )
-                added[label_number(word)] = str(spell(float(word)))
-    return rows if len(added) > _MOST_ADDED else with_classes(rows, added.values())
+
+
+def with_ratings(rows: Rows, table: pd.DataFrame, merge_labels: bool) -> Rows:
+    """Where the classes are numbers, one that only a system gave is a class too."""
+    known, added = set(_ratings(rows.labels)), set()
+    if rows.labels == ("0", "1") or not known:
+        return rows
+    for _, column in table.items():
+        given = set(_as_numbers(column, merge_labels).dropna())
+        added |= given - known if given & known else set()  # otherwise it is no system
+    return rows if len(added) > _MOST_ADDED else with_classes(rows, (str(spell(n)) for n in added))
+
+
+def _ratings(labels: Sequence[str]) -> list[float]:
+    return list(map(float, labels)) if None not in map(label_number, labels) else []
+
+
+def _as_numbers(column: pd.Series, merge_labels: bool) -> pd.Series:
+    """NaN where an answer is no number."""
+    if column.dtype.kind in "if":
+        return column.astype(float)
+    words = {w: label_number(label_stem(w) if merge_labels else w) for w in distinct_words(column)}
+    numbers = {word: float(number) for word, number in words.items() if number is not None}
+    return column.map(numbers).astype(float).replace([np.inf, -np.inf], np.nan)
 
 
 def read_answers(
@@ -61,7 +82,7 @@ def read_answers(
         if rows.has_classes:
             yield name, *_classes(name, column, rows, merge_labels)
         else:
-            yield name, _numbers(name, column, rows), []
+            yield name, _numbers(name, column, rows, merge_labels), []
 
 
 def _classes(
@@ -99,14 +120,22 @@ def _classes(
     return Predictions(said), [Notice("invalid-answers", message, private)]
 
 
-def _numbers(name: str, column: pd.Series, rows: Rows) -> Predictions:
-    if column.dtype.kind not in "if":
+def _numbers(name: str, column: pd.Series, rows: Rows, merge: bool) -> Predictions:
+    numbers = _as_numbers(column, merge)
+    if _as_numbers(column, True).isna().all():
         raise InputError(
             f"The column {name!r} does not hold numbers. If it is no system, give it to --drop."
         )
-    if len(empty := rows.file_rows[column.isna().to_numpy()]):
+    if len(lacking := rows.file_rows[numbers.isna().to_numpy()]):
+        words = column[numbers.isna()].dropna().unique()
+        fix = "fill them in, or give --blank skip"
+        if _as_numbers(column, True).count() > numbers.count():
+            fix = "give --merge-labels"
+        elif len(words):
+            fix = "fill them in, or give such words to --missing and add --blank skip"
         raise InputError(
-            f"{name!r} has no number in {counted(len(empty), 'row')}, first in data row "
-            f"{empty[0] + 1:,}. No error can be put on that: fill them in, or give --blank skip."
+            f"{name!r} has no number in {counted(len(lacking), 'row')}, first in data row "
+            f"{lacking[0] + 1:,}{f' ({examples(words, 3)})' * bool(len(words))}. No error can be "
+            f"put on that: {fix}."
         )
-    return Predictions(column.to_numpy(float))
+    return Predictions(numbers.to_numpy(float))

@@ -1,7 +1,6 @@
 """Finished fits on disk, so that a study survives its process and its tracker."""
 
 import json
-import os
 import shutil
 import time
 import uuid
@@ -11,21 +10,11 @@ from typing import Any
 
 from filelock import FileLock, Timeout
 
-from evaltrack._cache import cache_folder
+from evaltrack._cache import cache_folder, write_whole
 from evaltrack._digest import digest
 
 _MANIFEST = "study.json"
 _KEPT_SECONDS = 30 * 24 * 3600
-
-
-def write_whole(file: Path, data: bytes) -> None:
-    """The file appears complete or not at all."""
-    partial = file.with_name(f".{file.name}.{os.getpid()}.partial")
-    try:
-        partial.write_bytes(data)
-        partial.replace(file)
-    finally:
-        partial.unlink(missing_ok=True)
 
 
 class Journal:

@@ -4,6 +4,7 @@ import contextlib
 import copy
 import dataclasses
 import re
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -22,7 +23,7 @@ def with_time(dataset: Dataset, options: SplitOptions) -> Dataset:
     """Splits that only ever move forward are in time order, and their gap is the study's."""
     rows = dataset.rows
     cuts = _forward_cuts(dataset, options) if Custom().is_asked_for(options, rows) else []
-    times, steps = rows.times, 0
+    times = rows.times
     if cuts and times is None:
         if any(train.max() > test.min() for train, test in cuts):
             if options.held_out == 0 or dataset.test_rows:
@@ -34,26 +35,59 @@ def with_time(dataset: Dataset, options: SplitOptions) -> Dataset:
         times = np.arange(len(rows))
         note("The splits move forward through the rows, so their order is taken as that of time.")
         dataset = dataclasses.replace(dataset, clock=rows.numbers)
-    if cuts and times is not None:
-        steps = min(times[test].min() - times[train].max() - 1 for train, test in cuts)
-    ready = times + 1 + steps if times is not None and steps > 0 else None
+    ready = _own_gap(cuts, times, dataset.clock) if cuts and times is not None else None
     rows = dataclasses.replace(rows, times=times, ready=ready)
     return _with_gap(dataclasses.replace(dataset, rows=rows), options.gap)
 
 
 def _forward_cuts(dataset: Dataset, options: SplitOptions) -> _Cuts:
-    """The caller's splits of all the rows, if none tests a row that has trained before."""
+    """The caller's splits of all the rows, if no two train on each other's test rows."""
     cuts: _Cuts = []
-    trained, everything = np.zeros(len(dataset), bool), np.arange(len(dataset) - dataset.test_rows)
+    everything = np.arange(len(dataset) - dataset.test_rows)
     # Its faults are reported once it splits for real. A copy leaves its generator as it is.
     with contextlib.suppress(ValueError, TypeError, IndexError):
         for train, test in own_cuts(copy.deepcopy(options.folds), dataset, everything):
-            trained[train] = True
-            if trained[test].any() or not (len(train) and len(test)):
+            is_mutual = (
+                cuts and np.isin(test, cuts[0][0]).any() and np.isin(cuts[0][1], train).any()
+            )
+            if is_mutual or not (len(train) and len(test)):
                 return []
             cuts.append((train, test))
-    in_order = all(train.max() < test.min() for train, test in cuts)
-    return cuts if len(cuts) > 1 and (in_order or trained[cuts[0][1]].any()) else []
+    if len(cuts) == 1:  # it may only be a validation set that was put after the training set
+        (train, test), in_time = cuts[0], dataset.rows.times is not None
+        is_forward = train.max() < test.min() and _is_serial(dataset.rows.actual[np.sort(train)])
+        return cuts if in_time or is_forward else []
+    if all(train.max() < test.min() for train, test in cuts):
+        return cuts
+    # Small random splits may miss each other by chance, but they do not train on whole test sets.
+    tested = [test for _, test in cuts[:2]]
+    is_nested = any(np.isin(tested[n], cuts[1 - n][0]).all() for n in (0, 1))
+    return cuts if is_nested and min(map(len, tested)) > 1 else []
+
+
+def _is_serial(targets: np.ndarray) -> bool:
+    """Whether neighbouring rows have alike targets, by over four standard errors."""
+    centred = targets - targets.mean()
+    return bool(centred[1:] @ centred[:-1] > 4 * (centred @ centred) / np.sqrt(len(targets)))
+
+
+def _own_gap(cuts: _Cuts, times: np.ndarray, clock: Any) -> np.ndarray | None:
+    """The least that the splits keep, both in distinct times and by the clock."""
+    steps = min(times[test].min() - times[train].max() for train, test in cuts)
+    if steps <= 1:
+        return None
+    span, distinct = min(clock[b].min() - clock[a].max() for a, b in cuts), np.unique(clock)
+    return np.asarray(np.maximum(times + steps, np.searchsorted(distinct, distinct + span)[times]))
+
+
+def _as_dates(times: np.ndarray) -> np.ndarray:
+    """20240131 and 202401 are dates, which cannot be subtracted as numbers."""
+    for digits, form in ((8, "%Y%m%d"), (6, "%Y%m")):
+        years = times // 10 ** (digits - 4) if times.dtype.kind == "i" else np.zeros(1)
+        if years.min() >= 1900 and years.max() < 2200:
+            with contextlib.suppress(ValueError):
+                return np.asarray(pd.to_datetime(times.astype(str), format=form))
+    return times
 
 
 def _with_gap(dataset: Dataset, gap: str | None) -> Dataset:
@@ -65,19 +99,19 @@ def _with_gap(dataset: Dataset, gap: str | None) -> Dataset:
     amount, unit = re.split(r"(?<=\d)(?![\d.])", gap)
     if not float(amount):
         return dataset
-    distinct = np.unique(clock)
-    if clock.dtype.kind != "M" and unit:
+    distinct = _as_dates(np.unique(clock))
+    if distinct.dtype.kind != "M" and unit:
         raise InputError(
             f"--gap {gap} is a duration, but the rows' times are no dates. Give a number in their "
             "units, or a --time column of dates."
         )
-    if clock.dtype.kind == "M":
+    if distinct.dtype.kind == "M":
         due = _later(distinct, float(amount), unit or "d")
     else:
         due = distinct + float(amount) * (1 + 1e-9)  # 0.7 + 0.1 falls short of 0.8
     ready = np.searchsorted(distinct, due, side="right")[rows.times]
     if not unit and (ready == rows.times + 1).all():
-        what = "days" if clock.dtype.kind == "M" else "the units of --time"
+        what = "days" if distinct.dtype.kind == "M" else "the units of --time"
         raise InputError(
             f"--gap {gap} counts in {what}, and no two times are that close, so it would leave out "
             "no row. Give a longer one, such as 3mo for dates."

@@ -111,7 +111,7 @@ class Structure:
         if self.eras is None:
             unit = "row" if self.groups is None else "group"
             return f"there {'is' if most == 1 else 'are'} only {counted(most, unit)}"
-        if self.ready is not None:
+        if self.ready is not None and len(np.unique(self.eras[rows])) > most + 1:
             return f"the gap leaves only {counted(most, 'place')} to cut"
         if self.groups is None:
             return f"the rows have only {counted(most + 1, 'distinct time')}"

@@ -9,8 +9,7 @@ import mlflow
 import mlflow.db
 from filelock import FileLock
 
-from evaltrack._cache import cache_folder
-from evaltrack._runners.journal import write_whole
+from evaltrack._cache import cache_folder, write_whole
 
 
 def create_if_missing(file: Path) -> None:

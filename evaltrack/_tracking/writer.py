@@ -16,10 +16,10 @@ from typing import Any
 
 from mlflow.entities import Dataset, DatasetInput, Metric, Param, RunTag
 
+from evaltrack._cache import write_whole
 from evaltrack._errors import RunError
 from evaltrack._messages import note
 from evaltrack._record.record import DataFacts
-from evaltrack._runners.journal import write_whole
 from evaltrack._secrets import redact
 from evaltrack._tracking import tags
 from evaltrack._tracking.descriptions import rewritten

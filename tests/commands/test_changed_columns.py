@@ -180,3 +180,22 @@ def test_the_saved_model_works_in_sklearn_inspection(client):
     curve = inspection.partial_dependence(line, X, [1], grid_resolution=3)
     assert is_regressor(line) and not hasattr(line, "classes_")
     assert curve["average"][0] == pytest.approx(3 * curve["grid_values"][0])
+
+
+def test_a_target_that_has_changed_is_refused(client, study):
+    with pytest.raises(evaltrack.InputError, match="'sick', and had 'yes'"):
+        evaltrack.score(patients(1).replace({"yes": "sick"}), study)
+    masses = evaltrack.run("ridge", data="old.csv", target="mass", **SAVING)
+    with pytest.raises(evaltrack.InputError, match="'lb'"):
+        evaltrack.score(patients(1).replace(" kg", " lb", regex=True), masses)
+
+
+@pytest.mark.parametrize("own", [False, True])
+def test_a_model_of_pandas_gaps_and_truths_reads_them_in_a_file(client, own):
+    X = patients(0)[["sex", "city"]].assign(city=lambda t: t["city"].mask(t["city"] == "Rome"))
+    X = X.assign(male=X["sex"] == "male", number=1 * (X["city"] == "Oslo"))
+    model = make_pipeline(OneHotEncoder(handle_unknown="ignore"), LogisticRegression())
+    study = evaltrack.run(model if own else "logistic", X, patients(0)["ill"], **SAVING)
+    X.astype({"male": int, "number": bool}).to_csv("new.csv", index=False, na_rep="NA")
+    from_file, given = (evaltrack.predict(study, rows)["score:yes"] for rows in ("new.csv", X))
+    assert list(from_file) == pytest.approx(list(given))

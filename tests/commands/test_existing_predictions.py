@@ -163,3 +163,19 @@ def test_a_rating_that_no_person_gave_is_still_that_rating(client, given):
                 judge=lambda own, cell=cell: own["judge"].mask(own.index < 2, cell)
             )
             evaltrack.compare(predictions=odd, **options)
+
+
+def test_ratings_as_amounts_take_markdown_and_ask_about_marks():
+    truth = np.arange(100) % 5 + 1
+    table = pd.DataFrame({"y": truth, "judge": [f"**{n + n % 2}**" for n in truth], "coder": truth})
+    options = {"target": "y", "task": "regression", "no_log": True}
+    with pytest.raises(evaltrack.InputError, match="--merge-labels"):
+        evaltrack.compare(predictions=table, **options)
+    options["merge_labels"] = True
+    assert scores(evaltrack.compare(predictions=table, **options).to_dict(), "judge")["mae"] == 0.6
+    for mark in (-1, 99):
+        table.loc[:4, "coder"] = mark
+        with pytest.raises(evaltrack.InputError, match=f"--missing coder={mark}"):
+            evaltrack.compare(predictions=table, **options)
+        found = evaltrack.compare(predictions=table, missing=mark, blank="skip", **options)
+        assert scores(found.to_dict(), "coder")["mae"] == 0

@@ -11,6 +11,8 @@ from sklearn import metrics
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.linear_model import LinearRegression, LogisticRegression
 from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import OneHotEncoder
+from sklearn.svm import LinearSVC
 from support import QUICK, by_name, cli
 
 import evaltrack
@@ -130,3 +132,58 @@ def test_a_later_comparison_of_scores_can_be_reproduced(client, fitted):
         done = cli(*shlex.split(line)[1:], "--json")
         assert done.status == 0, done.err
     assert done.json["pairs"] == later.to_dict()["pairs"]
+
+
+@pytest.mark.filterwarnings("ignore:.*type hints")
+def test_probabilities_go_by_the_names_of_their_columns(fitted):
+    new = week(1)
+    chances = fitted.predict_proba(new[["x"]])
+    outputs = {
+        "turned": pd.DataFrame({"p_1": chances[:, 1], "p_0": chances[:, 0]}),
+        "first": pd.DataFrame({"proba_0": chances[:, 0]}),
+        "dicts": [{"label": int(row.argmax()), "score": row.max()} for row in chances],
+        "words": pd.DataFrame({"bad": chances[:, 1], "good": chances[:, 0]}),
+        "six": np.eye(6)[new["fraud"]] * 0.4 + 0.1,
+    }
+    for name, output in outputs.items():
+        save_function(lambda rows, output=output: output, name)
+    result = evaltrack.score(new, "turned", "first", "dicts", target="fraud", no_log=True)
+    for name in ("turned", "first", "dicts"):
+        assert values(result, name)["accuracy"] == fitted.score(new[["x"]], new["fraud"])
+    for name, rows in (("words", new), ("six", new.assign(fraud=new["fraud"] + 1))):
+        with pytest.raises(evaltrack.InputError, match="Check --target"):
+            evaltrack.score(rows, name, target="fraud", no_log=True)
+
+
+@pytest.mark.parametrize("library", ["lightgbm", "xgboost"])
+def test_a_booster_gets_its_own_columns_in_their_order(fitted, library):
+    module = pytest.importorskip(library)
+    old, new = (week(seed).assign(z=np.arange(300) % 7) for seed in (0, 1))
+    if library == "lightgbm":
+        data = module.Dataset(old[["z", "x"]], old["fraud"])
+        booster = module.train({"objective": "binary", "verbose": -1, "num_threads": 1}, data, 20)
+        chances = booster.predict(new[["z", "x"]])
+    else:
+        data = module.DMatrix(old[["z", "x"]], old["fraud"])
+        booster = module.train({"objective": "binary:logistic", "nthread": 1}, data, 20)
+        chances = booster.predict(module.DMatrix(new[["z", "x"]]))
+    getattr(mlflow, library).save_model(booster, "booster", pip_requirements=[])
+    found = values(evaltrack.score(new, "booster", target="fraud", no_log=True), "booster")
+    assert found["roc_auc"] == pytest.approx(metrics.roc_auc_score(new["fraud"], chances))
+
+
+def test_whether_na_is_a_gap_is_asked_where_it_matters(fitted):
+    rows = week(0).assign(kind=lambda own: np.where(own["x"] > 1, None, "card"))
+    rows.to_csv("rows.csv", index=False, na_rep="NA")
+    X = pd.read_csv("rows.csv")[["kind"]]
+    model = make_pipeline(OneHotEncoder(handle_unknown="ignore"), LinearSVC()).fit(X, rows["fraud"])
+    mlflow.sklearn.save_model(model, "svm", **HOW)
+    with pytest.raises(evaltrack.InputError, match="--missing NA"):
+        evaltrack.score("rows.csv", "svm", target="fraud", no_log=True)
+    found = values(
+        evaltrack.score("rows.csv", "svm", target="fraud", missing="NA", no_log=True), "svm"
+    )
+    assert found["accuracy"] == model.score(X, rows["fraud"])
+    assert found["roc_auc"] == pytest.approx(
+        metrics.roc_auc_score(rows["fraud"], model.decision_function(X))
+    )

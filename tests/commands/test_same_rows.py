@@ -13,7 +13,7 @@ from python_calamine import CalamineWorkbook
 from sklearn.linear_model import Ridge
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
-from support import QUICK, by_name, cli
+from support import QUICK, by_name, cli, codes
 
 import evaltrack
 
@@ -33,15 +33,17 @@ def seen(study, rows):
     return evaltrack.predict(study, rows).get("seen", pd.Series(False, rows.index)).to_numpy(bool)
 
 
-@pytest.mark.parametrize("where", ["in its file", "corrected", "in memory"])
-def test_two_files_that_both_count_from_1_have_different_rows(client, where):
+@pytest.mark.parametrize("where", ["in its file", "corrected", "in memory", "elsewhere"])
+def test_two_files_that_both_count_from_1_have_different_rows(client, where, monkeypatch, tmp_path):
     old, new = cases(0), cases(1, share=0.6)
     old.to_csv("old.csv", index=False)
     study = evaltrack.run(
-        "logistic", data=old if where == "in memory" else "old.csv", id="n", **SAVING
+        "logistic", data=old if where in ("in memory", "elsewhere") else "old.csv", id="n", **SAVING
     )
     if where == "corrected":
         old.assign(y=old["y"].mask(old.index == 3, "yes")).to_csv("old.csv", index=False)
+    if where == "elsewhere":
+        monkeypatch.setenv("EVALTRACK_CACHE_DIR", str(tmp_path / "another cache"))
     found = evaltrack.predict(study, new.drop(columns="y"), shares=True)
     share = found.attrs["shares"]["yes"]
     assert "seen" not in found and found.attrs["coded"] == 0
@@ -49,7 +51,10 @@ def test_two_files_that_both_count_from_1_have_different_rows(client, where):
     held_out = evaltrack.splits(study).query("part == 'held_out' and role == 'test'")["row"]
     some = old.drop(columns="y").sample(60, random_state=0)
     assert list(seen(study, some.round(2))) == list(~some.index.isin(held_out))
-    if where != "in memory":
+    for known in (64, 184) if where != "elsewhere" else (128,):
+        mixed = pd.concat([old[:known], new[known:]]).drop(columns="y")
+        assert evaltrack.predict(study, mixed, shares=True).attrs["coded"] in (known, known + 1)
+    if where != "elsewhere":
         both = pd.concat([new, old], ignore_index=True)
         assert list(np.flatnonzero(seen(study, both))) == [
             200 + n for n in old.index.drop(held_out)
@@ -163,3 +168,46 @@ def test_a_workbooks_cells_come_back_as_they_were(client):
     assert out["day"].dtype.kind == out["when"].dtype.kind == "M"
     written = CalamineWorkbook.from_path("out.xlsx").get_sheet_by_index(0).to_python()
     assert [row[:6] for row in written] == cells
+
+
+def test_a_mark_in_the_target_is_no_code(client):
+    study = evaltrack.run("logistic", cases(0).drop(columns="n"), **SAVING)
+    for mark in ("NA", "-1", ""):
+        half = cases(1).assign(y=lambda own, mark=mark: own["y"].mask(own.index >= 100, mark))
+        assert evaltrack.predict(study, half, next=200).index.sort_values()[0] == 100
+
+
+def test_score_knows_a_code_without_its_zeros_and_names_unknown_labels(client):
+    old, new = (
+        cases(seed).replace({"no": "000", "yes": "101"}).drop(columns="n") for seed in (0, 1)
+    )
+    study = evaltrack.run("logistic", old, **SAVING)
+    plain, numbers, marked = (
+        evaltrack.score(rows, study, no_log=True).to_dict()
+        for rows in (new, new.astype({"y": int}), new.assign(y=new["y"].mask(new.index < 9, "99")))
+    )
+    errors = [by_name(each)["logistic"]["held_out"]["error_rate"] for each in (plain, numbers)]
+    assert errors[0] == errors[1] and marked["warnings"][0]["code"] == "unseen-labels"
+
+
+def test_rows_are_known_after_the_studys_file_has_changed(client, monkeypatch, tmp_path):
+    old, new = (
+        cases(seed).assign(z=np.random.default_rng(seed).random(200)).drop(columns="n")
+        for seed in (0, 1)
+    )
+    old.to_csv("rows.csv", index=False)
+    study = evaltrack.run("logistic", data="rows.csv", **SAVING)
+    pd.concat([new, old]).to_csv("rows.csv", index=False)
+    assert evaltrack.score("rows.csv", study, no_log=True).to_dict()["rows"]["used"] == 240
+    monkeypatch.setenv("EVALTRACK_CACHE_DIR", str(tmp_path / "another cache"))
+    assert "unchecked-rows" in codes(evaltrack.score("rows.csv", study, no_log=True).to_dict())
+
+
+def test_ids_count_in_an_index_and_not_once_they_are_dropped(client):
+    cases(0).to_csv("old.csv", index=False)
+    study = evaltrack.run("logistic", data="old.csv", id="n", **SAVING)
+    later = cases(0).assign(x=lambda own: own["x"] + 0.0001)
+    for rows, options, used in ((later.set_index("n"), {}, 40), (later, {"drop": "n"}, 200)):
+        assert (
+            evaltrack.score(rows, study, no_log=True, **options).to_dict()["rows"]["used"] == used
+        )

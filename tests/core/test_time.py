@@ -11,6 +11,7 @@ from sklearn.model_selection import (
     GridSearchCV,
     GroupKFold,
     KFold,
+    LeaveOneOut,
     ShuffleSplit,
     TimeSeriesSplit,
     TunedThresholdClassifierCV,
@@ -69,6 +70,8 @@ def distances(splits):
     [
         ({"folds": TimeSeriesSplit(4)}, 0),
         ({"folds": list(TimeSeriesSplit(9, gap=3).split(TABLE))}, 3),
+        ({"folds": list(TimeSeriesSplit(3, gap=3).split(TABLE))[::-1]}, 3),
+        ({"folds": [(range(100), range(110, 150))]}, 10),
         ({"folds": TimeSeriesSplit(4, gap=10)}, 10),
         ({"folds": TimeSeriesSplit(4), "gap": 7}, 7),
         ({"time": "t", "gap": 5}, 10),
@@ -85,16 +88,31 @@ def test_the_latest_rows_are_held_out_and_the_gap_is_exact(options, rows):
 
 
 def test_other_splitters_leave_the_held_out_set_as_it_is():
-    for folds in (KFold(2), ShuffleSplit(2, random_state=0), [(range(150), range(150, 200))]):
-        assert np.array_equal(splits_of(folds=folds).held_out, splits_of().held_out)
+    table = TABLE.sample(frac=1, random_state=0)
+    small = [ShuffleSplit(2, test_size=1 + seed % 3, random_state=seed) for seed in range(9)]
+    for folds in (KFold(2), LeaveOneOut(), *small, [(range(150), range(150, 200))]):
+        assert np.array_equal(splits_of(table, folds=folds).held_out, splits_of().held_out)
     backwards = [(199 - train, 199 - test) for train, test in TimeSeriesSplit(3).split(TABLE)]
     with pytest.raises(evaltrack.InputError, match="held_out=0"):
         splits_of(folds=backwards)
 
 
+def test_the_gap_of_a_list_is_kept_in_time_where_rows_get_denser():
+    t = np.sqrt(np.arange(ROWS)) * 10
+    cuts = [
+        (np.flatnonzero(t < start - 10), np.flatnonzero((t >= start) & (t < start + 9)))
+        for start in (40, 60)
+    ]
+    splits = splits_of(TABLE.assign(t=t), time="t", folds=cuts)
+    assert 10 < t[splits.held_out].min() - t[splits.training].max() < 12
+
+
 def test_a_gap_of_months_follows_the_calendar():
     for days in (pd.date_range("2020-01-01", periods=ROWS, freq=each) for each in ("MS", "ME")):
         assert distances(splits_of(TABLE.assign(day=days), time="day", gap="3mo")) == {3}
+    for form in ("%Y%m", "%Y%m%d"):
+        numbered = TABLE.assign(day=days.strftime(form).astype(int))
+        assert distances(splits_of(numbered, time="day", gap="3mo")) == {3}
     with pytest.raises(evaltrack.InputError, match=r"days.*3mo"):
         splits_of(TABLE.assign(day=days), time="day", gap=3)
 

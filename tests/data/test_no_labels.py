@@ -25,7 +25,8 @@ def table(labels, copies=4):
         *((["pos", "neg"], mark) for mark in ("NA", "nan", "#N/A", "NULL", "?", ".", "None", "-1")),
         (["Yes", "No"], "unlabelled"),
         (["0", "1", "2"], "-1"),
-        (["1", "2"], "-99"),
+        (["-1", "0", "1"], "-99"),
+        (["-8.5", "-1", "30"], "-200"),
         (["2.5", "3.25", "7.5"], "-200"),
     ],
 )
@@ -80,7 +81,7 @@ def test_a_callers_own_estimator_gets_the_marks_emptied():
     assert data.features["a"].isna().to_dict() == {"w": 0, "x": 1, "y": 0, "z": 0}
 
 
-@pytest.mark.parametrize("several", ["3,17", "3, 17", "3;17", "3|17"])
+@pytest.mark.parametrize("several", ["3,17", "3, 17", "3;17", "3|17", "3 17"])
 def test_several_labels_in_a_cell_are_refused(load, several):
     content = table(["3", "17", "5", several])
     with pytest.raises(InputError, match="Several labels in a cell are not supported"):
@@ -88,6 +89,11 @@ def test_several_labels_in_a_cell_are_refused(load, several):
     combined = load(content, task="classification")
     assert several in combined.rows.labels
     assert [notice.code for notice in combined.notices] == ["several-labels"]
+
+
+def test_choices_that_never_stand_alone_are_no_decimals(load):
+    with pytest.raises(InputError, match="Several labels"):
+        load(table(["1", "2", '"1,3"', '"2,4"']).replace("\t", ","))
 
 
 def test_decimal_commas_are_still_numbers(load):
@@ -100,6 +106,8 @@ def test_decimal_commas_are_still_numbers(load):
 def test_codes_with_a_point_are_classes(load):
     codes = ["000", "504", "416.2"]
     assert set(load(table([*codes, "NA"])).rows.labels) == set(codes)
+    with pytest.raises(InputError, match="zeros in front"):
+        load(table(codes), test=table(["0", "504"]))
     content = "x,label\n" + "".join(
         f"we will build {n} more of these things for all the people,{code}\n"
         for n, code in enumerate(["101", "504", "305", "416.2"] * 9)
@@ -152,7 +160,7 @@ def test_a_test_file_is_read_as_the_data_is(load):
 
 @pytest.mark.parametrize("write", [pyreadstat.write_sav, pyreadstat.write_dta])
 def test_spss_and_stata_have_labels_and_declared_gaps(tmp_path, write):
-    frame = pd.DataFrame({"vote": [1, 2, 9, 1], "trust": [1, 3, 5, 2], "age": [30.5, 41, 50, 62]})
+    frame = pd.DataFrame({"vote": [1, 2, 9, 1], "trust": [1, 3, 5, 3], "age": [30.5, 41, 50, 62]})
     labels = {"vote": {1: "Left", 2: "Right"}, "trust": {1: "Low", 5: "High"}}
     gaps = {"missing_ranges": {"vote": [9]}}
     if write is pyreadstat.write_dta:
@@ -160,7 +168,9 @@ def test_spss_and_stata_have_labels_and_declared_gaps(tmp_path, write):
     write(frame, tmp_path / "survey", variable_value_labels=labels, **gaps)
     data = load_dataset(tmp_path / "survey", None, DataOptions(target="vote"))
     assert data.rows.shown(data.rows.actual).tolist() == ["Left", "Right", "Left"]
-    assert data.table.to_dict("list") == {"trust": [1, 3, 2], "age": [30.5, 41, 62]}
+    assert data.table.to_dict("list") == {"trust": [1, 3, 3], "age": [30.5, 41, 62]}
+    scale = load_dataset(tmp_path / "survey", None, DataOptions(target="trust"))
+    assert scale.rows.labels == ("3", "High", "Low")
     amounts = load_dataset(tmp_path / "survey", None, DataOptions(target="vote", task="regression"))
     assert amounts.rows.actual.tolist() == [1, 2, 1]
     whole = (tmp_path / "survey").read_bytes()

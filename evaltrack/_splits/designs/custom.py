@@ -12,6 +12,7 @@ from evaltrack._errors import InputError
 from evaltrack._options.commands import SplitOptions
 from evaltrack._splits.structure import Fold, Structure
 from evaltrack._splits.table import Design, Splits
+from evaltrack._words import counted
 
 
 class Custom(Design):
@@ -36,15 +37,15 @@ class Custom(Design):
         except (ValueError, TypeError, IndexError) as error:
             raise InputError(f"The {called} failed: {error}") from error
         if not cuts:
-            raise InputError(f"The {called} gave no splits outside the held-out set.")
+            raise InputError(f"The {called} gave no splits outside the held-out set. See held_out.")
         per_repeat = _folds_per_repeat([test for test, _ in cuts], training)
         return [Fold(*divmod(number, per_repeat), *cut) for number, cut in enumerate(cuts)]
 
     def summary(self, splits: Splits) -> str:
-        return f"{splits.folds_per_repeat} custom splits"
+        return counted(splits.folds_per_repeat, "custom split")
 
     def method(self, splits: Splits) -> str:
-        return f"{splits.folds_per_repeat} user-supplied splits"
+        return counted(splits.folds_per_repeat, "user-supplied split")
 
 
 def own_cuts(given: Any, dataset: Dataset, training: np.ndarray) -> Iterable[list[np.ndarray]]:
@@ -80,7 +81,10 @@ def _check_cut(structure: Structure, train: np.ndarray, test: np.ndarray) -> Non
     if groups is not None and np.isin(groups[test], groups[train]).any():
         raise ValueError("it parts a group. Use a group splitter such as GroupKFold.")
     if eras is not None and eras[train].max() >= eras[test].min():
-        raise ValueError("it trains on rows that are not earlier than those it tests.")
+        raise ValueError(
+            "it trains on rows that are not earlier than those it tests: they are out of order, "
+            "or it cuts between rows of one time. A number of folds follows `time` by itself."
+        )
 
 
 def _folds_per_repeat(tests: list[np.ndarray], training: np.ndarray) -> int:
