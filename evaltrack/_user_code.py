@@ -149,7 +149,7 @@ def is_users_module(name: str | None) -> bool:
 def _own_modules() -> list[ModuleType]:
     return [
         module
-        for name, module in list(sys.modules.items())
+        for name, module in sys.modules.copy().items()  # another thread may be importing
         if name != "__main__" and is_users_module(name) and module.__name__ == name
     ]
 
