@@ -24,7 +24,7 @@ _LEVEL = 0.02  # for all columns together; the rest of 5% is for rows that are n
 _SMALLEST = 0.05  # a share that moves by less is no news, however surely it has moved
 _QUANTILES = np.arange(1, 20) / 20
 _MOST_TESTED = 20  # categories of a column
-_MOST_TOLD = 5
+_MOST_TOLD = 3
 
 
 def profile_of(

@@ -68,6 +68,20 @@ def test_runs_of_format_2_compare_as_they_did(stored):
         assert_holds(result.to_dict(), {key: then[key] for key in ("rows", "models", "pairs")})
 
 
+@pytest.mark.parametrize("stored", [3], indirect=True)
+def test_runs_of_format_3_keep_their_gap(stored):
+    result = evaltrack.compare(experiment="gap", no_log=True)
+    then = json.loads(Path("gap.json").read_text())
+    assert_holds(result.to_dict(), {key: then[key] for key in ("rows", "models", "pairs")})
+    lines = evaltrack.splits("ridge", experiment="gap")
+    assert lines.to_csv(index=False) == Path("splits.csv").read_text()
+    done = cli(
+        "finalize", "ridge", "--experiment", "gap", "--data", "data.csv", "--jobs", 1, "--json"
+    )
+    found = by_name(done.json)["ridge"]["held_out"]["rmse"]["value"]
+    assert found == pytest.approx(json.loads(Path("held_out.json").read_text()))
+
+
 def test_a_new_run_has_the_same_fingerprints(stored):
     options = {"target": "kind", "drop": "size", "id": "key", "group": "site", "experiment": "new"}
     result = evaltrack.run("logistic", data="data.csv", **QUICK | options).to_dict()

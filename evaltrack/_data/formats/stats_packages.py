@@ -19,7 +19,14 @@ def read_stats_package(data: bytes, source: str, package: str) -> Cells:
         _, about = read(io.BytesIO(data), metadataonly=True)
         check_size(source, about.number_rows or 0, about.number_columns or 0)
         table, about = read(io.BytesIO(data))
-    except (pyreadstat.ReadstatError, pyreadstat.PyreadstatError, UnicodeError) as error:
+    except InputError:
+        raise
+    except (
+        pyreadstat.ReadstatError,
+        pyreadstat.PyreadstatError,
+        ValueError,
+        OverflowError,
+    ) as error:
         raise InputError(f"{source} cannot be read as a file of {package}: {error}.") from None
     cells, partly = Cells(source, {}), []
     for name, (own, series) in zip(distinct_names(table.columns), table.items(), strict=True):
