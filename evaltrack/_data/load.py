@@ -243,8 +243,7 @@ def _refuse_marks(
 ) -> None:
     name, real, places = tables.target, tables.options.not_missing, np.arange(len(target.values))
     counts = value_counts(target.take(places[: len(places) - test_rows]))
-    if tables.cells.declared.get(name) != "category" or name in tables.cells.codes:
-        refuse_marks(name, tables.cells.source, counts, real, classes)
+    refuse_marks(name, tables.cells.source, counts, real, classes)
     if tables.test and test_rows:
         source, tested = tables.test.cells.source, value_counts(target.take(places[-test_rows:]))
         are_classes = target.kind != "number" or len(counts) <= targets.MOST_INFERRED_CLASSES

@@ -102,6 +102,8 @@ def _far_below(counts: Counter[str]) -> list[Decimal]:
 
 
 def _is_word_mark(value: str, labels: Collection[str]) -> bool:
+    if value.strip("-–—") == "" and "+" in labels:
+        return False
     if value.lower() != "none":
         return value.lower() in _NOT_YET
     # It is a common class too. Python's None stands out among labels in lower case.

@@ -49,11 +49,20 @@ def test_a_mark_is_asked_about_and_either_option_settles_it(load, real, mark):
         ["-2", "-1", "3"],
         ["None", "Mild"],
         ["none", "mild"],
+        ["+", "-"],
         ["1", "99"],
     ],
 )
 def test_scales_and_ordinary_words_are_classes(load, labels):
     assert sorted(load(table(labels)).rows.labels) == sorted(labels)
+
+
+def test_a_folder_of_unlabelled_texts_is_no_class(write, tmp_path):
+    for n, label in enumerate(["pos", "neg", "unlabeled"] * 2):
+        write(f"text {n}", f"texts/{label}/{n}.txt")
+    with pytest.raises(InputError, match="--missing unlabeled"):
+        load_dataset(tmp_path / "texts", None, DataOptions())
+    assert len(load_dataset(tmp_path / "texts", None, DataOptions(missing=("unlabeled",)))) == 4
 
 
 def test_a_test_file_with_no_real_labels_is_refused(load):
