@@ -30,7 +30,7 @@ def week(seed, count=300):
 
 def save_function(function, folder):
     class Model(mlflow.pyfunc.PythonModel):
-        def predict(self, context, model_input, params=None):
+        def predict(self, context, model_input: pd.DataFrame, params=None):
             return function(model_input)
 
     mlflow.pyfunc.save_model(folder, python_model=Model(), pip_requirements=[])
@@ -46,7 +46,6 @@ def fitted(tmp_path, monkeypatch):
     return LogisticRegression().fit(week(0)[["x"]], week(0)["fraud"])
 
 
-@pytest.mark.filterwarnings("ignore:.*type hints")
 def test_probabilities_are_not_taken_for_labels_and_need_no_store(fitted):
     new = week(1)
     save_function(lambda rows: fitted.predict_proba(rows[["x"]])[:, 1].round(2), "one")
@@ -90,7 +89,6 @@ def test_a_text_pipeline_gets_the_texts(fitted):
         evaltrack.score(new.assign(more=new["note"]), "texts", target="fraud", no_log=True)
 
 
-@pytest.mark.filterwarnings("ignore:.*type hints")
 def test_a_week_with_no_fraud_is_scored_and_one_with_no_labels_is_not(client, fitted):
     study = evaltrack.run(
         {"own": "logistic"}, week(0)[["x"]], week(0)["fraud"], **QUICK | {"save": "best"}
@@ -134,7 +132,6 @@ def test_a_later_comparison_of_scores_can_be_reproduced(client, fitted):
     assert done.json["pairs"] == later.to_dict()["pairs"]
 
 
-@pytest.mark.filterwarnings("ignore:.*type hints")
 def test_probabilities_go_by_the_names_of_their_columns(fitted):
     new = week(1)
     chances = fitted.predict_proba(new[["x"]])

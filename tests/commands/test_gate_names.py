@@ -158,7 +158,7 @@ def test_a_model_that_failed_on_the_newest_rows_passes_no_gate(client):
     evaltrack.score(month(1), "picky", "junk")
     assert gate("picky", "junk").status == 0
     with pytest.raises(evaltrack.RunError, match="'picky' cannot be scored"):
-        evaltrack.score(month(2).assign(plan="new"), "picky", "junk")
+        evaltrack.score(month(2).assign(plan="new"), "picky", "junk", allow_changes=True)
     assert (done := gate("picky", "junk")).status == 2 and "failed" in done.err
     assert cli("compare").status == 0
     evaltrack.score(month(3), "picky", "junk")

@@ -160,6 +160,7 @@ def test_the_card_has_an_own_metric_and_a_collapse_of_it_is_degraded(client):
         assert "n/a" not in version.description and f"{cut:.4g}" in version.description
         found = evaltrack.predict(f"models:/w/{number}", new)
         assert ((found["score:dear"] >= cut) == (found["predicted"] == "dear")).all()
-    collapsed = evaltrack.score(X + np.eye(13)[12] * 10**5, study, y=y, **own).to_dict()
+    far = X + np.eye(13)[12] * 10**5
+    collapsed = evaltrack.score(far, study, y=y, allow_changes=True, **own).to_dict()
     assert by_name(collapsed)["logistic"]["held_out"]["profit"]["value"] == 0
     assert "degraded" in codes(collapsed)

@@ -87,7 +87,8 @@ def test_the_pages_commands_work(client, page):
             elif language == "csv":
                 Path("scores.csv").write_text(code)
             elif language == "python":
-                exec(code, {})
+                # MLflow keeps a store by its URI, and another test had another folder.
+                exec(code.replace("sqlite:///", f"sqlite:///{Path.cwd()}/"), {})
             else:
                 for line in re.findall(r"^evaltrack .*", code, re.M):
                     run_command(line.replace("projects/", f"{ROOT}/projects/"))
