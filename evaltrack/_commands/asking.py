@@ -137,7 +137,18 @@ def _rows(model: SavedModel, data: Any, options: ReadOptions) -> NewRows:
     is_lists = model.takes == "matrix" and isinstance(model.empty, list)
     if model.takes == "objects" or (is_lists and not is_table):
         return NewRows(as_written(read_source(data, options)), data)
-    new = read_new_rows(data, intake.kinds, options, Spelling(**vars(intake.spelling)))
+    trained = Spelling(**vars(intake.spelling))
+    if isinstance(data, pd.DataFrame) and all(isinstance(name, int) for name in data.columns):
+        # pandas counts unnamed columns from 0, and --no-header from 1.
+        try:
+            named = intake.columns(data)
+        except ValueError as error:
+            raise InputError(str(error)) from None
+        new = read_new_rows(named, intake.kinds, options, trained)
+        cells, new = new.written, dataclasses.replace(new, written=data.reset_index(drop=True))
+    else:
+        new = read_new_rows(data, intake.kinds, options, trained)
+        cells = _features_in(new.written, model)
     if model.own_types and not is_named(data) and not new.marked:
         return dataclasses.replace(new, features=data)
     odd = [name for name, own in model.own_types.items() if not own.fits_in_file]
@@ -147,7 +158,7 @@ def _rows(model: SavedModel, data: Any, options: ReadOptions) -> NewRows:
             "hold. Give it the rows in the same form, in Python."
         )
     # Numbers and dates depend on the file and its options. Words are for the model to read.
-    rows, cells = new.features, _features_in(new.written, model)
+    rows = new.features
     for name, kind in intake.kinds.items():
         own = model.own_types.get(name)
         if kind == "category" or name in odd or (own and own.holds == "string"):

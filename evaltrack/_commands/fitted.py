@@ -196,9 +196,11 @@ def _spelled(name: str, answer: Answer, rows: Rows, merge: bool) -> list[str]:
         if code is None and label.isdecimal() and str(int(label)) not in own:
             code = match_label(int(label), rows.labels)  # a spreadsheet has made 7 of 007
         spelled.append(rows.labels[code] if code is not None else alike or label)
-    if not np.isin(spelled, rows.labels).any() or len(set(spelled) - set(rows.labels)) > max(
+    # A regression that evaltrack did not make may answer with whole numbers.
+    are_amounts = answer.seen is None and len({*spelled} - {*rows.labels}) > max(
         len(rows.labels), 100
-    ):
+    )
+    if are_amounts or not np.isin(spelled, rows.labels).any():
         raise InputError(
             f"{name!r} answers {examples(spelled, 5)}, but the target {rows.target!r} holds "
             f"{examples(rows.labels, 5)}. Check --target, and that the model gives classes."

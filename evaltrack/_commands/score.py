@@ -137,6 +137,8 @@ def _records(
     first = next((each.record for each in models if each.record), None)
     reading = reading_options(options)
     if first is not None:
+        if first.options.get("no_header") and isinstance(data, pd.DataFrame) and 0 in data:
+            data = data.set_axis([str(n + 1) for n in range(data.shape[1])], axis=1)
         merge, real = first.options.get("merge_labels"), first.options.get("not_missing", ())
         reading = _filled(
             read_as_then(reading, first), merge_labels=merge, task=first.splits.rows.task

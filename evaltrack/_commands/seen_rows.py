@@ -97,7 +97,9 @@ class Matches:
 
     @property
     def finds_single_rows(self) -> bool:
-        return bool(self._ids or self._is_whole or self.texts)
+        """Ids do, unless they turn out to be another numbering."""
+        by_id = self._ids and (not self._ids.found().any() or (self.places >= 0).any())
+        return bool(by_id or self._is_whole or self.texts)
 
     @property
     def texts(self) -> Keys | None:
@@ -111,27 +113,31 @@ class Matches:
         """Each row's position in the study, or -1. A further copy of it is another row."""
         places = self._by_id()
         for keys, may_pair in self._by_content(places):
-            new = np.flatnonzero((places < 0) & may_pair)
-            free = np.setdiff1d(np.arange(len(keys.known)), places)
-            twice = (np.column_stack([own, own]) for own in (keys.new[new], keys.known[free]))
-            if len(new) and len(free):
-                places[new] = np.append(free, -1)[places_among(*twice)]
+            # Of several rows with the same features, it is one with the same label, if any.
+            for own in filter(None, [self._with_labels(keys), keys]):
+                new, free = np.flatnonzero((places < 0) & may_pair), self._free(places)
+                twice = (np.column_stack([each, each]) for each in (own.new[new], own.known[free]))
+                if len(new) and len(free):
+                    places[new] = np.append(free, -1)[places_among(*twice)]
         return places
 
     def seen(self, on_all: bool) -> np.ndarray:
-        """The rows that trained the model, and copies of them that no id tells apart."""
-        splits = self._record.splits
+        """The rows that trained the model, and the copies of them that are no coincidence."""
+        splits, kinds = self._record.splits, self._record.data.kinds
         trained = np.arange(len(splits.rows)) if on_all else splits.training
         seen, is_known = np.isin(self.places, trained), self.places >= 0
-        if not is_known.any():
+        if self._features is None or not is_known.any():
             return seen
-        if self._content and not self._ids:  # a held-out row may be such a copy
-            seen |= is_known & self._content.found(trained)
-        marks = [self._ids.new] if self._ids else []
-        if self._features is not None:
-            marks.append(row_hashes(self._features, self._record.data.kinds))
-        copies = pd.MultiIndex.from_arrays(marks)
-        return np.asarray(copies.isin(copies[seen]))
+        content = row_hashes(self._features, kinds)
+        if self._ids:
+            copies = pd.MultiIndex.from_arrays([self._ids.new, content])
+            return np.asarray(copies.isin(copies[seen]))
+        if (keys := self._content or self.texts) is None:
+            return seen
+        is_long = has_long_text(self._features, kinds)
+        seen |= is_known & is_long & keys.found(trained)  # a held-out row may be such a copy
+        may_be_copy = keys.found_once() & (is_long | keys.are_distinctive)
+        return np.asarray(seen | (may_be_copy & np.isin(content, content[seen])))
 
     def coded(self) -> np.ndarray:
         """The study's rows, held out or not, and copies of a document, whose code is known."""
@@ -160,17 +166,38 @@ class Matches:
 
     def _by_content(self, places: np.ndarray) -> Iterator[tuple[Keys, np.ndarray | bool]]:
         """Each way to recognise rows, and which of the new rows it may be trusted for."""
-        if self._keys:  # they agree only if the whole table does
+        if self._features is None:
+            return
+        is_long = has_long_text(self._features, self._record.data.kinds)
+        if self._keys:  # these agree only if a whole run of rows does, or the whole table
+            yield self._keys[0], ~is_long
             yield self._keys[1], True
-        is_whole = self._is_whole
-        for keys in [*filter(None, [self._content]), *self._keys[: not is_whole]]:
-            if keys.is_beyond_chance(np.flatnonzero(places < 0)):
+        had_runs = self._ids is None and bool((places >= 0).any())
+        for keys in [*filter(None, [self._content]), *self._keys[: not self._is_whole]]:
+            if had_runs or keys.overlap(np.flatnonzero(places < 0), self._free(places)):
                 yield keys, True
             elif self._ids is None:
-                long = has_long_text(self._features, self._record.data.kinds)
-                yield keys, long & keys.found_once()
-        if self._keys and is_whole:  # a whole run of rows, where single ones are too much alike
-            yield self._keys[0], ~has_long_text(self._features, self._record.data.kinds)
+                yield keys, is_long & keys.found_once()
+
+    def _free(self, places: np.ndarray) -> np.ndarray:
+        return np.setdiff1d(np.arange(len(self._record.splits.rows)), places)
+
+    def _with_labels(self, keys: Keys) -> Keys | None:
+        if (given := self._labels) is None:
+            return None
+        rows = self._record.splits.rows
+        new, known = (pd.util.hash_array(own) for own in (given, rows.shown(rows.actual)))
+        return Keys(keys.new.astype(np.uint64) ^ new, keys.known.astype(np.uint64) ^ known)
+
+    @cached_property
+    def _labels(self) -> np.ndarray | None:
+        """The new rows' targets; NaN where they have none."""
+        labelled = self._labelled
+        if labelled is None or labelled.task != self._record.splits.rows.task:
+            return None
+        given = np.full(self._count, np.nan, object if labelled.has_classes else float)
+        given[labelled.numbers] = labelled.shown(labelled.actual)
+        return given
 
     def _cell_distance(self, new: np.ndarray, known: np.ndarray) -> np.ndarray:
         assert self._file is not None
@@ -182,10 +209,8 @@ class Matches:
         record, rows, said = self._record, self._record.splits.rows, self._said
         targets = rows.shown(rows.actual)
         yield _between(rows.shown(said.values), targets)
-        if (labelled := self._labelled) and labelled.task == rows.task:
-            given = np.full(self._count, np.nan, targets.dtype)
-            given[labelled.numbers] = labelled.shown(labelled.actual)
-            yield _between(given, targets)
+        if self._labels is not None:
+            yield _between(self._labels, targets)
         ours = _as_numbers(said)
         recorded = np.full((len(rows), ours.shape[1]), np.nan)
         for part, at in (

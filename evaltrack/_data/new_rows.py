@@ -5,7 +5,7 @@ from typing import Any
 
 import pandas as pd
 
-from evaltrack._data.cells import Cells
+from evaltrack._data.cells import Cells, to_column
 from evaltrack._data.columns import ColumnReader, to_frame, without_infinities
 from evaltrack._data.dataset import Kind, Spelling
 from evaltrack._data.names import OBJECTS, pair_columns
@@ -31,13 +31,16 @@ def read_new_rows(
         raise InputError("A sparse matrix has no named columns: give it to the model itself.")
     cells = read_source(data, options, labelled=False)
     names = pair_columns(list(kinds), list(cells.columns))
-    if absent := [name for name in kinds if name not in names]:
+    # The reader leaves out a column that has no name and nothing in it.
+    blank = [name for name in kinds if name not in names and name.startswith("Unnamed: ")]
+    if absent := [name for name in kinds if name not in names and name not in blank]:
         hint = " The model was trained with --no-header." if all(map(str.isdigit, kinds)) else ""
         raise InputError(
             f"The model needs the column {examples(absent)}, but {cells.source} has only "
             f"{examples(cells.columns, 10)}.{hint}"
         )
     reader = ColumnReader(cells.renamed(names), options, trained)
+    reader.cells.columns |= dict.fromkeys(blank, to_column([None] * len(cells)))
     features = {
         name: without_infinities(reader.read_as(name, kind)) for name, kind in kinds.items()
     }

@@ -18,6 +18,7 @@ from evaltrack._data.dataset import Kind
 Distance = Callable[[np.ndarray, np.ndarray], np.ndarray]
 
 _BEYOND_CHANCE = 1e-3
+_SELDOM = 0.01
 _SURE = 4  # standard errors
 _ALIKE = 0.5  # of the distance between neighbours
 _SOME = 0.25  # of the rows that share an id
@@ -38,16 +39,27 @@ class Keys(NamedTuple):
         """The new rows whose value one known row has, and no other."""
         return self.found(~pd.Index(self.known).duplicated(keep=False))
 
-    def is_beyond_chance(self, among: np.ndarray) -> bool:
-        """Whether those new rows hold more of the known rows' unique values than strangers would.
-
-        The values that occur twice show how often a further row repeats one (Good 1953).
-        """
-        single = among[~pd.Index(self.new[among]).duplicated(keep=False)]
-        count = int(self.found_once()[single].sum())
+    @property
+    def are_distinctive(self) -> bool:
+        """Whether a stranger would seldom repeat a value that occurs once (Good 1953)."""
         twice = np.sum(np.unique(self.known, return_counts=True)[1] == 2)
-        chance = min(2 * (twice + 1) / len(self.known), 1)
-        return count > 1 and bool(special.bdtrc(count - 1, len(single), chance) < _BEYOND_CHANCE)
+        return bool(2 * twice <= _SELDOM * len(self.known))
+
+    def overlap(self, new: np.ndarray, known: np.ndarray) -> bool:
+        """Whether the rows at those positions have more in common than two samples would.
+
+        In two samples of one population, each row of a rare value falls on either side at random.
+        """
+        codes, distinct = pd.factorize(np.concatenate([self.new[new], self.known[known]]))
+        ours, theirs = (
+            np.bincount(own, minlength=len(distinct)) for own in np.split(codes, [len(new)])
+        )
+        share, total = len(new) / max(len(codes), 1), ours + theirs
+        parted = int(np.sum((ours == 1) & (theirs == 1)))
+        tail = special.bdtrc(parted - 1, int(np.sum(total == 2)), 2 * share * (1 - share))
+        # With few values there are few pairs; but then some known value would be missing.
+        holds_all = (ours >= theirs).all() and share ** np.sum(total == 1) < _BEYOND_CHANCE
+        return bool((parted > 1 and tail < _BEYOND_CHANCE) or holds_all)
 
 
 def alike_by_content(

@@ -65,7 +65,7 @@ class InputTables:
             return column
         test_cells = self.test.cells
         if name not in test_cells.columns:
-            if needed:
+            if needed and not name.startswith("Unnamed: "):
                 raise InputError(
                     f"There is no column {name!r} in {test_cells.source}. "
                     "The test data needs every column that the study uses."

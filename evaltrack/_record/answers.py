@@ -17,6 +17,7 @@ from evaltrack._metrics.predictions import Predictions
 from evaltrack._options.reading import DataOptions
 from evaltrack._words import counted
 
+_TRUTHS = (("0", "1"), ("False", "True"))
 _MOST_MARKS = 3
 _SHORTEST_SCALE = 5
 _MOST_ADDED = 50  # more new numbers are amounts, and no ratings
@@ -24,9 +25,9 @@ _MOST_ADDED = 50  # more new numbers are amounts, and no ratings
 
 def blank_answers(dataset: Dataset) -> pd.DataFrame:
     """Where each system has no answer: an empty cell, or a mark such as NA that is no class."""
-    labels, table = dataset.rows.labels, dataset.table
+    stems, table = set(map(label_stem, dataset.rows.labels)), dataset.table
     marks = {
-        name: [w for w in distinct_words(own) if w.lower() in MISSING and w not in labels]
+        name: [w for w in distinct_words(own) if w.lower() in MISSING - stems]
         for name, own in table.items()
     }
     return pd.DataFrame(table.isna() | table.isin(marks))
@@ -85,14 +86,25 @@ def read_answers(
             yield name, _numbers(name, column, rows, merge_labels), []
 
 
+def _class_of(answer: str, labels: tuple[str, ...]) -> int | None:
+    """True is 1, and 1 is True."""
+    if labels in _TRUTHS:
+        return next(
+            (code for pair in _TRUTHS if (code := match_label(answer, pair)) is not None), None
+        )
+    return match_label(answer, labels)
+
+
 def _classes(
     name: str, column: pd.Series, rows: Rows, merge: bool
 ) -> tuple[Predictions, list[Notice]]:
     of_row, spellings = pd.factorize(column)
     by_stem = {label_stem(label): code for code, label in enumerate(rows.labels)}
-    exact = [match_label(cell, rows.labels) for cell in spellings]
+    exact = [_class_of(cell, rows.labels) for cell in spellings]
     alike = [
-        by_stem.get(label_stem(cell)) if code is None else code
+        by_stem.get(stem := label_stem(cell), _class_of(stem, rows.labels))
+        if code is None
+        else code
         for cell, code in zip(spellings, exact, strict=True)
     ]
     codes = [NO_ANSWER if code is None else code for code in (alike if merge else exact)]

@@ -179,3 +179,17 @@ def test_ratings_as_amounts_take_markdown_and_ask_about_marks():
             evaltrack.compare(predictions=table, **options)
         found = evaltrack.compare(predictions=table, missing=mark, blank="skip", **options)
         assert scores(found.to_dict(), "coder")["mae"] == 0
+
+
+@pytest.mark.parametrize(
+    ("truth", "said"),
+    [
+        (["None", "Mild"], ["none", "MILD"]),
+        ([-1, 0, 1], ["-1", "0", "**+1**"]),
+        ([0, 1], [False, True]),
+    ],
+)
+def test_right_answers_in_other_spellings(truth, said):
+    table = pd.DataFrame({"y": truth * 9, "a": said * 9})
+    result = evaltrack.compare(predictions=table, target="y", merge_labels=True, no_log=True)
+    assert scores(result.to_dict(), "a")["accuracy"] == 1

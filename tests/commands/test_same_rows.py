@@ -211,3 +211,50 @@ def test_ids_count_in_an_index_and_not_once_they_are_dropped(client):
         assert (
             evaltrack.score(rows, study, no_log=True, **options).to_dict()["rows"]["used"] == used
         )
+
+
+def test_rows_with_few_values_are_alike_by_chance(client):
+    def words(seed, count):
+        rng = np.random.default_rng(seed)
+        word = rng.zipf(1.3, count)
+        y = np.where((word % 2 == 0) ^ (rng.random(count) < 0.2), "yes", "no")
+        return pd.DataFrame({"word": [f"w{n}" for n in word], "y": y})
+
+    old, new = words(0, 1000), words(1, 4000)
+    study = evaltrack.run("naive-bayes", old, **SAVING)
+    assert not seen(study, new).any() and not seen(study, new[:100]).any()
+    held_out = evaltrack.splits(study).query("part == 'held_out' and role == 'test'")["row"]
+    fresh = pd.concat([old.iloc[held_out], new])
+    errors = (evaltrack.predict(study, fresh)["predicted"] != fresh["y"]).mean()
+    grown = pd.concat([old, new], ignore_index=True)
+    for rows in (grown, grown.sample(frac=1, random_state=0)):
+        found = evaltrack.score(rows, study, no_log=True).to_dict()
+        assert seen(study, rows).sum() == 800 and found["rows"]["used"] == 4200
+        assert by_name(found)["naive-bayes"]["held_out"]["error_rate"]["value"] == pytest.approx(
+            errors
+        )
+
+
+def test_a_second_copy_of_the_studys_rows_is_seen_too(client):
+    old = cases(0).drop(columns="n").assign(z=np.random.default_rng(5).random(200))
+    assert seen(evaltrack.run("logistic", old, **SAVING), pd.concat([old, old])).sum() == 320
+
+
+def test_columns_without_names_keep_their_places(client):
+    rows = cases(0)[["y", "year", "x"]]
+    rows.to_csv("rows.csv", index=False, header=False)
+    study = evaltrack.run("logistic", data="rows.csv", no_header=True, **SAVING | {"target": "1"})
+    expected = evaltrack.predict(study, "rows.csv", no_header=True)["score:yes"]
+    frame = pd.read_csv("rows.csv", header=None)
+    for given in (frame, frame.drop(columns=0)):
+        assert evaltrack.predict(study, given)["score:yes"].equals(expected)
+    assert evaltrack.score(frame, study, no_log=True).to_dict()["rows"]["used"] == 40
+
+    spilt = cases(0)[["y", "x"]].assign(**{"": ["more"] + [None] * 199})
+    spilt.to_csv("spilt.csv", index=False)
+    spilt[100:].to_csv("last.csv", index=False)
+    study = evaltrack.run("logistic", data="spilt.csv", **SAVING)
+    whole, last = (
+        evaltrack.predict(study, each)["score:yes"] for each in ("spilt.csv", "last.csv")
+    )
+    assert list(last) == pytest.approx(list(whole[100:]))

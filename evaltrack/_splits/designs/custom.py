@@ -28,8 +28,9 @@ class Custom(Design):
         try:
             for train, test in own_cuts(given, dataset, training):
                 train, test = np.sort(train), np.unique(test)
-                if is_list and structure.times is not None and not len(test):
-                    continue  # it lies among the latest rows, which are held out
+                is_whole = structure.times is not None or structure.groups is not None
+                if is_list and is_whole and not len(test):
+                    continue  # its period or its group is held out
                 _check_cut(structure, train, test)
                 train = structure.before(train, test)
                 is_rest = np.array_equal(train, Fold(0, 0, test).train(training))
