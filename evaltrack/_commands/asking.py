@@ -184,4 +184,5 @@ def _rows_for_first_release(model: Any, data: Any, options: ReadOptions) -> NewR
 def _features_in(written: pd.DataFrame, model: SavedModel) -> pd.DataFrame:
     names = distinct_names(written.columns)
     paired = pair_columns(list(model.kinds), names)
-    return written.set_axis(names, axis=1)[list(paired.values())].set_axis(list(paired), axis=1)
+    found = written.set_axis(names, axis=1)[list(paired.values())].set_axis(list(paired), axis=1)
+    return found.reindex(columns=list(model.kinds))  # an empty column without a name is not read

@@ -258,3 +258,5 @@ def test_columns_without_names_keep_their_places(client):
         evaltrack.predict(study, each)["score:yes"] for each in ("spilt.csv", "last.csv")
     )
     assert list(last) == pytest.approx(list(whole[100:]))
+    unseen = (~evaltrack.predict(study, "spilt.csv")["seen"][100:].astype(bool)).sum()
+    assert evaltrack.score("last.csv", study, no_log=True).to_dict()["rows"]["used"] == unseen
