@@ -138,7 +138,7 @@ def _records(
     reading = reading_options(options)
     if first is not None:
         if first.options.get("no_header") and isinstance(data, pd.DataFrame) and 0 in data:
-            data = data.set_axis([str(n + 1) for n in range(data.shape[1])], axis=1)
+            data = data.rename(columns={n: str(n + 1) for n in data if isinstance(n, int)})
         merge, real = first.options.get("merge_labels"), first.options.get("not_missing", ())
         reading = _filled(
             read_as_then(reading, first), merge_labels=merge, task=first.splits.rows.task

@@ -248,7 +248,8 @@ def test_columns_without_names_keep_their_places(client):
     frame = pd.read_csv("rows.csv", header=None)
     for given in (frame, frame.drop(columns=0)):
         assert evaltrack.predict(study, given)["score:yes"].equals(expected)
-    assert evaltrack.score(frame, study, no_log=True).to_dict()["rows"]["used"] == 40
+    for given in (frame, frame[[0, 2, 1]]):
+        assert evaltrack.score(given, study, no_log=True).to_dict()["rows"]["used"] == 40
 
     spilt = cases(0)[["y", "x"]].assign(**{"": ["more"] + [None] * 199})
     spilt.to_csv("spilt.csv", index=False)
