@@ -128,7 +128,7 @@ class Matches:
         seen, is_known = np.isin(self.places, trained), self.places >= 0
         if self._features is None or not is_known.any():
             return seen
-        content = row_hashes(self._features, kinds)
+        content = self._content.new if self._content else row_hashes(self._features, kinds)
         if self._ids:
             copies = pd.MultiIndex.from_arrays([self._ids.new, content])
             return np.asarray(copies.isin(copies[seen]))

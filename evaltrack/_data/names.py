@@ -8,6 +8,7 @@ from collections.abc import Iterable, Sequence
 from evaltrack._errors import InputError, examples, suggest
 
 OBJECTS = "(objects)"  # the one column of rows that are no table
+UNNAMED = "Unnamed: "  # and its position: a column whose header is blank
 
 
 def fold_name(name: object) -> str:
@@ -57,7 +58,7 @@ def distinct_names(header: Iterable[object]) -> list[str]:
     names: dict[str, None] = {}
     repeats: Counter[str] = Counter()
     for position, cell in enumerate(header):
-        base = " ".join(unicodedata.normalize("NFC", str(cell)).split()) or f"Unnamed: {position}"
+        base = " ".join(unicodedata.normalize("NFC", str(cell)).split()) or f"{UNNAMED}{position}"
         name = base
         while name in names:
             repeats[base] += 1

@@ -8,7 +8,7 @@ import pandas as pd
 from evaltrack._data.cells import Cells, to_column
 from evaltrack._data.columns import ColumnReader, to_frame, without_infinities
 from evaltrack._data.dataset import Kind, Spelling
-from evaltrack._data.names import OBJECTS, pair_columns
+from evaltrack._data.names import OBJECTS, UNNAMED, pair_columns
 from evaltrack._data.sources import is_sparse, read_source
 from evaltrack._errors import InputError, examples
 from evaltrack._options.reading import ReadOptions
@@ -32,7 +32,7 @@ def read_new_rows(
     cells = read_source(data, options, labelled=False)
     names = pair_columns(list(kinds), list(cells.columns))
     # The reader leaves out a column that has no name and nothing in it.
-    blank = [name for name in kinds if name not in names and name.startswith("Unnamed: ")]
+    blank = [name for name in kinds if name not in names and name.startswith(UNNAMED)]
     if absent := [name for name in kinds if name not in names and name not in blank]:
         hint = " The model was trained with --no-header." if all(map(str.isdigit, kinds)) else ""
         raise InputError(

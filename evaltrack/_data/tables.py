@@ -9,7 +9,7 @@ import pyarrow as pa
 from evaltrack._data.cells import Cells, to_column
 from evaltrack._data.columns import Column, ColumnReader
 from evaltrack._data.dataset import Spelling
-from evaltrack._data.names import OBJECTS, find_column, fold_name, pair_columns
+from evaltrack._data.names import OBJECTS, UNNAMED, find_column, fold_name, pair_columns
 from evaltrack._data.objects import read_objects
 from evaltrack._data.sources import is_named, is_sparse, read_source
 from evaltrack._data.units import largest, unit_change
@@ -65,7 +65,7 @@ class InputTables:
             return column
         test_cells = self.test.cells
         if name not in test_cells.columns:
-            if needed and not name.startswith("Unnamed: "):
+            if needed and not name.startswith(UNNAMED):
                 raise InputError(
                     f"There is no column {name!r} in {test_cells.source}. "
                     "The test data needs every column that the study uses."

@@ -11,7 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from evaltrack._data.cells import Cells, is_text, spell
-from evaltrack._data.names import distinct_names, fold_name
+from evaltrack._data.names import UNNAMED, distinct_names, fold_name
 from evaltrack._data.numbers import MISSING, is_number
 from evaltrack._errors import InputError, examples
 from evaltrack._options.reading import ReadOptions
@@ -178,7 +178,7 @@ def _has_content(column: pa.ChunkedArray) -> np.ndarray:
 def _refuse_repeated_header(cells: Cells) -> None:
     same = None
     for name, column in cells.columns.items():
-        if name.startswith("Unnamed: "):
+        if name.startswith(UNNAMED):
             continue
         if not is_text(column):
             return
