@@ -93,7 +93,7 @@ def finalize(run: Any, X: Any = None, y: Any = None, **options: Any) -> Result:
     """Refit a sealed run and score the held-out set.
 
     What the study was given in memory is needed again: X, y, the `model`, a `metric` function, and
-    any `id`, `group`, `time`, `weight` or `baseline_by` that was an array.
+    any `id`, `group`, `time`, `weight`, `train_only` or `baseline_by` that was an array.
     """
     in_memory = _take_arrays(X, y, options)
     checked = build(commands.FinalizeOptions, options)
@@ -189,7 +189,7 @@ def features(*, dense: bool = False) -> Any:
 def _take_arrays(X: Any, y: Any, options: dict[str, Any]) -> dict[str, Any]:
     """Moves X into `options`, and out of them what the study had in memory."""
     options["data"] = _one_data(X, options.get("data"))
-    roles = ("id", "group", "time", "weight", "baseline_by")
+    roles = ("id", "group", "time", "weight", "baseline_by", "train_only")
     return {"y": y, **{key: options.pop(key, None) for key in roles}}
 
 

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from evaltrack._commands.seen_rows import Matches, StudyFile, study_file
+from evaltrack._data.blank_rows import unreadable_rows
 from evaltrack._data.dataset import Spelling
 from evaltrack._data.drift import find_drift, profile_of
 from evaltrack._data.look_alikes import KnownWords
@@ -43,6 +44,7 @@ class Asked:
     empty_rows: tuple[int, ...]  # of the file; the others leave them out
     file: StudyFile | None
     with_ids: pd.DataFrame  # `written` and a named index, without the columns of --drop
+    is_blank: np.ndarray  # the rows in which the model has nothing to read
 
     def matches(self, record: Record, labelled: Rows | None = None) -> Matches:
         return Matches(record, self.file, self.typed, self.with_ids, self.said, labelled)
@@ -74,7 +76,12 @@ def ask(
         new = _rows_for_first_release(model, data, reading)
     typed, file = _typed(model, new.features), study_file(record) if record else None
     drift: list[Shift] = []
-    if isinstance(typed, pd.DataFrame) and (profile := _profile(model, record, file)):
+    is_blank, profile = np.zeros(len(new.written), bool), None
+    if isinstance(typed, pd.DataFrame):
+        profile = _profile(model, record, file)
+        had_empty = record is None or record.splits.rows.is_blank is not None
+        is_blank = unreadable_rows(typed, model.kinds, profile, had_empty)
+    if profile:
         # A whole file shows its own order of dates, which one request cannot.
         drift = profile.changes(typed, dataclasses.replace(new.spelling, date_orders={}))
         if drift and not options.allow_changes:
@@ -93,7 +100,7 @@ def ask(
     with_ids = new.written.loc[:, [fold_name(name) not in dropped for name in new.written.columns]]
     if isinstance(data, pd.DataFrame | pd.Series):
         with_ids = pd.concat([with_ids, data.index.to_frame(index=False)], axis=1)
-    return Asked(new.written, typed, said, drift, new.empty_rows, file, with_ids)
+    return Asked(new.written, typed, said, drift, new.empty_rows, file, with_ids, is_blank)
 
 
 def read_as_then(options: Reading, record: Record | None, intake: Any = None) -> Reading:

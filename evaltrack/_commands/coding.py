@@ -1,25 +1,28 @@
-"""`predict`'s answers about a corpus: --shares, --min-accuracy and --next."""
+"""`predict`'s answers about a corpus: --shares, --min-accuracy, --next and --sample."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
 
-from evaltrack._commands.asking import read_as_then
-from evaltrack._commands.seen_rows import Matches
+from evaltrack._commands.asking import Asked, read_as_then
+from evaltrack._commands.known_codes import KnownCodes, known_codes
+from evaltrack._commands.seen_rows import Matches, written_ids
 from evaltrack._corpus.checked import Checked, checked_rows
-from evaltrack._corpus.coding import Coding, Part
+from evaltrack._corpus.coding import Coding
 from evaltrack._corpus.handover import hand_over
-from evaltrack._corpus.shares import ADJUSTED, POWERED, Corpus, ShareEstimator
-from evaltrack._data.cells import from_frame, to_column
+from evaltrack._corpus.shares import Corpus
+from evaltrack._corpus.survey import add_shares
+from evaltrack._data.cells import from_frame
 from evaltrack._data.columns import ColumnReader
-from evaltrack._data.marks import Marks
-from evaltrack._data.names import distinct_names, find_column, pair_columns
+from evaltrack._data.names import distinct_names, find_column
 from evaltrack._data.segments import Segments, cut_column
-from evaltrack._data.target_checks import is_no_label
-from evaltrack._data.texts import encode, trimmed
 from evaltrack._errors import InputError, examples
-from evaltrack._metrics.predictions import Predictions
+from evaltrack._history.handout import Handout, Purpose
+from evaltrack._history.identities import Identities, identities
+from evaltrack._history.row_set import RowSet
 from evaltrack._metrics.sureness import closest_calls_first
 from evaltrack._options.predict import PredictOptions
 from evaltrack._record.record import Record
@@ -29,13 +32,14 @@ _MOST_CLASSES = 200  # the resamples grow with their square
 
 def asked_for(options: PredictOptions) -> list[str]:
     given = {"--shares": options.shares, "--min-accuracy": options.min_accuracy}
-    return [flag for flag, value in (given | {"--next": options.next}).items() if value]
+    given |= {"--next": options.next, "--sample": options.sample}
+    return [flag for flag, value in given.items() if value]
 
 
 def check_study(record: Record, options: PredictOptions) -> None:
     """What can be refused before the model is loaded."""
     rows = record.splits.rows
-    if (flags := asked_for(options)) and not rows.has_classes:
+    if (flags := [f for f in asked_for(options) if f != "--sample"]) and not rows.has_classes:
         raise InputError(
             f"{flags[0]} is about classes, and {record.name!r} predicts numbers (regression). "
             f"If the values of {rows.target!r} are codes, run the study with --task classification."
@@ -50,28 +54,83 @@ def check_study(record: Record, options: PredictOptions) -> None:
 class Coder:
     record: Record
     form: str  # of the saved model
-    written: pd.DataFrame
-    said: Predictions
-    matches: Matches
+    asked: Asked
     options: PredictOptions
 
+    @cached_property
+    def matches(self) -> Matches:
+        return self.asked.matches(self.record)
+
+    @cached_property
+    def known(self) -> KnownCodes:
+        missing = read_as_then(self.options, self.record).missing
+        return known_codes(self.record.splits.rows, self.asked.written, self.matches, missing)
+
+    @cached_property
+    def _uncoded(self) -> np.ndarray:
+        """The rows that somebody has yet to code, and can."""
+        return np.asarray(~self.known.is_coded & ~self.asked.is_blank)
+
+    @cached_property
+    def _identities(self) -> Identities | None:
+        typed = self.asked.typed
+        return None if typed is None else identities(typed, self.record.data.kinds)
+
     def code(self) -> Coding:
-        options, coding = self.options, Coding(self.record.name, self.record.splits.rows.labels)
-        if self.said.scores is None and (flags := set(asked_for(options)) - {"--shares"}):
+        options, rows = self.options, self.record.splits.rows
+        coding = Coding(self.record.name, rows.labels, rows.history, int(self.asked.is_blank.sum()))
+        needs_scores = set(asked_for(options)) - {"--shares", "--sample"}
+        if self.asked.said.scores is None and needs_scores:
             raise InputError(
-                f"{min(flags)} needs to know how sure the model is, and {self.record.name!r} gives "
-                "neither probabilities nor margins."
+                f"{min(needs_scores)} needs to know how sure the model is, and "
+                f"{self.record.name!r} gives neither probabilities nor margins."
             )
+        if coding.blank:
+            self._note_blanks(coding)
         if options.shares:
             self._add_shares(coding)
         if options.min_accuracy:
             self._add_handover(coding, options.min_accuracy)
-        if options.next:
-            self._add_next(coding, options.next)
+        if options.next or options.sample:
+            self._add_rows_to_code(coding)
         return coding
 
+    def handouts(self, coding: Coding, run_id: str) -> Iterator[Handout]:
+        """The rows that people may now code, of which a later study must know."""
+        purpose: Purpose = "sample" if self.options.sample else "next"
+        rows, found = coding.to_code, coding.handover
+        if rows is None and found and found.left_to_model and found.remaining:
+            purpose, rows = "remaining", np.flatnonzero(found.uncoded & ~found.confident)
+        if rows is None:
+            return
+        if self._identities is None:
+            coding.warn(
+                "unrecorded-rows",
+                "These rows are no table, so a later study will not know them again. Mark those "
+                "that a model chose with train_only.",
+            )
+            return
+        ids = written_ids(self.record, self.asked.with_ids)
+        known = RowSet.of(self._identities.at(rows), None if ids is None else ids[rows])
+        yield Handout(purpose, run_id, self.record.data.kinds, known, int(self._uncoded.sum()))
+
+    def _note_blanks(self, coding: Coding) -> None:
+        count, kinds = len(self.asked.is_blank), self.record.data.kinds
+        columns = [
+            name for name in kinds if self.asked.typed[name][self.asked.is_blank].isna().all()
+        ]
+        if coding.blank == count and asked_for(self.options):
+            raise InputError(f"All these rows are empty in {examples(columns)}.")
+        coding.warn(
+            "empty-rows",
+            f"In {coding.blank:,} of these {count:,} rows, the model has nothing to read "
+            f"({examples(columns)}), so it gives them no answer"
+            f"{', and they are not in the shares' * self.options.shares}.",
+        )
+
     def _checked(self, coding: Coding, flag: str, with_held_out: bool) -> Checked:
-        checked = checked_rows(self.record, self.form, with_held_out)
+        said = self.asked.said[np.flatnonzero(self._uncoded)]
+        checked = checked_rows(self.record, self.form, with_held_out, said)
         if checked is None or not len(checked):
             raise InputError(
                 f"{flag} needs the model's answers on coded rows that did not train it, and its "
@@ -86,69 +145,34 @@ class Coder:
         return checked
 
     def _add_shares(self, coding: Coding) -> None:
-        splits, segments = self.record.splits, list(map(self._segments, self.options.by))
-        sample = None
-        if self.options.same_population:
-            sample = splits.training if splits.test_file else np.arange(len(splits.rows))
-        corpus = Corpus(self.said, self.matches.places, *(self.matches.texts or ()))
-        estimator = ShareEstimator(
-            splits.rows, self._checked(coding, "--shares", True), corpus, sample
+        read, texts = np.flatnonzero(~self.asked.is_blank), self.matches.texts
+        copies = (texts.new[read], texts.known) if texts else ()
+        corpus = Corpus(self.asked.said[read], self.matches.places[read], *copies)
+        segments = [self._segments(name)[read] for name in dict.fromkeys(self.options.by)]
+        checked = self._checked(coding, "--shares", True)
+        add_shares(
+            coding, self.record.splits, checked, corpus, segments, self.options.same_population
         )
-        whole = coding.shares = estimator.whole()
-        if whole.method == ADJUSTED and not estimator.told_apart.any():
-            raise InputError(
-                f"On its coded rows, {coding.model!r} does not surely tell the classes apart, so "
-                "its predictions say nothing of their shares. Code more rows, or try another "
-                "model. If the coded rows were drawn at random from these, add --same-population."
-            )
-        coding.parts = [
-            Part(each.by, name, estimator.part(np.flatnonzero(each.codes == code)))
-            for each in segments
-            for code, name in enumerate(each.names)
-        ]
-        methods = {whole.method, *(part.shares.method for part in coding.parts)}
-        if ADJUSTED in methods and not (told := estimator.told_apart).all():
-            weak = [
-                label for label, is_told in zip(coding.labels, told, strict=True) if not is_told
-            ]
-            coding.warn(
-                "weak-class",
-                f"The coded rows do not show that the model finds {examples(weak)}, so the "
-                "adjusted share could be anything. The other intervals hold only if such rows are "
-                "few. Code more of them, or merge classes.",
-            )
-        if whole.strained:
-            coding.warn(
-                "different-population",
-                "The model sees these rows otherwise than the coded ones, beyond what luck "
-                "explains. If those were no random sample of these, leave out --same-population.",
-            )
-        if POWERED in methods and splits.rows.weights is not None:
-            coding.warn(
-                "weighted-sample",
-                "The study's weights were taken as survey weights: how many rows of the corpus "
-                "each coded row stands for. If they mean something else, the shares are skewed.",
-            )
 
     def _segments(self, given: str) -> Segments:
-        names = distinct_names(self.written.columns)
+        written = self.asked.written
+        names = distinct_names(written.columns)
         name = find_column(given, names)
-        cells = from_frame(
-            self.written.iloc[:, [names.index(name)]].set_axis([name], axis=1), "DATA"
-        )
+        cells = from_frame(written.iloc[:, [names.index(name)]].set_axis([name], axis=1), "DATA")
         column = ColumnReader(cells, read_as_then(self.options, self.record)).infer(name)
         if column.doubt:
             raise InputError(column.doubt)
         return cut_column(name, column, keep_apart=True)
 
     def _add_handover(self, coding: Coding, target: float) -> None:
-        checked = self._checked(coding, "--min-accuracy", False)
-        if checked.said.scores is None or checked.said.probabilities != self.said.probabilities:
+        checked, said = self._checked(coding, "--min-accuracy", False), self.asked.said
+        if checked.said.scores is None or checked.said.probabilities != said.probabilities:
             raise InputError(
                 "--min-accuracy needs scores like the saved model's from every fold, and the study "
                 "has none. A fold may have had only one class."
             )
-        coding.handover = hand_over(checked, self.said, ~self._already_coded(), target)
+        coding.handover = hand_over(checked, said, self._uncoded, target)
+        coding.coded = int(self.known.is_coded.sum())
         if coding.handover.is_unlike:
             coding.warn(
                 "unlike-rows",
@@ -157,28 +181,29 @@ class Coder:
                 "sample of the confident ones.",
             )
 
-    def _add_next(self, coding: Coding, count: int) -> None:
-        assert self.said.scores is not None
-        coded = self._already_coded()
-        if coded.all():
-            raise InputError("--next has nothing to choose from: all these rows are coded already.")
-        order = closest_calls_first(self.said.scores)
-        coding.next_rows, coding.skipped = order[~coded[order]][:count], int(coded.sum())
-        coding.warn(
-            "not-random",
-            "Rows chosen so are no random sample: they are the hardest. Train on them, but do "
-            "not report a score or class shares from a study that cross-validates them.",
-        )
-
-    def _already_coded(self) -> np.ndarray:
-        """The study's rows, and those that have a code in a target column that is partly filled."""
-        coded, names = self.matches.coded(), distinct_names(self.written.columns)
-        rows, marks = self.record.splits.rows, read_as_then(self.options, self.record).missing
-        for name in pair_columns([rows.target], names).values():
-            cells = self.written.iloc[:, names.index(name)]
-            codes, words = encode(column := trimmed(to_column(cells)))
-            is_label = [not is_no_label(word, rows.labels) for word in words.to_pylist()]
-            filled = np.array([*is_label, False])[codes] & ~Marks(name, marks).found_in(column)
-            # A full column would leave nothing to do, so it must be something else.
-            coded |= filled & (not filled.all())
-        return coded
+    def _add_rows_to_code(self, coding: Coding) -> None:
+        options, scores = self.options, self.asked.said.scores
+        if not self._uncoded.any():
+            raise InputError(
+                f"{'--next' if options.next else '--sample'} has nothing to choose from: all these "
+                "rows are coded already."
+            )
+        if options.sample:
+            order = np.random.default_rng([options.seed, len(self._uncoded)]).permutation(
+                len(self._uncoded)
+            )
+        else:
+            assert scores is not None
+            order = closest_calls_first(scores)
+        order = order[self._uncoded[order]]
+        if options.next and self._identities and "text" in self.record.data.kinds.values():
+            order = order[~pd.Index(self._identities.hashes[order]).duplicated()]
+        coding.to_code, coding.is_random = order[: options.next or options.sample], not options.next
+        coding.coded = int(self.known.is_coded.sum())
+        if options.next:
+            coding.warn(
+                "not-random",
+                "Rows chosen so are no random sample: they are the hardest. A later study in this "
+                "tracker knows them, and only trains on them. Anywhere else, mark them with "
+                "--train-only.",
+            )

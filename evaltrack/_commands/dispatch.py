@@ -117,6 +117,10 @@ def predict(reference: str, data: Any, options: PredictOptions) -> "Sheet":
             and (options.by or options.same_population),
             "--report shows --shares or --min-accuracy, so it needs one of them": options.report
             and not (options.shares or options.min_accuracy),
+            "--next and --sample are two sheets, which must stay apart. Write one at a time": (
+                options.next and options.sample
+            ),
+            "--seed goes with --sample": options.seed and not options.sample,
         }
     )
     check_outputs(options, data)

@@ -5,17 +5,18 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from evaltrack._commands.asking import ask, require_saved
+from evaltrack._commands.asking import Asked, ask, require_saved
 from evaltrack._commands.coding import Coder, asked_for, check_study
+from evaltrack._commands.corpus_files import share_files, write_corpus_files
 from evaltrack._commands.outputs import check_outputs
+from evaltrack._commands.past import record_handout
 from evaltrack._commands.sheet import Sheet
+from evaltrack._corpus.coding import Coding
 from evaltrack._data.drift import drift_notices
+from evaltrack._data.names import distinct_names, pair_columns
 from evaltrack._data.rows import file_rows
-from evaltrack._data.sources import source_name
-from evaltrack._errors import examples
 from evaltrack._messages import note
 from evaltrack._options.predict import PredictOptions
-from evaltrack._output import write_output
 from evaltrack._record.parquet import SCORE
 from evaltrack._report.corpus import corpus_summary
 from evaltrack._tracking import tags
@@ -27,77 +28,86 @@ from evaltrack._tracking.saved_models import load_model
 
 
 def predict_rows(reference: str, data: Any, options: PredictOptions) -> Sheet:
-    with connected(locate(options.tracking_uri)) as tracker:
+    address = locate(options.tracking_uri)
+    with connected(address) as tracker:
         run = finder_for(tracker, options.experiment).one(reference)
         require_saved(tracker, run)
         record = load_record(tracker, run)
         check_outputs(options, data, *record.inputs)
+        files = share_files(options, data, *record.inputs)
         check_study(record, options)
         note(f"Loading the saved model of {run}, which runs its code.")
         model = load_model(tracker, run)
     asked = ask(model, data, options, record)
-    written, said, labels = asked.written, asked.said, record.splits.rows.labels
-    added = {"predicted": model.labels[said.values] if labels else said.values}
-    if said.scores is not None:
-        added |= {SCORE + label: s for label, s in zip(labels, said.scores.T, strict=True)}
-        if not said.probabilities:
-            note("The scores are margins, not probabilities: the higher, the surer.")
-    matches, form = asked.matches(record), run.tags[tags.SAVED]
-    coding = Coder(record, form, written, said, matches, options).code()
-    if coding.handover:
-        added["confident"] = coding.handover.confident
-    if warning := _about_empty_rows(asked.typed, options):
-        coding.warn("empty-rows", warning)
+    coder = Coder(record, run.tags[tags.SAVED], asked, options)
+    coding = coder.code()
     for notice in drift_notices(record.name, asked.drift):
         coding.warn(notice.code, notice.private or notice.message)
-    seen = matches.seen(form == "all")
-    if seen.any():
-        added["seen"] = seen
-        note(
-            f"{seen.sum():,} of these {len(seen):,} rows trained the model, and are marked in "
-            "`seen`. How often it gets those right says nothing of new rows."
-        )
-    prefix = ""
-    while any(prefix + name in written for name in added):
-        prefix += "new_"
-    table = pd.concat([written, pd.DataFrame(added).add_prefix(prefix)], axis=1)
-    places = file_rows(np.arange(len(table)), asked.empty_rows)
-    table = table.set_axis(data.index if isinstance(data, pd.DataFrame | pd.Series) else places)
-    if coding.next_rows is not None:
-        table, coding.next_rows = table.take(coding.next_rows), places[coding.next_rows]
-    elif asked.empty_rows:
-        table = _with_empty_rows(table)
+    if handouts := list(coder.handouts(coding, run.id)):
+        with connected(address) as tracker:
+            for handout in handouts:
+                record_handout(tracker, run, handout)
+    table = _table(data, asked, _answers(coder, coding, model.labels), coding)
     facts = coding.document() | {"drift": [each.document() for each in asked.drift]}
     if asked_for(options):
-        sheet = Sheet(table, facts, corpus_summary(coding))
+        sheet = Sheet(table, facts, corpus_summary(coding, files))
     else:
         sheet = Sheet(table, facts)
         for notice in coding.notices:
             note(f"Warning ({notice.code}): {notice.message}")
     sheet.write(options.output)
-    if options.report:
-        from evaltrack._report.corpus_page import corpus_html
-
-        write_output(options.report, corpus_html(coding, source_name(data)).encode())
-        note(f"Wrote the report to {options.report}.")
+    write_corpus_files(coding, files, record, data, options, address)
     return sheet
 
 
-def _about_empty_rows(features: Any, options: PredictOptions) -> str | None:
-    if not isinstance(features, pd.DataFrame):
-        return None
-    if not (count := features.isna().all(axis=1).sum()):
-        return None
-    counted = ", and it counts in the shares" if options.shares else ""
-    return (
-        f"In {count:,} of these {len(features):,} rows, all that the model reads is empty "
-        f"({examples(list(features))}). Its answer there is a blind guess{counted}. "
-        "Fill those rows in, or take them out."
-    )
+def _answers(coder: Coder, coding: Coding, native_labels: np.ndarray) -> pd.DataFrame:
+    """The columns that the rows gain."""
+    said, rows, written = coder.asked.said, coder.record.splits.rows, coder.asked.written
+    has_target = pair_columns([rows.target], distinct_names(written.columns))
+    to_fill = pd.DataFrame({} if has_target else {rows.target: None}, written.index)
+    if coder.options.sample:  # people must code these blind
+        return to_fill
+    added = {"predicted": native_labels[said.values] if rows.has_classes else said.values}
+    if said.scores is not None:
+        added |= {SCORE + label: s for label, s in zip(rows.labels, said.scores.T, strict=True)}
+        if not said.probabilities:
+            note("The scores are margins, not probabilities: the higher, the surer.")
+    answers = pd.DataFrame(added)
+    if (is_blank := coder.asked.is_blank).any():
+        answers = _with_room_for_gaps(answers).mask(pd.Series(is_blank), axis=0)
+    if coding.handover:
+        answers["confident"] = coding.handover.confident
+    if (seen := coder.matches.seen(coder.form == "all")).any():
+        answers["seen"] = seen
+        note(
+            f"{seen.sum():,} of these {len(seen):,} rows trained the model, and are marked in "
+            "`seen`. How often it gets those right says nothing of new rows."
+        )
+    if rows.has_classes and not coder.options.next:
+        codes = pd.Series(coder.known.codes, dtype=object)
+        if asked_for(coder.options) or coder.known.is_coded.any():
+            final = codes.where(codes.notna(), answers["predicted"])
+            answers["final"] = final if final.isna().any() else final.infer_objects()
+    prefix = ""
+    while any(prefix + name in written for name in answers):
+        prefix += "new_"
+    answers = answers.add_prefix(prefix)
+    is_to_code = coder.options.next and rows.target not in answers
+    return pd.concat([to_fill, answers], axis=1) if is_to_code else answers
 
 
-def _with_empty_rows(table: pd.DataFrame) -> pd.DataFrame:
-    """So that it lines up with the file."""
-    # Beside a gap, pandas would make floats of whole numbers.
-    whole = {name: object for name, kind in table.dtypes.items() if kind.kind in "biu"}
-    return table.astype(whole).reindex(range(table.index[-1] + 1))
+def _table(data: Any, asked: Asked, answers: pd.DataFrame, coding: Coding) -> pd.DataFrame:
+    table = pd.concat([asked.written, answers], axis=1)
+    places = file_rows(np.arange(len(table)), asked.empty_rows)
+    table = table.set_axis(data.index if isinstance(data, pd.DataFrame | pd.Series) else places)
+    if coding.to_code is not None:
+        coding.to_code_in_file = places[coding.to_code]
+        return table.take(coding.to_code)
+    if asked.empty_rows:  # so that it lines up with the file
+        return _with_room_for_gaps(table).reindex(range(table.index[-1] + 1))
+    return table
+
+
+def _with_room_for_gaps(table: pd.DataFrame) -> pd.DataFrame:
+    """Beside a gap, pandas would make floats of whole numbers."""
+    return table.astype({name: object for name, kind in table.dtypes.items() if kind.kind in "biu"})

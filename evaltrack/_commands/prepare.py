@@ -12,6 +12,7 @@ from evaltrack._comparison.significance.table import find_test
 from evaltrack._data.dataset import Dataset
 from evaltrack._data.describe import describe
 from evaltrack._data.load import load_dataset
+from evaltrack._data.sheets import answer_columns
 from evaltrack._errors import InputError, examples
 from evaltrack._messages import note
 from evaltrack._metrics.scoring import Scoring, study_scoring
@@ -25,10 +26,12 @@ from evaltrack._runners.plan import count_fits
 from evaltrack._runners.recipes import recipes
 from evaltrack._runners.study import Purpose, Study
 from evaltrack._splits.clock import with_time
-from evaltrack._splits.make import make_splits
+from evaltrack._splits.make import Placed, make_splits
 from evaltrack._splits.reuse import reuse_splits
 from evaltrack._splits.table import Splits
-from evaltrack._tracking.address import chosen_experiment
+from evaltrack._tracking.address import Address, chosen_experiment
+from evaltrack._tracking.lineage import lineage_tags
+from evaltrack._tracking.local_store import may_know_past
 from evaltrack._words import counted, listed
 
 if TYPE_CHECKING:
@@ -63,9 +66,18 @@ class Prepared:
 
 
 def prepare(
-    data: Any, y: Any, models: Any, options: RunOptions, tracker: Callable[[], "Tracker"]
+    data: Any,
+    y: Any,
+    models: Any,
+    options: RunOptions,
+    tracker: Callable[[], "Tracker"],
+    address: Address | None = None,
 ) -> Prepared:
     dataset = load_dataset(data, y, options)
+    if (answers := answer_columns(dataset)) and not options.feature:
+        note(f"Leaving out the columns that `predict` added: {examples(answers)}.")
+        options = dataclasses.replace(options, drop=(*options.drop, *answers))
+        dataset = load_dataset(data, y, options)
     if options.splits_from:
         earlier = _earlier_record(tracker(), options, dataset)
         if inherited := _inherited_roles(earlier, options):
@@ -75,14 +87,15 @@ def prepare(
             dataset = load_dataset(data, y, options)
         options = dataclasses.replace(options, gap=earlier.options.get("gap"))
         dataset = dataset if dataset.clock is None else with_time(dataset, options)
+        dataset, _ = _with_past(dataset, options, tracker, address)
         splits = reuse_splits(earlier.splits, dataset, options.seed)
     else:
         if isinstance(options.folds, int):
             _require_few_enough(
                 options.repeats * options.folds * (options.folds <= len(dataset)), options
             )
-        dataset = with_time(dataset, options)
-        splits = make_splits(dataset, options)
+        dataset, sides = _with_past(with_time(dataset, options), options, tracker, address)
+        splits = make_splits(dataset, options, sides)
     scoring = study_scoring(dataset.rows, options)
     find_test(options.test).require_fit(splits, scoring.metric)
     built = build_models(
@@ -117,6 +130,20 @@ def prepare(
         recorded["model"] = [_as_option(model) for model in built]
     source = absolute_source(os.fspath(data)) if isinstance(data, str | os.PathLike) else None
     return Prepared(study, options, recorded, DataFacts.of(dataset, source))
+
+
+def _with_past(
+    dataset: Dataset, options: RunOptions, tracker: Callable[[], "Tracker"], address: Address | None
+) -> tuple[Dataset, Placed | None]:
+    """With how its rows were labelled; and on which side earlier studies had them."""
+    lineage = lineage_tags(DataFacts.of(dataset, None), dataset.rows)
+    if not address or not may_know_past(address, dataset.fingerprint, lineage):
+        return dataset, None
+    from evaltrack._commands.past import Past
+
+    past = Past(tracker(), dataset)
+    sides = None if options.splits_from or options.held_out == 0 else past.sides(options)
+    return dataclasses.replace(dataset, rows=past.rows()), sides
 
 
 def _with_races(models: list[Model], splits: Splits, options: RunOptions) -> list[Model]:
@@ -219,9 +246,13 @@ def announce(study: Study) -> None:
     labels = study.splits.rows.labels
     positive = "" if scoring.positive is None else f" Positive class: {labels[scoring.positive]}."
     note(f"Splits: {study.splits.describe()}. Metric: {scoring.metric.name}.{positive}")
-    if study.splits.in_gap:
+    if study.splits.carried:
+        note("The rows of this data's earlier version keep their side of the held-out set.")
+    if left_out := study.splits.in_gap:
         note(
-            f"The gap leaves out the {counted(study.splits.in_gap, 'row')} before the held-out set."
+            f"The gap leaves out the {counted(left_out, 'row')} before the held-out set."
+            if study.splits.rows.ready is not None
+            else f"Left out: {counted(left_out, 'train-only row')} of a held-out group or period."
         )
     for model in study.models:
         if variables := variables_for(model.secrets, model.config):

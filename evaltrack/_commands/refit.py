@@ -146,7 +146,7 @@ def study_again(
     known = {model.config: model for model in baseline_models(dataset, scoring)}
     models = [known[each.config] for each in baselines]
     models += [] if record.baseline else [same_model(record, dataset, options)]
-    splits = record.splits.of_rows(dataset.rows)
+    splits = record.splits.of_rows(dataset.rows.with_history_of(record.splits.rows))
     keeps: Purpose = "cv" if record.options.get("final") == "ensemble" else "final"
     seed, bootstrap = record.options.get("seed", 0), record.options.get("bootstrap", 0)
     return Study(dataset, splits, scoring, tuple(models), seed, bootstrap=bootstrap, keeps=keeps)

@@ -96,6 +96,8 @@ class _Script:
         if not first.splits.design.tunes_on_test_rows and any(map(_ran_whole_ranges, models)):
             options["no_race"] = True  # as 0.2.0 did unasked
         self._note_data(first)
+        if first.splits.has_past:
+            self.lines.append("# Only in this store, which knows the earlier history of its rows:")
         if "predictions" in options:
             self.lines.append(command_line(["compare"], options | {"model": []}))
         elif not len(first.splits.training):

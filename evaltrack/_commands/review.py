@@ -1,5 +1,6 @@
 """`review`: a study's cross-validated rows, with the most doubtful label first."""
 
+import math
 from collections.abc import Collection
 from typing import Any
 
@@ -7,14 +8,20 @@ import numpy as np
 import pandas as pd
 
 from evaltrack._commands.outputs import check_outputs
+from evaltrack._commands.past import record_handout
 from evaltrack._commands.refit import same_dataset
 from evaltrack._commands.selection import runs_on_splits
 from evaltrack._commands.sheet import Sheet
 from evaltrack._comparison.doubts import DOUBTFUL, FLATTERS, Doubts, find_doubts
+from evaltrack._data.dataset import Dataset
 from evaltrack._data.new_rows import as_written
-from evaltrack._data.rows import Rows
+from evaltrack._data.sheets import REVIEW_COLUMNS
 from evaltrack._data.sources import is_named, read_source
 from evaltrack._errors import InputError
+from evaltrack._history.following import remember_study
+from evaltrack._history.handout import Handout
+from evaltrack._history.identities import identities
+from evaltrack._history.row_set import RowSet
 from evaltrack._messages import note
 from evaltrack._metrics.predictions import Predictions
 from evaltrack._options.commands import FinalizeOptions
@@ -32,7 +39,7 @@ from evaltrack._tracking.stored_run import StoredRun
 from evaltrack._tracking.tracker import Tracker
 from evaltrack._words import counted, listed
 
-_FIRST_COLUMNS = ("row", "actual", "suggested", "doubt")
+_TOP = 0.1  # of the sheet: its most doubtful part
 
 
 def review_labels(
@@ -52,14 +59,16 @@ def review_labels(
     answers: dict[str, Predictions] = {}
     for each in records:
         if each.cv is not None:
-            answers[_free(each.name, " (model)", {*_FIRST_COLUMNS, *answers})] = each.cv
+            answers[_free(each.name, " (model)", {*REVIEW_COLUMNS, *answers})] = each.cv
     if not answers:
         raise InputError(
             f"The study of {run} has only baselines, or no model with out-of-fold predictions. "
             "Name a model's run."
         )
-    written, rows = _own_columns(record, options, in_memory or {})
-    found = find_doubts(record.splits, list(answers.values()))
+    written, dataset = _own_columns(record, options, in_memory or {})
+    found, rows = find_doubts(record.splits, list(answers.values())), dataset.rows
+    with connected(locate(options.tracking_uri)) as tracker:
+        record_handout(tracker, run, _handout(run, dataset, found))
     facts = {
         "models": list(answers),
         "doubtful": found.doubtful,
@@ -72,6 +81,14 @@ def review_labels(
     sheet.write(options.output)
     note(f"Warning ({FLATTERS.code}): {FLATTERS.message}")
     return sheet
+
+
+def _handout(run: StoredRun, dataset: Dataset, found: Doubts) -> Handout:
+    remember_study(dataset)
+    rows, ids = identities(dataset.table, dataset.kinds), dataset.rows[found.positions].ids
+    top = np.sort(found.positions[: math.ceil(_TOP * found.rows)])
+    in_sheet = RowSet.of(rows.at(found.positions), ids)
+    return Handout("review", run.id, dataset.kinds, in_sheet, len(dataset), top)
 
 
 def _models_beside(tracker: Tracker, run: StoredRun) -> list[StoredRun]:
@@ -91,7 +108,7 @@ def _models_beside(tracker: Tracker, run: StoredRun) -> list[StoredRun]:
 
 def _own_columns(
     record: Record, options: ReviewOptions, in_memory: dict[str, Any]
-) -> tuple[pd.DataFrame, Rows]:
+) -> tuple[pd.DataFrame, Dataset]:
     """Every row as written, and the labelled ones, once the data is known to be the study's."""
     data = record.data.source if options.data is None else options.data
     try:
@@ -103,8 +120,8 @@ def _own_columns(
             raise
         raise InputError(f"{error} If the study's data has moved, give --data.") from None
     if isinstance(data, pd.DataFrame):
-        return data.reset_index(drop=True), dataset.rows
-    return as_written(read_source(data, reading_of(record))), dataset.rows
+        return data.reset_index(drop=True), dataset
+    return as_written(read_source(data, reading_of(record))), dataset
 
 
 def _table(
@@ -114,7 +131,7 @@ def _table(
     first = splits.first_tests
     places = first[np.searchsorted(splits.tested[first], found.positions)]
     values = (rows.file_rows, rows.native(rows.actual), rows.native(found.suggested), found.doubt)
-    columns: dict[str, Any] = dict(zip(_FIRST_COLUMNS, values, strict=True))
+    columns: dict[str, Any] = dict(zip(REVIEW_COLUMNS, values, strict=True))
     columns |= {name: rows.native(said.values[places]) for name, said in answers.items()}
     for name, cells in written.items():
         own = _free(name, " (data)", {*columns, *written}) if name in columns else name
@@ -137,7 +154,7 @@ def _summary(splits: Splits, found: Doubts, models: list[str]) -> str:
         ]
     left_out = {
         "held out": len(splits.held_out),
-        "that no fold tested": len(splits.training) + splits.in_gap - found.rows,
+        "that no fold tested": len(splits.rows) - len(splits.held_out) - found.rows,
     }
     if parts := [f"{counted(n, 'row')} {why}" for why, n in left_out.items() if n]:
         lines.append(f"Not in the sheet: {listed(parts)}.")

@@ -47,7 +47,7 @@ def run_study(
         from evaltrack._progress import Progress
         from evaltrack._runners.schedule import Schedule
 
-        prepared = prepare(data, y, models, options, tracker)
+        prepared = prepare(data, y, models, options, tracker, address)
         announce(prepared.study)
         experiment = chosen_experiment(options.experiment) or prepared.data.name
         if launcher:

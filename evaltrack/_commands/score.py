@@ -14,6 +14,7 @@ from evaltrack._commands.asking import read_as_then
 from evaltrack._commands.fitted import Fitted, find_fitted, named, with_their_classes
 from evaltrack._commands.given import baseline_records, compared, log_compared, reading_options
 from evaltrack._commands.of_runs import metric_notices
+from evaltrack._commands.past import Past
 from evaltrack._commands.reproduce import score_command
 from evaltrack._commands.scores import model_named
 from evaltrack._comparison.assessment import Assessment
@@ -39,6 +40,7 @@ from evaltrack._publishing.report_file import save_report
 from evaltrack._record.record import DataFacts, Record
 from evaltrack._report.text import markdown
 from evaltrack._splits.designs.one_split import Given
+from evaltrack._splits.make import MORE_RANDOM_ROWS
 from evaltrack._splits.table import Splits
 from evaltrack._tracking import tags
 from evaltrack._tracking.address import Launcher, chosen_experiment, locate
@@ -163,7 +165,9 @@ def _records(
     if odd := [name for name, each in answers.items() if bool(each.labels) != rows.has_classes]:
         raise InputError(f"{examples(odd)} was not made for {rows.task}. See --target and --task.")
     seen = {name: each.seen for name, each in answers.items() if each.seen is not None}
-    if len(new := _new_rows(seen, len(rows))) < len(rows):
+    rows = Past(tracker, dataset).selected_rows()
+    chosen = _chosen_rows(rows.train_only)
+    if len(new := _new_rows(seen, rows.train_only)) < len(rows):
         rows, said = rows.renumbered(new), {name: each[new] for name, each in said.items()}
     codes: dict[str, np.ndarray] = {}
     if rows.has_classes:
@@ -178,6 +182,7 @@ def _records(
     # With what the models have settled, so that the file can be read again without them.
     shared = (splits, scoring, facts, recorded_options(options) | recorded_options(reading))
     general = [notice for notice in dataset.notices if notice.code in _ABOUT_THE_ROWS]
+    general[:0] = chosen
     general += metric_notices(first, scoring, options) if first else []
     records = []
     for model in models:
@@ -210,9 +215,20 @@ def _unseen_labels(name: str, rows: Rows, known: np.ndarray) -> Iterator[Notice]
         )
 
 
-def _new_rows(seen: dict[str, np.ndarray], count: int) -> np.ndarray:
+def _chosen_rows(is_chosen: np.ndarray) -> list[Notice]:
+    why = "a model chose them, or --train-only marks them"
+    if is_chosen.all():
+        raise InputError(
+            f"None of these {len(is_chosen):,} rows is a random one: {why}. No score on them "
+            f"would hold for other rows. {MORE_RANDOM_ROWS}"
+        )
+    message = f"{is_chosen.sum():,} of these {len(is_chosen):,} rows are left out: {why}."
+    return [Notice("chosen-rows", message)] if is_chosen.any() else []
+
+
+def _new_rows(seen: dict[str, np.ndarray], is_chosen: np.ndarray) -> np.ndarray:
     """A row that one model has seen would flatter it, so it counts for none."""
-    is_seen = np.any([np.zeros(count, bool), *seen.values()], axis=0)
+    is_seen, count = np.any([is_chosen, *seen.values()], axis=0), np.sum(~is_chosen)
     if is_seen.all():
         raise InputError(
             f"None of these {count:,} rows is new to {examples(n for n in seen if seen[n].any())}, "

@@ -9,11 +9,12 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from evaltrack._data.blank_rows import featureless
 from evaltrack._data.cells import to_column
 from evaltrack._data.dataset import Dataset
 from evaltrack._data.names import distinct_names, pair_columns
 from evaltrack._data.remembered import remembered_rows
-from evaltrack._data.row_keys import has_long_text, places_among, row_hashes, row_keys
+from evaltrack._data.row_keys import has_long_text, places_among, row_hashes, row_keys, unguarded
 from evaltrack._data.rows import Rows
 from evaltrack._data.same_rows import (
     Distance,
@@ -58,7 +59,7 @@ def study_file(record: Record) -> StudyFile | None:
     in_place = np.flatnonzero(places == np.arange(len(places)))
     if len(in_place) and len(now) > len(known):
         rest = np.arange(in_place[-1] + 1, len(known))
-        same_target = now.rows.shown(now.rows.actual[rest]) == known.shown(known.actual[rest])
+        same_target = now.rows.shown(now.rows.actual[rest]) == known.shown(known.latest[rest])
         places[rest] = np.where(same_target, rest, -1)
     return StudyFile(now, places) if (places >= 0).mean() >= 0.5 else None
 
@@ -139,11 +140,14 @@ class Matches:
         may_be_copy = keys.found_once() & (is_long | keys.are_distinctive)
         return np.asarray(seen | (may_be_copy & np.isin(content, content[seen])))
 
-    def coded(self) -> np.ndarray:
-        """The study's rows, held out or not, and copies of a document, whose code is known."""
-        is_whole = self._content or len(self._record.data.kinds) == 1
-        copies = self.texts.found() if self.texts and is_whole else False
-        return np.asarray((self.places >= 0) | copies)
+    def originals(self) -> np.ndarray:
+        """`places`, where a further copy of a document has that of the first."""
+        if not (self.texts and (self._content or len(self._record.data.kinds) == 1)):
+            return self.places
+        distinct, first = np.unique(self.texts.known, return_index=True)
+        copied = np.append(first, -1)[pd.Index(distinct).get_indexer(self.texts.new)]
+        is_copy = (self.places < 0) & ~featureless(self._features)
+        return np.where(is_copy, copied, self.places)
 
     def _by_id(self) -> np.ndarray:
         if self._ids is None:
@@ -186,7 +190,7 @@ class Matches:
         if (given := self._labels) is None:
             return None
         rows = self._record.splits.rows
-        new, known = (pd.util.hash_array(own) for own in (given, rows.shown(rows.actual)))
+        new, known = (pd.util.hash_array(own) for own in (given, rows.shown(rows.latest)))
         return Keys(keys.new.astype(np.uint64) ^ new, keys.known.astype(np.uint64) ^ known)
 
     @cached_property
@@ -207,7 +211,7 @@ class Matches:
     def _traces(self) -> Iterator[Distance]:
         """A row of the study has its label, and gets much the answer that it got."""
         record, rows, said = self._record, self._record.splits.rows, self._said
-        targets = rows.shown(rows.actual)
+        targets = rows.shown(rows.latest)
         yield _between(rows.shown(said.values), targets)
         if self._labels is not None:
             yield _between(self._labels, targets)
@@ -234,10 +238,16 @@ def _between(ours: np.ndarray, theirs: np.ndarray) -> Distance:
 
 
 def _ids(record: Record, written: pd.DataFrame) -> Keys | None:
-    known, names = record.splits.rows.ids, distinct_names(written.columns)
+    known, new = record.splits.rows.ids, written_ids(record, written)
+    return None if known is None or new is None else Keys(new, unguarded(known))
+
+
+def written_ids(record: Record, written: pd.DataFrame) -> np.ndarray | None:
+    """The cells of the study's id column, if these rows have it."""
+    names = distinct_names(written.columns)
     column = pair_columns([record.data.roles.get("id", "")], names)
-    if known is None or not column:
+    if not column:
         return None
     cells = written.iloc[:, names.index(next(iter(column.values())))]
     texts = without_point_zero(canonical_text(to_column(cells))).to_pylist()
-    return Keys(np.array([text or "" for text in texts], object), known)
+    return unguarded(np.array([text or "" for text in texts], object))

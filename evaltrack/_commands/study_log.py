@@ -16,6 +16,7 @@ from evaltrack._comparison.assessment import Assessment
 from evaltrack._comparison.comparison import Comparison
 from evaltrack._comparison.of_records import compare_records, ranked_assessments
 from evaltrack._errors import Notice, RunError
+from evaltrack._history.following import remember_study
 from evaltrack._messages import note
 from evaltrack._metrics.scored import Scored
 from evaltrack._options.recorded import command_line
@@ -32,8 +33,9 @@ from evaltrack._runners.schedule import Complete
 from evaltrack._tracking import tags
 from evaltrack._tracking.address import Launcher
 from evaltrack._tracking.dashboard import runs_url
+from evaltrack._tracking.lineage import data_tags
 from evaltrack._tracking.listing import unlisted
-from evaltrack._tracking.looks import Looks, data_tags, find_looks
+from evaltrack._tracking.looks import Looks, find_looks
 from evaltrack._tracking.tracker import Tracker
 from evaltrack._tracking.views import has_view, save_view
 from evaltrack._tracking.writer import Content, Writer, end_attempt
@@ -111,6 +113,7 @@ class StudyLog:
             writer.open(_model_key(number), model.name, own, {tags.STUDY: _STUDY}, data)
         self._looks = writer.submit(lambda: find_looks(self.tracker, data, splits))
         self._notices = study_notices(self.study)
+        remember_study(self.study.dataset)
         for number, reused in self.reused.items():
             self._add_model(number, reused.fields(self.study.models[number].name))
 
@@ -183,7 +186,8 @@ class StudyLog:
             own = [a.record.config for a in assessments if a.held_out and not a.record.baseline]
             notices, count = [*notices, *looks.notices(own, writer.attempt)], looks.count(own)
         command = command_line(["run", prepared.data.source or "DATA"], prepared.recorded)
-        if prepared.options.splits_from and not writer.error:  # that run is not in an empty store
+        is_dependent = prepared.options.splits_from or self.study.splits.has_past
+        if is_dependent and not writer.error:  # on runs that are not in an empty store
             command = reproducing_commands(self.tracker, comparison) or command
         reused = {self.study.models[n].name: each.run.id for n, each in self.reused.items()}
         comparison = dataclasses.replace(

@@ -39,6 +39,7 @@ def document(comparison: Comparison, every_metric: bool = True) -> dict[str, Any
         "task": splits and splits.rows.task,
         "metric": comparison.metric.name,
         "rows": splits and {"used": len(splits.rows), "held_out": len(splits.held_out)},
+        "row_history": splits and splits.rows.history,
         "finalized": comparison.finalized,
         "held_out_looks": comparison.held_out_looks,
         "models": models,

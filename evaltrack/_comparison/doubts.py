@@ -18,9 +18,9 @@ _MOST_IN_OVERVIEW = 10_000
 
 FLATTERS = Notice(
     "review-flatters",
-    "Correcting only the labels that the models dispute flatters their next score: wrong labels "
-    "that they agree with stay, and count as right. For a score to report, also check a random "
-    "sample, without seeing the models' answers.",
+    "Labels that you correct in sight of the models' answers would flatter them. So a later study "
+    "in this tracker trains on your corrections, and scores by the labels as they are now. "
+    "Correct a doubtful row, and do not delete it.",
 )
 
 
@@ -54,7 +54,7 @@ def find_doubts(splits: Splits, said: Sequence[Predictions], most: int | None = 
         tested, said = tested[kept], [each[kept] for each in said]
     positions, row, tests = np.unique(tested, return_inverse=True, return_counts=True)
     over_repeats = sparse.csr_array((1 / tests[row], (row, np.arange(len(row)))))
-    actual = splits.rows.actual[positions]
+    actual = splits.rows.latest[positions]
     if count:
         chances, noise = pooled_probabilities(actual[row], said, count)
         chances = over_repeats @ chances

@@ -10,11 +10,11 @@ import pandas as pd
 from evaltrack._comparison.assessment import Assessment, Part
 from evaltrack._comparison.findings import Findings
 from evaltrack._comparison.segment_rows import InSegment, segment_places
-from evaltrack._comparison.verdict import Pair, default_region, holm, judge_family
+from evaltrack._comparison.verdict import Pair, default_region, judge_family
 from evaltrack._comparison.weakness import Standing, size_effects, weakness
 from evaltrack._data.rows import Segments
 from evaltrack._errors import Notice, examples
-from evaltrack._metrics.estimate import Estimate
+from evaltrack._metrics.estimate import Estimate, holm
 from evaltrack._metrics.metric import Metric
 from evaltrack._metrics.scored import Scored
 from evaltrack._options.commands import VerdictOptions

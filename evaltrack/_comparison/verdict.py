@@ -9,7 +9,7 @@ from typing import Literal
 import numpy as np
 
 from evaltrack._comparison.findings import Findings
-from evaltrack._metrics.estimate import t_quantile
+from evaltrack._metrics.estimate import holm, t_quantile
 from evaltrack._metrics.metric import Metric
 
 Verdict = Literal["a_better", "b_better", "equivalent", "undecided"]
@@ -89,12 +89,3 @@ def _judge(
     if detectable > metric.high - metric.low:
         detectable = math.inf
     return dataclasses.replace(pair, detectable=detectable, rows_needed=needed)
-
-
-def holm(p_values: np.ndarray) -> np.ndarray:
-    """Holm's (1979) adjusted p-values. An undefined p is no test, and stays undefined."""
-    adjusted = np.full(len(p_values), np.nan)
-    order = np.argsort(p_values, kind="stable")[: np.isfinite(p_values).sum()]
-    factors = np.arange(len(order), 0, -1)
-    adjusted[order] = np.minimum(np.maximum.accumulate(factors * p_values[order]), 1)
-    return adjusted

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy import stats
 
-from evaltrack._data.rows import Rows
+from evaltrack._data.rows import Rows, Selection
 from evaltrack._metrics.predictions import Predictions, joined
 from evaltrack._metrics.sureness import sureness
 from evaltrack._record.record import Record
@@ -45,13 +45,15 @@ def effective_count(weights: np.ndarray) -> float:
     return float(weights.sum() ** 2 / (weights**2).sum()) if weights.any() else 0.0
 
 
-def checked_rows(record: Record, form: str, with_held_out: bool) -> Checked | None:
+def checked_rows(
+    record: Record, form: str, with_held_out: bool, new: Predictions
+) -> Checked | None:
     """Each row once, however often it was tested. `form` is the saved model's.
 
-    Without folds, the held-out rows are all there is. Otherwise a test file is left out, as it may
-    be of another population.
+    `new` are its answers on the corpus. Without folds, the held-out rows are all there is.
     """
     splits = record.splits
+    final = len(splits.rows) if form == "all" else len(splits.training)
     places, parts, trained, same_scale = [], [], [], True
     if record.cv is not None and len(splits.tested):
         tests, same_scale = _tests_like_the_saved_model(record, record.cv, form)
@@ -60,17 +62,30 @@ def checked_rows(record: Record, form: str, with_held_out: bool) -> Checked | No
     held_out = record.held_out
     if form == "ensemble" and record.held_out_ensemble is not None:
         held_out = record.held_out_ensemble
-    if held_out is not None and (not parts or (with_held_out and not splits.test_file)):
+    if held_out is not None and splits.test_file:
+        selection = splits.held_out_rows.selection
+        with_held_out = selection is not None and np.mean(selection == Selection.SAMPLED) > 0.5
+        if parts and same_scale and _is_closer(held_out, parts[0], new):
+            places, parts, trained = [], [], []
+    if held_out is not None and (with_held_out or not parts):
         places.append(splits.held_out)
         parts.append(held_out)
         trained.append(np.full(len(splits.held_out), len(splits.training)))
     if not parts:
         return None
-    final = len(splits.rows) if form == "all" else len(splits.training)
     growth = float(np.exp(np.log(final / np.concatenate(trained)).mean()))
     place = np.concatenate(places)
     checked = Checked(splits.rows[place], joined(parts), place, same_scale, growth)
-    return checked[checked.weights > 0]
+    return checked if checked.rows.is_blank is None else checked[~checked.rows.is_blank]
+
+
+def _is_closer(tested: Predictions, folded: Predictions, new: Predictions) -> bool:
+    """Whether a test file is unlike the data, and it is the one that is like the corpus."""
+    if not len(new.values) or any(each.scores is None for each in (tested, folded, new)):
+        return False
+    ours, theirs, wanted = map(sureness, (tested, folded, new))
+    apart = [stats.ks_2samp(own, wanted, method="asymp").statistic for own in (ours, theirs)]
+    return bool(apart[0] < apart[1] and stats.ks_2samp(ours, theirs, method="asymp").pvalue < 0.01)
 
 
 def _tests_like_the_saved_model(

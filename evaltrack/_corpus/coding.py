@@ -1,10 +1,13 @@
 """All that `predict` found out about a corpus, and its JSON."""
 
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from functools import cached_property
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
+import pandas as pd
 
+from evaltrack._corpus.differences import COLUMNS, differences
 from evaltrack._corpus.handover import Handover
 from evaltrack._corpus.shares import Shares
 from evaltrack._errors import Notice
@@ -20,12 +23,52 @@ class Part(NamedTuple):
 class Coding:
     model: str
     labels: tuple[str, ...]
+    history: dict[str, int] = field(default_factory=dict)  # of its study's rows
+    blank: int = 0  # the rows that have nothing to read
     shares: Shares | None = None
+    checked: int = 0  # the coded rows that corrected them
     parts: list[Part] = field(default_factory=list)
     handover: Handover | None = None
-    next_rows: np.ndarray | None = None  # positions, the most worth coding first
-    skipped: int = 0  # by --next, as coded already
+    weights: Literal["sampling", "either", "unused"] | None = (
+        None  # how the shares took the study's
+    )
+    to_code: np.ndarray | None = None  # positions, in the sheet's order
+    to_code_in_file: np.ndarray | None = None
+    is_random: bool = False  # they are a sample, and not the most worth coding
+    coded: int = 0  # the rows that nobody need code again
     notices: list[Notice] = field(default_factory=list)
+
+    @property
+    def parts_by_column(self) -> dict[str, list[Part]]:
+        columns = dict.fromkeys(part.by for part in self.parts)
+        return {by: [part for part in self.parts if part.by == by] for by in columns}
+
+    @property
+    def parts_table(self) -> pd.DataFrame:
+        """A line for each value of each column, and each class."""
+        return pd.DataFrame(
+            {
+                "by": by,
+                "value": value,
+                "rows": shares.rows,
+                "label": label,
+                "share": own.pop("value"),
+            }
+            | own
+            | {"coded": shares.coded, "method": shares.method}
+            for by, value, shares in self.parts
+            for label, own in self._shares(shares)["shares"].items()
+        )
+
+    @cached_property
+    def differences(self) -> pd.DataFrame:
+        if not self.parts:
+            return pd.DataFrame()
+        tables = [
+            differences({part.value: part.shares for part in parts}, self.labels).assign(by=by)
+            for by, parts in self.parts_by_column.items()
+        ]
+        return pd.concat(tables, ignore_index=True)[["by", *COLUMNS]]
 
     def warn(self, code: str, message: str) -> None:
         if Notice(code, message) not in self.notices:
@@ -40,22 +83,24 @@ class Coding:
                 {"by": by, "value": value, "rows": shares.rows} | self._shares(shares)
                 for by, value, shares in self.parts
             ]
+            facts["differences"] = self.differences.to_dict("records")
         if found := self.handover:
             chosen = found.chosen
             facts["min_accuracy"] = {
                 "target": found.target,
                 "confident": found.left_to_model,
                 "remaining": found.remaining,
-                "coded": int((~found.uncoded).sum()),
+                "coded": self.coded,
                 "accuracy": None if chosen is None else float(found.cuts.accuracy[chosen]),
             }
-        if self.next_rows is not None:
-            facts["next"] = {"rows": self.next_rows.tolist(), "skipped": self.skipped}
+        if self.to_code_in_file is not None:
+            sheet = {"rows": self.to_code_in_file.tolist(), "skipped": self.coded}
+            facts["sample" if self.is_random else "next"] = sheet
         warnings = [{"code": each.code, "message": each.message} for each in self.notices]
-        return facts | {"warnings": warnings}
+        return facts | {"blank": self.blank, "row_history": self.history, "warnings": warnings}
 
     def _shares(self, shares: Shares) -> dict[str, Any]:
-        columns = {"counted": shares.counted, **shares.estimate._asdict()}
+        columns = {**shares.estimate._asdict(), "counted": shares.counted}
         if shares.sample is not None:
             columns["sample"] = shares.sample
         by_label = {

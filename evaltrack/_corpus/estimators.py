@@ -19,6 +19,11 @@ class Estimate(NamedTuple):
     low: np.ndarray
     high: np.ndarray
 
+    def joined(self, *others: "Estimate") -> "Estimate":
+        """With an interval that holds under the assumptions of any of them."""
+        lows, highs = zip(*((each.low, each.high) for each in (self, *others)), strict=True)
+        return Estimate(self.value, np.min(lows, axis=0), np.max(highs, axis=0))
+
 
 class Uncoded(NamedTuple):
     leanings: np.ndarray
@@ -115,10 +120,10 @@ def prediction_powered(
     spread = np.maximum(value * (1 - value), 1 / (count + 4))
     worth = np.minimum(spread / (variance + 1e-300), most)
     strain = np.abs(gap) / np.sqrt(apart.var(axis=0) * both + 1 / count**2)
-    return Estimate(value, *_wilson(value, worth)), float(strain.max())
+    return Estimate(value, *wilson(value, worth)), float(strain.max())
 
 
-def _wilson(share: np.ndarray, count: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def wilson(share: np.ndarray, count: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     extra = stats.norm.isf(TAIL) ** 2 / count
     middle = (share + extra / 2) / (1 + extra)
     half = np.sqrt(extra * share * (1 - share) + extra**2 / 4) / (1 + extra)

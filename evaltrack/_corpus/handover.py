@@ -43,12 +43,12 @@ class Handover:
     shifted: bool  # the cuts are weighted to the new rows' mix of classes
     bounds: np.ndarray  # for each cut, the accuracy less the margin that decided
     chosen: int | None  # among the cuts
-    confident: np.ndarray  # for each new row
+    confident: np.ndarray  # for each new row; a coded one never is
     uncoded: np.ndarray
 
     @property
     def left_to_model(self) -> int:
-        return int((self.confident & self.uncoded).sum())
+        return int(self.confident.sum())
 
     @property
     def remaining(self) -> int:
@@ -64,6 +64,7 @@ class Handover:
 
 
 def hand_over(checked: Checked, said: Predictions, uncoded: np.ndarray, target: float) -> Handover:
+    checked = checked[checked.weights > 0]
     new_rows = max(int(uncoded.sum()), _SMALLEST_BATCH)
     # New rows come without weights, so the accuracy must hold both with and without them.
     weightings = [np.ones(len(checked))] + [checked.weights] * (checked.rows.weights is not None)
@@ -82,7 +83,8 @@ def hand_over(checked: Checked, said: Predictions, uncoded: np.ndarray, target: 
             confident &= sure > np.quantile(sure[uncoded], 1 - cuts.share[chosen], method="lower")
             confident |= cuts.share[chosen] == 1
     decisive = strict if chosen is None else bounds
-    return Handover(target, cuts, to_new_mix is not None, decisive, chosen, confident, uncoded)
+    is_shifted = to_new_mix is not None
+    return Handover(target, cuts, is_shifted, decisive, chosen, confident & uncoded, uncoded)
 
 
 def _weights_to_new_mix(checked: Checked, said: Predictions) -> np.ndarray | None:

@@ -18,7 +18,7 @@ ADJUSTED, POWERED, CODED = "adjusted", "prediction-powered", "coded"
 FEWEST_IN_PART = 30  # coded rows, for a part to be a sample of its own
 _MOST_MISSING = 0.1  # of the sample; with more, those that were found may be a skewed part of it
 _MANY_COPIES = 2.0
-_STRAINED = 4.0  # standard errors
+STRAINED = 4.0  # standard errors
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,7 +59,7 @@ class Shares:
     counted: np.ndarray  # of the predictions
     estimate: Estimate
     sample: np.ndarray | None = None  # the coded sample's own shares, where it is a random one
-    strained: bool = False  # the rows look unlike that sample
+    strain: float = 0.0  # how unlike that sample the rows look, in standard errors
 
 
 class ShareEstimator:
@@ -72,7 +72,15 @@ class ShareEstimator:
         self.sample = None if sample is None else sample[self.resamples.weights[sample] > 0]
 
     def whole(self) -> Shares:
+        return self._whole
+
+    @cached_property
+    def _whole(self) -> Shares:
         return self._shares(np.arange(len(self.corpus.places)), self.sample)
+
+    @property
+    def strain(self) -> float:
+        return self._whole.strain
 
     def part(self, positions: np.ndarray) -> Shares:
         """The whole sample says nothing of one part's shares, so it needs coded rows of its own."""
@@ -107,9 +115,7 @@ class ShareEstimator:
             )
         whole = Estimate(*((coded + len(rest) * each) / len(places) for each in found))
         own = None if sample is None else estimators.sample_shares(self.resamples, sample)
-        return Shares(
-            len(places), int(coded.sum()), method, counted, whole, own, strain > _STRAINED
-        )
+        return Shares(len(places), int(coded.sum()), method, counted, whole, own, strain)
 
     def _uncoded(self, positions: np.ndarray, leanings: Leanings, coded: np.ndarray) -> Uncoded:
         texts = positions if self.corpus.texts is None else self.corpus.texts[positions]

@@ -40,7 +40,7 @@ class Dataset:
     given_rows: int  # how many the data has, counting those with no target
     test_rows: int  # how many of the last rows came from `test_data`
     keys: np.ndarray | None  # codes of the `baseline_by` column
-    roles: dict[str, str]  # the column behind "id", "group", "time" and "baseline_by", if given
+    roles: dict[str, str]  # the column behind each of `roles.ROLES` that was given
     column_hashes: dict[str, str]  # by folded name, for every column, used or not
     fingerprint: str
     notes: tuple[str, ...]  # what the reader decided, such as which sheet it read
@@ -48,6 +48,11 @@ class Dataset:
     spelling: Spelling = field(default_factory=Spelling)
     all_columns: bool = True  # whether every column of the caller's X is a feature
     clock: np.ndarray | None = None  # the `time` column's own numbers or dates
+    unused: dict[str, Any] = field(default_factory=dict)  # each other `Column`, of all the rows
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Workers have no use for the other columns."""
+        return vars(self) | {"unused": {}}
 
     def __len__(self) -> int:
         return len(self.rows)

@@ -23,12 +23,16 @@ def choose_features(
     """In the data's order."""
     named = {find_column(given, names) for given in options.feature}
     dropped = {find_column(given, names) for given in options.drop}
-    for what, name in (("target", target), ("id", roles.get("id"))):
+    for what, name in (
+        ("target", target),
+        ("id", roles.get("id")),
+        ("train-only", roles.get("train_only")),
+    ):
         if name in named:
             raise InputError(f"{name!r} is the --{what} column, so it cannot be a --feature.")
     if both := sorted(named & dropped):
         raise InputError(f"{examples(both)} is given to both --feature and --drop.")
-    steering = {roles.get(role) for role in ("id", "group", "time", "weight")}
+    steering = {roles.get(role) for role in ("id", "group", "time", "weight", "train_only")}
     chosen = named or set(names) - dropped - steering - {target, *not_features}
     if not chosen:
         raise InputError(

@@ -12,6 +12,7 @@ import pyarrow.compute as pc
 
 from evaltrack._data import roles as role_columns
 from evaltrack._data import target as targets
+from evaltrack._data.blank_rows import featureless
 from evaltrack._data.cells import is_text
 from evaltrack._data.columns import Column, ColumnReader, to_frame, without_infinities
 from evaltrack._data.dataset import Dataset
@@ -163,6 +164,8 @@ def _load(data: Any, y: Any, options: DataOptions, use: Use) -> Dataset:
             keys=keys,
             segments=segments,
             empty_rows=tables.empty_rows,
+            selection=steering.get("train_only"),
+            is_blank=is_blank if (is_blank := featureless(table)).any() else None,
         ),
         features=given,
         table=table,
@@ -178,6 +181,7 @@ def _load(data: Any, y: Any, options: DataOptions, use: Use) -> Dataset:
         spelling=tables.reader.spelling,
         all_columns=len(chosen) == len(tables.names),
         clock=columns[roles["time"]].values[rows] if "time" in roles else None,
+        unused={each: own for each, own in columns.items() if each not in (name, *kinds)},
     )
 
 
@@ -289,7 +293,7 @@ def _read_columns(
 ) -> dict[str, Column]:
     """Every column but the target, since the fingerprint covers the unused ones too."""
     as_text = {tables.find(given) for given in options.text}
-    needed = {*features, *roles.values()}
+    needed = {*features, *roles.values()} - {roles.get("train_only")}
     typed = {*features, roles.get("time"), roles.get("weight")}
 
     def read(reader: ColumnReader, name: str) -> Column:

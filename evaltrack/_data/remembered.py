@@ -1,8 +1,8 @@
-"""The hashes of a study's rows. They could be undone, so they stay in this machine's cache."""
+"""Hashes of single rows. They could be undone, so they stay in this machine's cache."""
 
 import contextlib
 import io
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 
 import numpy as np
@@ -13,22 +13,34 @@ from evaltrack._data.row_keys import row_hashes
 from evaltrack._digest import digest
 
 
-def remember_rows(dataset: Dataset) -> None:
-    file = _file(dataset.fingerprint, dataset.kinds, dataset.rows.numbers)
-    with contextlib.suppress(OSError):  # the study's own file may do as well
-        if not file.exists():
+def remember(key: str, hashes: Callable[[], np.ndarray]) -> None:
+    with contextlib.suppress(OSError):  # each reader has another way to know the rows
+        if not (file := _file(key)).exists():
             file.parent.mkdir(parents=True, exist_ok=True, mode=0o700)
-            np.save(content := io.BytesIO(), row_hashes(dataset.table, dataset.kinds))
+            np.save(content := io.BytesIO(), hashes())
             write_whole(file, content.getvalue())
+
+
+def recall(key: str) -> np.ndarray | None:
+    with contextlib.suppress(OSError, ValueError, EOFError):
+        return np.asarray(np.load(_file(key)))
+    return None
+
+
+def _file(key: str) -> Path:
+    return cache_folder() / "rows" / f"{key}.npy"
+
+
+def remember_rows(dataset: Dataset) -> None:
+    key = _key(dataset.fingerprint, dataset.kinds, dataset.rows.numbers)
+    remember(key, lambda: row_hashes(dataset.table, dataset.kinds))
 
 
 def remembered_rows(
     fingerprint: str, kinds: Mapping[str, Kind], numbers: np.ndarray
 ) -> np.ndarray | None:
-    with contextlib.suppress(OSError, ValueError, EOFError):
-        return np.asarray(np.load(_file(fingerprint, kinds, numbers)))
-    return None
+    return recall(_key(fingerprint, kinds, numbers))
 
 
-def _file(fingerprint: str, kinds: Mapping[str, Kind], numbers: np.ndarray) -> Path:
-    return cache_folder() / "rows" / f"{digest(fingerprint, sorted(kinds.items()), numbers)}.npy"
+def _key(fingerprint: str, kinds: Mapping[str, Kind], numbers: np.ndarray) -> str:
+    return digest(fingerprint, sorted(kinds.items()), numbers)

@@ -5,10 +5,12 @@ import pyarrow.compute as pc
 
 from evaltrack._data.columns import Column, ColumnReader
 from evaltrack._data.numbers import number_cells, without_missing
-from evaltrack._data.texts import encode, trimmed
+from evaltrack._data.rows import Selection
+from evaltrack._data.texts import encode, trimmed, without_point_zero
 from evaltrack._errors import InputError, examples
 
-ROLES = ("id", "group", "time", "weight", "baseline_by")
+ROLES = ("id", "group", "time", "weight", "baseline_by", "train_only")
+_YES, _NO = ("1", "true", "yes", "y", "x"), ("0", "false", "no", "n")
 _LARGEST_WEIGHT = 1e290  # their sum must still fit in a float
 
 
@@ -40,10 +42,13 @@ def encode_roles(
     encoded = {}
     for role, name in roles.items():
         column = columns[name].take(rows)
-        if role != "baseline_by":
+        if role not in ("baseline_by", "train_only"):
             _require_filled(role, name, column, rows)
         if role == "id":
             encoded[role] = _unique_ids(name, column)
+        elif role == "train_only":
+            if (marks := _yes_or_no(name, column)).any():
+                encoded[role] = np.where(marks, Selection.MARKED, Selection.GIVEN).astype(np.int8)
         elif role == "weight":
             _require_weights(name, column.values, rows)
             if np.ptp(column.values):
@@ -60,6 +65,16 @@ def _require_filled(role: str, name: str, column: Column, rows: np.ndarray) -> N
             f"The --{role} column {name!r} is empty in {len(empty):,} of the rows, first in data "
             f"row {empty[0] + 1:,}. Every row with a target needs its {role}."
         )
+
+
+def _yes_or_no(name: str, column: Column) -> np.ndarray:
+    codes, words = encode(pc.utf8_lower(without_point_zero(trimmed(column.arrow()))))
+    if odd := [word for word in words.to_pylist() if word not in _YES + _NO]:
+        raise InputError(
+            f"The --train-only column {name!r} holds {examples(odd)}. Put yes, true, 1 or x in "
+            "the rows that only train, and no, false, 0 or nothing in the others."
+        )
+    return np.array([*(word in _YES for word in words.to_pylist()), False])[codes]
 
 
 def _require_weights(name: str, weights: np.ndarray, rows: np.ndarray) -> None:

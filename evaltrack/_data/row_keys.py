@@ -5,6 +5,7 @@ rows, or the whole table. Only someone who has or guesses all of that can confir
 """
 
 import hashlib
+import re
 from typing import Any
 
 import numpy as np
@@ -14,7 +15,19 @@ from evaltrack._data.dataset import Kind
 from evaltrack._data.names import fold_name
 
 _RUN = 64  # rows
-_SHORTEST_TEXT = 32  # characters
+SHORTEST_TEXT = 32  # characters
+_GUARD = re.compile(r"\A'+\s*(?=[=+\-@])")
+
+
+def unguarded(cells: np.ndarray) -> np.ndarray:
+    """Without the ' that a CSV file of evaltrack's puts before a text such as @user."""
+    if cells.dtype != object:
+        return cells
+    guarded = [n for n, cell in enumerate(cells) if type(cell) is str and cell[:1] == "'"]
+    if guarded:
+        cells = cells.copy()
+        cells[guarded] = [_GUARD.sub("", cell) for cell in cells[guarded]]
+    return cells
 
 
 def row_keys(table: Any, kinds: dict[str, Kind]) -> np.ndarray:
@@ -27,14 +40,16 @@ def row_keys(table: Any, kinds: dict[str, Kind]) -> np.ndarray:
     anywhere = np.array([_key(whole + row.to_bytes(8, "little")) for row in secret.tolist()])
     if column := _text_column(table, kinds):
         is_long = has_long_text(table, kinds)
-        in_place[is_long] = [_key(text.encode(errors="replace")) for text in table[column][is_long]]
+        texts = unguarded(table[column][is_long].to_numpy(object))
+        in_place[is_long] = [_key(text.encode(errors="replace")) for text in texts]
     return np.column_stack([in_place, anywhere])
 
 
 def has_long_text(table: Any, kinds: dict[str, Kind]) -> np.ndarray:
     """The rows whose first key is that of their text alone."""
     if column := _text_column(table, kinds):
-        return np.asarray((table[column].astype(object).str.len() >= _SHORTEST_TEXT).to_numpy(bool))
+        texts = pd.Series(unguarded(table[column].to_numpy(object)), dtype=object)
+        return np.asarray((texts.str.len() >= SHORTEST_TEXT).to_numpy(bool))
     return np.zeros(table.shape[0], bool)
 
 
@@ -62,7 +77,7 @@ def row_hashes(table: Any, kinds: dict[str, Kind]) -> np.ndarray:
     hashes = np.zeros(len(table), np.uint64)
     for name in sorted(kinds, key=fold_name):
         values = table[name].to_numpy(float if kinds[name] == "number" else None)
-        hashes = hashes * np.uint64(1_000_003) + pd.util.hash_array(values)
+        hashes = hashes * np.uint64(1_000_003) + pd.util.hash_array(unguarded(values))
     return hashes
 
 

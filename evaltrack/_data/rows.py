@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from enum import IntEnum
 
 import numpy as np
 import pandas as pd
@@ -9,6 +10,16 @@ import pandas as pd
 from evaltrack._data.labels import label_number, ordered_labels
 
 NO_ANSWER = -1  # among predicted classes: an answer that is empty, or none of them
+
+
+class Selection(IntEnum):
+    """How a row came to be labelled. Records store these numbers."""
+
+    GIVEN = 0  # nothing is known of it, so it is taken as drawn at random
+    SAMPLED = 1  # by `predict --sample`
+    CHOSEN = 2  # by a model; this and the next two only train
+    MARKED = 3  # by --train-only
+    SCREENED = 4  # by a review, after which rows were removed or can no longer be followed
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,12 +49,16 @@ class Rows:
     segments: tuple[Segments, ...] = ()  # by each column that --by names
     ready: np.ndarray | None = None  # with a gap: the first of `times` that knows its label
     empty_rows: tuple[int, ...] = ()  # of the file, which `numbers` does not count
+    selection: np.ndarray | None = None  # of `Selection`; None if all are GIVEN
+    revised: np.ndarray | None = None  # the labels after a review. `actual` then has those before
+    is_blank: np.ndarray | None = None  # whether it has no feature; None if all have some
 
     def __len__(self) -> int:
         return len(self.actual)
 
     def __getitem__(self, positions: np.ndarray | slice) -> "Rows":
-        names = ("actual", "numbers", "groups", "times", "ids", "weights", "keys", "ready")
+        names = ["actual", "numbers", "groups", "times", "ids", "weights", "keys", "ready"]
+        names += ("selection", "revised", "is_blank")
         known = {name: array for name in names if (array := getattr(self, name)) is not None}
         taken = {name: array[positions] for name, array in known.items()}
         return replace(self, **taken, segments=tuple(each[positions] for each in self.segments))
@@ -59,6 +74,29 @@ class Rows:
     def file_rows(self) -> np.ndarray:
         """Each row's place among the file's rows of data, as people and pandas count them."""
         return file_rows(self.numbers, self.empty_rows)
+
+    @property
+    def latest(self) -> np.ndarray:
+        """The labels as the data has them, on which models train. Scores go by `actual`."""
+        return self.actual if self.revised is None else self.revised
+
+    @property
+    def train_only(self) -> np.ndarray:
+        """Whether each row is no random one, and so is never scored."""
+        if self.selection is None:
+            return np.zeros(len(self), bool)
+        return self.selection >= Selection.CHOSEN
+
+    @property
+    def history(self) -> dict[str, int]:
+        """How many rows are of each `Selection`, and how many labels a review has changed."""
+        codes = np.zeros(len(self), int) if self.selection is None else self.selection
+        counts = {each.name.lower(): int(np.sum(codes == each)) for each in Selection}
+        return counts | {"revised": int(np.sum(self.latest != self.actual))}
+
+    def with_history_of(self, then: "Rows") -> "Rows":
+        """For the same rows, read again."""
+        return replace(self, actual=then.actual, selection=then.selection, revised=then.revised)
 
     @property
     def has_classes(self) -> bool:

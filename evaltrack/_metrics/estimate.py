@@ -126,3 +126,12 @@ def units_behind(metric: Metric, scored: Scored) -> int:
 def unseen_effect(metric: Metric, scored: Scored, value: float) -> float:
     """How far what n rows never showed could move the metric: the rule of three."""
     return 3 / units_behind(metric, scored) * metric.reach(value)
+
+
+def holm(p_values: np.ndarray) -> np.ndarray:
+    """Holm's (1979) adjusted p-values. An undefined p is no test, and stays undefined."""
+    adjusted = np.full(len(p_values), np.nan)
+    order = np.argsort(p_values, kind="stable")[: np.isfinite(p_values).sum()]
+    factors = np.arange(len(order), 0, -1)
+    adjusted[order] = np.minimum(np.maximum.accumulate(factors * p_values[order]), 1)
+    return adjusted

@@ -1,6 +1,7 @@
 """The baselines. They see the target, and `per-key` one column, so they need no features."""
 
 from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
 from scipy import sparse
@@ -43,10 +44,12 @@ def fit_baseline(
 ) -> Predictor:
     rows, classes = splits.rows, len(splits.rows.labels)
     if keys is not None and name == "per-key":
-        return _per_key(rows[train], keys[train], keys)
+        return _per_key(replace(rows, actual=rows.latest)[train], keys[train], keys)
     leaves_one_out = rows.groups is None and len(train) == len(splits.training) - 1
     # The one row that is left out would tip the baseline against itself.
     seen = rows[splits.training if leaves_one_out and not splits.design.scores_each_fold else train]
+    if seen.train_only.any() and not seen.train_only.all():  # they would skew the class shares
+        seen = seen[~seen.train_only]
     if not rows.has_classes:
         mean = seen.mean(seen.actual)
         return lambda asked: Predictions(np.full(len(asked), mean))

@@ -3,6 +3,7 @@
 from collections.abc import Collection
 from typing import Any
 
+from evaltrack._data.blank_rows import is_mostly_text
 from evaltrack._data.dataset import Dataset
 from evaltrack._errors import InputError
 from evaltrack._messages import note
@@ -31,13 +32,6 @@ def with_defaults(
         else:
             models += [("", p) for p in _default_presets(dataset, scoring, names) if p not in names]
     return models
-
-
-def _is_mostly_text(dataset: Dataset) -> bool:
-    """Whether a row has more words than other cells: a message, but not a passenger's name."""
-    texts = [name for name, kind in dataset.kinds.items() if kind == "text"]
-    words = sum(dataset.table[name][:1000].dropna().str.count(r"\S+").mean() for name in texts)
-    return not dataset.kinds or words > len(dataset.kinds) - len(texts)
 
 
 def _too_costly(dataset: Dataset) -> dict[str, str]:
@@ -72,7 +66,7 @@ def _beside_linear(dataset: Dataset, named: Collection[Any]) -> list[str]:
 
 
 def _default_presets(dataset: Dataset, scoring: Scoring, named: Collection[Any]) -> list[str]:
-    kinds, mostly_text = dataset.kinds, _is_mostly_text(dataset)
+    kinds, mostly_text = dataset.kinds, is_mostly_text(dataset.table, dataset.kinds)
     if not mostly_text:
         return [
             "logistic" if dataset.rows.has_classes else "ridge",

@@ -28,7 +28,10 @@ class PredictOptions(ReadOptions, TrackerOptions):
         CORPUS, "Estimate each class's share of the rows, corrected for the model's confusions."
     )
     by: tuple[str, ...] = option(
-        CORPUS, "COL", "Also give the shares for each value of this column.", default=()
+        CORPUS,
+        "COL",
+        "Also give the shares for each value of this column, and test their differences.",
+        default=(),
     )
     same_population: bool = switch(
         CORPUS, "The coded rows were drawn at random from these, which makes the shares tighter."
@@ -42,6 +45,13 @@ class PredictOptions(ReadOptions, TrackerOptions):
     next: int | None = option(
         CORPUS, "N", "Write only the N rows that are most worth coding next.", values.whole(1)
     )
+    sample: int | None = option(
+        CORPUS,
+        "N",
+        "Write only N uncoded rows, drawn at random and without the model's answers.",
+        values.whole(1),
+    )
+    seed: int = option(CORPUS, "N", "Seeds --sample (default: 0).", values.whole(0), 0)
     output: str | None = output_file("Write the rows and their labels here", ".csv", ".xlsx")
     report: str | None = output_file(
         "Write a page on --shares and --min-accuracy here", ".html", ".htm"
@@ -50,4 +60,4 @@ class PredictOptions(ReadOptions, TrackerOptions):
     @property
     def needs_no_output(self) -> bool:
         """Whether there is an answer besides the rows."""
-        return bool(self.shares or self.report) and not self.next
+        return bool(self.shares or self.report) and not (self.next or self.sample)

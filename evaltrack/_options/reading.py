@@ -62,6 +62,13 @@ class DataOptions(ReadOptions):
     weight: Any = option(
         DATA, "COL", "How much each row counts, in scores and in fits.", values.text_or_object
     )
+    train_only: Any = option(
+        DATA,
+        "COL",
+        "Marks the rows that were not drawn at random, with yes or 1. They train, and are never "
+        "scored.",
+        values.text_or_object,
+    )
     baseline_by: Any = option(
         DATA,
         "COL",

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import Any
 
+from evaltrack._options import values
 from evaltrack._options.commands import (
     CHOICE,
     OUTPUT,
@@ -26,6 +27,12 @@ class ScoreOptions(ReadOptions, TrackerOptions, VerdictOptions, ScoringOptions):
     group: Any = as_in_run("group", DATA)
     time: Any = as_in_run("time", DATA)
     weight: Any = as_in_run("weight", DATA)
+    train_only: Any = option(
+        DATA,
+        "COL",
+        "Marks the rows that are no random ones, to be left out.",
+        values.text_or_object,
+    )
     by: tuple[str, ...] = as_in_run("by", DATA)
     task: str | None = as_in_run("task", DATA)
     merge_labels: bool = as_in_run("merge_labels", DATA)

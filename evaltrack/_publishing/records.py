@@ -8,7 +8,7 @@ from evaltrack._publishing import layout
 from evaltrack._record.parquet import write_splits
 from evaltrack._record.record import Record
 from evaltrack._tracking import tags
-from evaltrack._tracking.looks import data_tags
+from evaltrack._tracking.lineage import data_tags
 from evaltrack._tracking.stored_run import StoredRun
 from evaltrack._tracking.writer import Writer
 

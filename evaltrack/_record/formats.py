@@ -22,7 +22,7 @@ from evaltrack._record.record import DataFacts, Origin, Record, Searched, Thresh
 from evaltrack._splits.make import DESIGNS
 from evaltrack._splits.table import Splits
 
-FORMATS = (1, 2, 3)
+FORMATS = (1, 2, 3, 4)
 FACTS = "record.json"
 SPLITS = "splits.parquet"
 PREDICTIONS = "predictions.parquet"
@@ -37,11 +37,14 @@ _ADDED_KEYS: dict[str, Any] = {
     "segments": [],
     "empty_rows": [],
     "drift": [],
+    "row_history": None,
 }
 
 
 def format_of(splits: Splits, scoring: Scoring) -> int:
     """The oldest that can hold the record, so that a colleague's earlier release reads it too."""
+    if splits.rows.train_only.any() or splits.rows.revised is not None:
+        return 4
     if splits.rows.ready is not None:
         return 3
     is_new = (
@@ -102,6 +105,7 @@ def _facts(record: Record) -> dict[str, Any]:
         "has_times": splits.rows.times is not None,
         "segments": [each.by for each in splits.rows.segments],
         "empty_rows": splits.rows.empty_rows,
+        "row_history": splits.rows.history,
         "drift": [each.document() for each in record.drift],
         "costs": None if scoring.costs is None else scoring.costs.tolist(),
         "decide": scoring.decision.option,
@@ -113,6 +117,7 @@ def _facts(record: Record) -> dict[str, Any]:
             "design": splits.design.name,
             "stratified": splits.stratified,
             "test_file": splits.test_file,
+            "carried": splits.carried,
         },
         "options": record.options,
         "data": dict(zip(_DATA_KEYS, dataclasses.astuple(record.data), strict=True)),
@@ -168,7 +173,7 @@ class Decoder:
     @property
     def rows_key(self) -> str:
         """Runs that share it, and their splits' fingerprint, have the same file of splits."""
-        keys = ("native_labels", "has_times", "segments", "empty_rows", "format")
+        keys = ("native_labels", "has_times", "segments", "empty_rows", "format", "row_history")
         added = [self._facts[key] for key in keys]
         # An earlier release that finalizes a run drops `segments` here, but keeps the options.
         return digest(self.data.fingerprint, self.data.roles, added, self.options.get("by"))
@@ -184,8 +189,8 @@ class Decoder:
             self._fetch(SPLITS), self._facts["target"], self.labels, native
         )
         rows = dataclasses.replace(rows, empty_rows=tuple(self._facts["empty_rows"]))
-        design = DESIGNS[how["design"]]
-        return Splits(design, rows, is_held_out, folds, how["stratified"], how["test_file"])
+        flags = how["stratified"], how["test_file"], how.get("carried", False)
+        return Splits(DESIGNS[how["design"]], rows, is_held_out, folds, *flags)
 
     def record(self, splits: Splits, origin: Origin) -> Record:
         facts, tuning = self._facts, self._facts["tuning"]

@@ -116,7 +116,10 @@ def write_splits(splits: Splits) -> bytes:
     columns["role"] = pa.array(["train", "test"]).take(splits.is_held_out.astype(np.int8))
     columns["target"] = _shown(splits.rows.actual, splits.rows)
     known = {"group": splits.rows.groups, "time": splits.rows.times, "weight": splits.rows.weights}
-    known["ready"] = splits.rows.ready
+    known |= {"ready": splits.rows.ready, "selection": splits.rows.selection}
+    known["blank"] = splits.rows.is_blank
+    if splits.rows.revised is not None:
+        columns["revised"] = _shown(splits.rows.revised, splits.rows)
     columns |= {name: values for name, values in known.items() if values is not None}
     if splits.rows.keys is not None:
         columns |= dict(zip(_KEYS, splits.rows.keys.T, strict=True))
@@ -182,6 +185,11 @@ def read_splits(
             keys=keys,
             segments=segments,
             ready=optional("ready"),
+            selection=optional("selection"),
+            is_blank=optional("blank"),
+            revised=_codes(every_row["revised"], labels)
+            if "revised" in table.column_names
+            else None,
         ),
         pc.equal(every_row["role"], "test").to_numpy(),
         tuple(Fold(*key, test, trains.get(key)) for key, test in by_fold("test").items()),

@@ -6,7 +6,7 @@ from typing import Literal
 
 from evaltrack._comparison.assessment import Part
 from evaltrack._comparison.comparison import Entry
-from evaltrack._report import numbers, pair_wording, wording
+from evaltrack._report import labelling, numbers, pair_wording, wording
 from evaltrack._report.leaderboard import Leaderboard
 from evaltrack._report.text import visible
 from evaltrack._words import listed
@@ -83,7 +83,7 @@ def _no_winner(board: Leaderboard) -> tuple[str, Tone]:
 
 
 def conclusions(board: Leaderboard) -> list[str]:
-    """What follows the headline: the baseline, and the figure to report."""
+    """What follows the headline: the baseline, the figure to report, and what it rests on."""
     if board.best is None:
         return []
     against = board.against_baseline
@@ -93,6 +93,7 @@ def conclusions(board: Leaderboard) -> list[str]:
         _baseline(board),
         None if is_useless or board.finalized else _figure_to_report(board, board.best),
         _friedman(board),
+        board.comparison.splits and labelling.history_text(board.comparison.splits.rows.history),
     ]
     return [sentence for sentence in sentences if sentence]
 

@@ -2,9 +2,11 @@
 
 from evaltrack._corpus.coding import Coding, Part
 from evaltrack._corpus.shares import Shares
+from evaltrack._record.record import Record
 from evaltrack._report import corpus
 from evaltrack._report.figures.chart import Chart
 from evaltrack._report.figures.corpus import handover_chart, shares_chart
+from evaltrack._report.methods.corpus import corpus_methods
 from evaltrack._report.page import Picture, _templates
 from evaltrack._report.text import shortened
 
@@ -12,8 +14,10 @@ _MOST_LINES = 60
 _MOST_CHARTS = 12  # for one --by
 
 
-def corpus_html(coding: Coding, source: str) -> str:
-    whole, columns = coding.shares, corpus.parts_by_column(coding)
+def corpus_html(
+    coding: Coding, record: Record, source: str, command: str, files: corpus.TableFiles | None
+) -> str:
+    whole, columns = coding.shares, coding.parts_by_column
     of_whole = [_whole_chart(coding, whole)] if whole else []
     of_parts = {by: _part_charts(coding, parts) for by, parts in columns.items()}
     of_handover = [handover_chart(coding.handover)] if coding.handover else []
@@ -24,6 +28,10 @@ def corpus_html(coding: Coding, source: str) -> str:
             coding=coding,
             source=source,
             words=corpus,
+            files=files,
+            origin=record.origin,
+            command=command,
+            methods=corpus_methods(coding, record, source),
             columns=columns,
             of_whole=_pictures(of_whole),
             of_parts={by: _pictures(charts) for by, charts in of_parts.items()},

@@ -1,5 +1,7 @@
 """Which labels to check, and whether to label more, in words."""
 
+from collections.abc import Mapping
+
 from evaltrack._comparison.comparison import Entry
 from evaltrack._comparison.doubts import FLATTERS, Doubts, overview
 from evaltrack._comparison.more_data import more_data
@@ -7,11 +9,36 @@ from evaltrack._report.leaderboard import Leaderboard
 from evaltrack._report.numbers import percent
 from evaltrack._report.tables import Table
 from evaltrack._report.text import visible
-from evaltrack._words import listed
+from evaltrack._words import counted, listed
 
 # Below these, the summary is silent.
 _LEAST_DOUBTFUL, _LEAST_SHARE = 10, 0.02
 _MOST_FORECASTS = 10
+_FEW_RANDOM = 300  # rows; a fifth of them give a score to about ±12 points
+_TRAIN_ONLY = {
+    "chosen": "chosen by a model",
+    "marked": "marked by --train-only",
+    "screened": "from a review whose doubtful rows are gone, or cannot be followed",
+}
+
+
+def history_text(history: Mapping[str, int]) -> str:
+    """How many rows are of each kind; nothing where nothing is known of them."""
+    random, revised = history["given"] + history["sampled"], history["revised"]
+    reasons = [f"{history[key]:,} {why}" for key, why in _TRAIN_ONLY.items() if history[key]]
+    sentences = []
+    if reasons or history["sampled"]:
+        drawn = f" ({history['sampled']:,} from --sample)" * bool(history["sampled"])
+        only_train = f" These only train: {listed(reasons)}." if reasons else ""
+        sentences.append(f"Taken as drawn at random: {counted(random, 'row')}{drawn}.{only_train}")
+    if revised:
+        sentences.append(
+            f"Changed after a review: {counted(revised, 'label')}. The models train on the new "
+            "ones, and are judged by the earlier ones."
+        )
+    if reasons and random < _FEW_RANDOM:
+        sentences.append("For firmer figures, draw more rows with `predict --sample`.")
+    return " ".join(sentences)
 
 
 def summary_lines(board: Leaderboard) -> list[str]:

@@ -37,7 +37,7 @@ def recipes(study: Study, options: Mapping[str, Any]) -> list[str | None]:
         {name: value for name, value in options.items() if name not in _NOT_AS_GIVEN},
         *(dataset.fingerprint, list(dataset.kinds.items()), features),
         *(rows.target, repr(rows.native_labels.tolist()), dataset.keys),
-        *(rows.weights, rows.groups, rows.times, rows.ready),
+        *(rows.weights, rows.groups, rows.times, rows.ready, rows.selection),
         *(splits.fingerprint, splits.design.name, splits.stratified, splits.test_file),
         *(metric.fingerprint, scoring.positive, scoring.costs, study.curve_points),
         repr(sorted(study.config.items())),

@@ -112,7 +112,7 @@ class Study:
         return splits.train(self.curve_folds[fit.number])
 
     def left_out_of(self, number: int) -> np.ndarray:
-        return np.setdiff1d(self.splits.training, self.draw(number))
+        return np.setdiff1d(self.splits.testable, self.draw(number))
 
     @cached_property
     def structure(self) -> Structure:

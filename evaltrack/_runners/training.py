@@ -71,7 +71,7 @@ class TrainingSet:
     def _fit_steps(self, model: Model, choice: int) -> tuple[list[_Stage], Any]:
         study, candidate = self.study, model.candidates[choice]
         known = study.splits.rows
-        y = known.native(known.actual[self.rows])
+        y = known.native(known.latest[self.rows])
         estimator = fresh_copy(candidate.estimator)
         if known.has_classes and "xgboost" in sys.modules:
             estimator = taking_any_labels(estimator)
@@ -124,7 +124,7 @@ class TrainingSet:
         try:
             return self.fit(model, choice)
         except Exception:
-            seen = np.unique(self.study.splits.rows.actual[self.rows])
+            seen = np.unique(self.study.splits.rows.latest[self.rows])
             if not self.study.splits.rows.has_classes or len(seen) > 1:
                 raise
         classes, probabilities = len(self.study.splits.rows.labels), model.offers("predict_proba")

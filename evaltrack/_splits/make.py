@@ -1,14 +1,18 @@
 """Turn the split options into a table of splits."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from evaltrack._data.dataset import Dataset
 from evaltrack._errors import InputError
-from evaltrack._options.commands import DEFAULT_HELD_OUT, SplitOptions
+from evaltrack._messages import note
+from evaltrack._options.commands import DEFAULT_FOLDS, DEFAULT_HELD_OUT, SplitOptions
 from evaltrack._splits.designs.custom import Custom
 from evaltrack._splits.designs.k_fold import KFold, TimeFolds
 from evaltrack._splits.designs.leave_one_out import LeaveOneOut
 from evaltrack._splits.designs.one_split import Given, Holdout, Validation
+from evaltrack._splits.growth import Growth
 from evaltrack._splits.structure import Structure, random_stream
 from evaltrack._splits.table import Splits, training_rows
 
@@ -17,11 +21,24 @@ DESIGNS = {
     design.name: design
     for design in (Validation(), Holdout(), Given(), LeaveOneOut(), Custom(), TimeFolds(), KFold())
 }
+_FEWEST_TESTABLE = 10  # rows, beside some that only train
+MORE_RANDOM_ROWS = "To draw more: evaltrack predict RUN CORPUS --sample N --output FILE."
 
 
-def make_splits(dataset: Dataset, options: SplitOptions) -> Splits:
-    rows, is_held_out = dataset.rows, _held_out(dataset, options)
-    training = training_rows(rows, is_held_out)
+class Placed(NamedTuple):
+    """For each row, whether earlier versions of the data had it, and whether they held it out."""
+
+    is_known: np.ndarray
+    was_held_out: np.ndarray
+
+
+def make_splits(dataset: Dataset, options: SplitOptions, earlier: Placed | None = None) -> Splits:
+    require_testable(dataset)
+    rows, test_file = dataset.rows, dataset.test_rows > 0
+    is_held_out = fresh = _held_out(dataset, options)
+    if earlier is not None and (kept := _kept_held_out(dataset, options, earlier)) is not None:
+        is_held_out = kept
+    training = training_rows(rows, is_held_out, test_file)
     if len(training) < 2 and rows.ready is not None:
         raise InputError("The gap leaves no rows to train on before the held-out set. Shorten it.")
     if rows.has_classes and len(np.unique(rows.actual[training])) < 2:
@@ -30,13 +47,49 @@ def make_splits(dataset: Dataset, options: SplitOptions) -> Splits:
         if rows.weights is not None and among.any() and not rows.weights[among].any():
             raise InputError(f"Every {part} row has the weight 0. Leave out the rows that have it.")
     design = next(each for each in DESIGNS.values() if each.is_asked_for(options, rows))
-    folds = design.folds(dataset, training, options)
-    if len(folds) == len(training) == sum(len(f.test) for f in folds) and not folds[-1].repeat:
+    structure = Structure.of(rows)
+    testable = structure.testable(training)
+    if len(testable) < min(len(training), _rows_for_folds(options)):
+        if not is_held_out.any():
+            raise InputError(
+                f"Only {len(testable):,} of these rows are random ones, too few for the folds. "
+                f"{MORE_RANDOM_ROWS}"
+            )
+        note("Too few training rows are random ones for folds, so only the held-out set scores.")
+        design = DESIGNS[Holdout.name]
+    folds = structure.with_train_only(design.folds(dataset, testable, options), training)
+    if (
+        folds
+        and len(folds) == len(testable) == sum(len(f.test) for f in folds)
+        and not folds[-1].repeat
+    ):
         design = DESIGNS[LeaveOneOut.name]
     stratified = not options.no_stratify and rows.times is None
-    splits = Splits(design, rows, is_held_out, tuple(folds), stratified, dataset.test_rows > 0)
+    carried = not np.array_equal(is_held_out, fresh)
+    splits = Splits(design, rows, is_held_out, tuple(folds), stratified, test_file, carried)
     require_past(splits)
     return splits
+
+
+def _rows_for_folds(options: SplitOptions) -> int:
+    if options.validation or not isinstance(options.folds, int | None):
+        return 3
+    return DEFAULT_FOLDS if options.folds is None else options.folds
+
+
+def require_testable(dataset: Dataset) -> None:
+    train_only = dataset.rows.train_only
+    if count := train_only[len(dataset) - dataset.test_rows :].sum():
+        raise InputError(
+            f"{count:,} rows of the test data are no random ones: a model chose them, or "
+            "--train-only marks them. They may only train, so move them to the data."
+        )
+    if train_only.any() and (count := np.sum(~train_only)) < _FEWEST_TESTABLE:
+        raise InputError(
+            f"{train_only.sum():,} of these {len(dataset):,} rows may only train, since a model "
+            f"chose them or --train-only marks them, which leaves {count or 'none'} to score. Add "
+            f"the rows that were drawn at random. {MORE_RANDOM_ROWS}"
+        )
 
 
 def require_past(splits: Splits) -> None:
@@ -45,12 +98,32 @@ def require_past(splits: Splits) -> None:
 
 
 def _held_out(dataset: Dataset, options: SplitOptions) -> np.ndarray:
-    everything = np.arange(len(dataset))
-    amount = DEFAULT_HELD_OUT if options.held_out is None else options.held_out
+    everything, amount = np.arange(len(dataset)), held_out_amount(options.held_out)
     if dataset.test_rows or not amount:
         return everything >= len(dataset) - dataset.test_rows
-    # The folds' options never move the held-out set, unless it is the only split there is.
-    structure = Structure.of(dataset.rows, not (options.no_stratify and options.folds == 0))
-    rng = random_stream(options.seed, "held_out")
-    aside = structure.set_aside_for("--held-out", amount, len(dataset), everything, rng)
+    structure, rng = _structure(dataset, options), random_stream(options.seed, "held_out")
+    testable = structure.testable(everything)
+    aside = structure.set_aside_for("--held-out", amount, len(testable), testable, rng)
     return np.isin(everything, aside)
+
+
+def held_out_amount(given: float | None) -> float:
+    return DEFAULT_HELD_OUT if given is None else given
+
+
+def _structure(dataset: Dataset, options: SplitOptions) -> Structure:
+    """The folds' options never move the held-out set, unless it is the only split there is."""
+    return Structure.of(dataset.rows, not (options.no_stratify and options.folds == 0))
+
+
+def _kept_held_out(dataset: Dataset, options: SplitOptions, earlier: Placed) -> np.ndarray | None:
+    """Known rows keep their side, and new ones add their share. None if that is no split."""
+    everything, structure = np.arange(len(dataset)), _structure(dataset, options)
+    before, rng = np.where(earlier.is_known, everything, -1), random_stream(options.seed, "growth")
+    amount, testable = held_out_amount(options.held_out), structure.testable(everything)
+    aside = Growth(before, structure, rng).set_aside(
+        earlier.was_held_out, amount * (amount < 1), testable
+    )
+    others = np.setdiff1d(testable, aside)
+    parts_a_group = np.isin(structure.units(aside), structure.units(others)).any()
+    return np.isin(everything, aside) if len(aside) and not parts_a_group else None

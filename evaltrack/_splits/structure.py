@@ -1,6 +1,6 @@
 """What a split must respect, and the two cuts that every design is made of."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -39,12 +39,38 @@ class Structure:
     eras: np.ndarray | None = None  # spans of time that no equal times and no group straddle
     times: np.ndarray | None = None  # these two are those of `Rows`
     ready: np.ndarray | None = None
+    train_only: np.ndarray | None = None  # None where every row may be tested
 
     @classmethod
     def of(cls, rows: Rows, stratified: bool = True) -> "Structure":
         classes = rows.actual if stratified and rows.has_classes else np.zeros(len(rows), np.int32)
         eras = None if rows.times is None else by_time.eras(rows.times, rows.groups)
-        return cls(classes, rows.groups, eras, rows.times, rows.ready)
+        train_only = rows.train_only if rows.train_only.any() else None
+        return cls(classes, rows.groups, eras, rows.times, rows.ready, train_only)
+
+    def testable(self, rows: np.ndarray) -> np.ndarray:
+        return rows if self.train_only is None else rows[~self.train_only[rows]]
+
+    def train_only_for(self, rows: np.ndarray, test: np.ndarray) -> np.ndarray:
+        """The train-only ones among `rows`, but for those of a group or a time that is tested."""
+        own = rows[:0] if self.train_only is None else rows[self.train_only[rows]]
+        if self.groups is not None:
+            own = own[~np.isin(self.groups[own], self.groups[test])]
+        if self.times is not None and len(test):
+            own = own[self.times[own] < self.times[test].min()]
+        return self.before(own, test)
+
+    def with_train_only(self, folds: list[Fold], rows: np.ndarray) -> list[Fold]:
+        """Folds that were cut from the testable ones of `rows`, now training on the others too."""
+        testable = self.testable(rows)
+
+        def joined(fold: Fold) -> Fold:
+            more = self.train_only_for(rows, fold.test)
+            if fold.listed_train is None and len(testable) + len(more) == len(rows):
+                return fold
+            return replace(fold, listed_train=np.sort(np.append(fold.train(testable), more)))
+
+        return folds if len(testable) == len(rows) else list(map(joined, folds))
 
     def before(self, train: np.ndarray, test: np.ndarray) -> np.ndarray:
         """`train` without the rows whose labels are not yet known when `test` begins."""
@@ -79,6 +105,8 @@ class Structure:
         return rows if self.groups is None else self.groups[rows]
 
     def most_folds(self, rows: np.ndarray) -> int:
+        if not len(rows := self.testable(rows)):
+            return 0
         if self.eras is not None:
             return len(np.unique(self.eras[rows][self._past_first_gap(rows)])) - 1
         return len(rows) if self.groups is None else len(np.unique(self.groups[rows]))
@@ -131,13 +159,14 @@ class Structure:
     def folds(
         self, rows: np.ndarray, count: int, rng: np.random.Generator, repeat: int = 0
     ) -> list[Fold]:
+        own = self.testable(rows)
         if self.eras is not None:
-            return self.time_folds(rows, self._blocks(rows, count + 1))
+            return self.with_train_only(self.time_folds(own, self._blocks(own, count + 1)), rows)
         if self.groups is not None:
-            places = by_group.deal(self.groups[rows], self.classes[rows], count, rng, repeat > 0)
+            places = by_group.deal(self.groups[own], self.classes[own], count, rng, repeat > 0)
         else:
-            places = by_class.deal(self.classes[rows], count, rng)
-        return dealt_folds(rows, places, repeat)
+            places = by_class.deal(self.classes[own], count, rng)
+        return self.with_train_only(dealt_folds(own, places, repeat), rows)
 
     def resample(self, rows: np.ndarray, rng: np.random.Generator) -> np.ndarray:
         """A draw with replacement, of whole groups where there are any, in the data's order."""

@@ -14,11 +14,14 @@ from evaltrack._splits.growth import Growth
 from evaltrack._splits.structure import Fold, Structure
 
 
-def training_rows(rows: Rows, is_held_out: np.ndarray) -> np.ndarray:
-    others = np.flatnonzero(~is_held_out)
-    if rows.ready is None:
+def training_rows(rows: Rows, is_held_out: np.ndarray, test_file: bool) -> np.ndarray:
+    others, held_out = np.flatnonzero(~is_held_out), np.flatnonzero(is_held_out)
+    if rows.ready is None and not rows.train_only.any():
         return others
-    return Structure.of(rows).before(others, np.flatnonzero(is_held_out))
+    structure = Structure.of(rows)
+    if not test_file:  # which may number its groups anew
+        others = np.union1d(structure.testable(others), structure.train_only_for(others, held_out))
+    return structure.before(others, held_out)
 
 
 class Design:
@@ -58,10 +61,22 @@ class Splits:
     folds: tuple[Fold, ...]  # ordered by repeat, then by index
     stratified: bool = True
     test_file: bool = False  # the held-out set is an independent sample
+    carried: bool = False  # it is that of an earlier version of the data
 
     @cached_property
     def training(self) -> np.ndarray:
-        return training_rows(self.rows, self.is_held_out)
+        return training_rows(self.rows, self.is_held_out, self.test_file)
+
+    @cached_property
+    def testable(self) -> np.ndarray:
+        """The training rows that folds may test."""
+        return self.training[~self.rows.train_only[self.training]]
+
+    @property
+    def has_past(self) -> bool:
+        """Whether they rest on what the tracker knew of earlier commands."""
+        history = self.rows.history
+        return self.carried or any(history[key] for key in ("chosen", "screened", "revised"))
 
     @property
     def in_gap(self) -> int:

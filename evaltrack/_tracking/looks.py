@@ -7,15 +7,14 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from evaltrack._data.names import fold_name
 from evaltrack._data.row_keys import places_among
 from evaltrack._data.rows import Rows
-from evaltrack._digest import digest
 from evaltrack._errors import EvaltrackError, Notice
 from evaltrack._record.record import DataFacts
 from evaltrack._splits.table import Splits
 from evaltrack._tracking import tags
 from evaltrack._tracking.finder import newest_of_each
+from evaltrack._tracking.lineage import data_tags
 from evaltrack._tracking.loader import decoding
 from evaltrack._tracking.stored_run import StoredRun
 from evaltrack._tracking.tracker import Tracker
@@ -54,30 +53,13 @@ class Looks:
             yield Notice(
                 "held-out-changed",
                 f"This data has been held out in {counted(self.other_sets, 'other way')}, so "
-                "other studies trained on some of these held-out rows. To keep one set as the "
-                "data changes, give --id from the start, and then --splits-from.",
+                "other studies trained on some of these held-out rows. To keep one set, keep "
+                "--seed and --held-out as they were, or give --splits-from.",
             )
 
 
 def occasion_of(run: StoredRun) -> str:
     return tags.FINALIZED + run.id if tags.FINALIZED in run.tags else run.tags[tags.ATTEMPT]
-
-
-def data_tags(data: DataFacts, splits: Splits) -> dict[str, str]:
-    found = {
-        tags.DATASET: data.name[:200],
-        tags.DATA: data.fingerprint,
-        tags.SPLITS: splits.fingerprint,
-        tags.HELD_OUT: splits.held_out_fingerprint or "none",
-    }
-    if splits.rows.ids is not None:
-        named = fold_name(data.roles.get("id", "")), fold_name(splits.rows.target)
-        found[tags.LINEAGE] = digest(named)
-    if splits.rows.keys is not None:
-        # A text is recognised whichever columns stand beside it.
-        columns = sorted(map(fold_name, data.kinds)) if "text" not in data.kinds.values() else []
-        found[tags.FEATURES] = digest(fold_name(splits.rows.target), columns)
-    return found
 
 
 def find_looks(tracker: Tracker, data: DataFacts, splits: Splits) -> Looks | None:

@@ -7,6 +7,7 @@ from evaltrack._comparison.comparison import Comparison
 from evaltrack._data.names import OBJECTS
 from evaltrack._options.values import DURATIONS
 from evaltrack._record.record import Record
+from evaltrack._report.methods import history
 from evaltrack._splits.table import Splits
 from evaltrack._words import counted, listed
 
@@ -18,10 +19,11 @@ def sentences(comparison: Comparison) -> Iterator[str]:
     splits, records = comparison.splits, comparison.records
     if splits is not None and records:
         yield from _rows(comparison)
-        yield from _features(
+        yield from history.sentences(splits)
+        yield from features(
             [each for each in records if each.train is not None and not each.baseline]
         )
-        yield from _design(splits, records)
+        yield from design(splits, records)
 
 
 def _entries(comparison: Comparison) -> str:
@@ -53,7 +55,7 @@ def _rows(comparison: Comparison) -> Iterator[str]:
     yield from (notice.message for notice in comparison.notices if notice.code == "shared-rows")
 
 
-def _features(records: list[Record]) -> Iterator[str]:
+def features(records: list[Record]) -> Iterator[str]:
     users: dict[str, list[str]] = {}
     for record in records:
         users.setdefault(_columns(record), []).append(record.name)
@@ -84,7 +86,7 @@ def _span(gap: str) -> str:
     return f"{amount} {unit.removesuffix('s') if amount == '1' else unit}".strip()
 
 
-def _design(splits: Splits, records: list[Record]) -> Iterator[str]:
+def design(splits: Splits, records: list[Record]) -> Iterator[str]:
     held_out, roles = len(splits.held_out), records[0].data.roles
     if not len(splits.training):
         yield "All rows were scored, and no model was fitted to them here."
@@ -97,11 +99,15 @@ def _design(splits: Splits, records: list[Record]) -> Iterator[str]:
             how += ", stratified by class"
         timed = splits.rows.times is not None or any("time" in r.data.roles for r in records)
         rows = f"the latest {held_out:,} rows" if timed else f"{held_out:,} rows {how}"
-        yield f"We first held out {rows}."
+        among = " from among the random ones" * bool(splits.rows.train_only.any())
+        yield f"We first held out {rows}{',' * bool(among)}{among}."
+        if splits.carried:
+            yield "Rows of an earlier version of the data kept the side that they had there."
     if splits.folds:
         method = splits.design.method(splits)
         method += f", repeated {splits.repeats} times" if splits.repeats > 1 else ""
-        rows = f"the {'other ' if held_out else ''}{len(splits.training):,} rows"
+        kind = "random " * bool(splits.rows.train_only.any())
+        rows = f"the {'other ' if held_out else ''}{len(splits.testable):,} {kind}rows"
         yield f"On {rows} we used {method}, with the same splits for every model."
     if splits.rows.ready is not None:
         gap = next((r.options["gap"] for r in records if "gap" in r.options), None)

@@ -22,8 +22,8 @@ _ENCODINGS = {
 def sentences(comparison: Comparison) -> Iterator[str]:
     records = [record for record in comparison.records if not record.baseline]
     fitted = [record for record in records if record.train is not None]
-    yield from map(_estimator, fitted[:ALL])
-    yield from _encodings(fitted)
+    yield from map(estimator, fitted[:ALL])
+    yield from encodings(fitted)
     yield from _encoders(fitted)
     for record in fitted[:ALL]:
         if record.tuning is not None:
@@ -44,7 +44,7 @@ def sentences(comparison: Comparison) -> Iterator[str]:
         yield f"Left out because they failed: {listed(failed, ALL)}."
 
 
-def _estimator(record: Record) -> str:
+def estimator(record: Record) -> str:
     params = {key.removeprefix("model."): value for key, value in record.params.items()}
     definition = params.get("definition")
     if definition is None:  # older records list every plain setting of the last step
@@ -55,7 +55,7 @@ def _estimator(record: Record) -> str:
     return f"The model {record.name} was {definition}."
 
 
-def _encodings(records: list[Record]) -> Iterator[str]:
+def encodings(records: list[Record]) -> Iterator[str]:
     styles = {each.name: style for each in records if (style := each.params.get("model.features"))}
     kinds = {kind for each in records if each.name in styles for kind in each.data.kinds.values()}
     if not (used := [text for kind, text in _ENCODINGS.items() if kind in kinds]):

@@ -1,11 +1,19 @@
 """The works that a methods section may cite."""
 
+from collections.abc import Iterable
+
+from evaltrack._report.text import visible
+
 _WORKS = {
     "Alpaydin, 1999": "Alpaydin, E. (1999). Combined 5×2 cv F test for comparing supervised "
     "classification learning algorithms. Neural Computation, 11(8), 1885–1892.",
+    "Angelopoulos et al., 2023": "Angelopoulos, A. N., Bates, S., Fannjiang, C., Jordan, M. I., "
+    "and Zrnic, T. (2023). Prediction-powered inference. Science, 382(6671), 669–674.",
     "Benavoli et al., 2017": "Benavoli, A., Corani, G., Demšar, J., and Zaffalon, M. (2017). Time "
     "for a change: a tutorial for comparing multiple classifiers through Bayesian analysis. "
     "Journal of Machine Learning Research, 18(77), 1–36.",
+    "Clopper and Pearson, 1934": "Clopper, C. J., and Pearson, E. S. (1934). The use of confidence "
+    "or fiducial limits illustrated in the case of the binomial. Biometrika, 26(4), 404–413.",
     "Demšar, 2006": "Demšar, J. (2006). Statistical comparisons of classifiers over multiple data "
     "sets. Journal of Machine Learning Research, 7, 1–30.",
     "Dietterich, 1998": "Dietterich, T. G. (1998). Approximate statistical tests for comparing "
@@ -13,8 +21,16 @@ _WORKS = {
     "Efron and Tibshirani, 1997": "Efron, B., and Tibshirani, R. (1997). Improvements on "
     "cross-validation: the .632+ bootstrap method. Journal of the American Statistical "
     "Association, 92(438), 548–560.",
+    "Forman, 2008": "Forman, G. (2008). Quantifying counts and costs via classification. Data "
+    "Mining and Knowledge Discovery, 17(2), 164–206.",
+    "Hillard, Purpura and Wilkerson, 2008": "Hillard, D., Purpura, S., and Wilkerson, J. (2008). "
+    "Computer-assisted topic classification for mixed-methods social science research. Journal of "
+    "Information Technology & Politics, 4(4), 31–46.",
     "Holm, 1979": "Holm, S. (1979). A simple sequentially rejective multiple test procedure. "
     "Scandinavian Journal of Statistics, 6(2), 65–70.",
+    "Hopkins and King, 2010": "Hopkins, D. J., and King, G. (2010). A method of automated "
+    "nonparametric content analysis for social science. American Journal of Political Science, "
+    "54(1), 229–247.",
     "Kuhn, 2014": "Kuhn, M. (2014). Futility analysis in the cross-validation of machine learning "
     "models. arXiv:1405.6974.",
     "Lazarus et al., 2018": "Lazarus, E., Lewis, D. J., Stock, J. H., and Watson, M. W. (2018). "
@@ -24,10 +40,17 @@ _WORKS = {
     "generalization error. Machine Learning, 52(3), 239–281.",
     "Pedregosa et al., 2011": "Pedregosa, F., et al. (2011). Scikit-learn: machine learning in "
     "Python. Journal of Machine Learning Research, 12, 2825–2830.",
+    "Rubin, 1981": "Rubin, D. B. (1981). The Bayesian bootstrap. The Annals of Statistics, 9(1), "
+    "130–134.",
     "Wilson, 1927": "Wilson, E. B. (1927). Probable inference, the law of succession, and "
     "statistical inference. Journal of the American Statistical Association, 22(158), 209–212.",
+    "Zou and Donner, 2008": "Zou, G. Y., and Donner, A. (2008). Construction of confidence limits "
+    "about effect measures: a general approach. Statistics in Medicine, 27(10), 1693–1702.",
 }
 
 
-def cited_in(text: str) -> list[str]:
-    return [work for citation, work in _WORKS.items() if citation in text]
+def with_references(paragraphs: Iterable[Iterable[str]]) -> str:
+    """The sentences of each paragraph, and then the works that they cite."""
+    texts = [text for each in paragraphs if (text := visible(" ".join(each)))]
+    cited = [work for citation, work in sorted(_WORKS.items()) if citation in " ".join(texts)]
+    return "\n\n".join([*texts, *cited])

@@ -2,8 +2,7 @@
 
 from evaltrack._report.leaderboard import Leaderboard
 from evaltrack._report.methods import analysis, data, held_out, models
-from evaltrack._report.methods.references import cited_in
-from evaltrack._report.text import visible
+from evaltrack._report.methods.references import with_references
 from evaltrack._version import current_versions
 from evaltrack._words import listed
 
@@ -18,8 +17,7 @@ def methods_paragraph(board: Leaderboard) -> str:
         held_out.sentences(board.comparison),
         [*analysis.sentences(board), _software(board)],
     ]
-    texts = [text for each in paragraphs if (text := visible(" ".join(each)))]
-    return "\n\n".join([*texts, *cited_in(" ".join(texts))])
+    return with_references(paragraphs)
 
 
 def _software(board: Leaderboard) -> str:

@@ -24,13 +24,14 @@ class Validation(Design):
 
     def folds(self, dataset: Dataset, training: np.ndarray, options: SplitOptions) -> list[Fold]:
         structure = Structure.of(dataset.rows, not options.no_stratify)
-        amount, whole = options.validation or 0, len(dataset) - dataset.test_rows
+        amount = options.validation or 0
+        whole = int(np.sum(~dataset.rows.train_only)) - dataset.test_rows
         rng = random_stream(options.seed, "folds")
         test = structure.set_aside_for("--validation", amount, whole, training, rng)
         return [structure.one_fold(training, test)]
 
     def grown_folds(self, earlier: Splits, growth: Growth, training: np.ndarray) -> list[Fold]:
-        share = len(earlier.tested) / len(earlier.training)
+        share = len(earlier.tested) / len(earlier.testable)
         test = growth.set_aside(earlier.fold_of_rows() == 0, share, training)
         return [growth.structure.one_fold(training, test)]
 

@@ -1,0 +1,1 @@
+"""How a study's rows came to be labelled, from what the tracker knows of earlier commands."""

@@ -1,0 +1,37 @@
+"""The held-out set of the data's earlier versions, which a new study keeps."""
+
+from collections.abc import Iterable
+
+import numpy as np
+
+from evaltrack._data.rows import Selection
+from evaltrack._history.following import Follower
+from evaltrack._history.revisions import earlier_labels
+from evaltrack._record.record import DataFacts
+from evaltrack._splits.make import Placed
+from evaltrack._splits.table import Splits
+
+_STILL_THERE = 0.5  # of an earlier version's rows
+_SAME_LABELS = 0.6
+
+
+def earlier_sides(follower: Follower, studies: Iterable[tuple[Splits, DataFacts]]) -> Placed | None:
+    """Each row has the side that it had in the first of these studies that knows it."""
+    now = follower.dataset.rows
+    is_known, was_held_out = np.zeros((2, len(now)), bool)
+    for splits, data in studies:
+        then, places = splits.rows, follower.follow(splits.rows, data).places
+        is_there = places >= 0
+        if then.task != now.task or is_there.sum() < _STILL_THERE * len(then):
+            continue
+        is_held_out = splits.is_held_out[places] & is_there
+        agree = np.isclose(earlier_labels(now, then, then.latest, places, is_held_out), now.latest)
+        if not is_held_out.any() or agree[is_held_out].mean() < _SAME_LABELS:
+            continue
+        if then.selection is not None:  # a mark may be taken back
+            is_there &= then.selection[places] != Selection.MARKED
+        was_held_out |= is_held_out & ~is_known
+        is_known |= is_there
+        if (is_known | now.train_only).all():
+            break
+    return Placed(is_known, was_held_out) if is_known.any() else None

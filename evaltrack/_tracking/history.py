@@ -1,0 +1,96 @@
+"""What the tracker knows of some data's past: the sheets handed out, and its earlier studies.
+
+Deleted runs count, since deleting a run does not undo what people did with it.
+"""
+
+import contextlib
+import heapq
+import itertools
+from collections.abc import Iterator, Mapping
+from typing import Any, NamedTuple
+
+from evaltrack._errors import EvaltrackError, RunError
+from evaltrack._history import handout as handouts
+from evaltrack._history.handout import Handout
+from evaltrack._record.record import DataFacts
+from evaltrack._splits.table import Splits
+from evaltrack._tracking import tags
+from evaltrack._tracking.finder import newest_of_each, require_known_format
+from evaltrack._tracking.loader import decoding
+from evaltrack._tracking.stored_run import StoredRun
+from evaltrack._tracking.tracker import Tracker
+from evaltrack._tracking.writer import Content, Writer
+
+_MOST_RUNS = 500  # of one search
+_MOST_VERSIONS = 20  # whose files are read
+_MOST_CUTS = 20  # sheets of --min-accuracy, which a batch job may write each day
+
+
+class PastStudy(NamedTuple):
+    splits: Splits
+    data: DataFacts
+    options: dict[str, Any]
+
+
+def write_handout(tracker: Tracker, source: StoredRun, handout: Handout, about: str) -> None:
+    own = {tags.KIND: tags.HANDOUT, tags.IDENTITY: handout.key}
+    if next(tracker.search([source.experiment_id], own | {tags.COMPLETE: "true"}), None):
+        return
+    own |= {tags.PURPOSE: handout.purpose, tags.PARENT: source.id}
+    content = Content(files={handouts.FILE: handout.to_bytes()}, description=about)
+    with Writer(tracker, source.experiment_id, version=handouts.FORMAT) as writer:
+        writer.open(tags.HANDOUT, f"{handout.purpose}: {len(handout.rows):,} rows", own)
+        writer.write(tags.HANDOUT, content)
+    if writer.error:
+        raise writer.error
+
+
+class History:
+    def __init__(self, tracker: Tracker) -> None:
+        self._tracker, self._everywhere = tracker, tracker.experiment_ids(deleted_too=True)
+        self._studies: dict[str, PastStudy | None] = {}
+
+    def _search(
+        self, wanted: Mapping[str, str], condition: str | None = None
+    ) -> Iterator[StoredRun]:
+        wanted = {**wanted, tags.COMPLETE: "true"}
+        return self._tracker.search(self._everywhere, wanted, condition, True, page=100)
+
+    def handouts(self) -> Iterator[tuple[Handout, int]]:
+        """Each with its time, newest first."""
+        cuts = itertools.count()
+        for run in self._search({tags.KIND: tags.HANDOUT}):
+            require_known_format(run)
+            if run.tags[tags.PURPOSE] != "remaining" or next(cuts) < _MOST_CUTS:
+                # Another team's files may be out of reach, and are of other data.
+                with contextlib.suppress(OSError, RunError):
+                    yield Handout.read(self._tracker.fetch(run, handouts.FILE)), run.started
+
+    def study(self, run: StoredRun | str) -> PastStudy | None:
+        """That of a model's run; None if the run or its files are gone."""
+        run_id = run if isinstance(run, str) else run.id
+        if run_id not in self._studies:
+            self._studies[run_id] = None
+            if found := self._tracker.get(run) if isinstance(run, str) else run:
+                with contextlib.suppress(EvaltrackError), decoding(self._tracker, found) as files:
+                    self._studies[run_id] = PastStudy(files.splits(), files.data, files.options)
+        return self._studies[run_id]
+
+    def was_studied(self, data: DataFacts, before: int) -> bool:
+        wanted = {tags.KIND: "model", tags.DATA: data.fingerprint}
+        return any(self._search(wanted, f"attributes.start_time < {before}"))
+
+    def versions(self, data: DataFacts, lineage: Mapping[str, str]) -> Iterator[PastStudy]:
+        """One for each held-out set: those of this very data, and then the others, newest first."""
+
+        def models(key: str, value: str) -> Iterator[StoredRun]:
+            has_one = f"tags.`{tags.HELD_OUT}` != 'none'"
+            runs = self._search({tags.KIND: "model", key: value}, has_one)
+            return (
+                run for run in itertools.islice(runs, _MOST_RUNS) if tags.SCORED not in run.tags
+            )
+
+        related = heapq.merge(*itertools.starmap(models, lineage.items()), key=lambda r: -r.started)
+        for runs in (models(tags.DATA, data.fingerprint), related):
+            newest = newest_of_each(runs, tags.HELD_OUT, tags.DATA)[:_MOST_VERSIONS]
+            yield from filter(None, map(self.study, newest))
