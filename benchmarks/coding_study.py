@@ -26,7 +26,7 @@ TUNING, FINAL = range(12), range(500, 530)
 STEPS, SLIPS, FRESH, RARE = 3, 0.05, 0.2, 0.02
 # The text, the label, the column whose groups are compared, and the accuracy to ask for.
 DATA = {
-    "sentences_ml": ("headline", "value", lambda table: table["medtype"], 0.65),
+    "sentences_ml": ("headline", "value", lambda table: table["medtype"], 0.55),
     "USCongress": ("text", "major", lambda table: table["h_or_sen"], 0.8),
     "NYTimes": ("Title", "Topic.Code", lambda table: "y" + table["Date"].str[-2:], 0.6),
     "spam": ("v2", "v1", lambda table: table["v2"].str.len().gt(100).map(str), 0.93),

@@ -10,7 +10,7 @@ import pandas as pd
 from evaltrack._commands.asking import Asked, read_as_then
 from evaltrack._commands.known_codes import KnownCodes, known_codes
 from evaltrack._commands.seen_rows import Matches, written_ids
-from evaltrack._corpus.checked import Checked, checked_rows
+from evaltrack._corpus.checked import Checked, checked_rows, is_much_revised
 from evaltrack._corpus.coding import Coding
 from evaltrack._corpus.handover import hand_over
 from evaltrack._corpus.shares import Corpus
@@ -131,6 +131,12 @@ class Coder:
     def _checked(self, coding: Coding, flag: str, with_held_out: bool) -> Checked:
         said = self.asked.said[np.flatnonzero(self._uncoded)]
         checked = checked_rows(self.record, self.form, with_held_out, said)
+        if checked is None and is_much_revised(self.record.splits):
+            raise InputError(
+                f"After a review has changed labels, {flag} needs the model's answers on held-out "
+                "rows. If its study is sealed, `finalize` it. If it has none, draw some with "
+                "--sample, and give them as --test-data."
+            )
         if checked is None or not len(checked):
             raise InputError(
                 f"{flag} needs the model's answers on coded rows that did not train it, and its "

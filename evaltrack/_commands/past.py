@@ -14,7 +14,7 @@ from evaltrack._data.rows import Rows, Selection
 from evaltrack._errors import RunError
 from evaltrack._history.following import Followed, Follower
 from evaltrack._history.handout import Handout
-from evaltrack._history.held_out import earlier_sides
+from evaltrack._history.held_out import earlier_sides, without_reviewed
 from evaltrack._history.revisions import Reviewed, after_review
 from evaltrack._history.selection import Returned, selection_of
 from evaltrack._options.commands import RunOptions
@@ -83,14 +83,21 @@ class Past:
             selection[is_marked] = Selection.MARKED
         return dataclasses.replace(rows, selection=selection)
 
+    @cached_property
+    def _reviews(self) -> list[Reviewed]:
+        sheets = [each for each in self._handouts if each.purpose == "review"]
+        studies = (self._history.study(each.source) for each in sheets)
+        return [
+            Reviewed(sheet, study and study.splits, self._follow(sheet.source))
+            for sheet, study in zip(sheets, studies, strict=True)
+        ]
+
+    @cached_property
     def rows(self) -> Rows:
         """The same, with what reviews did to them. The first review has the last word."""
         rows = self.selected_rows()
-        for handout in self._handouts:
-            if handout.purpose == "review":
-                study = self._history.study(handout.source)
-                review = Reviewed(handout, study and study.splits, self._follow(handout.source))
-                rows = after_review(rows, self._follower, review)
+        for review in self._reviews:
+            rows = after_review(rows, self._follower, review)
         return rows
 
     def sides(self, options: RunOptions) -> Placed | None:
@@ -98,7 +105,8 @@ class Past:
         if self._dataset.test_rows or self._dataset.rows.times is not None:
             return None
         studies = (each for each in self._studies() if self._holds_out_alike(each, options))
-        return earlier_sides(self._follower, ((each.splits, each.data) for each in studies))
+        sides = earlier_sides(self._follower, ((each.splits, each.data) for each in studies))
+        return sides if self.rows.revised is None else without_reviewed(sides, self._reviews)
 
     def _studies(self) -> Iterator[PastStudy]:
         versions = self._history.versions(

@@ -143,7 +143,7 @@ def _with_past(
 
     past = Past(tracker(), dataset)
     sides = None if options.splits_from or options.held_out == 0 else past.sides(options)
-    return dataclasses.replace(dataset, rows=past.rows()), sides
+    return dataclasses.replace(dataset, rows=past.rows), sides
 
 
 def _with_races(models: list[Model], splits: Splits, options: RunOptions) -> list[Model]:
@@ -220,6 +220,10 @@ def _check_design(models: list[Model], splits: Splits, scoring: Scoring, o: RunO
         ),
         "--final ensemble is the vote of the fold models, so it needs two folds or more": (
             o.final == "ensemble" and folds < 2
+        ),
+        "The folds' models may not learn the labels that a review has changed, so their vote "
+        "would ignore your corrections. Leave out --final ensemble": (
+            o.final == "ensemble" and splits.rows.revised is not None
         ),
         "--active-learning picks rows by the margin between classes, and regression has none": (
             o.active_learning and not splits.rows.has_classes

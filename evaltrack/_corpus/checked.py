@@ -12,6 +12,7 @@ from evaltrack._record.record import Record
 from evaltrack._splits.table import Splits
 
 _UNLIKE = 1e-4  # the p-value below which folds are taken to have scales of their own
+_FEW_REVISED = 0.02  # of the training rows
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,7 +56,7 @@ def checked_rows(
     splits = record.splits
     final = len(splits.rows) if form == "all" else len(splits.training)
     places, parts, trained, same_scale = [], [], [], True
-    if record.cv is not None and len(splits.tested):
+    if record.cv is not None and len(splits.tested) and not is_much_revised(splits):
         tests, same_scale = _tests_like_the_saved_model(record, record.cv, form)
         sizes = np.repeat([splits.train_size(fold) for fold in splits.folds], splits.fold_sizes)
         places, parts, trained = [splits.tested[tests]], [record.cv[tests]], [sizes[tests]]
@@ -77,6 +78,11 @@ def checked_rows(
     place = np.concatenate(places)
     checked = Checked(splits.rows[place], joined(parts), place, same_scale, growth)
     return checked if checked.rows.is_blank is None else checked[~checked.rows.is_blank]
+
+
+def is_much_revised(splits: Splits) -> bool:
+    """Then the folds' models, which learn the labels from before a review, err otherwise."""
+    return splits.rows.history["revised"] > _FEW_REVISED * len(splits.training)
 
 
 def _is_closer(tested: Predictions, folded: Predictions, new: Predictions) -> bool:

@@ -24,6 +24,10 @@ class Estimate(NamedTuple):
         lows, highs = zip(*((each.low, each.high) for each in (self, *others)), strict=True)
         return Estimate(self.value, np.min(lows, axis=0), np.max(highs, axis=0))
 
+    def between(self, other: "Estimate") -> "Estimate":
+        """The same, where neither's assumptions are the likelier."""
+        return self.joined(other)._replace(value=(self.value + other.value) / 2)
+
 
 class Uncoded(NamedTuple):
     leanings: np.ndarray
@@ -74,6 +78,10 @@ def adjusted(confusions: Confusions, rows: Uncoded, widening: float) -> Estimate
     below = np.maximum(value - low - 2 * np.minimum(pull, 0), 0)
     above = np.maximum(high - value + 2 * np.maximum(pull, 0), 0)
     told = told_apart(confusions)
+    # A share that is held at 0 does not move in the draws, so its reach is also taken without that.
+    free = (means - confusions.draws @ value) @ np.linalg.pinv(confusions.matrix[:, told]).T
+    reach = np.ptp(np.quantile(free, [TAIL, 1 - TAIL], axis=0), axis=0) / 2
+    above[told] = np.maximum(above[told], reach)
     low, high = (value - widening * below).clip(0), (value + widening * above).clip(max=1)
     return Estimate(value, np.where(told, low, 0), np.where(told, high, 1))
 
@@ -121,6 +129,14 @@ def prediction_powered(
     worth = np.minimum(spread / (variance + 1e-300), most)
     strain = np.abs(gap) / np.sqrt(apart.var(axis=0) * both + 1 / count**2)
     return Estimate(value, *wilson(value, worth)), float(strain.max())
+
+
+def in_whole_rows(estimate: Estimate, count: int) -> Estimate:
+    """So many rows can have only whole rows of a class, and the interval reaches out to those."""
+    value, low, high = estimate
+    return Estimate(
+        value, np.floor(low * count + 1e-9) / count, np.ceil(high * count - 1e-9) / count
+    )
 
 
 def wilson(share: np.ndarray, count: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -13,11 +13,13 @@ from evaltrack._corpus.estimators import Estimate, Uncoded
 from evaltrack._corpus.leanings import Leanings
 from evaltrack._data.rows import Rows
 from evaltrack._metrics.predictions import Predictions
+from evaltrack._metrics.sureness import sureness
 
 ADJUSTED, POWERED, CODED = "adjusted", "prediction-powered", "coded"
 FEWEST_IN_PART = 30  # coded rows, for a part to be a sample of its own
 _MOST_MISSING = 0.1  # of the sample; with more, those that were found may be a skewed part of it
 _MANY_COPIES = 2.0
+_MOST_TAKEN = 0.5
 STRAINED = 4.0  # standard errors
 
 
@@ -83,14 +85,17 @@ class ShareEstimator:
         return self._whole.strain
 
     def part(self, positions: np.ndarray) -> Shares:
+        return self._shares(positions, self.sample_in(positions))
+
+    def sample_in(self, positions: np.ndarray) -> np.ndarray | None:
         """The whole sample says nothing of one part's shares, so it needs coded rows of its own."""
         if (
             self.sample is None
             or np.isin(self.sample, self.corpus.places).mean() < 1 - _MOST_MISSING
         ):
-            return self._shares(positions, None)
+            return None
         own = np.intersect1d(self.sample, self.corpus.places[positions])
-        return self._shares(positions, own if len(own) >= FEWEST_IN_PART else None)
+        return own if len(own) >= FEWEST_IN_PART else None
 
     @property
     def told_apart(self) -> np.ndarray:
@@ -101,21 +106,62 @@ class ShareEstimator:
         counted = np.bincount(self.corpus.said.values[positions], minlength=classes) / len(places)
         coded = np.bincount(self.rows.actual[places[places >= 0]], minlength=classes)
         rest, strain = positions[places < 0], 0.0
+        chosen = places[(places >= 0) & self.rows.train_only[places]]
         if not len(rest):
             method, found = CODED, Estimate(*np.zeros((3, classes)))
         elif sample is None:
-            widening = self.resamples.widening(self.checked.places)
-            uncoded = self._uncoded(rest, self._balanced, coded)
-            method, found = ADJUSTED, estimators.adjusted(self._confusions, uncoded, widening)
+            method, found = ADJUSTED, self._adjusted(rest)
         else:
-            confusions = self._confusions_of(np.isin(self.checked.places, sample), self._as_sampled)
-            method, uncoded = POWERED, self._uncoded(rest, self._as_sampled, coded)
-            found, strain = estimators.prediction_powered(
-                confusions, uncoded, self.resamples, sample
-            )
+            method = POWERED
+            found, strain = self._powered(rest, sample, coded, self.rows.actual[chosen])
+        found = estimators.in_whole_rows(found, max(len(rest), 1))
         whole = Estimate(*((coded + len(rest) * each) / len(places) for each in found))
         own = None if sample is None else estimators.sample_shares(self.resamples, sample)
         return Shares(len(places), int(coded.sum()), method, counted, whole, own, strain)
+
+    def _adjusted(self, rest: np.ndarray) -> Estimate:
+        widening = self.resamples.widening(self.checked.places)
+        uncoded = self._uncoded(rest, self._balanced, np.zeros(len(self.rows.labels)))
+        first, *others = (estimators.adjusted(own, uncoded, widening) for own in self._readings)
+        return first.between(others[0]) if others else first
+
+    @cached_property
+    def _readings(self) -> list[Confusions]:
+        """If a model took the hardest rows away, the rest lie between two kinds of coded rows.
+
+        Those are all of them; and all but as many of the hardest, had this model chosen.
+        """
+        taken, left = self.rows.train_only.sum(), np.sum(self.corpus.places < 0)
+        if not taken or self.checked.said.scores is None:
+            return [self._confusions]
+        sure = sureness(self.checked.said)
+        is_easy = sure >= np.quantile(sure, min(taken / (taken + left), _MOST_TAKEN))
+        return [self._confusions, self._confusions_of(is_easy, self._balanced)]
+
+    def _powered(
+        self, rest: np.ndarray, sample: np.ndarray, coded: np.ndarray, chosen: np.ndarray
+    ) -> tuple[Estimate, float]:
+        """`chosen` has the codes of the corpus's train-only rows.
+
+        If they were picked by the model's answers, the answers on the rest show it. If by their
+        class, the rest lack as many of that class. The interval allows for both.
+        """
+        confusions = self._confusions_of(np.isin(self.checked.places, sample), self._as_sampled)
+        as_leanings = np.eye(len(coded))[chosen]
+        by_answers = self._uncoded(rest, self._as_sampled, coded - as_leanings.sum(axis=0))
+
+        def powered(rows: Uncoded) -> tuple[Estimate, float]:
+            return estimators.prediction_powered(confusions, rows, self.resamples, sample)
+
+        found, strain = powered(by_answers)
+        if not len(chosen):
+            return found, strain
+        by_class, strain_by_class = powered(by_answers._replace(coded=coded))
+        put_back = by_answers._replace(
+            leanings=np.vstack([by_answers.leanings, as_leanings]),
+            copies=np.append(by_answers.copies, np.ones(len(chosen))),
+        )
+        return found.between(by_class), min(strain, strain_by_class, powered(put_back)[1])
 
     def _uncoded(self, positions: np.ndarray, leanings: Leanings, coded: np.ndarray) -> Uncoded:
         texts = positions if self.corpus.texts is None else self.corpus.texts[positions]

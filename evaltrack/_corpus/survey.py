@@ -24,18 +24,26 @@ def add_shares(
     same_population: bool,
 ) -> None:
     ways = _weightings(coding, splits, checked, corpus, same_population)
-    if same_population and ways[0].strain > STRAINED:
-        same_population = False
+    looks_random = ways[0].strain <= STRAINED
+    if same_population and not looks_random:
         coding.warn(
             "different-population",
-            "The model sees these rows otherwise than the coded ones, beyond what luck explains. "
-            "So those are no random sample of these, and the shares are only adjusted.",
+            "The model sees these rows otherwise than the coded ones, beyond what luck explains, "
+            "so those seem to be no random sample of these. The shares are adjusted, and their "
+            "intervals allow for both cases. If you agree, leave out --same-population.",
         )
-    if not same_population:
-        ways = [ShareEstimator(way.rows, way.checked, corpus) for way in ways[:1]]
+    if not (same_population and looks_random):
+        # A class may look otherwise in one year or party, which a random sample would show.
+        as_random = ways if same_population or looks_random else []
+        ways = [ShareEstimator(ways[0].rows, ways[0].checked, corpus), *as_random]
 
     def shares(positions: np.ndarray | None = None) -> Shares:
-        first, *others = (way.whole() if positions is None else way.part(positions) for way in ways)
+        first = ways[0].whole() if positions is None else ways[0].part(positions)
+        others = [
+            way.whole() if positions is None else way.part(positions)
+            for way in ways[1:]
+            if positions is None or way.sample_in(positions) is not None
+        ]
         return replace(first, estimate=first.estimate.joined(*(o.estimate for o in others)))
 
     whole = coding.shares = shares()

@@ -77,7 +77,7 @@ class Rows:
 
     @property
     def latest(self) -> np.ndarray:
-        """The labels as the data has them, on which models train. Scores go by `actual`."""
+        """The labels as the data has them, for the final fit. All else goes by `actual`."""
         return self.actual if self.revised is None else self.revised
 
     @property

@@ -6,7 +6,7 @@ import numpy as np
 
 from evaltrack._data.rows import Selection
 from evaltrack._history.following import Follower
-from evaltrack._history.revisions import earlier_labels
+from evaltrack._history.revisions import Reviewed, earlier_labels
 from evaltrack._record.record import DataFacts
 from evaltrack._splits.make import Placed
 from evaltrack._splits.table import Splits
@@ -35,3 +35,16 @@ def earlier_sides(follower: Follower, studies: Iterable[tuple[Splits, DataFacts]
         if (is_known | now.train_only).all():
             break
     return Placed(is_known, was_held_out) if is_known.any() else None
+
+
+def without_reviewed(sides: Placed | None, reviews: list[Reviewed]) -> Placed | None:
+    """Whatever the seed: corrected labels carry those of the sheet's other rows into the fit."""
+    for _, splits, (places, _) in reviews:
+        if splits is not None:
+            is_known, was_held_out = sides or np.zeros((2, len(places)), bool)
+            was_held_out = was_held_out | (splits.is_held_out[places] & (places >= 0))
+            sides = Placed(is_known | (places >= 0), was_held_out)
+    for _, splits, (places, _) in reviews:
+        if splits is not None and sides is not None:
+            sides = Placed(sides.is_known, sides.was_held_out & ~np.isin(places, splits.tested))
+    return sides

@@ -27,19 +27,20 @@ class Returned(NamedTuple):
 
 def selection_of(follower: Follower, sheets: Sequence[Returned]) -> np.ndarray:
     """The `Selection` of each row."""
-    sampled, chosen, doubly = np.zeros((3, len(follower.dataset)), bool)
+    sampled, by_next, chosen, doubly = np.zeros((4, len(follower.dataset)), bool)
     for handout, is_new in sheets:
         found = find(follower, handout, is_new)
         if handout.purpose == "sample" and _is_used(handout, found, is_new):
             sampled |= found.rows
-    # The smallest first: the rows of --next are among those that --min-accuracy leaves too.
-    for handout, is_new in sorted(sheets, key=lambda each: len(each.handout.rows)):
-        others = is_new & ~sampled & ~chosen
+    # The rows of a small --next are among those of a larger one, and of --min-accuracy, too.
+    for handout, is_new in sorted(sheets, key=lambda e: (e.handout.purpose, len(e.handout.rows))):
+        others = is_new & ~sampled & ~by_next
         found = find(follower, handout, others)
         if handout.purpose == "sample" or not _is_used(handout, found, others):
             continue
         found = find(follower, handout, is_new)
         chosen |= found.rows
+        by_next |= found.rows & (handout.purpose == "next")
         if found.members >= _MOST * len(handout.rows):
             doubly |= found.rows  # the sample's other rows stand for those that are left
         elif len(handout.rows) - found.members > _SKEWING * handout.pool:

@@ -1,7 +1,6 @@
 """The baselines. They see the target, and `per-key` one column, so they need no features."""
 
 from collections.abc import Callable
-from dataclasses import replace
 
 import numpy as np
 from scipy import sparse
@@ -44,7 +43,7 @@ def fit_baseline(
 ) -> Predictor:
     rows, classes = splits.rows, len(splits.rows.labels)
     if keys is not None and name == "per-key":
-        return _per_key(replace(rows, actual=rows.latest)[train], keys[train], keys)
+        return _per_key(rows[train], keys[train], keys)
     leaves_one_out = rows.groups is None and len(train) == len(splits.training) - 1
     # The one row that is left out would tip the baseline against itself.
     seen = rows[splits.training if leaves_one_out and not splits.design.scores_each_fold else train]

@@ -33,8 +33,8 @@ def history_text(history: Mapping[str, int]) -> str:
         sentences.append(f"Taken as drawn at random: {counted(random, 'row')}{drawn}.{only_train}")
     if revised:
         sentences.append(
-            f"Changed after a review: {counted(revised, 'label')}. The models train on the new "
-            "ones, and are judged by the earlier ones."
+            f"Changed after a review: {counted(revised, 'label')}. Only the final fit "
+            "learns those; the folds and all scores go by the labels from before."
         )
     if reasons and random < _FEW_RANDOM:
         sentences.append("For firmer figures, draw more rows with `predict --sample`.")

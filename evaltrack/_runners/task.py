@@ -27,7 +27,10 @@ def run_task(study: Study, task: Task, keep: Keep) -> Report:
     if isinstance(task, Trials):
         run_trials(study, task, keep)
         return []
-    training = TrainingSet(study, study.training_rows(task[0][0]))
+    first = task[0][0]
+    training = TrainingSet(
+        study, study.training_rows(first), first.purpose in ("final", "bootstrap")
+    )
     report: Report = []
     for fit, choice in task:
         try:

@@ -45,9 +45,14 @@ class Fitted:
 
 
 class TrainingSet:
-    def __init__(self, study: Study, rows: np.ndarray) -> None:
+    def __init__(self, study: Study, rows: np.ndarray, is_final: bool = False) -> None:
+        """Only a final fit learns labels from after a review.
+
+        A suggestion came from fits on the other folds, and would carry their labels back to them.
+        """
         self.study = study
         self.rows = rows
+        self._labels = (study.splits.rows.latest if is_final else study.splits.rows.actual)[rows]
         self._stages: dict[str, _Stage] = {}
         self._inner: dict[int, TrainingSet] = {}
 
@@ -71,7 +76,7 @@ class TrainingSet:
     def _fit_steps(self, model: Model, choice: int) -> tuple[list[_Stage], Any]:
         study, candidate = self.study, model.candidates[choice]
         known = study.splits.rows
-        y = known.native(known.latest[self.rows])
+        y = known.native(self._labels)
         estimator = fresh_copy(candidate.estimator)
         if known.has_classes and "xgboost" in sys.modules:
             estimator = taking_any_labels(estimator)
@@ -124,7 +129,7 @@ class TrainingSet:
         try:
             return self.fit(model, choice)
         except Exception:
-            seen = np.unique(self.study.splits.rows.latest[self.rows])
+            seen = np.unique(self._labels)
             if not self.study.splits.rows.has_classes or len(seen) > 1:
                 raise
         classes, probabilities = len(self.study.splits.rows.labels), model.offers("predict_proba")

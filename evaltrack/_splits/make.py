@@ -38,6 +38,11 @@ def make_splits(dataset: Dataset, options: SplitOptions, earlier: Placed | None 
     is_held_out = fresh = _held_out(dataset, options)
     if earlier is not None and (kept := _kept_held_out(dataset, options, earlier)) is not None:
         is_held_out = kept
+    elif earlier is not None and rows.revised is not None:
+        raise InputError(
+            "These rows were in a review after which labels were changed, so none of them can be "
+            f"held out. Give --held-out 0, or add random rows. {MORE_RANDOM_ROWS}"
+        )
     training = training_rows(rows, is_held_out, test_file)
     if len(training) < 2 and rows.ready is not None:
         raise InputError("The gap leaves no rows to train on before the held-out set. Shorten it.")

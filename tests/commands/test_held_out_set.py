@@ -80,7 +80,8 @@ def test_looks_follow_the_rows_as_data_grows(study, wine):
     grown = study("knn", splits_from=early["run_id"], folds=None, drop=None)
     assert grown["held_out_looks"] == 2
     assert {"held-out-reused", "held-out-changed"} & codes(grown) == {"held-out-reused"}
-    assert "held-out-changed" in codes(study("knn", id="key", drop=None))
+    assert "held-out-changed" not in codes(study("knn", id="key", drop=None))
+    assert "held-out-changed" in codes(study("knn", id="key", drop=None, seed=1))
     unrelated = pd.DataFrame(shuffled).assign(
         target=np.roll(shuffled["target"], 1), proline=np.arange(len(wine))
     )

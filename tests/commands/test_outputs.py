@@ -83,7 +83,7 @@ def test_every_output_replaces_its_own_file_and_keeps_one_that_was_changed(resul
 
 def test_an_output_that_became_a_studys_data_is_kept(result):
     assert cli("predict", "logistic", "data.csv", "--output", "labelled.csv").status == 0
-    evaltrack.run("none", data="labelled.csv", target="predicted", **QUICK)
+    evaltrack.run("none", data="labelled.csv", target=pd.read_csv("data.csv").columns[-1], **QUICK)
     data, best = Path("labelled.csv").read_bytes(), result.to_dict()["models"][0]["run_id"]
     evaltrack.predict(best, pd.read_csv("data.csv").head(), output="labelled.csv")
     assert Path("labelled.kept-1.csv").read_bytes() == data

@@ -87,7 +87,8 @@ def test_predict_finishes_a_half_coded_spreadsheet(client):
     done = cli("predict", result.run_id, "coded.csv", "--output", "all.xlsx")
     assert done.status == 0 and "runs its code" in done.err
     labelled = pd.read_excel("all.xlsx", engine="calamine", dtype=str, keep_default_na=False)
-    assert list(labelled) == ["Ref", "Text", "Code", "predicted", "score:007", "score:NA", "seen"]
+    added = ["predicted", "score:007", "score:NA", "seen", "final"]
+    assert list(labelled) == ["Ref", "Text", "Code", *added]
     assert labelled["predicted"].tolist() == table["Code"].tolist()
     assert (
         labelled[["Ref", "Text"]].to_numpy().tolist() == table[["Ref", "Text"]].to_numpy().tolist()

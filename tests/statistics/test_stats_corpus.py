@@ -5,7 +5,7 @@ import pytest
 
 from evaltrack._corpus.checked import Checked
 from evaltrack._corpus.handover import hand_over
-from evaltrack._corpus.shares import ADJUSTED, CODED, POWERED, Corpus, ShareEstimator
+from evaltrack._corpus.shares import ADJUSTED, CODED, POWERED, STRAINED, Corpus, ShareEstimator
 from evaltrack._data.rows import Rows
 from evaltrack._metrics.predictions import Predictions, joined
 from evaltrack._metrics.sureness import closest_calls_first, sureness
@@ -87,18 +87,18 @@ def test_prediction_powered_shares_beat_the_samples_own():
     for seed in range(25):
         coded, new = draw(seed, 300, [0.7, 0.3], 2.5), draw(100 + seed, 4000, [0.7, 0.3], 2.5)
         shares = estimator(coded, new, random=True).whole()
-        assert not shares.strained
+        assert shares.strain < STRAINED
         errors.append(abs(np.array([shares.estimate.value, shares.sample]) - truth(new))[:, 0])
     powered, own = np.mean(errors, axis=0)
     assert powered < 0.75 * own
-    assert estimator(coded, draw(1, 4000, [0.3, 0.7], 2.5), random=True).whole().strained
+    assert estimator(coded, draw(1, 4000, [0.3, 0.7], 2.5), random=True).strain > STRAINED
 
 
 def test_survey_weights_undo_an_oversampled_class():
     coded, new = draw(0, 2000, [0.5, 0.5]), draw(1, 5000, [0.9, 0.1])
     weights = np.where(coded.rows.actual == 0, 9.0, 1.0)
     shares = estimator(replace(coded, rows=replace(coded.rows, weights=weights)), new, True).whole()
-    assert covers(shares, truth(new)) and not shares.strained
+    assert covers(shares, truth(new)) and shares.strain < STRAINED
 
 
 def test_copies_of_one_class_do_not_count_twice_in_prediction_powered_shares():

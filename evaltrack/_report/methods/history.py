@@ -30,6 +30,6 @@ def sentences(splits: Splits) -> Iterator[str]:
     if revised := history["revised"]:
         yield (
             f"After a review that showed the models' answers, {counted(revised, 'label')} "
-            "had been changed. The models were trained on the new labels, and all scores and "
-            "estimates used those from before the review."
+            "had been changed. The final models were trained on the new labels. Cross-validation, "
+            "and all scores and estimates, used those from before the review."
         )
