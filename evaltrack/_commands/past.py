@@ -55,11 +55,15 @@ class Past:
 
     @cached_property
     def _handouts(self) -> list[Handout]:
-        """Those that may have shaped it, newest first. No sheet shaped data that is older."""
+        """Those that may have shaped it, newest first."""
         has_ids, known_by = self._dataset.rows.ids is not None, self._follower.identities.by
-        related = (each for each in self._history.handouts() if has_ids or known_by(each[0].kinds))
-        older = itertools.dropwhile(lambda e: self._history.was_studied(self._facts, e[1]), related)
-        return [handout for handout, _ in older]
+        related = (each for each in self._history.handouts() if has_ids or known_by(each.kinds))
+        return [each for each in related if not self._is_older_than(each.source)]
+
+    def _is_older_than(self, source: str) -> bool:
+        """A model has not shaped data that was studied before it."""
+        study = self._history.study(source)
+        return study is not None and self._history.was_studied(self._facts, study.started)
 
     def _follow(self, source: str) -> Followed:
         if source not in self._followed:

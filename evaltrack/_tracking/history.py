@@ -30,6 +30,7 @@ class PastStudy(NamedTuple):
     splits: Splits
     data: DataFacts
     options: dict[str, Any]
+    started: int
 
 
 def write_handout(tracker: Tracker, source: StoredRun, handout: Handout, about: str) -> None:
@@ -56,15 +57,15 @@ class History:
         wanted = {**wanted, tags.COMPLETE: "true"}
         return self._tracker.search(self._everywhere, wanted, condition, True, page=100)
 
-    def handouts(self) -> Iterator[tuple[Handout, int]]:
-        """Each with its time, newest first."""
+    def handouts(self) -> Iterator[Handout]:
+        """Newest first."""
         cuts = itertools.count()
         for run in self._search({tags.KIND: tags.HANDOUT}):
             require_known_format(run)
             if run.tags[tags.PURPOSE] != "remaining" or next(cuts) < _MOST_CUTS:
                 # Another team's files may be out of reach, and are of other data.
                 with contextlib.suppress(OSError, RunError):
-                    yield Handout.read(self._tracker.fetch(run, handouts.FILE)), run.started
+                    yield Handout.read(self._tracker.fetch(run, handouts.FILE))
 
     def study(self, run: StoredRun | str) -> PastStudy | None:
         """That of a model's run; None if the run or its files are gone."""
@@ -73,7 +74,8 @@ class History:
             self._studies[run_id] = None
             if found := self._tracker.get(run) if isinstance(run, str) else run:
                 with contextlib.suppress(EvaltrackError), decoding(self._tracker, found) as files:
-                    self._studies[run_id] = PastStudy(files.splits(), files.data, files.options)
+                    facts = files.data, files.options, found.started
+                    self._studies[run_id] = PastStudy(files.splits(), *facts)
         return self._studies[run_id]
 
     def was_studied(self, data: DataFacts, before: int) -> bool:
