@@ -44,6 +44,17 @@ def test_from_a_coded_sample_to_shares_confident_rows_and_the_next_ones(coded):
     assert share["counted"] < share["low"]
     page = Path("page.html").read_text(encoding="utf-8")
     assert page.count("<img") == 3 and ODD not in page and "&lt;b&gt;$x$" in page
+    assert (
+        "Zou, G. Y." in page
+        and f"evaltrack predict {study.to_dict()['models'][0]['run_id']}" in page
+    )
+    tests, table = pd.read_csv("page-differences.csv"), pd.read_csv("page-shares.csv")
+    test, gap = (
+        tests.set_index("label").loc[ODD],
+        np.diff([(y["kind"] == ODD).mean() for y in years]),
+    )
+    assert test["low"] < -gap[0] < test["high"] < 0 and test["p_holm"] < 0.001
+    assert len(table) == 4 and len(found["differences"]) == 2
 
     whole = pd.concat([coded, people(3, 900, 0.25).assign(id=range(400, 1300))], ignore_index=True)
     corpus = whole.assign(kind=whole["kind"].where(whole.index < 450))
@@ -52,7 +63,9 @@ def test_from_a_coded_sample_to_shares_confident_rows_and_the_next_ones(coded):
     assert share["sample"] == pytest.approx((coded["kind"] == ODD).mean())
     assert share["low"] < (whole["kind"] == ODD).mean() < share["high"]
     assert (handed["coded"], handed["remaining"]) == (450, (~table["confident"][450:]).sum())
-    assert (table["predicted"] == whole["kind"])[450:][table["confident"]].mean() >= 0.9
+    assert (table["predicted"] == whole["kind"])[table["confident"]].mean() >= 0.9
+    assert handed["confident"] == table["confident"].sum()
+    assert list(table["final"]) == [*whole["kind"][:450], *table["predicted"][450:]]
 
     chosen = evaltrack.predict(study, corpus, next=20)
     assert list(chosen.index) == list(table["score:plain"][450:].abs().nsmallest(20).index)
@@ -62,7 +75,7 @@ def test_from_a_coded_sample_to_shares_confident_rows_and_the_next_ones(coded):
 
 
 @pytest.mark.parametrize(("kind", "blank"), [("text", ""), ("text", "  "), ("numbers", "NA")])
-def test_rows_with_nothing_to_read_are_pointed_out(client, kind, blank):
+def test_rows_with_nothing_to_read_get_no_code(client, kind, blank):
     table = people(0, 120, 0.5)
     if kind == "text":
         words = np.where(table["a"] + table["b"] > 1.3, "wheat and cattle", "courts and judges")
@@ -78,8 +91,12 @@ def test_rows_with_nothing_to_read_are_pointed_out(client, kind, blank):
     new.to_csv("gaps.csv", index=False)
     asked = ("predict", "linear-svm", "--shares", "--json")
     assert "empty-rows" not in codes(cli(*asked, "full.csv").json)
-    assert "empty-rows" in codes(cli(*asked, "gaps.csv").json)
+    found = cli(*asked, "gaps.csv").json
+    new[7:].to_csv("rest.csv", index=False)
+    assert "empty-rows" in codes(found) and found["blank"] == 7
+    assert found["shares"][ODD]["counted"] == cli(*asked, "rest.csv").json["shares"][ODD]["counted"]
     assert "In 7 of these 120" in cli("predict", "linear-svm", "gaps.csv", "--output", "o.csv").err
+    assert list(pd.read_csv("o.csv")["predicted"].isna()) == [True] * 7 + [False] * 113
 
 
 @pytest.mark.parametrize(
@@ -90,6 +107,8 @@ def test_rows_with_nothing_to_read_are_pointed_out(client, kind, blank):
         ("--report o.html", "needs one of them"),
         ("--min-accuracy 90 --output o.csv", "between 0 and 1"),
         ("--next 5 --shares", "needs --output"),
+        ("--sample 5 --shares", "needs --output"),
+        ("--next 5 --sample 5 --output o.csv", "two sheets"),
     ],
 )
 def test_options_that_do_not_go_together(flags, message):
@@ -118,6 +137,48 @@ def test_other_designs(coded, design):
         found = table.attrs["shares"][ODD]
         assert found["low"] < (new["kind"] == ODD).mean() < found["high"] < found["low"] + 0.5
         assert (table["predicted"] == new["kind"])[table["confident"]].mean() >= 0.8
+
+
+@pytest.mark.slow
+def test_copies_and_blanks_are_not_handed_out(client):
+    texts = [f"{'wheat hay' if n % 2 else 'court jury'} bill number {n}" for n in range(160)]
+    table = pd.DataFrame({"text": texts, "kind": ["law", "farm"] * 80, "id": range(160)})
+    study = run(data=table[:100])
+    more = pd.DataFrame({"text": ["wheat or court"] * 50 + [None] * 50, "id": range(200, 300)})
+    corpus = pd.concat([table.drop(columns="kind"), more], ignore_index=True)
+    assert list(evaltrack.predict(study, corpus, next=100)["text"].value_counts()) == [1] * 61
+    drawn = evaltrack.predict(study, corpus, sample=500)
+    assert sorted(drawn.index) == list(range(100, 210)) != list(drawn.index)
+    sheet = evaltrack.predict(study, corpus, min_accuracy=0.8)
+    assert not sheet["confident"][210:].any() and sheet["final"][210:].isna().all()
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("same_population", [False, True])
+def test_weights_shape_the_shares_only_if_they_undo_an_uneven_sample(client, same_population):
+    new = people(1, 4000, 0.25)
+    valued = people(0, 900, 0.25).assign(size=lambda t: np.exp(t["a"]))
+    pool = people(2, 5000, 0.25)
+    uneven = pool[(pool["a"] > 1) | (pool.index % 5 == 0)].assign(
+        size=lambda t: np.where(t["a"] > 1, 1, 5)
+    )
+    for coded, are_survey_weights in ((valued, False), (uneven, True)):
+        study = run("logistic", coded, weight="size")
+        asked = new.drop(columns=["kind", "id"])
+        facts = evaltrack.predict(study, asked, shares=True, same_population=same_population).attrs
+        share = facts["shares"][ODD]
+        assert share["low"] < (new["kind"] == ODD).mean() < share["high"] < share["low"] + 0.2
+        assert ("weighted-sample" in codes(facts)) == are_survey_weights
+
+
+@pytest.mark.slow
+def test_a_rare_class_on_the_floor_keeps_its_reach(client, public_data):
+    bills = pd.read_csv(public_data / "text" / "USCongress.csv")[["text", "major"]]
+    options = {"target": "major", "task": "classification", "jobs": 1, "curve_points": 0}
+    study = evaltrack.run("linear-svm", bills.sample(900, random_state=3), **options)
+    shares = evaltrack.predict(study, bills[["text"]], shares=True).attrs["shares"]
+    for label, truth in bills["major"].value_counts(normalize=True).items():
+        assert truth > 0.02 or shares[str(label)]["low"] <= truth <= shares[str(label)]["high"]
 
 
 @pytest.mark.slow

@@ -4,8 +4,18 @@ import numpy as np
 import pytest
 
 from evaltrack._corpus.checked import Checked
+from evaltrack._corpus.differences import differences
+from evaltrack._corpus.estimators import Estimate
 from evaltrack._corpus.handover import hand_over
-from evaltrack._corpus.shares import ADJUSTED, CODED, POWERED, STRAINED, Corpus, ShareEstimator
+from evaltrack._corpus.shares import (
+    ADJUSTED,
+    CODED,
+    POWERED,
+    STRAINED,
+    Corpus,
+    ShareEstimator,
+    Shares,
+)
 from evaltrack._data.rows import Rows
 from evaltrack._metrics.predictions import Predictions, joined
 from evaltrack._metrics.sureness import closest_calls_first, sureness
@@ -166,3 +176,44 @@ def test_a_class_chosen_against_the_scores_is_the_least_sure():
     scores = np.array([[0.9, 0.1], [0.55, 0.45], [0.8, 0.2]])
     assert sureness(Predictions(np.array([0, 0, 1]), scores)) == pytest.approx([0.8, 0.1, -0.6])
     assert closest_calls_first(scores).tolist() == [1, 2, 0]
+
+
+@pytest.mark.parametrize("random", [False, True])
+def test_shares_hold_after_a_model_has_taken_the_hardest_rows(random):
+    held = []
+    for seed in range(10):
+        coded, new = draw(seed, 600, [0.7, 0.3], 2), draw(100 + seed, 3000, [0.7, 0.3], 2)
+        hard, places = closest_calls_first(new.said.scores)[:1200], np.full(3000, -1)
+        places[hard] = np.arange(600, 1800)
+        actual, selection = (
+            np.append(coded.rows.actual, new.rows.actual[hard]),
+            np.repeat([0, 2], [600, 1200]),
+        )
+        rows = replace(coded.rows, actual=actual, numbers=np.arange(1800), selection=selection)
+        sample = coded.places if random else None
+        shares = ShareEstimator(rows, coded, Corpus(new.said, places), sample).whole()
+        held.append(covers(shares, truth(new)) and shares.strain < STRAINED)
+    assert sum(held) >= 9
+
+
+def exact(share, rows):
+    value = np.array([1 - share, share])
+    return Shares(rows, rows, CODED, value, Estimate(value, value, value))
+
+
+def test_of_coded_groups_the_difference_is_newcombes():
+    # Newcombe (1998), Statistics in Medicine 17, 873, table II: 56/70 against 48/80, method 10.
+    found = differences({"a": exact(56 / 70, 70), "b": exact(48 / 80, 80)}, ["no", "yes"]).iloc[1]
+    assert [found["difference"], found["low"], found["high"]] == pytest.approx(
+        [0.2, 0.0524, 0.3339], abs=1e-4
+    )
+    assert found["p"] < 0.05 and found["p_holm"] == pytest.approx(found["p"])
+
+
+def test_groups_that_a_coin_made_seldom_differ():
+    p = []
+    for seed in range(40):
+        found = estimator(draw(seed, 500, [0.7, 0.3], 4), draw(100 + seed, 1000, [0.7, 0.3], 4))
+        halves = {str(n): found.part(np.arange(n, 1000, 2)) for n in (0, 1)}
+        p.append(differences(halves, ["0", "1"])["p"][0])
+    assert np.mean(np.array(p) < 0.05) <= 0.075
