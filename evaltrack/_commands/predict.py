@@ -77,7 +77,7 @@ def _answers(coder: Coder, coding: Coding, native_labels: np.ndarray) -> pd.Data
         answers = _with_room_for_gaps(answers).mask(pd.Series(is_blank), axis=0)
     if coding.handover:
         answers["confident"] = coding.handover.confident
-    if (seen := coder.matches.seen(coder.form == "all")).any():
+    if not coder.options.next and (seen := coder.matches.seen(coder.form == "all")).any():
         answers["seen"] = seen
         note(
             f"{seen.sum():,} of these {len(seen):,} rows trained the model, and are marked in "

@@ -19,8 +19,8 @@ _MOST_IN_OVERVIEW = 10_000
 FLATTERS = Notice(
     "review-flatters",
     "Labels that you correct in sight of the models' answers would flatter them. So a later study "
-    "in this tracker trains on your corrections, and scores by the labels as they are now. "
-    "Correct a doubtful row, and do not delete it.",
+    "in this tracker fits its final model to your corrections, and scores by the labels as "
+    "they are now. Correct a doubtful row, and do not delete it.",
 )
 
 

@@ -31,8 +31,9 @@ def corpus_methods(coding: Coding, record: Record, source: str) -> str:
 def _study(coding: Coding, record: Record, source: str) -> Iterator[str]:
     rows = record.splits.rows
     yield (
-        f"We coded {source} for {rows.target} ({len(rows.labels):,} classes) with the model "
-        f"{record.name}, from a study of {len(rows):,} coded rows ({record.data.name})."
+        f"We coded the corpus ({source}) for {rows.target} ({len(rows.labels):,} classes) "
+        f"with the model {record.name}, from a study of {len(rows):,} coded rows "
+        f"({record.data.name})."
     )
     yield from history.sentences(record.splits)
     yield models.estimator(record)
@@ -93,10 +94,10 @@ def _estimates(coding: Coding, whole: Shares) -> Iterator[str]:
         )
     else:
         yield (
-            "The estimate is the mix of classes whose mean calibrated scores come closest to the "
-            "corpus's, and assumes that each class looks there as it does in those rows."
+            "The estimates are the mix of classes whose mean calibrated scores come closest to the "
+            "corpus's, and assume that each class looks there as it does in those rows."
         )
-    yield f"Its uncertainty is from {DRAWS} Bayesian resamples of the coded rows (Rubin, 1981)."
+    yield f"Their uncertainty is from {DRAWS} Bayesian resamples of the coded rows (Rubin, 1981)."
     if whole.coded:
         yield f"The {counted(whole.coded, 'row')} that the study had count by their codes."
 
