@@ -51,13 +51,15 @@ class Past:
     def __init__(self, tracker: Tracker, dataset: Dataset) -> None:
         self._history, self._follower = History(tracker), Follower(dataset)
         self._dataset, self._facts = dataset, DataFacts.of(dataset, None)
+        self._lineage = lineage_tags(self._facts, dataset.rows)
         self._followed: dict[str, Followed] = {}
 
     @cached_property
     def _handouts(self) -> list[Handout]:
         """Those that may have shaped it, newest first."""
         has_ids, known_by = self._dataset.rows.ids is not None, self._follower.identities.by
-        related = (each for each in self._history.handouts() if has_ids or known_by(each.kinds))
+        everyones = self._history.handouts(self._lineage)
+        related = (each for each in everyones if has_ids or known_by(each.kinds))
         return [each for each in related if not self._is_older_than(each.source)]
 
     def _is_older_than(self, source: str) -> bool:
@@ -113,9 +115,7 @@ class Past:
         return sides if self.rows.revised is None else without_reviewed(sides, self._reviews)
 
     def _studies(self) -> Iterator[PastStudy]:
-        versions = self._history.versions(
-            self._facts, lineage_tags(self._facts, self._dataset.rows)
-        )
+        versions = self._history.versions(self._facts, self._lineage)
         # Under other names of columns, only a sheet still leads to them.
         sources = (self._history.study(each.source) for each in self._handouts)
         return itertools.chain(versions, filter(None, sources))

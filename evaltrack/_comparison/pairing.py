@@ -64,7 +64,7 @@ def _split_difference(one: Record, other: Record) -> str:
     if len(ours.rows) != len(theirs.rows):
         return f"one has {len(ours.rows):,} rows and the other {len(theirs.rows):,}"
     same_labels = ours.rows.labels == theirs.rows.labels
-    if not (same_labels and np.array_equal(ours.rows.actual, theirs.rows.actual)):
+    if not (same_labels and np.array_equal(ours.rows.latest, theirs.rows.latest)):
         return "the targets differ, or the rows are in another order"
     if ours.places_fingerprint == theirs.places_fingerprint:
         weights = [record.data.roles.get("weight") for record in (one, other)]

@@ -159,10 +159,8 @@ class Splits:
     @cached_property
     def fingerprint(self) -> str:
         """Runs can be paired if they share it."""
-        weights = self.rows.rounded_weights
-        return (
-            self.places_fingerprint if weights is None else digest(self.places_fingerprint, weights)
-        )
+        more = [each for each in (self.rows.rounded_weights, self.rows.revised) if each is not None]
+        return digest(self.places_fingerprint, *more) if more else self.places_fingerprint
 
     @cached_property
     def places_fingerprint(self) -> str:

@@ -38,6 +38,7 @@ def write_handout(tracker: Tracker, source: StoredRun, handout: Handout, about: 
     if next(tracker.search([source.experiment_id], own | {tags.COMPLETE: "true"}), None):
         return
     own |= {tags.PURPOSE: handout.purpose, tags.PARENT: source.id}
+    own |= {key: source.tags[key] for key in (tags.LINEAGE, tags.FEATURES) if key in source.tags}
     content = Content(files={handouts.FILE: handout.to_bytes()}, description=about)
     with Writer(tracker, source.experiment_id, version=handouts.FORMAT) as writer:
         writer.open(tags.HANDOUT, f"{handout.purpose}: {len(handout.rows):,} rows", own)
@@ -57,15 +58,22 @@ class History:
         wanted = {**wanted, tags.COMPLETE: "true"}
         return self._tracker.search(self._everywhere, wanted, condition, True, page=100)
 
-    def handouts(self) -> Iterator[Handout]:
-        """Newest first."""
+    def handouts(self, lineage: Mapping[str, str]) -> Iterator[Handout]:
+        """Newest first. Another team's files may be out of reach, but not those of `lineage`."""
         cuts = itertools.count()
         for run in self._search({tags.KIND: tags.HANDOUT}):
             require_known_format(run)
-            if run.tags[tags.PURPOSE] != "remaining" or next(cuts) < _MOST_CUTS:
-                # Another team's files may be out of reach, and are of other data.
-                with contextlib.suppress(OSError, RunError):
-                    yield Handout.read(self._tracker.fetch(run, handouts.FILE))
+            if run.tags[tags.PURPOSE] == "remaining" and next(cuts) >= _MOST_CUTS:
+                continue
+            try:
+                yield Handout.read(self._tracker.fetch(run, handouts.FILE))
+            except (OSError, ValueError, RunError):
+                if lineage.items() & run.tags.items() and not run.is_deleted:
+                    raise RunError(
+                        f"The run {run} says which rows were handed out for coding, and its file "
+                        "cannot be read. If that is lost for good, delete the run, and mark any "
+                        "rows that a model chose with --train-only."
+                    ) from None
 
     def study(self, run: StoredRun | str) -> PastStudy | None:
         """That of a model's run; None if the run or its files are gone."""

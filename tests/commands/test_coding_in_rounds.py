@@ -302,3 +302,19 @@ def test_a_handout_is_written_once_and_confirms_no_guess(client):
     held = artifact(client, run.info.run_id, "handout.parquet").iloc[0]
     assert len(held["long_keys"]) == len(held["ids"]) == 0
     assert len(held["short_keys"]) == 100 and held["short_keys"].max() < 100 * 64
+    next(Path("mlruns").rglob("handout.parquet")).write_text("damaged")
+    with pytest.raises(evaltrack.RunError, match="cannot be read"):
+        project.run()
+    client.delete_run(run.info.run_id)
+    assert project.run()["row_history"]["given"] == 200
+
+
+@pytest.mark.slow
+def test_a_refit_learns_the_corrections_and_is_scored_by_the_earlier_labels(project):
+    project.run()
+    project.accept()
+    scored = score(project.run(), "held_out")
+    project.run(sealed=True)
+    finalized = evaltrack.finalize(project.study, project.coded, jobs=1).to_dict()
+    assert score(finalized, "held_out") == scored
+    assert len(evaltrack.compare(no_log=True).to_dict()["models"]) == 3

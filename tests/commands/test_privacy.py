@@ -116,6 +116,7 @@ def test_no_command_uploads_a_secret_or_a_cell(client, monkeypatch):
         ("compare",),
         ("review", "tree", "--output", "review.csv"),
         ("predict", name, "new.csv", "--output", "out.csv"),
+        ("predict", name, "new.csv", "--sample", 5, "--output", "sample.csv"),
         ("score", "new.csv", "models:/ill/1", "tree", "--report", "r.html"),
         ("gate", "ill/1", "--against", "frequency"),
         ("compare", "--predictions", "answers.csv", "--target", "ill"),
