@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from evaltrack._commands.asking import Asked, read_as_then
-from evaltrack._commands.known_codes import KnownCodes, known_codes
+from evaltrack._commands.known_codes import KnownCodes, TypedCodes, known_codes, typed_codes
 from evaltrack._commands.seen_rows import Matches, written_ids
 from evaltrack._corpus.checked import Checked, checked_rows, is_much_revised
 from evaltrack._corpus.coding import Coding
@@ -18,6 +18,7 @@ from evaltrack._corpus.survey import add_shares
 from evaltrack._data.cells import from_frame
 from evaltrack._data.columns import ColumnReader
 from evaltrack._data.names import distinct_names, find_column
+from evaltrack._data.rows import Rows
 from evaltrack._data.segments import Segments, cut_column
 from evaltrack._errors import InputError, examples
 from evaltrack._history.handout import Handout, Purpose
@@ -59,12 +60,22 @@ class Coder:
 
     @cached_property
     def matches(self) -> Matches:
-        return self.asked.matches(self.record)
+        if not (rows := self.record.splits.rows).has_classes:
+            return self.asked.matches(self.record)
+        places = np.flatnonzero(self._typed.classes >= 0)
+        coded = Rows(
+            rows.target, rows.labels, rows.native_labels, self._typed.classes[places], places
+        )
+        return self.asked.matches(self.record, coded if len(places) else None)
+
+    @cached_property
+    def _typed(self) -> TypedCodes:
+        missing = read_as_then(self.options, self.record).missing
+        return typed_codes(self.record, self.asked.written, missing)
 
     @cached_property
     def known(self) -> KnownCodes:
-        missing = read_as_then(self.options, self.record).missing
-        return known_codes(self.record.splits.rows, self.asked.written, self.matches, missing)
+        return known_codes(self.record.splits.rows, self._typed, self.matches.originals())
 
     @cached_property
     def _uncoded(self) -> np.ndarray:
@@ -97,11 +108,13 @@ class Coder:
 
     def handouts(self, coding: Coding, run_id: str) -> Iterator[Handout]:
         """The rows that people may now code, of which a later study must know."""
-        purpose: Purpose = "sample" if self.options.sample else "next"
-        rows, found = coding.to_code, coding.handover
-        if rows is None and found and found.left_to_model and found.remaining:
-            purpose, rows = "remaining", np.flatnonzero(found.uncoded & ~found.confident)
-        if rows is None:
+        sheets: dict[Purpose, np.ndarray] = {}
+        if coding.to_code is not None:
+            sheets["sample" if coding.is_random else "next"] = coding.to_code
+        elif (found := coding.handover) and found.left_to_model and found.remaining:
+            sheets["remaining"] = np.flatnonzero(found.uncoded & ~found.confident)
+            sheets["confident"] = np.flatnonzero(found.confident)
+        if not sheets:
             return
         if self._identities is None:
             coding.warn(
@@ -110,9 +123,10 @@ class Coder:
                 "that a model chose with train_only.",
             )
             return
-        ids = written_ids(self.record, self.asked.with_ids)
-        known = RowSet.of(self._identities.at(rows), None if ids is None else ids[rows])
-        yield Handout(purpose, run_id, self.record.data.kinds, known, int(self._uncoded.sum()))
+        ids, pool = written_ids(self.record, self.asked.with_ids), int(self._uncoded.sum())
+        for purpose, rows in sheets.items():
+            known = RowSet.of(self._identities.at(rows), None if ids is None else ids[rows])
+            yield Handout(purpose, run_id, self.record.data.kinds, known, pool)
 
     def _note_blanks(self, coding: Coding) -> None:
         count, kinds = len(self.asked.is_blank), self.record.data.kinds

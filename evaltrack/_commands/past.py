@@ -1,6 +1,7 @@
 """Tell the tracker which rows a command hands out, and learn from it how rows were labelled."""
 
 import dataclasses
+import functools
 import itertools
 import math
 from collections.abc import Iterator
@@ -14,9 +15,9 @@ from evaltrack._data.rows import Rows, Selection
 from evaltrack._errors import RunError
 from evaltrack._history.following import Followed, Follower
 from evaltrack._history.handout import Handout
-from evaltrack._history.held_out import earlier_sides, without_reviewed
+from evaltrack._history.held_out import earlier_sides, without_easier, without_reviewed
 from evaltrack._history.revisions import Reviewed, after_review
-from evaltrack._history.selection import Returned, selection_of
+from evaltrack._history.selection import Selected, Sheet, selection_of
 from evaltrack._options.commands import RunOptions
 from evaltrack._record.record import DataFacts
 from evaltrack._splits.make import Placed, held_out_amount
@@ -29,6 +30,8 @@ _LATER = {
     "next": "A later study that has these rows only trains on them, since a model chose them.",
     "sample": "These rows were drawn at random. A later study that has them may score them.",
     "remaining": "These rows were left for people. A later study that has many of them only "
+    "trains on them, since a model chose them.",
+    "confident": "These rows were left to the model. A later study that has many of them only "
     "trains on them, since a model chose them.",
     "review": "A later study trains on the labels that were changed in these rows, and scores by "
     "those that they had here.",
@@ -55,12 +58,22 @@ class Past:
         self._followed: dict[str, Followed] = {}
 
     @cached_property
-    def _handouts(self) -> list[Handout]:
+    def _sheets(self) -> list[Sheet]:
         """Those that may have shaped it, newest first."""
-        has_ids, known_by = self._dataset.rows.ids is not None, self._follower.identities.by
-        everyones = self._history.handouts(self._lineage)
-        related = (each for each in everyones if has_ids or known_by(each.kinds))
-        return [each for each in related if not self._is_older_than(each.source)]
+        handouts = self._history.handouts(self._lineage)
+        return [
+            Sheet(each, self._follow(each.source), self._follower)
+            for each in handouts
+            if self._may_be_about_it(each) and not self._is_older_than(each.source)
+        ]
+
+    def _may_be_about_it(self, handout: Handout) -> bool:
+        columns = {fold_name(name) for name in (*self._dataset.kinds, *self._dataset.unused)}
+        return bool(
+            self._dataset.rows.ids is not None
+            or self._follower.identities.by(handout.kinds)
+            or 2 * len(columns & set(map(fold_name, handout.kinds))) > len(handout.kinds)
+        )
 
     def _is_older_than(self, source: str) -> bool:
         """A model has not shaped data that was studied before it."""
@@ -74,37 +87,31 @@ class Past:
                 self._followed[source] = self._follower.follow(study.splits.rows, study.data)
         return self._followed[source]
 
+    @cached_property
+    def _selected(self) -> Selected:
+        of_predict = [each for each in self._sheets if each.handout.purpose != "review"]
+        return selection_of(len(self._dataset), of_predict)
+
     def selected_rows(self) -> Rows:
         """The data's rows, with what the sheets of `predict` say of each."""
-        rows = self._dataset.rows
-        sheets = [
-            Returned(each, self._follow(each.source).places < 0)
-            for each in self._handouts
-            if each.purpose != "review"
-        ]
-        if not (selection := selection_of(self._follower, sheets)).any():
+        rows, selection = self._dataset.rows, self._selected.selection
+        if not selection.any():
             return rows
         if rows.selection is not None:
             is_marked = (rows.selection == Selection.MARKED) & (selection != Selection.CHOSEN)
-            selection[is_marked] = Selection.MARKED
+            selection = np.where(is_marked, rows.selection, selection)
         return dataclasses.replace(rows, selection=selection)
 
     @cached_property
     def _reviews(self) -> list[Reviewed]:
-        sheets = [each for each in self._handouts if each.purpose == "review"]
-        studies = (self._history.study(each.source) for each in sheets)
-        return [
-            Reviewed(sheet, study and study.splits, self._follow(sheet.source))
-            for sheet, study in zip(sheets, studies, strict=True)
-        ]
+        sheets = [each for each in self._sheets if each.handout.purpose == "review"]
+        studies = [self._history.study(each.handout.source) for each in sheets]
+        return list(map(Reviewed, sheets, [study and study.splits for study in studies]))
 
     @cached_property
     def rows(self) -> Rows:
         """The same, with what reviews did to them. The first review has the last word."""
-        rows = self.selected_rows()
-        for review in self._reviews:
-            rows = after_review(rows, self._follower, review)
-        return rows
+        return functools.reduce(after_review, self._reviews, self.selected_rows())
 
     def sides(self, options: RunOptions) -> Placed | None:
         """Where earlier studies that asked for the same held-out set had the rows."""
@@ -112,12 +119,14 @@ class Past:
             return None
         studies = (each for each in self._studies() if self._holds_out_alike(each, options))
         sides = earlier_sides(self._follower, ((each.splits, each.data) for each in studies))
-        return sides if self.rows.revised is None else without_reviewed(sides, self._reviews)
+        if self.rows.revised is not None:
+            sides = without_reviewed(sides, self._reviews)
+        return without_easier(sides, self._selected.is_easier)
 
     def _studies(self) -> Iterator[PastStudy]:
         versions = self._history.versions(self._facts, self._lineage)
         # Under other names of columns, only a sheet still leads to them.
-        sources = (self._history.study(each.source) for each in self._handouts)
+        sources = (self._history.study(each.handout.source) for each in self._sheets)
         return itertools.chain(versions, filter(None, sources))
 
     def _holds_out_alike(self, then: PastStudy, options: RunOptions) -> bool:

@@ -13,8 +13,8 @@ from evaltrack._commands.past import record_handout
 from evaltrack._commands.sheet import Sheet
 from evaltrack._corpus.coding import Coding
 from evaltrack._data.drift import drift_notices
-from evaltrack._data.names import distinct_names, pair_columns
 from evaltrack._data.rows import file_rows
+from evaltrack._data.sheets import added_columns
 from evaltrack._messages import note
 from evaltrack._options.predict import PredictOptions
 from evaltrack._record.parquet import SCORE
@@ -63,10 +63,8 @@ def predict_rows(reference: str, data: Any, options: PredictOptions) -> Sheet:
 def _answers(coder: Coder, coding: Coding, native_labels: np.ndarray) -> pd.DataFrame:
     """The columns that the rows gain."""
     said, rows, written = coder.asked.said, coder.record.splits.rows, coder.asked.written
-    has_target = pair_columns([rows.target], distinct_names(written.columns))
-    to_fill = pd.DataFrame({} if has_target else {rows.target: None}, written.index)
     if coder.options.sample:  # people must code these blind
-        return to_fill
+        return pd.DataFrame(index=written.index)
     added = {"predicted": native_labels[said.values] if rows.has_classes else said.values}
     if said.scores is not None:
         added |= {SCORE + label: s for label, s in zip(rows.labels, said.scores.T, strict=True)}
@@ -91,13 +89,13 @@ def _answers(coder: Coder, coding: Coding, native_labels: np.ndarray) -> pd.Data
     prefix = ""
     while any(prefix + name in written for name in answers):
         prefix += "new_"
-    answers = answers.add_prefix(prefix)
-    is_to_code = coder.options.next and rows.target not in answers
-    return pd.concat([to_fill, answers], axis=1) if is_to_code else answers
+    return answers.add_prefix(prefix)
 
 
 def _table(data: Any, asked: Asked, answers: pd.DataFrame, coding: Coding) -> pd.DataFrame:
     table = pd.concat([asked.written, answers], axis=1)
+    if coding.is_random:  # the file may be an earlier sheet
+        table = table.drop(columns=added_columns(table.columns, coding.labels))
     places = file_rows(np.arange(len(table)), asked.empty_rows)
     table = table.set_axis(data.index if isinstance(data, pd.DataFrame | pd.Series) else places)
     if coding.to_code is not None:

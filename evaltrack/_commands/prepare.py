@@ -251,7 +251,9 @@ def announce(study: Study) -> None:
     positive = "" if scoring.positive is None else f" Positive class: {labels[scoring.positive]}."
     note(f"Splits: {study.splits.describe()}. Metric: {scoring.metric.name}.{positive}")
     if study.splits.carried:
-        note("The rows of this data's earlier version keep their side of the held-out set.")
+        why = " After a review, neither --seed nor --held-out moves them."
+        why *= study.splits.rows.revised is not None
+        note(f"The rows of this data's earlier version keep their side of the held-out set.{why}")
     if left_out := study.splits.in_gap:
         note(
             f"The gap leaves out the {counted(left_out, 'row')} before the held-out set."

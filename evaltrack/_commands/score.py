@@ -220,7 +220,8 @@ def _chosen_rows(is_chosen: np.ndarray) -> list[Notice]:
     if is_chosen.all():
         raise InputError(
             f"None of these {len(is_chosen):,} rows is a random one: {why}. No score on them "
-            f"would hold for other rows. {MORE_RANDOM_ROWS}"
+            f"would hold for other rows. {MORE_RANDOM_ROWS} To check the sheet's own answers, use "
+            "`compare --predictions`."
         )
     message = f"{is_chosen.sum():,} of these {len(is_chosen):,} rows are left out: {why}."
     return [Notice("chosen-rows", message)] if is_chosen.any() else []

@@ -11,9 +11,10 @@ import pandas as pd
 
 from evaltrack._data.blank_rows import featureless
 from evaltrack._data.cells import to_column
+from evaltrack._data.copies import other_hashes, plain_cells
 from evaltrack._data.dataset import Dataset
-from evaltrack._data.names import distinct_names, pair_columns
-from evaltrack._data.remembered import remembered_rows
+from evaltrack._data.names import distinct_names, fold_name, pair_columns
+from evaltrack._data.remembered import remembered_others, remembered_rows
 from evaltrack._data.row_keys import has_long_text, places_among, row_hashes, row_keys, unguarded
 from evaltrack._data.rows import Rows
 from evaltrack._data.same_rows import (
@@ -23,13 +24,14 @@ from evaltrack._data.same_rows import (
     alike_by_traces,
     cell_distance,
 )
-from evaltrack._data.texts import canonical_text, without_point_zero
 from evaltrack._errors import InputError
 from evaltrack._metrics.predictions import Predictions
 from evaltrack._options.recorded import IN_MEMORY
 from evaltrack._record.record import Record
 from evaltrack._record.source import read_again, reading_of
 from evaltrack._user_code import is_function_spec
+
+_AGREEING = 0.9
 
 
 class StudyFile(NamedTuple):
@@ -79,6 +81,7 @@ class Matches:
         `labelled` has the targets of the new rows, where they are known.
         """
         self._record, self._features, self._said, self._labelled = record, features, said, labelled
+        self._written = written
         self._file = None if features is None else file
         self._ids, self._count = _ids(record, written), len(written)
         known, kinds = record.splits.rows, record.data.kinds
@@ -112,11 +115,18 @@ class Matches:
     @cached_property
     def places(self) -> np.ndarray:
         """Each row's position in the study, or -1. A further copy of it is another row."""
-        places = self._by_id()
+        places, order = self._by_id(), np.random.default_rng(0).permutation(self._count)
         for keys, may_pair in self._by_content(places):
-            # Of several rows with the same features, it is one with the same label, if any.
-            for own in filter(None, [self._with_labels(keys), keys]):
-                new, free = np.flatnonzero((places < 0) & may_pair), self._free(places)
+            # Of several rows with the same features, it is one with the same other cells, or place,
+            # or label. Failing those, the first would put the study's rows in the earliest years.
+            ways = [
+                self._with_other_cells(keys),
+                self._in_place(keys),
+                self._with_labels(keys),
+                keys,
+            ]
+            for own in filter(None, ways):
+                new, free = order[((places < 0) & may_pair)[order]], self._free(places)
                 twice = (np.column_stack([each, each]) for each in (own.new[new], own.known[free]))
                 if len(new) and len(free):
                     places[new] = np.append(free, -1)[places_among(*twice)]
@@ -186,6 +196,28 @@ class Matches:
     def _free(self, places: np.ndarray) -> np.ndarray:
         return np.setdiff1d(np.arange(len(self._record.splits.rows)), places)
 
+    def _in_place(self, keys: Keys) -> Keys | None:
+        return _narrowed(keys, [Keys(np.arange(self._count), self._record.splits.rows.numbers)])
+
+    def _with_other_cells(self, keys: Keys) -> Keys | None:
+        return _narrowed(keys, self._other_cells) if not pd.Index(keys.new).is_unique else None
+
+    @cached_property
+    def _other_cells(self) -> list[Keys]:
+        """Of the columns that are no features, and that both tables have."""
+        data, names = self._record.data, distinct_names(self._written.columns)
+        own = {fold_name(name): n for n, name in enumerate(names) if name not in data.kinds}
+        known = remembered_others(data.fingerprint, self._record.splits.rows.numbers, own)
+        if not known and self._file:
+            known = {k: v[self._file.places] for k, v in other_hashes(self._file.dataset).items()}
+        return [
+            Keys(
+                pd.util.hash_array(plain_cells(to_column(self._written.iloc[:, own[name]]))), hashes
+            )
+            for name, hashes in known.items()
+            if name in own
+        ]
+
     def _with_labels(self, keys: Keys) -> Keys | None:
         if (given := self._labels) is None:
             return None
@@ -226,6 +258,19 @@ class Matches:
         yield lambda new, known: np.abs(ours[new] - recorded[known]).sum(axis=1)
 
 
+def _narrowed(keys: Keys, columns: list[Keys]) -> Keys | None:
+    """With those columns on which nearly all the rows that the keys find agree too."""
+    found, narrowed = pd.Index(keys.known).isin(keys.new).sum(), None
+    for column in columns:
+        both = zip(narrowed or keys, column, strict=True)
+        joined = Keys(
+            *(pd.util.hash_array(a.astype(np.uint64)) ^ b.astype(np.uint64) for a, b in both)
+        )
+        if pd.Index(joined.known).isin(joined.new).sum() >= _AGREEING * found > 0:
+            narrowed = joined
+    return narrowed
+
+
 def _as_numbers(said: Predictions) -> np.ndarray:
     return said.values[:, None].astype(float) if said.scores is None else said.scores
 
@@ -248,6 +293,4 @@ def written_ids(record: Record, written: pd.DataFrame) -> np.ndarray | None:
     column = pair_columns([record.data.roles.get("id", "")], names)
     if not column:
         return None
-    cells = written.iloc[:, names.index(next(iter(column.values())))]
-    texts = without_point_zero(canonical_text(to_column(cells))).to_pylist()
-    return unguarded(np.array([text or "" for text in texts], object))
+    return plain_cells(to_column(written.iloc[:, names.index(next(iter(column.values())))]))

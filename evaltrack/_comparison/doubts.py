@@ -20,7 +20,7 @@ FLATTERS = Notice(
     "review-flatters",
     "Labels that you correct in sight of the models' answers would flatter them. So a later study "
     "in this tracker fits its final model to your corrections, and scores by the labels as "
-    "they are now. Correct a doubtful row, and do not delete it.",
+    "they were before any review. Correct a doubtful row, and do not delete it.",
 )
 
 

@@ -116,6 +116,9 @@ class ShareEstimator:
             found, strain = self._powered(rest, sample, coded, self.rows.actual[chosen])
         found = estimators.in_whole_rows(found, max(len(rest), 1))
         whole = Estimate(*((coded + len(rest) * each) / len(places) for each in found))
+        if method == CODED:  # by the codes from before any review, and reaching to those after
+            moved = np.bincount(self.rows.latest[places[places >= 0]], minlength=classes) - coded
+            whole = whole.joined(Estimate(*((e + moved / len(places)).clip(0, 1) for e in whole)))
         own = None if sample is None else estimators.sample_shares(self.resamples, sample)
         return Shares(len(places), int(coded.sum()), method, counted, whole, own, strain)
 

@@ -34,9 +34,9 @@ def _target_line(dataset: Dataset) -> str:
     rows = dataset.rows
     start = f"Target {_shown(rows.target)}: {rows.task}"
     if not rows.has_classes:
-        low, high, mean = (_rounded(of(rows.actual)) for of in (np.min, np.max, np.mean))
+        low, high, mean = (_rounded(of(rows.latest)) for of in (np.min, np.max, np.mean))
         return f"{start}, from {low} to {high}, mean {mean}."
-    counts = np.bincount(rows.actual, minlength=len(rows.labels))
+    counts = np.bincount(rows.latest, minlength=len(rows.labels))
     classes = [f"{_shown(label)} ({n:,})" for label, n in zip(rows.labels, counts, strict=True)]
     return f"{start}, {len(classes):,} classes: {_listed(classes, _MOST_CLASSES)}."
 

@@ -2,12 +2,13 @@
 
 import contextlib
 import io
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 
 import numpy as np
 
 from evaltrack._cache import cache_folder, write_whole
+from evaltrack._data.copies import other_hashes
 from evaltrack._data.dataset import Dataset, Kind
 from evaltrack._data.row_keys import row_hashes
 from evaltrack._digest import digest
@@ -34,6 +35,16 @@ def _file(key: str) -> Path:
 def remember_rows(dataset: Dataset) -> None:
     key = _key(dataset.fingerprint, dataset.kinds, dataset.rows.numbers)
     remember(key, lambda: row_hashes(dataset.table, dataset.kinds))
+    for name, hashes in other_hashes(dataset).items():
+        remember(digest(dataset.fingerprint, name, dataset.rows.numbers), hashes.copy)
+
+
+def remembered_others(
+    fingerprint: str, numbers: np.ndarray, names: Iterable[str]
+) -> dict[str, np.ndarray]:
+    """What `other_hashes` gave for those of these columns."""
+    found = {name: recall(digest(fingerprint, name, numbers)) for name in names}
+    return {name: hashes for name, hashes in found.items() if hashes is not None}
 
 
 def remembered_rows(

@@ -19,7 +19,7 @@ class Selection(IntEnum):
     SAMPLED = 1  # by `predict --sample`
     CHOSEN = 2  # by a model; this and the next two only train
     MARKED = 3  # by --train-only
-    SCREENED = 4  # by a review, after which rows were removed or can no longer be followed
+    SCREENED = 4  # left after a review removed others; or perhaps handed out, but not traceable
 
 
 @dataclass(frozen=True, eq=False)

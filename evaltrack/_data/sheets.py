@@ -1,11 +1,18 @@
 """Data that still has the models' answers in it, from a sheet of `predict` or `review`."""
 
 import re
+from collections.abc import Iterable
+from typing import Any
 
+import numpy as np
+
+from evaltrack._data.cells import to_column
+from evaltrack._data.copies import plain_cells
 from evaltrack._data.dataset import Dataset
 from evaltrack._errors import InputError, examples
 
 REVIEW_COLUMNS = ("row", "actual", "suggested", "doubt")
+_NEVER_WRONG = 500  # rows
 _ADDED = re.compile(r"(?:new_)*(predicted|final|confident|seen|score:(.+))", re.DOTALL)
 
 
@@ -18,12 +25,31 @@ def answer_columns(dataset: Dataset) -> list[str]:
             "give the labels away, and it lacks the held-out rows. Copy your corrections into the "
             "study's data, and run that."
         )
-    added = {name: found for name in names if (found := _ADDED.fullmatch(name))}
-    if not any(found[2] in dataset.rows.labels for found in added.values()):
-        return []
-    if target in added and "train_only" not in dataset.roles:
+    added = added_columns(names, dataset.rows.labels)
+    if added and "train_only" not in dataset.roles and (target in added or _is_filled_in(dataset)):
         raise InputError(
-            f"{target!r} is a column that `predict` wrote, and holds a model's own answers. A "
-            "score by those means nothing. Give the column of people's codes as --target."
+            f"{target!r} holds a model's own answers, from `predict`, and a score by those means "
+            "nothing. Leave it empty where no person gave the code, or mark those rows with "
+            "--train-only."
         )
     return [name for name in added if name in dataset.kinds]
+
+
+def added_columns(names: Iterable[Any], labels: tuple[str, ...]) -> list[str]:
+    """Those that `predict` wrote, if it has scored these classes."""
+    added = {name: found for name in names if (found := _ADDED.fullmatch(str(name)))}
+    return list(added) if any(found[2] in labels for found in added.values()) else []
+
+
+def _is_filled_in(dataset: Dataset) -> bool:
+    """Whether the target repeats the model without fail, on many rows that were left to it."""
+
+    def cells(name: str) -> np.ndarray:
+        if name in dataset.unused:
+            return plain_cells(dataset.unused[name].take(dataset.rows.numbers).arrow())
+        return plain_cells(
+            to_column(dataset.table[name] if name in dataset.kinds else [None] * len(dataset))
+        )
+
+    rows, predicted, among = dataset.rows, cells("predicted"), cells("confident") == "True"
+    return bool(among.sum() >= _NEVER_WRONG and (predicted == rows.shown(rows.actual))[among].all())

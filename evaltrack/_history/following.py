@@ -17,12 +17,14 @@ from evaltrack._record.record import DataFacts
 
 _SAME_LABELS = 0.8  # of the rows that share an id, where their content cannot show it
 _IN_PLACE = 0.9
+_FEWEST_IN_ORDER = 50
 _LAST_RUN = 128  # rows; see row_keys
 
 
 class Followed(NamedTuple):
     places: np.ndarray  # each row's position in the earlier study, or -1
-    same_content: bool = True  # otherwise only their ids and labels agree
+    same_content: bool = True  # otherwise only their ids or places agree, and their labels
+    by_id: bool | None = None  # whether the ids are that study's; None if nothing shows it
 
 
 def remember_study(dataset: Dataset) -> None:
@@ -39,31 +41,38 @@ class Follower:
         self.dataset, self.identities = dataset, DataIdentities(dataset)
 
     def follow(self, then: Rows, data: DataFacts) -> Followed:
-        """By unchanged columns; else by ids; else by this machine's hashes; else by stored keys."""
+        """By their ids, where content or labels bear those out; else by content; else by place."""
+        now, (content, places) = self.dataset.rows, self._by_content(then, data)
+        if now.ids is not None and then.ids is not None:
+            by_id = pd.Index(unguarded(then.ids)).get_indexer_for(unguarded(now.ids))
+            if len(by_id) == len(now) and len(shared := np.flatnonzero(by_id >= 0)):
+                is_alike = by_id[shared] == places[shared]
+                if content is not None:
+                    is_alike |= content.new[shared] == content.known[by_id[shared]]
+                if is_alike.mean() >= 0.5:
+                    return Followed(by_id, by_id=True)
+                is_more = len(shared) > np.sum(places >= 0)
+                if is_more and _labels_agree(now[shared], then[by_id[shared]]):
+                    return Followed(by_id, same_content=False, by_id=True)
+        if 2 * np.sum(places >= 0) >= len(then):
+            return Followed(places, by_id=False)
+        in_place = pd.Index(then.numbers).get_indexer(now.numbers)
+        if _is_same_order(now, then, in_place):
+            return Followed(in_place, same_content=False, by_id=False)
+        return Followed(places)
+
+    def _by_content(self, then: Rows, data: DataFacts) -> tuple[Keys | None, np.ndarray]:
+        """By unchanged columns; else by this machine's hashes; else by stored keys."""
         now = self.dataset.rows
         if self._has_same_features(data):
-            return Followed(pd.Index(then.numbers).get_indexer(now.numbers))
+            return None, pd.Index(then.numbers).get_indexer(now.numbers)
         ours, theirs = self.identities.by(data.kinds), recall(_key(data, then))
         if ours is not None and theirs is not None:
             content = Keys(ours.hashes, theirs)
-            places = _by_content(content, ours.is_long, now, then)
-        elif now.keys is not None and then.keys is not None:
-            content, places = Keys(now.keys[:, 0], then.keys[:, 0]), _by_keys(now, then)
-        else:
-            content, places = None, np.full(len(now), -1)
-        if now.ids is None or then.ids is None:
-            return Followed(places)
-        by_id = pd.Index(unguarded(then.ids)).get_indexer_for(unguarded(now.ids))
-        if not len(shared := np.flatnonzero(by_id >= 0)) or len(by_id) > len(now):
-            return Followed(places)
-        is_alike = by_id[shared] == places[shared]
-        if content is not None:
-            is_alike |= content.new[shared] == content.known[by_id[shared]]
-        if is_alike.mean() >= 0.5:
-            return Followed(by_id)
-        if len(shared) > np.sum(places >= 0) and _labels_agree(now[shared], then[by_id[shared]]):
-            return Followed(by_id, same_content=False)
-        return Followed(places)
+            return content, _by_hashes(content, ours.is_long, now, then)
+        if now.keys is None or then.keys is None:
+            return None, np.full(len(now), -1)
+        return Keys(now.keys[:, 0], then.keys[:, 0]), _by_keys(now, then)
 
     def _has_same_features(self, data: DataFacts) -> bool:
         ours, theirs = self.dataset.column_hashes, data.column_hashes
@@ -79,7 +88,16 @@ def _labels_agree(now: Rows, then: Rows) -> bool:
     return bool(np.mean(ours == theirs) >= max(_SAME_LABELS, (1 + by_chance) / 2))
 
 
-def _by_content(content: Keys, is_long: np.ndarray, now: Rows, then: Rows) -> np.ndarray:
+def _is_same_order(now: Rows, then: Rows, places: np.ndarray) -> bool:
+    """Whether the labels run alike, and not just because both files are sorted by them."""
+    there = np.flatnonzero(places >= 0)
+    if len(there) < max(_IN_PLACE * len(then), _FEWEST_IN_ORDER):
+        return False
+    ours, theirs = now[there], then[places[there]]
+    return _labels_agree(ours, theirs) and not _labels_agree(ours[1:], theirs[:-1])
+
+
+def _by_hashes(content: Keys, is_long: np.ndarray, now: Rows, then: Rows) -> np.ndarray:
     """Copies pair by their place in the file, then by their label, then in their order."""
     places = np.array(pd.Index(then.numbers).get_indexer(now.numbers))
     places[content.new != content.known[places]] = -1

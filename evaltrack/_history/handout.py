@@ -16,8 +16,8 @@ from evaltrack._history.row_set import RowSet
 
 FILE = "handout.parquet"
 FORMAT = 4
-# The rows of --next and of --sample; those that --min-accuracy leaves for people; `review`'s sheet.
-Purpose = Literal["next", "sample", "remaining", "review"]
+# The rows of --next and of --sample; the two sides of the cut of --min-accuracy; `review`'s sheet.
+Purpose = Literal["next", "sample", "remaining", "confident", "review"]
 
 
 @dataclass(frozen=True, eq=False)

@@ -13,6 +13,7 @@ from evaltrack._splits.table import Splits
 
 _STILL_THERE = 0.5  # of an earlier version's rows
 _SAME_LABELS = 0.6
+_ENOUGH = 50  # held-out rows
 
 
 def earlier_sides(follower: Follower, studies: Iterable[tuple[Splits, DataFacts]]) -> Placed | None:
@@ -28,8 +29,8 @@ def earlier_sides(follower: Follower, studies: Iterable[tuple[Splits, DataFacts]
         agree = np.isclose(earlier_labels(now, then, then.latest, places, is_held_out), now.latest)
         if not is_held_out.any() or agree[is_held_out].mean() < _SAME_LABELS:
             continue
-        if then.selection is not None:  # a mark may be taken back
-            is_there &= then.selection[places] != Selection.MARKED
+        if then.selection is not None:  # a mark may be taken back, or the whole corpus coded
+            is_there &= ~np.isin(then.selection[places], [Selection.MARKED, Selection.CHOSEN])
         was_held_out |= is_held_out & ~is_known
         is_known |= is_there
         if (is_known | now.train_only).all():
@@ -39,12 +40,18 @@ def earlier_sides(follower: Follower, studies: Iterable[tuple[Splits, DataFacts]
 
 def without_reviewed(sides: Placed | None, reviews: list[Reviewed]) -> Placed | None:
     """Whatever the seed: corrected labels carry those of the sheet's other rows into the fit."""
-    for _, splits, (places, _) in reviews:
-        if splits is not None:
-            is_known, was_held_out = sides or np.zeros((2, len(places)), bool)
-            was_held_out = was_held_out | (splits.is_held_out[places] & (places >= 0))
-            sides = Placed(is_known | (places >= 0), was_held_out)
-    for _, splits, (places, _) in reviews:
-        if splits is not None and sides is not None:
-            sides = Placed(sides.is_known, sides.was_held_out & ~np.isin(places, splits.tested))
-    return sides
+    studies = [(splits, sheet.followed.places) for sheet, splits in reviews if splits]
+    if not studies:
+        return sides
+    is_known, was_held_out = sides or np.zeros((2, len(studies[0][1])), bool)
+    is_known = np.any([is_known, *(places >= 0 for _, places in studies)], axis=0)
+    held_out = [np.isin(places, splits.held_out) for splits, places in studies]
+    shown = np.any([np.isin(places, splits.tested) for splits, places in studies], axis=0)
+    return Placed(is_known, np.any([was_held_out, *held_out], axis=0) & ~shown)
+
+
+def without_easier(sides: Placed | None, is_easier: np.ndarray) -> Placed | None:
+    """New rows that stand only for the easy part of the corpus stay out, if there are others."""
+    if sides is None or sides.was_held_out.sum() < _ENOUGH:
+        return sides
+    return sides._replace(is_known=sides.is_known | is_easier)

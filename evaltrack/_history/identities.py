@@ -1,4 +1,4 @@
-"""A hash for each row that outlasts a trip through a spreadsheet, and this machine's store of them.
+"""A hash for each row that outlasts a trip through a spreadsheet.
 
 A hash of a short row could be undone by trying values, so these are never uploaded whole.
 """
@@ -8,6 +8,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from evaltrack._data.columns import to_frame, without_infinities
 from evaltrack._data.dataset import Dataset, Kind
@@ -34,6 +36,8 @@ def identities(table: Any, kinds: Mapping[str, Kind]) -> Identities:
     length = np.zeros(count)
     for name in sorted(kinds, key=fold_name):
         values = _plain(table[name], kinds[name])
+        if kinds[name] == "text":
+            values = _words(values)
         own = pd.util.hash_array(values)
         of_all = of_all * _MIXER + own
         if kinds[name] == "text":
@@ -41,6 +45,15 @@ def identities(table: Any, kinds: Mapping[str, Kind]) -> Identities:
             length += np.fromiter(map(len, values), int, count)
     is_long = length >= SHORTEST_TEXT
     return Identities(np.where(is_long, of_texts, of_all), is_long)
+
+
+def _words(texts: np.ndarray) -> np.ndarray:
+    """People tidy case and punctuation. A text with nothing else stays as it is."""
+    given = pa.array(texts, pa.large_string())
+    words = pc.utf8_trim(
+        pc.replace_substring_regex(pc.utf8_lower(given), r"[^\pL\pN\pM]+", " "), " "
+    )
+    return np.asarray(pc.if_else(pc.equal(words, ""), given, words).to_numpy(zero_copy_only=False))
 
 
 def _plain(column: pd.Series, kind: Kind) -> np.ndarray:

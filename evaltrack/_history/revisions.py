@@ -12,9 +12,8 @@ import pandas as pd
 from scipy import stats
 
 from evaltrack._data.rows import Rows, Selection
-from evaltrack._history.following import Followed, Follower
 from evaltrack._history.handout import Handout
-from evaltrack._history.selection import BEYOND_CHANCE, find
+from evaltrack._history.selection import BEYOND_CHANCE, Sheet
 from evaltrack._splits.table import Splits
 
 _RENAMED = 0.9  # of a class's rows
@@ -24,14 +23,13 @@ _ROUNDING = 1e-9
 
 
 class Reviewed(NamedTuple):
-    handout: Handout
+    sheet: Sheet
     splits: Splits | None  # of its study; None where that is gone
-    followed: Followed
 
 
-def after_review(rows: Rows, follower: Follower, review: Reviewed) -> Rows:
-    handout, splits, (places, same_content) = review
-    screened = _unfollowed(follower, review)
+def after_review(rows: Rows, review: Reviewed) -> Rows:
+    (handout, (places, same_content, _), _), splits = review
+    screened = _unfollowed(review)
     if splits is not None and splits.rows.task == rows.task and (places >= 0).any():
         then, is_held_out = splits.rows, splits.is_held_out[places] & (places >= 0)
         in_sheet = np.isin(places, splits.tested)
@@ -103,10 +101,11 @@ def _doubted_rows_are_gone(handout: Handout, splits: Splits, places: np.ndarray)
     return bool(stats.hypergeom.sf(both - 1, len(reviewed), is_top.sum(), gone) < BEYOND_CHANCE)
 
 
-def _unfollowed(follower: Follower, review: Reviewed) -> np.ndarray:
+def _unfollowed(review: Reviewed) -> np.ndarray:
     """Rows that were in the sheet, though their labels of that time cannot be found."""
-    handout, splits, (places, _) = review
-    found, missing = find(follower, handout, places < 0), len(handout.rows)
+    sheet, splits = review
+    handout, places = sheet.handout, sheet.followed.places
+    found, missing = sheet.find(places < 0), len(handout.rows)
     if splits is not None:
         # Where rows are known exactly, those that were not followed are not the sheet's.
         missing = (missing - np.isin(places, splits.tested).sum()) * bool(found.by_chance)

@@ -16,6 +16,7 @@ from evaltrack._history.identities import Identities, occurrences
 _LONG_MASK = np.uint64(2**48 - 1)
 _SPARE_BITS = 5  # so about one guess in 40 matches some short row, whatever it is
 _FEWEST_SUMMED = 8
+_AS_MANY = 0.9
 
 
 class Found(NamedTuple):
@@ -53,28 +54,36 @@ class RowSet:
     def key(self) -> str:
         return digest(self.long_keys, self.short_keys, self.ids.tolist(), self.total)
 
-    def find(self, rows: Identities, ids: np.ndarray | None, are_texts: bool) -> Found:
-        """A further copy of a text is found too. One of a table's row is another case."""
-        if not len(rows.hashes):
-            return Found(rows.is_long, 0)
-        found = self._by_content(rows, are_texts)
-        if ids is not None and len(self.ids):
-            by_id = pd.Index(unguarded(ids)).isin(self.ids)
-            # Any two files may number their rows alike.
-            if by_id.any() and self._may_hold(rows)[by_id].mean() >= 0.5:
-                copies = are_texts and np.isin(rows.hashes, rows.hashes[by_id])
-                return Found(by_id | copies, int(by_id.sum()))
-        return found
+    def find(
+        self,
+        count: int,
+        rows: Identities | None,
+        ids: np.ndarray | None,
+        with_copies: bool,
+        ids_are_sure: bool,
+    ) -> Found:
+        """Among `count` rows, whose content may be unknown, or changed."""
+        found = Found(np.zeros(count, bool), 0)
+        if rows is not None and count:
+            found = self._by_content(rows, with_copies)
+        if ids is None or not (by_id := pd.Index(unguarded(ids)).isin(self.ids)).any():
+            return found
+        # Any two files may number their rows alike.
+        is_alike = rows is not None and self._may_hold(rows)[by_id].mean() >= 0.5
+        if not (ids_are_sure or is_alike) or by_id.sum() < _AS_MANY * found.members:
+            return found
+        copies = rows is not None and with_copies and np.isin(rows.hashes, rows.hashes[by_id])
+        return Found(by_id | copies, int(by_id.sum()))
 
     def _may_hold(self, rows: Identities) -> np.ndarray:
         is_short = np.isin(rows.hashes & _short_mask(len(self.short_keys)), self.short_keys)
         return np.where(rows.is_long, np.isin(rows.hashes & _LONG_MASK, self.long_keys), is_short)
 
-    def _by_content(self, rows: Identities, are_texts: bool) -> Found:
+    def _by_content(self, rows: Identities, with_copies: bool) -> Found:
         short = recall(self.key) if len(self.short_keys) else self.short_keys
         if short is None and (together := self._together(rows)) is not None:
             return Found(
-                together | (are_texts and np.isin(rows.hashes, rows.hashes[together])), len(self)
+                together | (with_copies and np.isin(rows.hashes, rows.hashes[together])), len(self)
             )
         if short is None:
             found = self._may_hold(rows)
@@ -84,7 +93,7 @@ class RowSet:
         ours = np.where(rows.is_long, rows.hashes & _LONG_MASK, rows.hashes)
         theirs = np.append(self.long_keys, short)
         paired = occurrences(ours).isin(occurrences(theirs))
-        return Found(np.isin(ours, theirs) if are_texts else paired, int(paired.sum()))
+        return Found(np.isin(ours, theirs) if with_copies else paired, int(paired.sum()))
 
     def _together(self, rows: Identities) -> np.ndarray | None:
         running, size = np.append(np.uint64(0), rows.hashes.cumsum()), len(self)

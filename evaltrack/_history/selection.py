@@ -11,64 +11,94 @@ import numpy as np
 from scipy import stats
 
 from evaltrack._data.rows import Selection
-from evaltrack._history.following import Follower
+from evaltrack._history.following import Followed, Follower
 from evaltrack._history.handout import Handout
 from evaltrack._history.row_set import Found
 
 BEYOND_CHANCE = 1e-3
 _MOST = 0.8
-_SKEWING = 0.1  # of the pool; to leave out more of its hard rows would flatter the others
+# Of a pool: without so many of its hard rows, the others would flatter a score.
+_SKEWING, _DEPLETING = 0.1, 0.2
 
 
-class Returned(NamedTuple):
+class Sheet(NamedTuple):
+    """A handout, set against the rows of a new study."""
+
     handout: Handout
-    is_new: np.ndarray  # for each row: the model's study did not have it
+    followed: Followed  # the rows of the study that handed it out
+    follower: Follower
+
+    @property
+    def is_new(self) -> np.ndarray:
+        return self.followed.places < 0
+
+    @property
+    def is_traceable(self) -> bool:
+        """Not if that study's rows are here with other content, and no ids to go by."""
+        return self.followed.same_content or bool(
+            self.followed.by_id and len(self.handout.rows.ids)
+        )
+
+    def find(self, among: np.ndarray) -> Found:
+        handout, positions = self.handout, np.flatnonzero(among)
+        rows, ids = self.follower.identities.by(handout.kinds), self.follower.dataset.rows.ids
+        found = handout.rows.find(
+            len(positions),
+            None if rows is None else rows.at(positions),
+            ids[positions] if ids is not None and self.followed.by_id is not False else None,
+            # A further copy of a text was not drawn, but it is as hard.
+            with_copies="text" in handout.kinds.values() and handout.purpose != "sample",
+            ids_are_sure=bool(self.followed.by_id),
+        )
+        return found._replace(rows=np.isin(np.arange(len(among)), positions[found.rows]))
+
+    def is_used(self, explained: np.ndarray) -> bool:
+        """By the new rows that no other sheet has `explained`."""
+        handout, among = self.handout, self.is_new & ~explained
+        if not (found := self.find(among)).members:
+            return False
+        count = int(np.sum(among & ~found.rows)) + found.members
+        if handout.purpose in ("next", "sample") and _MOST * count <= found.members < handout.pool:
+            return True  # even if the sheet was the whole pool, in the model's order
+        pool = max(handout.pool - int(np.sum(self.is_new & explained)), count)
+        size = max(len(handout.rows) - self.find(self.is_new & explained).members, found.members)
+        findable = min(pool, size + round(found.by_chance * pool))
+        # Another data set may well have rows that short keys cannot tell from these.
+        level = BEYOND_CHANCE ** (2 if found.by_chance else 1)
+        return bool(stats.hypergeom.sf(found.members - 1, pool, findable, count) < level)
 
 
-def selection_of(follower: Follower, sheets: Sequence[Returned]) -> np.ndarray:
-    """The `Selection` of each row."""
-    sampled, by_next, chosen, doubly = np.zeros((4, len(follower.dataset)), bool)
-    for handout, is_new in sheets:
-        found = find(follower, handout, is_new)
-        if handout.purpose == "sample" and _is_used(handout, found, is_new):
-            sampled |= found.rows
+class Selected(NamedTuple):
+    selection: np.ndarray
+    is_easier: np.ndarray  # drawn at random, but from what was left once a model had taken much
+
+
+def selection_of(count: int, sheets: Sequence[Sheet]) -> Selected:
+    by_next, chosen, doubly, untraced, is_later = np.zeros((5, count), bool)
+    drawn_from = np.zeros(count)  # the size of a sampled row's pool
+    for sheet in sheets:
+        if sheet.handout.purpose == "sample" and sheet.is_used(np.zeros(count, bool)):
+            drawn_from[sheet.find(sheet.is_new).rows] = sheet.handout.pool
+    sampled, pool = drawn_from > 0, 0
     # The rows of a small --next are among those of a larger one, and of --min-accuracy, too.
-    for handout, is_new in sorted(sheets, key=lambda e: (e.handout.purpose, len(e.handout.rows))):
-        others = is_new & ~sampled & ~by_next
-        found = find(follower, handout, others)
-        if handout.purpose == "sample" or not _is_used(handout, found, others):
+    for sheet in sorted(sheets, key=lambda s: (s.handout.purpose != "next", len(s.handout.rows))):
+        handout, others = sheet.handout, sheet.is_new & ~sampled & ~by_next
+        if handout.purpose == "sample":
             continue
-        found = find(follower, handout, is_new)
-        chosen |= found.rows
-        by_next |= found.rows & (handout.purpose == "next")
-        if found.members >= _MOST * len(handout.rows):
-            doubly |= found.rows  # the sample's other rows stand for those that are left
-        elif len(handout.rows) - found.members > _SKEWING * handout.pool:
-            chosen |= others
-    kinds = [doubly | (chosen & ~sampled), sampled]
-    return np.select(kinds, [Selection.CHOSEN, Selection.SAMPLED], Selection.GIVEN).astype(np.int8)
-
-
-def find(follower: Follower, handout: Handout, among: np.ndarray) -> Found:
-    rows, ids = follower.identities.by(handout.kinds), follower.dataset.rows.ids
-    mask, positions = np.zeros(len(among), bool), np.flatnonzero(among)
-    if rows is None:
-        return Found(mask, 0)
-    # A further copy of a text was not drawn, but it is as hard.
-    are_texts = "text" in handout.kinds.values() and handout.purpose != "sample"
-    found = handout.rows.find(rows.at(positions), ids if ids is None else ids[positions], are_texts)
-    mask[positions] = found.rows
-    return found._replace(rows=mask)
-
-
-def _is_used(handout: Handout, found: Found, among: np.ndarray) -> bool:
-    if not found.members:
-        return False
-    size, count = len(handout.rows), int(np.sum(among & ~found.rows)) + found.members
-    if handout.purpose != "remaining" and _MOST * count <= found.members < handout.pool:
-        return True  # even if the sheet was the whole pool, in the model's order
-    pool = max(handout.pool, count)
-    findable = min(pool, size + round(found.by_chance * pool))
-    # Another data set may well have rows that short keys cannot tell from these.
-    level = BEYOND_CHANCE ** (2 if found.by_chance else 1)
-    return bool(stats.hypergeom.sf(found.members - 1, pool, findable, count) < level)
+        if not sheet.is_traceable:
+            untraced |= others
+        elif sheet.is_used(sampled | by_next):
+            found = sheet.find(sheet.is_new)
+            missing, pool = len(handout.rows) - found.members, max(pool, handout.pool)
+            chosen |= found.rows
+            by_next |= found.rows & (handout.purpose == "next")
+            if found.members >= _MOST * len(handout.rows):
+                doubly |= found.rows  # the sample's other rows stand for those that are left
+            are_edited = np.sum(others & ~found.rows) <= missing
+            if handout.purpose != "next" or are_edited or missing > _SKEWING * handout.pool:
+                chosen |= others
+            is_later |= sheet.is_new & (drawn_from < handout.pool)
+    chosen = doubly | (chosen & ~sampled)
+    kinds = [Selection.CHOSEN, Selection.SAMPLED, Selection.SCREENED]
+    selection = np.select([chosen, sampled, untraced], kinds, Selection.GIVEN).astype(np.int8)
+    return Selected(selection, is_later & ~chosen & (chosen.sum() > _DEPLETING * pool))

@@ -132,6 +132,8 @@ def parts_method(whole: Shares, parts: list[Part]) -> str:
 
 def study_text(coding: Coding) -> str:
     text = history_text(coding.history)
+    if coding.shares and coding.history["revised"]:
+        text += " So do the shares, while `final` has the new labels."
     return text and f"In the model's study: {text}"
 
 

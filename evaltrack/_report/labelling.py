@@ -18,7 +18,7 @@ _FEW_RANDOM = 300  # rows; a fifth of them give a score to about ±12 points
 _TRAIN_ONLY = {
     "chosen": "chosen by a model",
     "marked": "marked by --train-only",
-    "screened": "from a review whose doubtful rows are gone, or cannot be followed",
+    "screened": "that a review has sifted, or that cannot be traced",
 }
 
 

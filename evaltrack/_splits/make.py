@@ -40,8 +40,9 @@ def make_splits(dataset: Dataset, options: SplitOptions, earlier: Placed | None 
         is_held_out = kept
     elif earlier is not None and rows.revised is not None:
         raise InputError(
-            "These rows were in a review after which labels were changed, so none of them can be "
-            f"held out. Give --held-out 0, or add random rows. {MORE_RANDOM_ROWS}"
+            "Labels were changed after a review, so the rows of its sheet cannot be held out, and "
+            f"the others make no held-out set{' of whole groups' * (rows.groups is not None)}. "
+            f"Give --held-out 0, or add random rows. {MORE_RANDOM_ROWS}"
         )
     training = training_rows(rows, is_held_out, test_file)
     if len(training) < 2 and rows.ready is not None:

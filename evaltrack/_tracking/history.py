@@ -23,7 +23,7 @@ from evaltrack._tracking.writer import Content, Writer
 
 _MOST_RUNS = 500  # of one search
 _MOST_VERSIONS = 20  # whose files are read
-_MOST_CUTS = 20  # sheets of --min-accuracy, which a batch job may write each day
+_MOST_CUTS = 40  # sheets of --min-accuracy, two of which a batch job may write each day
 
 
 class PastStudy(NamedTuple):
@@ -63,7 +63,7 @@ class History:
         cuts = itertools.count()
         for run in self._search({tags.KIND: tags.HANDOUT}):
             require_known_format(run)
-            if run.tags[tags.PURPOSE] == "remaining" and next(cuts) >= _MOST_CUTS:
+            if run.tags[tags.PURPOSE] in ("remaining", "confident") and next(cuts) >= _MOST_CUTS:
                 continue
             try:
                 yield Handout.read(self._tracker.fetch(run, handouts.FILE))

@@ -95,7 +95,7 @@ def test_chosen_rows_only_train_after_a_trip_through_csv(
     for option, count in (("next", 60), ("sample", 50)):
         rows = project.predict(**{option: count}, output=f"{option}.csv")
         sheet = pd.read_csv(f"{option}.csv").set_axis(rows.index)
-        assert sheet["topic"].isna().all() and ("predicted" in sheet) == (option == "next")
+        assert "topic" not in sheet and ("predicted" in sheet) == (option == "next")
         sheets.append(sheet.assign(topic=project.corpus["topic"]))
     hard, drawn = sheets
     drawn = drawn[~drawn.index.isin(hard.index)]
@@ -178,7 +178,7 @@ def test_reviewed_rows_that_cannot_be_followed_only_train(client, monkeypatch):
 def test_a_study_with_no_held_out_rows_gets_none_from_a_review(project):
     project.run(held_out=0)
     project.accept()
-    with pytest.raises(evaltrack.InputError, match="none of them can be held out"):
+    with pytest.raises(evaltrack.InputError, match="cannot be held out"):
         project.run()
     with pytest.raises(evaltrack.InputError, match="--final ensemble"):
         project.run(held_out=0, final="ensemble")
@@ -318,3 +318,79 @@ def test_a_refit_learns_the_corrections_and_is_scored_by_the_earlier_labels(proj
     finalized = evaltrack.finalize(project.study, project.coded, jobs=1).to_dict()
     assert score(finalized, "held_out") == scored
     assert len(evaltrack.compare(no_log=True).to_dict()["models"]) == 3
+
+
+def tidied(table):
+    return table.assign(text=table["text"].str.upper() + "!")
+
+
+def reworded(table):
+    return table.assign(text="re " + table["text"])
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("kind", "with_id", "change", "key"),
+    [
+        ("texts", False, tidied, "chosen"),
+        ("texts", True, reworded, "chosen"),
+        (
+            "texts",
+            True,
+            lambda table: table.assign(key=[f"-r{n}" for n in range(260)][::-1]),
+            "chosen",
+        ),
+        ("texts", False, reworded, "screened"),
+        ("numbers", True, lambda table: table.drop(columns="b"), "chosen"),
+        ("numbers", False, lambda table: table.assign(b=table["b"].round(1)), "screened"),
+    ],
+)
+def test_chosen_rows_stay_unscored_when_the_data_is_edited(client, kind, with_id, change, key):
+    project = Project(kind, with_id)
+    project.run()
+    project.add(project.predict(next=60))
+    assert project.run(change(project.coded))["row_history"] == NOTHING | {"given": 200, key: 60}
+
+
+@pytest.mark.slow
+def test_a_spot_check_of_the_confident_rows_only_trains(project):
+    project.run()
+    project.add(project.predict(min_accuracy=0.77).query("confident").sample(60, random_state=0))
+    assert project.run()["row_history"] == NOTHING | {"given": 200, "chosen": 60}
+
+
+@pytest.mark.slow
+def test_the_held_out_set_stands_for_the_whole_corpus_after_a_model_took_much(project):
+    project.coded = project.corpus[:300]
+    project.run()
+    before, hard = project.held_out, project.add(project.predict(next=500))
+    project.run()
+    project.add(project.predict(sample=200))
+    assert project.run()["row_history"]["sampled"] == 200 and project.held_out == before
+    assert project.run(project.corpus)["row_history"]["chosen"] == 0
+    assert len(project.held_out & hard) / 500 > 0.15
+
+
+@pytest.mark.slow
+def test_a_target_that_was_filled_in_from_final_is_refused(project):
+    project.run()
+    sheet = project.predict(min_accuracy=0.75)
+    with pytest.raises(evaltrack.InputError, match="a model's own answers"):
+        project.run(sheet.assign(topic=sheet["final"]))
+    sheet.loc[500, "final"] = code = ({"farm", "law"} - {sheet["predicted"][500]}).pop()
+    assert evaltrack.predict(project.study, sheet)["new_final"][500] == code
+    assert list(evaltrack.predict(project.study, sheet, sample=3)) == ["key", "text"]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("beside", [["number", "year"], []])
+def test_codes_of_repeated_texts_go_to_their_own_rows(client, beside):
+    texts = corpus_of("texts", 500).sample(1200, replace=True, random_state=0, ignore_index=True)
+    corpus = texts.assign(number=range(1200), year=np.arange(1200) // 300).drop(columns="key")
+    coded = corpus.sample(400, random_state=1)
+    options = QUICK | {"target": "topic", "save": "best", "text": "text", "drop": beside}
+    study = evaltrack.run("logistic", coded[["text", "topic", *beside]], **options)
+    facts = evaltrack.predict(study, corpus.drop(columns="topic"), shares=True, by="year").attrs
+    counts = [part["coded"] for part in facts["segments"]]
+    truth = coded["year"].value_counts().sort_index()
+    assert counts == pytest.approx(list(truth), abs=0 if beside else 30)

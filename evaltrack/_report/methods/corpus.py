@@ -49,6 +49,8 @@ def _shares(coding: Coding, record: Record) -> Iterator[str]:
         return
     if whole.method == CODED:
         yield f"All {whole.rows:,} rows had been coded, so the shares are those of their codes."
+        if coding.history["revised"]:
+            yield "Each interval reaches from the share before the review to that after it."
     else:
         yield from _estimates(coding, whole)
     if coding.weights:

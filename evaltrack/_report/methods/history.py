@@ -8,10 +8,9 @@ from evaltrack._words import counted, listed
 _ORIGINS = {
     "given": "were taken to be a random sample",
     "sampled": "were drawn at random from those that were then uncoded",
-    "chosen": "were chosen by an earlier model, as ones that it was unsure of",
+    "chosen": "were chosen by an earlier model, by how sure it was of them",
     "marked": "were marked as not drawn at random",
-    "screened": "remained after a review, in sight of the models' answers, had removed others or "
-    "changed them untraceably",
+    "screened": "had been sifted in sight of the models' answers, or could not be traced",
 }
 
 
