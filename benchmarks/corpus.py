@@ -19,7 +19,7 @@ from corpus_fits import fits, read
 
 from evaltrack._corpus.checked import Checked
 from evaltrack._corpus.handover import hand_over
-from evaltrack._corpus.shares import Corpus, ShareEstimator, Shares
+from evaltrack._corpus.shares import STRAINED, Corpus, ShareEstimator, Shares
 from evaltrack._data.row_keys import places_among
 from evaltrack._data.rows import Rows
 from evaltrack._metrics.predictions import Predictions, joined
@@ -121,7 +121,7 @@ def same_population(trial: Trial) -> Iterator[Line]:
         "useless model": trial.shuffled().shares(which, True),
     }.items():
         line = judged(shares, trial.truth(which), shares.sample)
-        yield {"way": way, "warned": shares.strained} | line
+        yield {"way": way, "warned": shares.strain > STRAINED} | line
 
 
 def min_accuracy(trial: Trial) -> Iterator[Line]:

@@ -29,8 +29,11 @@ def earlier_sides(follower: Follower, studies: Iterable[tuple[Splits, DataFacts]
         agree = np.isclose(earlier_labels(now, then, then.latest, places, is_held_out), now.latest)
         if not is_held_out.any() or agree[is_held_out].mean() < _SAME_LABELS:
             continue
-        if then.selection is not None:  # a mark may be taken back, or the whole corpus coded
-            is_there &= ~np.isin(then.selection[places], [Selection.MARKED, Selection.CHOSEN])
+        if then.selection is not None:
+            are_freed = is_there & ~now.train_only & (then.selection[places] == Selection.CHOSEN)
+            if are_freed.any() and not now.train_only.any():
+                continue  # the whole corpus is coded now, and its split favoured the easy rows
+            is_there &= ~are_freed & (then.selection[places] != Selection.MARKED)
         was_held_out |= is_held_out & ~is_known
         is_known |= is_there
         if (is_known | now.train_only).all():
