@@ -82,6 +82,17 @@ def test_runs_of_format_3_keep_their_gap(stored):
     assert found == pytest.approx(json.loads(Path("held_out.json").read_text()))
 
 
+@pytest.mark.parametrize("stored", [4], indirect=True)
+def test_runs_of_format_4_and_its_handouts_keep_the_rows_history(stored):
+    then = json.loads(Path("rounds.json").read_text())
+    result = evaltrack.compare(experiment="rounds", no_log=True)
+    assert_holds(result.to_dict(), {key: then[key] for key in ("row_history", "models", "pairs")})
+    assert all(then["row_history"][key] for key in ("sampled", "chosen", "revised"))
+    again = evaltrack.run("none", data="data.csv", target="topic", **QUICK | {"folds": 2})
+    assert again.to_dict()["row_history"] == then["row_history"]
+    assert evaltrack.splits(again).to_csv(index=False) == Path("splits.csv").read_text()
+
+
 def test_a_new_run_has_the_same_fingerprints(stored):
     options = {"target": "kind", "drop": "size", "id": "key", "group": "site", "experiment": "new"}
     result = evaltrack.run("logistic", data="data.csv", **QUICK | options).to_dict()
