@@ -83,7 +83,7 @@ def _answers(coder: Coder, coding: Coding, native_labels: np.ndarray) -> pd.Data
         )
     if rows.has_classes and not coder.options.next:
         codes = pd.Series(coder.known.codes, dtype=object)
-        if asked_for(coder.options) or coder.known.is_coded.any():
+        if asked_for(coder.options) or 0 < coder.known.is_coded.mean() < 1:
             final = codes.where(codes.notna(), answers["predicted"])
             answers["final"] = final if final.isna().any() else final.infer_objects()
     prefix = ""

@@ -91,4 +91,5 @@ def test_the_saved_model_needs_neither_evaltrack_nor_the_folder(client, tmp_path
     (file,) = Path().rglob("model.pkl")
     assert "tokenizers==" in file.with_name("requirements.txt").read_text()
     elsewhere = process(sys.executable, "-c", LOAD_ELSEWHERE, file)
-    assert np.allclose(json.loads(elsewhere.out), pd.read_csv("out.csv")["score:yes"], atol=1e-4)
+    *scores, of_blank = pd.read_csv("out.csv")["score:yes"]
+    assert np.allclose(json.loads(elsewhere.out)[:-1], scores, atol=1e-4) and np.isnan(of_blank)
