@@ -13,7 +13,7 @@ from mlflow import MlflowClient
 from sklearn.datasets import make_classification
 
 import evaltrack
-from evaltrack._runners.journal import cache_folder
+from evaltrack._cache import cache_folder
 
 HERE = Path(__file__).resolve().parent
 

@@ -1,8 +1,7 @@
-"""What evaltrack tells its user: errors that stop a command, and warnings that do not."""
+"""The errors that stop a command, and the parts of their messages."""
 
 import difflib
 from collections.abc import Iterable
-from dataclasses import dataclass, field
 
 from evaltrack._secrets import redact
 
@@ -20,15 +19,6 @@ class InputError(EvaltrackError, ValueError):
 
 class RunError(EvaltrackError, RuntimeError):
     """The tracker, a worker or the disk failed. What had finished is kept."""
-
-
-@dataclass(frozen=True)
-class Notice:
-    """A warning about a result, with a stable code that scripts can test for."""
-
-    code: str
-    message: str  # it is uploaded, so it quotes no feature's value
-    private: str | None = field(default=None, compare=False)  # one that does, for the terminal
 
 
 def examples(values: Iterable[object], most: int = 5) -> str:

@@ -14,11 +14,11 @@ from evaltrack._cli.collector import spare_imports
 from evaltrack._cli.parser import COMMANDS, Request, parse
 from evaltrack._cli.signals import stopping_on_signals
 from evaltrack._commands import dispatch
-from evaltrack._commands.outage import NOT_UPLOADED
 from evaltrack._errors import InputError, RunError
 from evaltrack._messages import note
 from evaltrack._options.declare import build
 from evaltrack._tracking.address import Launcher
+from evaltrack._warnings import Caution, only
 from evaltrack._words import counted
 
 if TYPE_CHECKING:
@@ -144,7 +144,7 @@ def _print(comparison: "Comparison", as_json: bool, results: TextIO) -> None:
 
 def _status(comparison: "Comparison") -> int:
     faults = [f"The model {c.name!r} failed: {c.failure}" for c in comparison.entries if c.failure]
-    faults += [notice.message for notice in comparison.notices if notice.code == NOT_UPLOADED]
+    faults += [notice.message for notice in only(comparison.notices, Caution.NOT_UPLOADED)]
     for fault in faults:
         note(f"Error: {fault}")
     return (

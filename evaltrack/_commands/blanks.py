@@ -7,11 +7,12 @@ import pandas as pd
 
 from evaltrack._comparison.assessment import Assessment
 from evaltrack._data.rows import NO_ANSWER
-from evaltrack._errors import InputError, Notice, examples
+from evaltrack._errors import InputError, examples
 from evaltrack._metrics.predictions import Predictions
 from evaltrack._metrics.scored import Scored
 from evaltrack._metrics.supplied import SuppliedMetric
 from evaltrack._record.record import Record
+from evaltrack._warnings import Caution, Notice
 from evaltrack._words import counted
 
 
@@ -26,8 +27,7 @@ def asked_of_all(blank: pd.DataFrame) -> np.ndarray:
 
 
 def skipped_notice(blank: pd.DataFrame, left: int) -> Notice:
-    return Notice(
-        "skipped-rows",
+    return Caution.SKIPPED_ROWS(
         f"{len(blank) - left:,} of the {len(blank):,} rows have no answer from "
         f"{examples(blank.columns[blank.any()])}, and are left out. Every system is scored on the "
         f"{left:,} that remain.",

@@ -18,8 +18,8 @@ from evaltrack._corpus.survey import add_shares
 from evaltrack._data.cells import from_frame
 from evaltrack._data.columns import ColumnReader
 from evaltrack._data.names import distinct_names, find_column
-from evaltrack._data.rows import Rows
-from evaltrack._data.segments import Segments, cut_column
+from evaltrack._data.rows import Rows, Segments
+from evaltrack._data.segments import cut_column
 from evaltrack._errors import InputError, examples
 from evaltrack._history.handout import Handout, Purpose
 from evaltrack._history.identities import Identities, identities
@@ -27,6 +27,7 @@ from evaltrack._history.row_set import RowSet
 from evaltrack._metrics.sureness import closest_calls_first
 from evaltrack._options.predict import PredictOptions
 from evaltrack._record.record import Record
+from evaltrack._warnings import Caution
 
 _MOST_CLASSES = 200  # the resamples grow with their square
 
@@ -118,9 +119,10 @@ class Coder:
             return
         if self._identities is None:
             coding.warn(
-                "unrecorded-rows",
-                "These rows are no table, so a later study will not know them again. Mark those "
-                "that a model chose with train_only.",
+                Caution.UNRECORDED_ROWS(
+                    "These rows are no table, so a later study will not know them again. Mark those "
+                    "that a model chose with train_only."
+                )
             )
             return
         ids, pool = written_ids(self.record, self.asked.with_ids), int(self._uncoded.sum())
@@ -136,10 +138,11 @@ class Coder:
         if coding.blank == count and asked_for(self.options):
             raise InputError(f"All these rows are empty in {examples(columns)}.")
         coding.warn(
-            "empty-rows",
-            f"In {coding.blank:,} of these {count:,} rows, the model has nothing to read "
-            f"({examples(columns)}), so it gives them no answer"
-            f"{', and they are not in the shares' * self.options.shares}.",
+            Caution.EMPTY_ROWS(
+                f"In {coding.blank:,} of these {count:,} rows, the model has nothing to read "
+                f"({examples(columns)}), so it gives them no answer"
+                f"{', and they are not in the shares' * self.options.shares}."
+            )
         )
 
     def _checked(self, coding: Coding, flag: str, with_held_out: bool) -> Checked:
@@ -158,9 +161,10 @@ class Coder:
             )
         if not checked.same_scale:
             coding.warn(
-                "other-settings",
-                "The folds' models were not set as the saved one is, so what is known of its "
-                "mistakes is rough. For firmer figures, run the study again with its values fixed.",
+                Caution.OTHER_SETTINGS(
+                    "The folds' models were not set as the saved one is, so what is known of its "
+                    "mistakes is rough. For firmer figures, run the study again with its values fixed."
+                )
             )
         return checked
 
@@ -195,10 +199,11 @@ class Coder:
         coding.coded = int(self.known.is_coded.sum())
         if coding.handover.is_unlike:
             coding.warn(
-                "unlike-rows",
-                "The model is sure of a much larger or smaller share of these rows than of the "
-                "coded ones. The accuracy holds only for rows like those, so check a random "
-                "sample of the confident ones.",
+                Caution.UNLIKE_ROWS(
+                    "The model is sure of a much larger or smaller share of these rows than of the "
+                    "coded ones. The accuracy holds only for rows like those, so check a random "
+                    "sample of the confident ones."
+                )
             )
 
     def _add_rows_to_code(self, coding: Coding) -> None:
@@ -222,8 +227,9 @@ class Coder:
         coding.coded = int(self.known.is_coded.sum())
         if options.next:
             coding.warn(
-                "not-random",
-                "Rows chosen so are no random sample: they are the hardest. A later study in this "
-                "tracker knows them, and only trains on them. Anywhere else, mark them with "
-                "--train-only.",
+                Caution.NOT_RANDOM(
+                    "Rows chosen so are no random sample: they are the hardest. A later study in this "
+                    "tracker knows them, and only trains on them. Anywhere else, mark them with "
+                    "--train-only."
+                )
             )

@@ -5,8 +5,7 @@ import math
 from collections.abc import Sequence
 
 from evaltrack._commands.newest_scores import judged, newest_scores
-from evaltrack._commands.of_runs import METRIC_NOT_LOADED, METRIC_REVERSED, compare_runs
-from evaltrack._commands.score import SEEN_ROWS
+from evaltrack._commands.of_runs import compare_runs
 from evaltrack._commands.selection import Selection
 from evaltrack._comparison.comparison import Comparison, Gate
 from evaltrack._data.labels import match_label
@@ -24,6 +23,7 @@ from evaltrack._tracking.finder import Finder, finder_for, require_sound
 from evaltrack._tracking.loader import load_record
 from evaltrack._tracking.stored_run import StoredRun
 from evaltrack._tracking.tracker import Tracker
+from evaltrack._warnings import Caution, only
 
 # Of the rows. New data may repeat a few old rows; with more, it is most likely the wrong file.
 _MORE_THAN_COPIES = 0.1
@@ -39,9 +39,9 @@ def check_gate(reference: str, options: GateOptions) -> Comparison:
         comparison = located(comparison, tracker, candidate.experiment_id)
     for run in (candidate, against):
         _require_new_rows(run, comparison)
-    for notice in comparison.notices:  # a gate on another metric would pass the wrong model
-        if notice.code in (METRIC_NOT_LOADED, METRIC_REVERSED):
-            raise InputError(f"The gate needs the metric of {against}. {notice.message}")
+    # A gate on another metric would pass the wrong model.
+    for notice in only(comparison.notices, Caution.METRIC_NOT_LOADED, Caution.METRIC_REVERSED):
+        raise InputError(f"The gate needs the metric of {against}. {notice.message}")
     metric, evidence = comparison.metric, comparison.pairs[0].findings.decisive
     if evidence is None or math.isnan(evidence.low):
         sealed = any(record.sealed for record in comparison.records)
@@ -97,7 +97,7 @@ def _by_its_study(tracker: Tracker, against: StoredRun, options: GateOptions) ->
 def _require_new_rows(run: StoredRun, comparison: Comparison) -> None:
     """`score` leaves out the rows that trained a model. A stored run without the tag kept them."""
     (record,) = (r for r in comparison.records if r.origin and r.origin.run_id == run.id)
-    has_seen = any(notice.code == SEEN_ROWS for notice in record.notices)
+    has_seen = only(record.notices, Caution.SEEN_ROWS)
     if has_seen and float(run.tags.get(tags.SEEN, 1)) >= _MORE_THAN_COPIES:
         raise InputError(
             f"{run} was last scored on {record.data.name}, which holds rows that trained it, so "

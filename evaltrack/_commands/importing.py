@@ -19,8 +19,14 @@ from evaltrack._tracking.connection import connected
 from evaltrack._tracking.finder import Finder
 from evaltrack._tracking.loader import load_record
 from evaltrack._tracking.writer import Writer
+from evaltrack._warnings import Caution, only
 
-_ABOUT_THE_DATA = ("missing-target", "similar-labels", "rare-class", "duplicate-rows")
+_ABOUT_THE_DATA = (
+    Caution.MISSING_TARGET,
+    Caution.SIMILAR_LABELS,
+    Caution.RARE_CLASS,
+    Caution.DUPLICATE_ROWS,
+)
 
 
 def import_predictions(source: Any, options: ImportOptions) -> Comparison:
@@ -61,7 +67,7 @@ def _record(source: Any, like: Record, options: ImportOptions) -> Record:
         like.data,
         {key: value for key, value in like.options.items() if key != "model"},
         dict(options.param),
-        tuple(notice for notice in like.notices if notice.code in _ABOUT_THE_DATA),
+        tuple(only(like.notices, *_ABOUT_THE_DATA)),
         cv=parts.get("cv"),
         held_out=parts.get("held_out"),
     )

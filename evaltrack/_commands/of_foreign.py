@@ -6,11 +6,12 @@ from evaltrack._commands.scores import bare_metric
 from evaltrack._comparison.comparison import Comparison
 from evaltrack._comparison.of_scores import compare_scores
 from evaltrack._comparison.significance.deciding import ScoreDesign
-from evaltrack._errors import InputError, Notice
+from evaltrack._errors import InputError
 from evaltrack._options.commands import CompareOptions
 from evaltrack._tracking import foreign
 from evaltrack._tracking.finder import Finder
 from evaltrack._tracking.stored_run import StoredRun
+from evaltrack._warnings import Caution
 from evaltrack._words import listed
 
 
@@ -47,9 +48,9 @@ def compare_foreign(
         "evaltrack cannot verify that these runs used the same folds. If they did not, the pairing "
         f"and every p-value are wrong.{assumed}"
     )
-    notices = [Notice("unverified-folds", message)]
+    notices = [Caution.UNVERIFIED_FOLDS(message)]
     if left_out:
         notices.append(
-            Notice("left-out", f"Left out, as unfinished or failed: {listed(left_out, 5)}.")
+            Caution.LEFT_OUT(f"Left out, as unfinished or failed: {listed(left_out, 5)}.")
         )
     return comparison.warned(*notices), parents

@@ -17,7 +17,7 @@ from evaltrack._comparison.comparison import Comparison
 from evaltrack._comparison.significance.table import find_test
 from evaltrack._data.load import Use, load_dataset
 from evaltrack._digest import digest
-from evaltrack._errors import InputError, Notice, examples
+from evaltrack._errors import InputError, examples
 from evaltrack._messages import note
 from evaltrack._metrics.scoring import choose_scoring
 from evaltrack._models.spec import check_name
@@ -35,6 +35,7 @@ from evaltrack._splits.designs.one_split import Given
 from evaltrack._splits.table import Splits
 from evaltrack._tracking.address import Launcher, chosen_experiment, locate
 from evaltrack._tracking.connection import connected
+from evaltrack._warnings import Caution
 from evaltrack._words import counted
 
 _MOST_SYSTEMS = 200
@@ -72,7 +73,7 @@ def _records(options: CompareOptions) -> list[Record]:
     ):
         note(line)
     table, blank = dataset.table, blank_answers(dataset)
-    about_rows = [notice for notice in dataset.notices if notice.code != "similar-categories"]
+    about_rows = [n for n in dataset.notices if n.code != Caution.SIMILAR_CATEGORIES.code]
     if options.blank == "skip" and blank.any(axis=None):
         asked = asked_of_all(blank)
         about_rows.append(skipped_notice(blank, len(asked)))
@@ -85,7 +86,7 @@ def _records(options: CompareOptions) -> list[Record]:
             f"Only systems gave {examples(added)}, which count as classes, and as wrong. If one "
             "stands for no answer, give it to --missing."
         )
-        about_rows.append(Notice("unseen-labels", message))
+        about_rows.append(Caution.UNSEEN_LABELS(message))
     if usual is not None and options.positive is None and len(rows.labels) > 2:
         options = dataclasses.replace(options, positive=given[usual])
     scoring = choose_scoring(rows, options)

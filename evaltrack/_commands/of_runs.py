@@ -14,7 +14,7 @@ from evaltrack._comparison.comparison import Comparison
 from evaltrack._comparison.of_records import assessed, compare_records
 from evaltrack._comparison.pairing import require_pairable
 from evaltrack._comparison.shared_rows import on_shared_rows
-from evaltrack._errors import InputError, Notice, examples
+from evaltrack._errors import InputError, examples
 from evaltrack._metrics.metric import Metric
 from evaltrack._metrics.predictions import Predictions, joined
 from evaltrack._metrics.scoring import Scoring, choose_scoring, metric_flags
@@ -28,8 +28,7 @@ from evaltrack._tracking.loader import load_records
 from evaltrack._tracking.looks import Looks, find_looks, occasion_of
 from evaltrack._tracking.stored_run import StoredRun
 from evaltrack._tracking.tracker import Tracker
-
-METRIC_NOT_LOADED, METRIC_REVERSED = "metric-not-loaded", "metric-reversed"
+from evaltrack._warnings import Caution, Notice
 
 
 def compare_runs(
@@ -139,14 +138,14 @@ def metric_notices(first: Record, scoring: Scoring, options: ScoringOptions) -> 
             f"These runs were ranked by {then.name}, your own metric. Code that a run names is "
             f"never imported, so this is by {now.name}. To get it back, give {metric_flags(then)}."
         )
-        return [Notice(METRIC_NOT_LOADED, message)]
+        return [Caution.METRIC_NOT_LOADED(message)]
     if (then.name, then.sign) == (now.name, -now.sign):
         message = (
             f"The study took {'higher' if then.higher_is_better else 'lower'} {then.name} as "
             "better, and this takes the opposite. If this is right, the study tuned and saved the "
             "wrong model: run it again."
         )
-        return [Notice(METRIC_REVERSED, message)]
+        return [Caution.METRIC_REVERSED(message)]
     return []
 
 
@@ -169,7 +168,7 @@ def _pairable(
             refusals += [] if record.baseline else [(record.name, refusal)]
     if refusals:
         message = f"Left out: {examples(name for name, _ in refusals)}. {refusals[0][1]}"
-        notices.append(Notice("left-out", message))
+        notices.append(Caution.LEFT_OUT(message))
     return kept
 
 

@@ -11,7 +11,6 @@ if TYPE_CHECKING:
     from evaltrack._runners.journal import Journal
 
 WAY_ON = "The finished fits are kept: to go on, run the same command again with --resume."
-NOT_UPLOADED = "not-uploaded"
 
 
 class NotStarted(RunError):

@@ -42,7 +42,7 @@ def predict_rows(reference: str, data: Any, options: PredictOptions) -> Sheet:
     coder = Coder(record, run.tags[tags.SAVED], asked, options)
     coding = coder.code()
     for notice in drift_notices(record.name, asked.drift):
-        coding.warn(notice.code, notice.private or notice.message)
+        coding.warn(notice.in_private())
     if handouts := list(coder.handouts(coding, run.id)):
         with connected(address) as tracker:
             for handout in handouts:
@@ -54,7 +54,7 @@ def predict_rows(reference: str, data: Any, options: PredictOptions) -> Sheet:
     else:
         sheet = Sheet(table, facts)
         for notice in coding.notices:
-            note(f"Warning ({notice.code}): {notice.message}")
+            note(str(notice))
     sheet.write(options.output)
     write_corpus_files(coding, files, record, data, options, address)
     return sheet

@@ -9,12 +9,12 @@ from typing import Any
 from evaltrack._commands.finished import as_it_ended
 from evaltrack._commands.prepare import Prepared
 from evaltrack._comparison.comparison import Comparison
-from evaltrack._errors import EvaltrackError, Notice
+from evaltrack._errors import EvaltrackError
 from evaltrack._messages import note
 from evaltrack._metrics.supplied import SuppliedMetric
 from evaltrack._publishing.report_file import save_report
 from evaltrack._record.record import Record
-from evaltrack._runners.model_fits import NOTICE_CODES
+from evaltrack._runners.model_fits import FIT_CAUTIONS
 from evaltrack._runners.replay import Replay, replaying
 from evaltrack._runners.workers import Workers
 from evaltrack._tracking import tags
@@ -22,6 +22,7 @@ from evaltrack._tracking.finder import Finder
 from evaltrack._tracking.loader import load_record
 from evaltrack._tracking.stored_run import StoredRun
 from evaltrack._tracking.tracker import Tracker
+from evaltrack._warnings import Notice, only
 
 _MOST_TRIED = 10  # runs, for each model
 # The rest of a record is the new study's own.
@@ -40,8 +41,7 @@ class Reused:
         """What `ModelFits.record_fields` would give, for the model under its new name."""
         notices = tuple(
             Notice(each.code, each.message.replace(repr(self.record.name), repr(name)))
-            for each in self.record.notices
-            if each.code in NOTICE_CODES
+            for each in only(self.record.notices, *FIT_CAUTIONS)
         )
         return {key: getattr(self.record, key) for key in _FITTED} | {"notices": notices}
 

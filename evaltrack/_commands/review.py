@@ -72,14 +72,14 @@ def review_labels(
     facts = {
         "models": list(answers),
         "doubtful": found.doubtful,
-        "warnings": [{"code": FLATTERS.code, "message": FLATTERS.message}],
+        "warnings": [FLATTERS.document()],
     }
     table = _table(record.splits.of_rows(rows), found, answers, written)
     if isinstance(options.data, pd.DataFrame | pd.Series):
         table = table.set_axis(options.data.index[rows.numbers[found.positions]])
     sheet = Sheet(table, facts, _summary(record.splits, found, list(answers)))
     sheet.write(options.output)
-    note(f"Warning ({FLATTERS.code}): {FLATTERS.message}")
+    note(str(FLATTERS))
     return sheet
 
 

@@ -28,7 +28,7 @@ from evaltrack._data.names import distinct_names, fold_name, pair_columns
 from evaltrack._data.new_rows import as_written
 from evaltrack._data.rows import Rows
 from evaltrack._data.sources import ReadOnce, is_named, is_sparse, read_source
-from evaltrack._errors import InputError, Notice, RunError, examples
+from evaltrack._errors import InputError, RunError, examples
 from evaltrack._messages import note
 from evaltrack._metrics.relabelling import relabelled
 from evaltrack._metrics.scoring import Scoring, choose_scoring
@@ -49,10 +49,10 @@ from evaltrack._tracking.finder import SCORES_TITLE, Finder
 from evaltrack._tracking.fitted_keys import is_outside_store
 from evaltrack._tracking.tracker import Tracker
 from evaltrack._tracking.writer import Content, Writer
+from evaltrack._warnings import Caution, Notice, only
 from evaltrack._words import counted
 
-SEEN_ROWS = "seen-rows"
-_ABOUT_THE_ROWS = ("missing-target", "similar-labels", "several-labels")
+_ABOUT_THE_ROWS = (Caution.MISSING_TARGET, Caution.SIMILAR_LABELS, Caution.SEVERAL_LABELS)
 
 
 class _ModelFailed(RunError):
@@ -181,7 +181,7 @@ def _records(
     facts = DataFacts.of(dataset, source)
     # With what the models have settled, so that the file can be read again without them.
     shared = (splits, scoring, facts, recorded_options(options) | recorded_options(reading))
-    general = [notice for notice in dataset.notices if notice.code in _ABOUT_THE_ROWS]
+    general = only(dataset.notices, *_ABOUT_THE_ROWS)
     general[:0] = chosen
     general += metric_notices(first, scoring, options) if first else []
     records = []
@@ -196,7 +196,7 @@ def _records(
                 f"Rows that trained {model.name!r} may be among these unnoticed, which would "
                 "flatter it: no ids tell them apart, and its study's data is not here as it was."
             )
-            own.insert(0, Notice("unchecked-rows", message))
+            own.insert(0, Caution.UNCHECKED_ROWS(message))
         notices = (*general, *own, *drift_notices(model.name, drift))
         params = {"model.uri": model.uri}
         records.append(
@@ -207,8 +207,7 @@ def _records(
 
 def _unseen_labels(name: str, rows: Rows, known: np.ndarray) -> Iterator[Notice]:
     if len(unseen := rows.actual[~np.isin(rows.actual, known)]):
-        yield Notice(
-            "unseen-labels",
+        yield Caution.UNSEEN_LABELS(
             f"{len(unseen):,} of these rows have a label that {name!r} does not know "
             f"({examples(rows.shown(np.unique(unseen)))}), so it gets them wrong. If that marks "
             "rows with no label, give it to --missing.",
@@ -224,7 +223,7 @@ def _chosen_rows(is_chosen: np.ndarray) -> list[Notice]:
             "`compare --predictions`."
         )
     message = f"{is_chosen.sum():,} of these {len(is_chosen):,} rows are left out: {why}."
-    return [Notice("chosen-rows", message)] if is_chosen.any() else []
+    return [Caution.CHOSEN_ROWS(message)] if is_chosen.any() else []
 
 
 def _new_rows(seen: dict[str, np.ndarray], is_chosen: np.ndarray) -> np.ndarray:
@@ -285,8 +284,7 @@ def _notices(
     if then is None:
         return
     if seen is not None and seen.any():
-        yield Notice(
-            SEEN_ROWS,
+        yield Caution.SEEN_ROWS(
             f"{seen.sum():,} of these {len(seen):,} rows trained {model.name!r}"
             f"{' or are sealed' * then.sealed}, and are left out. Every model is scored on the "
             f"{len(rows):,} that remain.",

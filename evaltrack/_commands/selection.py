@@ -5,11 +5,12 @@ import itertools
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from evaltrack._errors import InputError, Notice
+from evaltrack._errors import InputError
 from evaltrack._messages import note
 from evaltrack._tracking import tags
 from evaltrack._tracking.finder import Finder, newest_of_each
 from evaltrack._tracking.stored_run import StoredRun
+from evaltrack._warnings import Caution, Notice
 from evaltrack._words import listed
 
 _NAMED = 5
@@ -24,7 +25,7 @@ class Selection:
 def _sound(runs: Sequence[StoredRun]) -> Selection:
     runs = list({run.id: run for run in runs}.values())
     faults = [f"{run} is {run.defect}" for run in runs if run.defect]
-    notices = [Notice("left-out", f"Left out: {listed(faults, _NAMED)}.")] if faults else []
+    notices = [Caution.LEFT_OUT(f"Left out: {listed(faults, _NAMED)}.")] if faults else []
     return Selection([run for run in runs if not run.defect], notices)
 
 

@@ -6,7 +6,7 @@ from concurrent.futures import Future
 from functools import cached_property
 from typing import Any
 
-from evaltrack._commands.outage import NOT_UPLOADED, WAY_ON, NotStarted
+from evaltrack._commands.outage import WAY_ON, NotStarted
 from evaltrack._commands.prepare import Prepared
 from evaltrack._commands.reproduce import reproducing_commands
 from evaltrack._commands.resume import Attempt, resuming_command
@@ -15,7 +15,7 @@ from evaltrack._commands.saving import final_model
 from evaltrack._comparison.assessment import Assessment
 from evaltrack._comparison.comparison import Comparison
 from evaltrack._comparison.of_records import compare_records, ranked_assessments
-from evaltrack._errors import Notice, RunError
+from evaltrack._errors import RunError
 from evaltrack._history.following import remember_study
 from evaltrack._messages import note
 from evaltrack._metrics.scored import Scored
@@ -39,6 +39,7 @@ from evaltrack._tracking.looks import Looks, find_looks
 from evaltrack._tracking.tracker import Tracker
 from evaltrack._tracking.views import has_view, save_view
 from evaltrack._tracking.writer import Content, Writer, end_attempt
+from evaltrack._warnings import Caution, Notice
 
 _STUDY = "study"
 _NO_REPORT_YET = b"<!doctype html><title>No report</title><p>This study has not finished."
@@ -206,7 +207,7 @@ class StudyLog:
         if writer.error is None:
             return comparison
         comparison = dataclasses.replace(comparison.placed(ui_url=None), saved_models=())
-        return comparison.warned(Notice(NOT_UPLOADED, f"{writer.error} {WAY_ON}"))
+        return comparison.warned(Caution.NOT_UPLOADED(f"{writer.error} {WAY_ON}"))
 
     def _save_models(self, comparison: Comparison) -> tuple[tuple[str, ...], list[Notice]]:
         count = {"none": 0, "best": 1, "all": None}[self.prepared.options.save]
@@ -236,5 +237,5 @@ class StudyLog:
                 final = refitted_to_save(self.study, model, self.reused[number].record, options)
             except RunError as error:
                 unsaved = f"{model.name!r} is not saved."
-                return Notice("not-saved", f"{unsaved} Its refit failed.", f"{unsaved} {error}")
+                return Caution.NOT_SAVED(f"{unsaved} Its refit failed.", f"{unsaved} {error}")
         return save_model(self.writer, key, model.name, final, model.packages, options.final)

@@ -10,12 +10,12 @@ from evaltrack._comparison.assessment import Assessment, Part
 from evaltrack._comparison.segments import SegmentScores
 from evaltrack._comparison.verdict import Pair
 from evaltrack._data.profile import Shift
-from evaltrack._errors import Notice
 from evaltrack._metrics.estimate import Estimate
 from evaltrack._metrics.metric import Metric
 from evaltrack._metrics.scoring import Scoring
 from evaltrack._record.record import Record
 from evaltrack._splits.table import Splits
+from evaltrack._warnings import Notice
 
 
 @dataclass(frozen=True, eq=False)
@@ -140,7 +140,7 @@ class Comparison:
             return self
         return replace(
             self,
-            notices=tuple(Notice(n.code, n.private or n.message) for n in self.notices),
+            notices=tuple(n.in_private() for n in self.notices),
             entries=tuple(replace(c, failure=c.private_failure or c.failure) for c in self.entries),
         )
 

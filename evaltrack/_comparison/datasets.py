@@ -12,10 +12,11 @@ from evaltrack._comparison.comparison import Comparison, DatasetRanks, Entry
 from evaltrack._comparison.findings import Findings
 from evaltrack._comparison.significance.wilcoxon import DIGITS, wilcoxon
 from evaltrack._comparison.verdict import Pair, judge_family
-from evaltrack._errors import InputError, Notice, examples
+from evaltrack._errors import InputError, examples
 from evaltrack._metrics.estimate import Estimate
 from evaltrack._metrics.metric import Metric
 from evaltrack._options.commands import VerdictOptions
+from evaltrack._warnings import Caution, Notice
 
 
 def compare_datasets(
@@ -85,12 +86,12 @@ def _notices(gaps: list[str], count: int, pairs: int, alpha: float) -> list[Noti
         message = (
             f"{len(gaps)} data sets lack some model's score and are left out: {examples(gaps)}."
         )
-        notices.append(Notice("incomplete-datasets", message))
+        notices.append(Caution.INCOMPLETE_DATASETS(message))
     needed = math.floor(math.log2(2 * pairs / alpha)) + 1
     if count < needed:
         message = (
             f"With {count} data sets, even a model that wins on all of them cannot be declared "
             f"better. That takes at least {needed}."
         )
-        notices.append(Notice("few-datasets", message))
+        notices.append(Caution.FEW_DATASETS(message))
     return notices

@@ -50,7 +50,7 @@ def document(comparison: Comparison, every_metric: bool = True) -> dict[str, Any
         "segments": [_segment(each) for each in comparison.segments],
         "labels_to_check": overview_keys(comparison),
         "drift": [{"model": name} | shift.document() for name, shift in comparison.drift],
-        "warnings": [_keys(notice, "code", "message") for notice in comparison.notices],
+        "warnings": [notice.document() for notice in comparison.notices],
     }
     if comparison.gate:
         content["gate"] = dataclasses.asdict(comparison.gate)

@@ -8,16 +8,15 @@ import numpy as np
 from scipy import sparse
 
 from evaltrack._comparison.comparison import Comparison
-from evaltrack._errors import Notice
 from evaltrack._metrics.pooling import pooled_probabilities, pooled_values
 from evaltrack._metrics.predictions import Predictions
 from evaltrack._splits.table import Splits
+from evaltrack._warnings import Caution
 
 DOUBTFUL = 0.5
 _MOST_IN_OVERVIEW = 10_000
 
-FLATTERS = Notice(
-    "review-flatters",
+FLATTERS = Caution.REVIEW_FLATTERS(
     "Labels that you correct in sight of the models' answers would flatter them. So a later study "
     "in this tracker fits its final model to your corrections, and scores by the labels as "
     "they were before any review. Correct a doubtful row, and do not delete it.",

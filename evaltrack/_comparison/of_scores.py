@@ -12,10 +12,11 @@ from evaltrack._comparison.of_records import judge_all, ranked
 from evaltrack._comparison.significance.deciding import DecidingTest, IntervalTest, ScoreDesign
 from evaltrack._comparison.significance.t_tests import repeated_splits
 from evaltrack._comparison.significance.table import find_test, intervals_for
-from evaltrack._errors import Notice, examples
+from evaltrack._errors import examples
 from evaltrack._metrics.estimate import Estimate, within_range
 from evaltrack._metrics.metric import Metric
 from evaltrack._options.commands import VerdictOptions
+from evaltrack._warnings import Caution
 
 
 def compare_scores(
@@ -49,7 +50,7 @@ def compare_scores(
             f"Some splits have no score for {examples(partial)}. Each pair is tested on the splits "
             "that both have, and the means in the leaderboard cover different splits."
         )
-        notices.append(Notice("undefined-metric", message))
+        notices.append(Caution.UNDEFINED_METRIC(message))
     repeated = len(scores) * test_ratio / (1 + test_ratio) > 1.5
     notices += test.warnings(repeated, on_folds=True)
     decided_by = [pair.findings.decisive for pair in pairs if pair.findings.decisive]

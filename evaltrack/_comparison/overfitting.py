@@ -7,11 +7,11 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
 from evaltrack._comparison.assessment import Assessment
-from evaltrack._errors import Notice
 from evaltrack._metrics.estimate import row_interval
 from evaltrack._metrics.losses import BRIER, ERROR_RATE, MSE
 from evaltrack._metrics.metric import Metric
 from evaltrack._metrics.scored import Scored
+from evaltrack._warnings import Caution, Notice
 
 _WIDE_ERROR_GAP = 0.1
 _WIDE_SHARE_OF_VARIANCE = 0.25
@@ -47,8 +47,7 @@ def overfitting(models: Mapping[str, Assessment]) -> Iterator[Notice]:
         cost = f"{rival!r} does better with under half the gap" if rival else _like_a_constant(fit)
         if cost:
             title = "an error rate" if fit.scored.rows.has_classes else "an RMSE"
-            yield Notice(
-                "overfitting",
+            yield Caution.OVERFITTING(
                 f"{name!r} has {title} of {fit.shown(fit.train):.3g} on its training rows and "
                 f"{fit.shown(fit.test):.3g} on new ones, and {cost}. Constrain it, as in "
                 "tree(max_depth=tune(2, 4, 8)).",

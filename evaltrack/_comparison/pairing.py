@@ -5,9 +5,10 @@ from collections.abc import Sequence
 import numpy as np
 
 from evaltrack._data.names import fold_name
-from evaltrack._errors import InputError, Notice, examples
+from evaltrack._errors import InputError, examples
 from evaltrack._options.recorded import IN_MEMORY, command_line
 from evaltrack._record.record import Record
+from evaltrack._warnings import Caution, Notice
 
 _OF_THE_MODEL = ("candidates", "calibrate", "final")
 _NOT_CARRIED = ("held_out", "folds", "validation", "repeats", "no_stratify", "tag", *_OF_THE_MODEL)
@@ -43,7 +44,7 @@ def require_pairable(records: Sequence[Record], same_rows: bool, where: str = ""
         f"{_called(versions[0])} and {_called(versions[1])} ran on the same rows but on different "
         f"columns ({examples(differing)}), so a difference may come from the data, not the model."
     )
-    return [Notice("different-data", message)]
+    return [Caution.DIFFERENT_DATA(message)]
 
 
 def _unexplained_columns(one: Record, other: Record) -> list[str]:

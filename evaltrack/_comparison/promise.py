@@ -5,10 +5,10 @@ import math
 import numpy as np
 
 from evaltrack._comparison.assessment import Assessment, Part
-from evaltrack._errors import Notice
 from evaltrack._metrics.estimate import Estimate
 from evaltrack._metrics.metric import Metric
 from evaltrack._metrics.supplied import SuppliedMetric
+from evaltrack._warnings import Caution, Notice
 
 
 def is_degraded(promised: Estimate, now: Estimate, metric: Metric, size_ratio: float = 1) -> bool:
@@ -46,8 +46,7 @@ def broken_promise(then: Assessment, now: Assessment, form: str) -> Notice | Non
                 promised, where = Estimate(value, low, high), f"{where}, for as many rows"
             if found is None or not is_degraded(promised, found, metric, size_ratio):
                 return None
-            return Notice(
-                "degraded",
+            return Caution.DEGRADED(
                 f"{now.record.name!r} has got worse: its {metric.title} is {_shown(found)} on "
                 f"these rows, and was {_shown(promised)} {where}. Check whether the data or the "
                 "labelling has changed, and retrain.",

@@ -13,11 +13,12 @@ from evaltrack._comparison.segment_rows import InSegment, segment_places
 from evaltrack._comparison.verdict import Pair, default_region, judge_family
 from evaltrack._comparison.weakness import Standing, size_effects, weakness
 from evaltrack._data.rows import Segments
-from evaltrack._errors import Notice, examples
+from evaltrack._errors import examples
 from evaltrack._metrics.estimate import Estimate, holm
 from evaltrack._metrics.metric import Metric
 from evaltrack._metrics.scored import Scored
 from evaltrack._options.commands import VerdictOptions
+from evaltrack._warnings import Caution, Notice
 from evaltrack._words import counted
 
 _MOST_NAMED = 3
@@ -178,4 +179,4 @@ def weak_segment_warning(segments: Sequence[SegmentScores], metric: Metric) -> l
         for each in weak[:_MOST_NAMED]
     ]
     sentences += ["The report and --json have the rest."] * (len(weak) > _MOST_NAMED)
-    return [Notice("weak-segment", " ".join(sentences))]
+    return [Caution.WEAK_SEGMENT(" ".join(sentences))]

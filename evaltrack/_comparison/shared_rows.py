@@ -6,12 +6,12 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from evaltrack._errors import Notice
 from evaltrack._metrics.predictions import Predictions
 from evaltrack._metrics.relabelling import relabelled
 from evaltrack._record.record import Record
 from evaltrack._splits.structure import Fold
 from evaltrack._splits.table import Splits
+from evaltrack._warnings import Caution, Notice
 from evaltrack._words import listed
 
 _SAME_TARGETS = 0.9  # below this share, the ids are those of another data set
@@ -38,7 +38,7 @@ def on_shared_rows(records: Sequence[Record]) -> tuple[list[Record], Notice] | N
         "that they share, by the newest labels. Each model was trained on its own version."
     )
     cut = [_on(splits, each, places[each.splits.fingerprint]) for each in records]
-    return cut, Notice("shared-rows", message)
+    return cut, Caution.SHARED_ROWS(message)
 
 
 def _agree(one: Splits, own: np.ndarray, newest: Splits, shared: np.ndarray) -> bool:

@@ -10,7 +10,7 @@ import pandas as pd
 from evaltrack._corpus.differences import COLUMNS, differences
 from evaltrack._corpus.handover import Handover
 from evaltrack._corpus.shares import Shares
-from evaltrack._errors import Notice
+from evaltrack._warnings import Notice
 
 
 class Part(NamedTuple):
@@ -70,9 +70,9 @@ class Coding:
         ]
         return pd.concat(tables, ignore_index=True)[["by", *COLUMNS]]
 
-    def warn(self, code: str, message: str) -> None:
-        if Notice(code, message) not in self.notices:
-            self.notices.append(Notice(code, message))
+    def warn(self, notice: Notice) -> None:
+        if notice not in self.notices:
+            self.notices.append(notice)
 
     def document(self) -> dict[str, Any]:
         facts: dict[str, Any] = {}
@@ -96,7 +96,7 @@ class Coding:
         if self.to_code_in_file is not None:
             sheet = {"rows": self.to_code_in_file.tolist(), "skipped": self.coded}
             facts["sample" if self.is_random else "next"] = sheet
-        warnings = [{"code": each.code, "message": each.message} for each in self.notices]
+        warnings = [each.document() for each in self.notices]
         return facts | {"blank": self.blank, "row_history": self.history, "warnings": warnings}
 
     def _shares(self, shares: Shares) -> dict[str, Any]:

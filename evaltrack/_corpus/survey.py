@@ -11,6 +11,7 @@ from evaltrack._corpus.shares import ADJUSTED, STRAINED, Corpus, ShareEstimator,
 from evaltrack._data.rows import Segments
 from evaltrack._errors import InputError, examples
 from evaltrack._splits.table import Splits
+from evaltrack._warnings import Caution
 
 _UNLIKE = 3.0  # standard errors
 
@@ -27,10 +28,11 @@ def add_shares(
     looks_random = ways[0].strain <= STRAINED
     if same_population and not looks_random:
         coding.warn(
-            "different-population",
-            "The model sees these rows otherwise than the coded ones, beyond what luck explains, "
-            "so those seem to be no random sample of these. The shares are adjusted, and their "
-            "intervals allow for both cases. If you agree, leave out --same-population.",
+            Caution.DIFFERENT_POPULATION(
+                "The model sees these rows otherwise than the coded ones, beyond what luck explains, "
+                "so those seem to be no random sample of these. The shares are adjusted, and their "
+                "intervals allow for both cases. If you agree, leave out --same-population."
+            )
         )
     if not (same_population and looks_random):
         # A class may look otherwise in one year or party, which a random sample would show.
@@ -63,10 +65,11 @@ def add_shares(
     if ADJUSTED in {whole.method, *(p.shares.method for p in coding.parts)} and not told.all():
         weak = [label for label, is_told in zip(coding.labels, told, strict=True) if not is_told]
         coding.warn(
-            "weak-class",
-            f"The coded rows do not show that the model finds {examples(weak)}, so the "
-            "adjusted share could be anything. The other intervals hold only if such rows are "
-            "few. Code more of them, or merge classes.",
+            Caution.WEAK_CLASS(
+                f"The coded rows do not show that the model finds {examples(weak)}, so the "
+                "adjusted share could be anything. The other intervals hold only if such rows are "
+                "few. Code more of them, or merge classes."
+            )
         )
 
 
@@ -97,9 +100,10 @@ def _weightings(
     if weighted.strain < _UNLIKE < plain.strain:
         coding.weights = "sampling"
         coding.warn(
-            "weighted-sample",
-            "The coded rows look like these only with the study's weights, so those were taken as "
-            "survey weights: how many rows of the corpus each coded row stands for.",
+            Caution.WEIGHTED_SAMPLE(
+                "The coded rows look like these only with the study's weights, so those were taken as "
+                "survey weights: how many rows of the corpus each coded row stands for."
+            )
         )
         return [weighted]
     if same_population and weighted.strain < _UNLIKE:

@@ -10,7 +10,8 @@ from evaltrack._data.dataset import Dataset
 from evaltrack._data.duplicates import duplicate_rows
 from evaltrack._data.leaks import target_leaks
 from evaltrack._data.names import OBJECTS
-from evaltrack._errors import Notice, examples
+from evaltrack._errors import examples
+from evaltrack._warnings import Caution, Notice
 
 _FEWEST_ROWS = 20
 _ID_NAME = r"(?i:(?:^|[\W_])(?:id|key|index|uuid|no|nr)$|^unnamed: 0$|^id[\W_])|[a-z]I[dD]$"
@@ -30,7 +31,7 @@ def check_dataset(
             f"{len(dataset) - dataset.test_rows:,} rows, like an identifier. A model can only "
             "memorise it, or learn the order of the rows. Give it to --id or --drop."
         )
-        notices.append(Notice("id-column", message))
+        notices.append(Caution.ID_COLUMN(message))
     return notices
 
 

@@ -6,7 +6,7 @@ from typing import Any, Literal
 import numpy as np
 
 from evaltrack._data.rows import Rows
-from evaltrack._errors import Notice
+from evaltrack._warnings import Notice
 
 Kind = Literal["number", "category", "date", "text"]
 

@@ -18,7 +18,8 @@ from evaltrack._data.profile import (
     new_categories_shift,
     percent,
 )
-from evaltrack._errors import Notice, examples
+from evaltrack._errors import examples
+from evaltrack._warnings import Caution, Notice
 
 _LEVEL = 0.02  # for all columns together; the rest of 5% is for rows that are not independent
 _SMALLEST = 0.05  # a share that moves by less is no news, however surely it has moved
@@ -201,4 +202,4 @@ def drift_notices(model: str, shifts: list[Shift]) -> list[Notice]:
     end = [f"Also: {examples(rest)}."] * bool(rest)
     message = " ".join([start, *(each.message for each in told), *end])
     private = " ".join([start, *(each.private for each in told), *end])
-    return [Notice("drift", message, private)] if shifts else []
+    return [Caution.DRIFT(message, private)] if shifts else []

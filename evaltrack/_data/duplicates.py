@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from evaltrack._data.dataset import Dataset
-from evaltrack._errors import Notice
+from evaltrack._warnings import Caution, Notice
 
 _LEAST_SHARE = 0.01
 _FEWEST_COPIES = 10
@@ -41,7 +41,7 @@ def duplicate_rows(
                 "the model was trained on, which flatters models that memorise. Remove the copies, "
                 "or keep them together with --group."
             )
-            return [Notice("duplicate-rows", message)]
+            return [Caution.DUPLICATE_ROWS(message)]
     return []
 
 

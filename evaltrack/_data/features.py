@@ -9,8 +9,9 @@ import pandas as pd
 from evaltrack._data.columns import Column, without_infinities
 from evaltrack._data.names import distinct_names, find_column, pair_columns
 from evaltrack._data.sources import is_sparse
-from evaltrack._errors import InputError, Notice, examples
+from evaltrack._errors import InputError, examples
 from evaltrack._options.reading import DataOptions
+from evaltrack._warnings import Caution, Notice
 
 
 def choose_features(
@@ -55,12 +56,12 @@ def vet_features(columns: dict[str, Column], stop: bool) -> tuple[dict[str, Colu
                 "or --decimal."
             )
             private = f"{column.doubt} Until then it is read as {column.kind}."
-            notices.append(Notice("unread-column", message, private))
+            notices.append(Caution.UNREAD_COLUMN(message, private))
     finite = {name: without_infinities(column) for name, column in columns.items()}
     if changed := [name for name in columns if finite[name] is not columns[name]]:
         count = sum(int(np.isinf(columns[name].values).sum()) for name in changed)
         message = f"Infinite values ({count:,}, in {examples(changed)}) count as missing."
-        notices.append(Notice("infinite-values", message))
+        notices.append(Caution.INFINITE_VALUES(message))
     return finite, notices
 
 

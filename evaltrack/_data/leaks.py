@@ -4,7 +4,8 @@ import numpy as np
 import pandas as pd
 
 from evaltrack._data.dataset import Dataset
-from evaltrack._errors import Notice, examples
+from evaltrack._errors import examples
+from evaltrack._warnings import Caution, Notice
 
 _FEWEST_ROWS = 20
 _MOST_ROWS = 20_000
@@ -53,7 +54,7 @@ def target_leaks(dataset: Dataset, rows: np.ndarray) -> list[Notice]:
         f"one column alone {effect}. If it is known only once the target is, or only reflects "
         "the order of the rows, leave it out with --drop."
     )
-    return [Notice("target-leak", message)]
+    return [Caution.TARGET_LEAK(message)]
 
 
 def _neighbours(codes: np.ndarray) -> np.ndarray:

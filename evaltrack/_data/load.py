@@ -21,8 +21,8 @@ from evaltrack._data.fingerprints import column_hash, sparse_hash
 from evaltrack._data.look_alikes import similar_categories
 from evaltrack._data.names import column_keys
 from evaltrack._data.row_keys import row_keys
-from evaltrack._data.rows import Rows
-from evaltrack._data.segments import Segments, cut_column
+from evaltrack._data.rows import Rows, Segments
+from evaltrack._data.segments import cut_column
 from evaltrack._data.sources import is_named, is_sparse, source_name
 from evaltrack._data.tables import PREDICT_HINT, InputTables
 from evaltrack._data.target_checks import (
@@ -33,9 +33,10 @@ from evaltrack._data.target_checks import (
 )
 from evaltrack._data.texts import text_kind, trimmed
 from evaltrack._digest import digest
-from evaltrack._errors import InputError, Notice, examples
+from evaltrack._errors import InputError, examples
 from evaltrack._options.declare import flag
 from evaltrack._options.reading import DataOptions
+from evaltrack._warnings import Caution, Notice
 from evaltrack._words import listed
 
 
@@ -285,7 +286,7 @@ def _labelled_rows(tables: InputTables, target: Column) -> tuple[np.ndarray, lis
         + (f" (empty, or {examples(spelled.to_pylist())})" if len(spelled) else "")
         + f" and {'was' if count == 1 else 'were'} left out. {PREDICT_HINT}"
     )
-    return np.flatnonzero(~missing), [Notice("missing-target", message)]
+    return np.flatnonzero(~missing), [Caution.MISSING_TARGET(message)]
 
 
 def _read_columns(

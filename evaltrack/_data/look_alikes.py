@@ -9,7 +9,8 @@ import numpy as np
 import pandas as pd
 
 from evaltrack._data.labels import label_stem
-from evaltrack._errors import Notice, examples
+from evaltrack._errors import examples
+from evaltrack._warnings import Caution, Notice
 
 # A column of more is words or ids, where case is seldom a slip.
 MOST_CATEGORIES = 1_000
@@ -36,7 +37,7 @@ def similar_categories(table: pd.DataFrame, kinds: Mapping[str, str]) -> list[No
         "If they are the same, spell them alike."
         for which in (columns, _listed(found))
     )
-    return [Notice("similar-categories", message, private)]
+    return [Caution.SIMILAR_CATEGORIES(message, private)]
 
 
 @dataclass(frozen=True)

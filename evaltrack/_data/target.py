@@ -15,8 +15,9 @@ from evaltrack._data.labels import label_stem, ordered_labels, plain_labels
 from evaltrack._data.marks import Marks
 from evaltrack._data.numbers import without_missing
 from evaltrack._data.roles import read_codes
-from evaltrack._errors import InputError, Notice, examples
+from evaltrack._errors import InputError, examples
 from evaltrack._options.reading import DataOptions
+from evaltrack._warnings import Caution, Notice
 
 MOST_INFERRED_CLASSES = 50
 _MOSTLY = 0.75
@@ -130,7 +131,7 @@ def class_target(
             f"Some labels differ only in case or trailing punctuation, and count as separate "
             f"classes: {listed}. If they are the same, give --merge-labels."
         )
-        notices.append(Notice("similar-labels", message))
+        notices.append(Caution.SIMILAR_LABELS(message))
 
     labels = tuple(ordered_labels(set(spellings)))
     values = pd.Index(labels).get_indexer(spellings).astype(np.int32)[codes]
@@ -196,4 +197,4 @@ def check_classes(
         f"{len(unseen):,} of the test rows have a label that the data lacks ({new}), so every "
         "model gets them wrong. Check the spelling."
     )
-    return [Notice("unseen-labels", message)]
+    return [Caution.UNSEEN_LABELS(message)]

@@ -16,8 +16,9 @@ from evaltrack._data.columns import Column, ColumnReader
 from evaltrack._data.labels import label_number, match_label
 from evaltrack._data.marks import Marks
 from evaltrack._data.numbers import MISSING
-from evaltrack._errors import InputError, Notice
+from evaltrack._errors import InputError
 from evaltrack._options.reading import DataOptions
+from evaltrack._warnings import Caution, Notice
 from evaltrack._words import counted
 
 _NOT_YET = MISSING | {"todo", "tbd", "??", "???"}
@@ -144,7 +145,7 @@ def check_one_label_each(reader: ColumnReader, name: str, options: DataOptions) 
     rows = counted(counts.total() - alone, "row")
     found = f"The target {name!r} has several labels in {rows}, such as {example!r}."
     if options.task:
-        return [Notice("several-labels", f"{found} Each combination counts as a class of its own.")]
+        return [Caution.SEVERAL_LABELS(f"{found} Each combination counts as a class of its own.")]
     raise InputError(
         f"{found} Several labels in a cell are not supported: keep one for each row, or give "
         "--task classification to make each combination a class."

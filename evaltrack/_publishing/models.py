@@ -5,10 +5,10 @@ import tempfile
 from collections.abc import Iterable
 from pathlib import Path
 
-from evaltrack._errors import Notice
 from evaltrack._models.saved import SavedModel
 from evaltrack._tracking.stored_run import StoredRun
 from evaltrack._tracking.writer import Writer
+from evaltrack._warnings import Caution, Notice
 
 
 def save_model(
@@ -18,8 +18,7 @@ def save_model(
     from evaltrack._tracking.saved_models import write_model
 
     if not all(model.members):
-        return Notice(
-            "not-saved",
+        return Caution.NOT_SAVED(
             f"{name!r} cannot be pickled once fitted, so it is not saved. Let it hold no open "
             "file, lock or connection after `fit`, and no secret but as plain text.",
         )

@@ -12,9 +12,10 @@ from evaltrack._data.look_alikes import distinct_words
 from evaltrack._data.numbers import MISSING
 from evaltrack._data.rows import NO_ANSWER, Rows, with_classes
 from evaltrack._data.target_checks import ask_about
-from evaltrack._errors import InputError, Notice, examples
+from evaltrack._errors import InputError, examples
 from evaltrack._metrics.predictions import Predictions
 from evaltrack._options.reading import DataOptions
+from evaltrack._warnings import Caution, Notice
 from evaltrack._words import counted
 
 _TRUTHS = (("0", "1"), ("False", "True"))
@@ -129,7 +130,7 @@ def _classes(
     )
     if len(rows.labels) == 2:  # where there is only one way to be wrong
         said[is_missing] = 1 - rows.actual[is_missing]
-    return Predictions(said), [Notice("invalid-answers", message, private)]
+    return Predictions(said), [Caution.INVALID_ANSWERS(message, private)]
 
 
 def _numbers(name: str, column: pd.Series, rows: Rows, merge: bool) -> Predictions:

@@ -12,7 +12,6 @@ import pandas as pd
 from evaltrack._data.labels import plain_labels
 from evaltrack._data.profile import Shift
 from evaltrack._digest import digest
-from evaltrack._errors import Notice
 from evaltrack._metrics.metric import Metric
 from evaltrack._metrics.scoring import Scoring
 from evaltrack._metrics.supplied import SuppliedMetric
@@ -21,6 +20,7 @@ from evaltrack._record import parquet
 from evaltrack._record.record import DataFacts, Origin, Record, Searched, Thresholds, Tuning
 from evaltrack._splits.make import DESIGNS
 from evaltrack._splits.table import Splits
+from evaltrack._warnings import Notice
 
 FORMATS = (1, 2, 3, 4)
 FACTS = "record.json"

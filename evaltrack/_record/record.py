@@ -8,10 +8,10 @@ import pandas as pd
 
 from evaltrack._data.dataset import Dataset, Kind
 from evaltrack._data.profile import Shift
-from evaltrack._errors import Notice
 from evaltrack._metrics.predictions import Predictions
 from evaltrack._metrics.scoring import Scoring
 from evaltrack._splits.table import Splits
+from evaltrack._warnings import Notice
 
 INNER_FITS = "inner_fits"
 

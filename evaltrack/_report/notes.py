@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 from evaltrack._comparison.assessment import PARTS, Assessment
 from evaltrack._comparison.comparison import Comparison, Gate
-from evaltrack._errors import Notice, RunError
+from evaltrack._errors import RunError
 from evaltrack._metrics.metric import Metric
 from evaltrack._metrics.scored import Scored
 from evaltrack._record.record import Record
@@ -15,6 +15,7 @@ from evaltrack._report.leaderboard import Leaderboard, PairView
 from evaltrack._report.numbers import Digits, number
 from evaltrack._report.text import capitalised, markdown, shortened, visible
 from evaltrack._secrets import redact
+from evaltrack._warnings import Notice
 from evaltrack._words import counted, listed
 
 _LONGEST = 4500  # some stores cut a tag at 5,000 characters, and people may add to it

@@ -21,7 +21,7 @@ from evaltrack._report import (
     wording,
 )
 from evaltrack._report.leaderboard import Leaderboard
-from evaltrack._report.methods import methods_paragraph
+from evaltrack._report.methods.section import methods_paragraph
 from evaltrack._report.text import pieces, visible
 
 _MOST_PAIRS = 400

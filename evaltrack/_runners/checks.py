@@ -1,11 +1,12 @@
 """Warnings about a study, known before any fit."""
 
 from evaltrack._data.checks import check_dataset
-from evaltrack._errors import Notice, examples
+from evaltrack._errors import examples
 from evaltrack._models.estimators import steps_of
 from evaltrack._models.weights import weights_argument
 from evaltrack._runners.study import Study
 from evaltrack._splits.checks import check_splits
+from evaltrack._warnings import Caution, Notice
 
 
 def study_notices(study: Study) -> tuple[Notice, ...]:
@@ -33,7 +34,7 @@ def _unweighted_fits(study: Study) -> list[Notice]:
         f"The weights cannot reach the `fit` of {examples(names)}, which takes no sample_weight. "
         "It is fitted without them, and scored with them."
     )
-    return [Notice("unweighted-fit", message)] if names else []
+    return [Caution.UNWEIGHTED_FIT(message)] if names else []
 
 
 def _already_fitted(study: Study) -> list[Notice]:
@@ -42,7 +43,7 @@ def _already_fitted(study: Study) -> list[Notice]:
         f"A part of {examples(fitted)} was fitted before this study. If it saw any of these rows, "
         "its scores are flattering: give it unfitted."
     )
-    return [Notice("already-fitted", message)] if fitted else []
+    return [Caution.ALREADY_FITTED(message)] if fitted else []
 
 
 def _own_searches(study: Study) -> list[Notice]:
@@ -60,7 +61,7 @@ def _own_searches(study: Study) -> list[Notice]:
             f"{examples(searches)} searches anew in each bootstrap resample, where copies of a row "
             "straddle its inner folds and favour overfitted settings. Use tune(…) instead."
         )
-        notices.append(Notice("search-in-bootstrap", message))
+        notices.append(Caution.SEARCH_IN_BOOTSTRAP(message))
     needed = "Time" if study.splits.rows.times is not None else "Group"
     blind = [name for name, splitter in searches.items() if needed not in splitter]
     if blind and (study.splits.rows.times is not None or study.splits.rows.groups is not None):
@@ -68,5 +69,5 @@ def _own_searches(study: Study) -> list[Notice]:
             f"The inner folds of {examples(blind)} ignore the {needed.lower()} column. Its score "
             "is honest, but its settings may be poorly chosen. Use tune(…) instead."
         )
-        notices.append(Notice("search-ignores-design", message))
+        notices.append(Caution.SEARCH_IGNORES_DESIGN(message))
     return notices

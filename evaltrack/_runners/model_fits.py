@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from evaltrack._errors import Notice, examples
+from evaltrack._errors import examples
 from evaltrack._metrics.predictions import Predictions, joined
 from evaltrack._models.answers import vote
 from evaltrack._record.record import INNER_FITS, LeftOut, Thresholds, Tuning
@@ -17,9 +17,9 @@ from evaltrack._runners.journal import Journal
 from evaltrack._runners.plan import fits_of, searches
 from evaltrack._runners.racing import best_of
 from evaltrack._runners.study import INNER_FOLDS, Fit, FitResult, Purpose, Search, Study
+from evaltrack._warnings import Caution, Notice
 
-# Of the warnings in a record, those that come from the model's own fits.
-NOTICE_CODES = ("not-converged", "failed-candidates", "too-few-inner-rows")
+FIT_CAUTIONS = (Caution.NOT_CONVERGED, Caution.FAILED_CANDIDATES, Caution.TOO_FEW_INNER_ROWS)
 
 
 class ModelFits:
@@ -113,7 +113,7 @@ class ModelFits:
                 "too few rows of a class, or no value of the metric. Those fits are not calibrated "
                 "or tuned: they go by the model's own scores."
             )
-            notices = (*notices, Notice("too-few-inner-rows", message))
+            notices = (*notices, Caution.TOO_FEW_INNER_ROWS(message))
         if not self.study.scoring.decision.is_learnt:
             return {"notices": notices}
         final, *of_folds = thresholds
@@ -196,20 +196,17 @@ class ModelFits:
     def _notices(self, unconverged: int, fits: int, tuned: Tuning | None) -> Iterable[Notice]:
         name = self.model.name
         if unconverged:
-            yield Notice(
-                "not-converged",
+            yield Caution.NOT_CONVERGED(
                 f"{name!r} stopped before converging in {unconverged} of {fits} fits, so it may "
                 "be better than it looks. Raise its max_iter, or scale its features.",
             )
         if tuned is not None and tuned.candidates["score"].isna().all():
-            yield Notice(
-                "failed-candidates",
+            yield Caution.FAILED_CANDIDATES(
                 f"No candidate of {name!r} has a {self.study.scoring.metric.name} to be chosen by, "
                 "so the first was taken.",
             )
         elif tuned is not None and (lost := tuned.candidates["score"].isna()).any():
-            yield Notice(
-                "failed-candidates",
+            yield Caution.FAILED_CANDIDATES(
                 f"{lost.sum()} candidates of {name!r} failed on some fold and have no score: "
                 f"{examples(tuned.candidates['values'][lost], 3)}. Run one alone to see why.",
             )

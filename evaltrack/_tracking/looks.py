@@ -9,7 +9,7 @@ import pandas as pd
 
 from evaltrack._data.row_keys import places_among
 from evaltrack._data.rows import Rows
-from evaltrack._errors import EvaltrackError, Notice
+from evaltrack._errors import EvaltrackError
 from evaltrack._record.record import DataFacts
 from evaltrack._splits.table import Splits
 from evaltrack._tracking import tags
@@ -18,6 +18,7 @@ from evaltrack._tracking.lineage import data_tags
 from evaltrack._tracking.loader import decoding
 from evaltrack._tracking.stored_run import StoredRun
 from evaltrack._tracking.tracker import Tracker
+from evaltrack._warnings import Caution, Notice
 from evaltrack._words import counted
 
 _SAME_TARGETS = 0.9  # the share of shared ids on which two versions of one data set agree
@@ -43,15 +44,13 @@ class Looks:
                 occasion in self.by_occasion and not str(occasion).startswith(tags.FINALIZED)
             )
             advice = "Choose by cross-validation, and use --sealed while you explore."
-            yield Notice(
-                "held-out-reused",
+            yield Caution.HELD_OUT_REUSED(
                 f"These held-out rows were scored on {counted(earlier, 'other occasion')} "
                 f"({counted(self.count(own), 'configuration')} in all), and choosing by them makes "
                 f"them flattering. {advice if is_open else 'Say so when you report a score.'}",
             )
         if self.other_sets:
-            yield Notice(
-                "held-out-changed",
+            yield Caution.HELD_OUT_CHANGED(
                 f"This data has been held out in {counted(self.other_sets, 'other way')}, so "
                 "other studies trained on some of these held-out rows. To keep one set, keep "
                 "--seed and --held-out as they were, or give --splits-from.",

@@ -16,15 +16,15 @@ from rich.console import Console
 
 from evaltrack._comparison.assessment import Assessment
 from evaltrack._comparison.comparison import Gate, Judged
-from evaltrack._errors import Notice
 from evaltrack._metrics.estimate import Estimate
 from evaltrack._metrics.table import built_in_metrics
 from evaltrack._progress import Progress
 from evaltrack._report import advice, notes, numbers, pair_wording, tables
 from evaltrack._report.leaderboard import Leaderboard
-from evaltrack._report.methods import methods_paragraph
+from evaltrack._report.methods.section import methods_paragraph
 from evaltrack._report.terminal import print_summary, summary_text
 from evaltrack._tracking.dashboard import runs_url
+from evaltrack._warnings import Notice
 
 
 @functools.cache

@@ -6,11 +6,12 @@ import numpy as np
 
 from evaltrack._comparison.significance.evidence import Basis, Evidence, SignificanceTest
 from evaltrack._comparison.significance.fixed_models import row_test
-from evaltrack._errors import InputError, Notice
+from evaltrack._errors import InputError
 from evaltrack._metrics.folds import CrossValidation
 from evaltrack._metrics.metric import Metric
 from evaltrack._metrics.scored import Scored
 from evaltrack._splits.table import Splits
+from evaltrack._warnings import Caution, Notice
 
 
 @dataclass(frozen=True)
@@ -54,7 +55,7 @@ class DecidingTest(SignificanceTest):
     def warnings(self, repeated: bool, on_folds: bool) -> list[Notice]:
         reason = self.eagerness(repeated, on_folds)
         message = f"--test {self.option} names false winners more often than it claims: {reason}."
-        return [Notice("eager-test", f"{message} Leave out --test.")] if reason else []
+        return [Caution.EAGER_TEST(f"{message} Leave out --test.")] if reason else []
 
     def require_fit(self, splits: Splits, metric: Metric) -> None:
         if needed := self.needs(splits, metric):

@@ -8,10 +8,10 @@ from dataclasses import dataclass, field
 import numpy as np
 from scipy import special
 
-from evaltrack._errors import Notice
 from evaltrack._metrics.estimate import t_quantile
 from evaltrack._metrics.metric import Metric
 from evaltrack._splits.table import Splits
+from evaltrack._warnings import Caution, Notice
 
 
 class Basis(enum.StrEnum):
@@ -64,8 +64,7 @@ class SignificanceTest:
         """For a winner in a design where it misses its level; see docs/calibration.md."""
         if splits.rows.groups is None:
             return None
-        return Notice(
-            "grouped-folds",
+        return Caution.GROUPED_FOLDS(
             "On grouped rows, unstable learners win by luck somewhat more often than the test "
             "claims. Distrust a p just below the level.",
         )

@@ -6,11 +6,11 @@ import numpy as np
 from scipy import special
 
 from evaltrack._comparison.significance.evidence import Basis, Evidence, SignificanceTest, sign_test
-from evaltrack._errors import Notice
 from evaltrack._metrics.estimate import spread, units_behind, unseen_effect
 from evaltrack._metrics.metric import Metric
 from evaltrack._metrics.scored import Scored
 from evaltrack._splits.table import Splits
+from evaltrack._warnings import Caution, Notice
 
 
 class RowTest(SignificanceTest):
@@ -28,16 +28,14 @@ class RowTest(SignificanceTest):
 
     def warning(self, on: Basis, splits: Splits, timed: bool) -> Notice | None:
         if timed:
-            return Notice(
-                "row-test",
+            return Caution.ROW_TEST(
                 "A verdict rests on a row test, which takes rows as independent. Rows that are "
                 "close in time seldom are, and then equal models are told apart far more often "
                 "than it claims. Confirm with --folds 5.",
             )
         if not self._misses_level(on, splits):
             return super().warning(on, splits, timed)
-        return Notice(
-            "row-test",
+        return Caution.ROW_TEST(
             "A verdict rests on a row test, which compares these fitted models and ignores "
             "training variation: unstable learners win by luck more often than it claims. "
             "Confirm with --folds 10.",

@@ -7,12 +7,12 @@ from evaltrack._comparison.significance.deciding import IntervalTest, ScoreDesig
 from evaltrack._comparison.significance.evidence import Basis, Evidence
 from evaltrack._comparison.significance.fixed_models import row_test
 from evaltrack._comparison.significance.t_tests import repeated_splits
-from evaltrack._errors import Notice
 from evaltrack._metrics.estimate import corrected_error, row_interval, spread
 from evaltrack._metrics.folds import CrossValidation
 from evaltrack._metrics.metric import Metric
 from evaltrack._metrics.scored import Scored
 from evaltrack._splits.table import Splits
+from evaltrack._warnings import Notice
 
 
 class FoldTest(IntervalTest):

@@ -13,7 +13,6 @@ from evaltrack._comparison.significance.deciding import IntervalTest, ScoreDesig
 from evaltrack._comparison.significance.evidence import Basis, Evidence
 from evaltrack._comparison.significance.fold import FoldTest
 from evaltrack._comparison.significance.stability import Stability
-from evaltrack._errors import Notice
 from evaltrack._metrics.estimate import (
     corrected_error,
     spread,
@@ -27,6 +26,7 @@ from evaltrack._metrics.influence import influences_on_folds, influences_on_rows
 from evaltrack._metrics.metric import Metric
 from evaltrack._metrics.scored import Scored
 from evaltrack._splits.table import Splits
+from evaltrack._warnings import Caution, Notice
 
 
 def unit_variance(influences: np.ndarray, in_time: bool = False) -> tuple[float, int]:
@@ -188,15 +188,13 @@ class RowsTest(IntervalTest):
 
     def warning(self, on: Basis, splits: Splits, timed: bool) -> Notice | None:
         if timed and splits.rows.times is None:
-            return Notice(
-                "row-test",
+            return Caution.ROW_TEST(
                 "These runs do not keep the order of their rows in time, so the rows count as "
                 "independent, and equal models are told apart far too often. Run the study again.",
             )
         if on is Basis.HELD_OUT or len(splits.folds) > 1:
             return None
-        return Notice(
-            "row-test",
+        return Caution.ROW_TEST(
             "A verdict rests on one fit of each model. If a learner's fits vary on their own, as a "
             "network's do, it may have won by luck. Confirm with --folds 10.",
         )

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from evaltrack._comparison.significance.evidence import two_sided
-from evaltrack._errors import Notice
 from evaltrack._metrics.estimate import corrected_error, spread
+from evaltrack._warnings import Caution, Notice
 
 
 @dataclass(frozen=True)
@@ -34,8 +34,7 @@ def t_test(a: np.ndarray, b: np.ndarray, test_ratio: float = 0.0) -> TStatistic 
 
 
 def repeated_splits(count: int, advice: str = "") -> Notice:
-    return Notice(
-        "repeated-splits",
+    return Caution.REPEATED_SPLITS(
         f"These {count} splits test each row several times. On such repeats the corrected t-test "
         "finds differences between equal unstable learners more often than it claims. Distrust "
         f"a p just below the level. {advice}".rstrip(),

@@ -4,8 +4,8 @@ import numpy as np
 
 from evaltrack._metrics.scored import Scored
 from evaltrack._report.colours import GRID, INK, MUTED
-from evaltrack._report.figures.chart import MARGIN, WIDTH, Chart, Label
-from evaltrack._report.figures.marks import Area
+from evaltrack._report.figures.chart import MARGIN, WIDTH, Chart
+from evaltrack._report.figures.marks import Area, Label
 from evaltrack._report.figures.style import FONT_SIZE
 from evaltrack._report.figures.svg import text_width
 from evaltrack._report.numbers import count

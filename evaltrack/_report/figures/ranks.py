@@ -4,7 +4,8 @@ import math
 
 from evaltrack._comparison.comparison import DatasetRanks
 from evaltrack._report.colours import INK, MUTED
-from evaltrack._report.figures.chart import MARGIN, WIDTH, Chart, Label
+from evaltrack._report.figures.chart import MARGIN, WIDTH, Chart
+from evaltrack._report.figures.marks import Label
 from evaltrack._report.figures.style import FONT_SIZE
 from evaltrack._report.figures.svg import text_width
 from evaltrack._report.leaderboard import Leaderboard

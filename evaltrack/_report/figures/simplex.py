@@ -5,7 +5,8 @@ import numpy as np
 from evaltrack._comparison.significance.signed_rank import signed_rank_posterior
 from evaltrack._report import numbers
 from evaltrack._report.colours import BASELINE, INK
-from evaltrack._report.figures.chart import MARGIN, WIDTH, Chart, Label
+from evaltrack._report.figures.chart import MARGIN, WIDTH, Chart
+from evaltrack._report.figures.marks import Label
 from evaltrack._report.leaderboard import Leaderboard, PairView
 from evaltrack._report.text import shortened
 

@@ -9,6 +9,7 @@ from evaltrack._options.values import DURATIONS
 from evaltrack._record.record import Record
 from evaltrack._report.methods import history
 from evaltrack._splits.table import Splits
+from evaltrack._warnings import Caution, only
 from evaltrack._words import counted, listed
 
 ALL = 50  # names past this many are counted
@@ -46,13 +47,12 @@ def _entries(comparison: Comparison) -> str:
 
 def _rows(comparison: Comparison) -> Iterator[str]:
     newest = max(comparison.records, key=lambda each: each.started)
-    for notice in newest.notices:
-        if notice.code == "missing-target":
-            count = notice.message.partition(" ")[0]
-            yield f"{count} more row{'s' * (count != '1')} had no target, and took no part."
+    for notice in only(newest.notices, Caution.MISSING_TARGET):
+        count = notice.message.partition(" ")[0]
+        yield f"{count} more row{'s' * (count != '1')} had no target, and took no part."
     if newest.options.get("merge_labels"):
         yield "Labels that differed only in letter case or trailing punctuation were merged."
-    yield from (notice.message for notice in comparison.notices if notice.code == "shared-rows")
+    yield from (notice.message for notice in only(comparison.notices, Caution.SHARED_ROWS))
 
 
 def features(records: list[Record]) -> Iterator[str]:

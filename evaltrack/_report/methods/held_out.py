@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from evaltrack._comparison.comparison import Comparison
 from evaltrack._record.record import Record
 from evaltrack._report.methods.data import ALL
+from evaltrack._warnings import Caution, only
 from evaltrack._words import counted, listed
 
 
@@ -55,7 +56,7 @@ def _history(comparison: Comparison, fitted: list[Record]) -> Iterator[str]:
         )
     elif looks:
         yield f"In all, the held-out rows had scored {counted(looks, 'model configuration')}."
-    if any(notice.code == "held-out-changed" for notice in comparison.notices):
+    if only(comparison.notices, Caution.HELD_OUT_CHANGED):
         yield "Other studies had split this data differently, and trained on some of those rows."
 
 

@@ -1,0 +1,279 @@
+"""Every warning, with its code, its meaning and its page. docs/warnings.md is made from this."""
+
+import enum
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+
+@dataclass(frozen=True)
+class Notice:
+    """One warning about one result."""
+
+    code: str  # a stored run may have one that `Caution` lacks
+    message: str  # it is uploaded, so it quotes no feature's value
+    private: str | None = field(default=None, compare=False)  # one that does, for the terminal
+
+    def __str__(self) -> str:
+        return f"Warning ({self.code}): {self.message}"
+
+    def in_private(self) -> "Notice":
+        return Notice(self.code, self.private or self.message)
+
+    def document(self) -> dict[str, str | None]:
+        link = next((f"docs/{each.link}" for each in Caution if each.code == self.code), None)
+        return {"code": self.code, "message": self.message, "link": link}
+
+
+@enum.unique
+class Caution(enum.Enum):
+    """A kind of warning. Scripts test for its code, which is its name as in `duplicate-rows`."""
+
+    # The data
+    DUPLICATE_ROWS = (
+        "Test rows have copies among the training rows, which flatters the scores.",
+        "data.md#checks",
+    )
+    TARGET_LEAK = ("One column all but gives the target away.", "data.md#checks")
+    ID_COLUMN = ("A feature looks like an identifier.", "data.md#checks")
+    MISSING_TARGET = ("Rows with no target were left out.", "data.md#the-target")
+    SEVERAL_LABELS = (
+        "Cells with several labels count as classes of their own.",
+        "data.md#the-target",
+    )
+    SIMILAR_LABELS = (
+        "Labels that differ only in case or punctuation were kept apart.",
+        "data.md#the-target",
+    )
+    SIMILAR_CATEGORIES = (
+        "Categories that differ only in case or punctuation were kept apart.",
+        "data.md#kinds-of-column",
+    )
+    UNSEEN_LABELS = (
+        "Test rows have labels that the models do not know, or only a system gave a rating.",
+        "data.md#the-target",
+    )
+    UNREAD_COLUMN = (
+        "A column looks like numbers or dates, but could not be read so.",
+        "data.md#ambiguous-files",
+    )
+    INFINITE_VALUES = ("Infinite features count as missing.", "data.md#kinds-of-column")
+    REVIEW_FLATTERS = (
+        "Corrections after a `review` would flatter the models, so a later study scores by the "
+        "earlier labels.",
+        "coding-history.md#after-a-review",
+    )
+
+    # Splits and the held-out set
+    RARE_CLASS = ("A class has fewer training rows than there are folds.", "methods.md#splits")
+    TEST_OVERLAP = (
+        "The test file shares groups with the data, or is not later than it.",
+        "methods.md#splits",
+    )
+    HELD_OUT_REUSED = (
+        "Another open study, or another `finalize`, has scored these held-out rows.",
+        "methods.md#keeping-the-held-out-set-honest",
+    )
+    HELD_OUT_CHANGED = (
+        "The same data has been held out in another way, so other studies trained on these rows.",
+        "methods.md#keeping-the-held-out-set-honest",
+    )
+    CHOSEN_ON_HELD_OUT = (
+        "With no folds, the held-out rows chose among several models.",
+        "methods.md#keeping-the-held-out-set-honest",
+    )
+    TUNED_ON_VALIDATION = ("The validation rows both chose values and scored them.", "tuning.md")
+
+    # Fits
+    OVERFITTING = (
+        "A model fits its training rows far better than new ones, to its cost.",
+        "methods.md#overfitting",
+    )
+    NOT_CONVERGED = ("An estimator stopped at its limit of iterations.", "methods.md#models")
+    ALREADY_FITTED = (
+        "A model, or a frozen part of it, comes fitted, and may have seen the rows that score it.",
+        "python.md#your-own-estimators",
+    )
+    FAILED_CANDIDATES = (
+        "Some tuned values failed to fit, and were passed over; or none has a score, and the "
+        "first was taken.",
+        "tuning.md#edge-cases",
+    )
+    SEARCH_IN_BOOTSTRAP = (
+        "Your own search has inner folds that copies of a row straddle.",
+        "methods.md#the-refit-bootstrap",
+    )
+    SEARCH_IGNORES_DESIGN = (
+        "Your own search has inner folds that groups or time straddle.",
+        "python.md#your-own-estimators",
+    )
+    TOO_FEW_INNER_ROWS = (
+        "A fit had too few rows to calibrate or tune a threshold.",
+        "methods.md#decisions",
+    )
+    UNWEIGHTED_FIT = (
+        "A model takes no `sample_weight`. It is fitted without the weights, and scored with them.",
+        "data.md#row-weights",
+    )
+    NOT_SAVED = (
+        "The fitted model cannot be pickled, or not without its secret.",
+        "record.md#secrets",
+    )
+    NOT_UPLOADED = (
+        "The tracker failed, and `--resume` will finish the record.",
+        "team.md#interruptions",
+    )
+
+    # Metrics
+    UNDEFINED_METRIC = (
+        "The ranking metric is missing for a model, or in some folds.",
+        "metrics.md#undefined-metrics",
+    )
+    ONE_SIDED_METRIC = (
+        "A constant can win on precision alone, or on recall alone.",
+        "metrics.md#built-in-metrics",
+    )
+    POOLED_SCORES = (
+        "Under leave-one-out, AUC and average precision mix the scores of different fits.",
+        "metrics.md#how-folds-combine",
+    )
+    NO_PROBABILITIES = (
+        "`--decide` could not change the decisions of a model that gives no probabilities.",
+        "methods.md#decisions",
+    )
+    UNWEIGHTED_METRIC = (
+        "Your own metric takes no weights, so it counts all rows alike.",
+        "metrics.md#your-own-metric",
+    )
+    METRIC_NOT_LOADED = (
+        "The runs were ranked by your own metric, which you did not name again, so the default "
+        "ranks them.",
+        "metrics.md#your-own-metric",
+    )
+    METRIC_REVERSED = (
+        "The study took your metric in the other direction, and so may have tuned and saved the "
+        "wrong model.",
+        "statistics.md#which-way-is-better",
+    )
+    INVALID_ANSWERS = (
+        "Empty or unknown answers in `--predictions` count as wrong.",
+        "statistics.md#predictions-that-already-exist",
+    )
+    SKIPPED_ROWS = (
+        "`--blank skip` left out the rows that some system had not answered.",
+        "statistics.md#predictions-that-already-exist",
+    )
+
+    # Comparisons and verdicts
+    EAGER_TEST = (
+        "The `--test` that you chose names too many winners in this design.",
+        "statistics.md#the-tests",
+    )
+    ROW_TEST = (
+        "A winner rests on one fit of each model, or on a test that takes rows close in time as "
+        "independent. Confirm it on folds.",
+        "statistics.md#which-test-decides",
+    )
+    GROUPED_FOLDS = (
+        "A test other than the rows test named a winner on grouped rows. Distrust a p just below "
+        "alpha.",
+        "statistics.md#the-tests",
+    )
+    REPEATED_SPLITS = (
+        "Splits that test each row several times were counted as new data. In a table of scores, "
+        "number the repeats.",
+        "statistics.md#tables-of-scores",
+    )
+    UNVERIFIED_FOLDS = (
+        "`--foreign` cannot tell whether the runs had the same folds.",
+        "coming-from.md#a-hand-written-mlflow-loop",
+    )
+    DIFFERENT_DATA = ("The runs have the same rows but not the same columns.", "cli.md#compare")
+    SHARED_ROWS = (
+        "The runs are on versions of data that grew, and are compared on the rows that all have.",
+        "methods.md#splits",
+    )
+    LEFT_OUT = ("Runs were deleted, failed, are unfinished or cannot be paired.", "cli.md#compare")
+    FEW_DATASETS = (
+        "There are too few data sets for any winner.",
+        "statistics.md#several-data-sets",
+    )
+    INCOMPLETE_DATASETS = (
+        "Data sets that lack a model's score were left out.",
+        "statistics.md#several-data-sets",
+    )
+    WEAK_SEGMENT = (
+        "With `--by`, the best model does clearly worse in a segment than in the others.",
+        "segments.md",
+    )
+
+    # New rows
+    DEGRADED = (
+        "`score` finds a model worse than its recorded score, beyond both uncertainties.",
+        "production.md#check-models-on-new-rows",
+    )
+    DRIFT = (
+        "Some columns of the new rows are unlike those of the model's study.",
+        "new-rows.md#drift",
+    )
+    UNCHECKED_ROWS = (
+        "`score` cannot tell whether some of the rows trained a model.",
+        "new-rows.md#limits",
+    )
+    CHOSEN_ROWS = (
+        "`score` left out rows that a model chose, or that `--train-only` marks.",
+        "coding-history.md",
+    )
+    SEEN_ROWS = ("`score` left out rows that trained a model.", "new-rows.md#which-row-is-which")
+
+    # Coding a corpus
+    WEAK_CLASS = (
+        "The coded rows do not show that the model finds a class, so its adjusted share could be "
+        "anything.",
+        "corpus.md#class-shares",
+    )
+    DIFFERENT_POPULATION = (
+        "Despite `--same-population`, the model sees the corpus otherwise than the coded rows. "
+        "The shares are adjusted, and their intervals hold both estimates.",
+        "corpus.md#class-shares",
+    )
+    WEIGHTED_SAMPLE = (
+        "The coded rows look like the corpus only with the study's weights, so those were taken "
+        "as survey weights.",
+        "corpus.md#special-cases",
+    )
+    OTHER_SETTINGS = (
+        "The folds' models were not set as the saved one is, so its mistakes are known only "
+        "roughly.",
+        "corpus.md#special-cases",
+    )
+    UNLIKE_ROWS = (
+        "Far more or fewer of the new rows pass the cut of `--min-accuracy` than of the coded "
+        "ones. Check a sample of them.",
+        "corpus.md#rows-to-leave-to-the-model",
+    )
+    EMPTY_ROWS = (
+        "Some new rows have nothing in any column that the model reads. They get no answer, and "
+        "are in no share.",
+        "corpus.md#special-cases",
+    )
+    NOT_RANDOM = (
+        "The rows of `--next` are no random sample, so they only train.",
+        "coding-history.md",
+    )
+    UNRECORDED_ROWS = (
+        "The rows are no table, so a later study will not know which a model chose. Mark them "
+        "with `train_only`.",
+        "coding-history.md#special-cases",
+    )
+
+    def __init__(self, text: str, link: str) -> None:
+        self.code, self.text, self.link = self.name.lower().replace("_", "-"), text, link
+
+    def __call__(self, message: str, private: str | None = None) -> Notice:
+        """This warning, with the facts of one case."""
+        return Notice(self.code, message, private)
+
+
+def only(notices: Iterable[Notice], *kinds: Caution) -> list[Notice]:
+    """The notices of these kinds, in their order."""
+    return [notice for notice in notices if any(notice.code == kind.code for kind in kinds)]
