@@ -28,7 +28,7 @@ from evaltrack._metrics.predictions import Predictions
 from evaltrack._metrics.scored import Scored
 from evaltrack._metrics.scoring import Scoring, find_metric
 from evaltrack._metrics.units import Units
-from evaltrack._options.commands import SplitOptions
+from evaltrack._options.study import SplitOptions
 from evaltrack._record.record import DataFacts, Record
 from evaltrack._splits.make import make_splits
 from evaltrack._splits.structure import Structure, random_stream

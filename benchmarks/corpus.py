@@ -46,7 +46,7 @@ class Trial:
         places = places_among(np.c_[texts, texts], np.c_[self.coded_texts, self.coded_texts])
         corpus = Corpus(self.said[which], places, texts, self.coded_texts)
         drawn = self.checked.places if sample else None
-        return ShareEstimator(rows, checked or self.checked, corpus, drawn).whole()
+        return ShareEstimator(rows, checked or self.checked, corpus, drawn).whole
 
     def shift(self, concentration: float, count: int = CORPUS_ROWS) -> np.ndarray:
         """Uncoded rows, drawn with replacement so that their class shares are random ones."""
@@ -195,7 +195,7 @@ def grouped(seed: int) -> Iterator[Line]:
         for name, share, sample in (("adjusted", 0.7, None), ("powered", 0.3, rows.numbers)):
             new, said = draw(100, share)
             corpus = Corpus(said, np.full(len(new), -1))
-            _, low, high = ShareEstimator(rows, checked, corpus, sample).whole().estimate
+            _, low, high = ShareEstimator(rows, checked, corpus, sample).whole.estimate
             line[f"{name}_covers"] = low[1] <= new.actual.mean() <= high[1]
         confident = hand_over(checked, said, np.ones(len(new), bool), 0.9).confident
         right = (said.values == new.actual)[confident]

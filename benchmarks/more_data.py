@@ -16,7 +16,6 @@ from sklearn import datasets
 from studies import read, study
 
 from evaltrack._comparison.assessment import Assessment
-from evaltrack._comparison.more_data import more_data
 
 MOST_ROWS = 6000
 FOREST = "random-forest(n_estimators=15)"

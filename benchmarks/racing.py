@@ -12,11 +12,11 @@ from pathlib import Path
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from evaltrack._commands.prepare import prepare
-from evaltrack._options.commands import RunOptions
 from evaltrack._options.declare import build
+from evaltrack._options.study import RunOptions
 from evaltrack._runners.study import Fit, Study
 from evaltrack._runners.tuning import Contest
+from evaltrack._studies.prepare import prepare
 
 TREE = "tree(max_depth=between(2, 20), min_samples_leaf=between(1, 100, log=True))"
 LOGISTIC = "logistic(C=between(0.001, 100, log=True))"

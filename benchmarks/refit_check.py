@@ -19,11 +19,11 @@ from sklearn.pipeline import make_pipeline
 from sklearn.tree import DecisionTreeClassifier
 
 import evaltrack
-from evaltrack._commands.prepare import prepare
-from evaltrack._commands.refit import fitting
-from evaltrack._options.commands import RunOptions
+from evaltrack._options.study import RunOptions
 from evaltrack._runners.replay import replaying
 from evaltrack._runners.workers import Workers
+from evaltrack._studies.prepare import prepare
+from evaltrack._studies.refit import fitting
 
 LEARNERS = {
     "logistic (deterministic)": LogisticRegression(max_iter=500),

@@ -22,7 +22,7 @@ from evaltrack._comparison.segments import SegmentScores, score_segments
 from evaltrack._data.rows import Rows, Segments
 from evaltrack._metrics.predictions import Predictions
 from evaltrack._metrics.scoring import Scoring, find_metric
-from evaltrack._options.commands import VerdictOptions
+from evaltrack._options.groups import VerdictOptions
 from evaltrack._record.record import DataFacts, Record
 from evaltrack._splits.designs.k_fold import KFold
 from evaltrack._splits.designs.one_split import Given

@@ -7,13 +7,13 @@ from typing import Any
 
 import pandas as pd
 
-from evaltrack._commands.prepare import prepare
-from evaltrack._commands.refit import fitting
 from evaltrack._data.read import read_table
-from evaltrack._options.commands import RunOptions
 from evaltrack._options.declare import build
 from evaltrack._options.reading import ReadOptions
+from evaltrack._options.study import RunOptions
 from evaltrack._record.record import Record
+from evaltrack._studies.prepare import prepare
+from evaltrack._studies.refit import fitting
 
 
 def read(file: Path) -> pd.DataFrame:

@@ -18,7 +18,6 @@ from rich.terminal_theme import MONOKAI
 
 import evaltrack
 from evaltrack._comparison.comparison import Comparison
-from evaltrack._report.artifacts import comparison_files
 from evaltrack._report.terminal import print_summary
 
 ROOT = Path(__file__).resolve().parent.parent

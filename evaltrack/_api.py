@@ -1,40 +1,455 @@
 """The public functions. Their keyword arguments are the command line's options."""
 
 import functools
-import textwrap
-from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, TypeVar, cast
+import inspect
+from collections.abc import Callable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any, TypeVar, Unpack, cast
 
-from evaltrack._commands import dispatch
-from evaltrack._errors import InputError
+from evaltrack import _keywords as keywords
+from evaltrack._commands.browse import ListStudies
+from evaltrack._commands.command import Command, Outcome, Reply
+from evaltrack._commands.compare import Compare
+from evaltrack._commands.frameworks import ExportSplits, Import
+from evaltrack._commands.gate import Gate
+from evaltrack._commands.keywords import in_keywords
+from evaltrack._commands.models import Finalize, Register
+from evaltrack._commands.predict import Predict
+from evaltrack._commands.review import Review
+from evaltrack._commands.run import Run
+from evaltrack._commands.score import Score
+from evaltrack._errors import EvaltrackError, InputError, RunError
 from evaltrack._messages import note
-from evaltrack._options import commands, production
-from evaltrack._options.declare import build, declarations
-from evaltrack._options.predict import PredictOptions
-from evaltrack._options.review import ReviewOptions
-from evaltrack._options.score import ScoreOptions
+from evaltrack._models.spec import between, tune
+from evaltrack._options.declare import declarations
 from evaltrack._result import Result
 
 if TYPE_CHECKING:
     import pandas as pd
 
+__all__ = [
+    "EvaltrackError",
+    "InputError",
+    "Result",
+    "RunError",
+    "between",
+    "compare",
+    "features",
+    "finalize",
+    "gate",
+    "import_predictions",
+    "list_studies",
+    "predict",
+    "register",
+    "review",
+    "run",
+    "score",
+    "splits",
+    "tune",
+]
+
 Function = TypeVar("Function", bound=Callable[..., Any])
+Reference = str | Result  # names a run
 
 
-def _takes(options_class: Any) -> Callable[[Function], Function]:
-    """List the options in the docstring, and take the tables of other libraries as pandas'."""
+def _calls(command: type[Command[Any]]) -> Callable[[Function], Function]:
+    """Give the function the command's options in its help, and keywords in its errors."""
 
-    def document(own: Function) -> Function:
+    def decorate(own: Function) -> Function:
         @functools.wraps(own)
         def function(*given: Any, **options: Any) -> Any:
-            return own(*map(_in_pandas, given), **{k: _in_pandas(v) for k, v in options.items()})
+            try:
+                return own(
+                    *map(_in_pandas, given), **{k: _in_pandas(v) for k, v in options.items()}
+                )
+            except EvaltrackError as error:
+                error.args = (in_keywords(str(error), command),)
+                raise
 
-        lines = [f"{name}: {each.help}" for name, each in declarations(options_class).items()]
-        listed = textwrap.indent("\n".join(lines), " " * 8)
-        function.__doc__ = f"{(function.__doc__ or '').rstrip()}\n\n    Options:\n{listed}\n"
+        declared, signature = declarations(command), inspect.signature(own)
+        *named, _ = signature.parameters.values()
+        added = [name for name in declared if name not in signature.parameters]
+        named += [inspect.Parameter(n, inspect.Parameter.KEYWORD_ONLY, default=None) for n in added]
+        vars(function)["__signature__"] = signature.replace(parameters=named)  # for notebooks
+        listed = "".join(f"{n}\n    {in_keywords(declared[n].help, command)}\n" for n in added)
+        others = f"Other Parameters\n----------------\n{listed}\nReturns\n"
+        function.__doc__ = (inspect.getdoc(own) or "").replace("Returns\n", others, 1)
         return cast(Function, function)
 
-    return document
+    return decorate
+
+
+@_calls(Run)
+def run(
+    models: Any = None,
+    X: Any = None,
+    y: Any = None,
+    *,
+    data: Any = None,
+    **options: Unpack[keywords.Run],
+) -> Result:
+    """Run the protocol, log it to MLflow, and compare the models.
+
+    Parameters
+    ----------
+    models
+        Estimators, or specs such as "logistic(C=10)": one, a list, or a dict by name. The default
+        is a few good presets.
+    X, y
+        What scikit-learn's `cross_validate` takes. A `target` column of X can stand for y.
+    data
+        In place of X: a file, "sklearn:NAME", or a study file.
+    **options
+        Those of `evaltrack run`, such as `folds`, `metric` and `group`.
+
+    Returns
+    -------
+    Result
+        The study's leaderboard and verdicts.
+
+    Examples
+    --------
+    >>> study = evaltrack.run(["logistic", "tree"], data="sklearn:wine", folds=3)
+    >>> study.leaderboard["model"][0]
+    'logistic'
+    """
+    if "model" in options:
+        if models is not None:
+            raise InputError("Give the models once: as the first argument, or as model.")
+        models = options.pop("model")
+    if (data := _one_data(X, data)) is None:
+        raise InputError("There is no data. Call run(models, X, y), or run(data=FILE, target=COL).")
+    return Result(_execute(Run, options, data=data, y=y, models=models, from_python=True))
+
+
+@_calls(Compare)
+def compare(*runs: Reference | Sequence[Reference], **options: Unpack[keywords.Compare]) -> Result:
+    """Compare runs from the tracker, a table of `scores`, or one of `predictions`.
+
+    Parameters
+    ----------
+    *runs
+        Each an id, a model's name, "tag:KEY=VALUE", a Result, or a list of those. With none, it
+        takes every configuration on the splits of your newest study.
+    **options
+        Those of `evaltrack compare`, such as `metric`, `against` and `by`.
+
+    Returns
+    -------
+    Result
+        The leaderboard, and a verdict on each pair.
+
+    Examples
+    --------
+    >>> evaltrack.compare("logistic", "tree", metric="f1_macro").pairs[["a", "b"]].values[0]
+    array(['logistic', 'tree'], dtype=object)
+    """
+    return Result(_execute(Compare, options, runs=_references(runs)))
+
+
+@_calls(Gate)
+def gate(run: Reference, **options: Unpack[keywords.Gate]) -> Result:
+    """Test whether a run is surely better than another, or surely not much worse.
+
+    Parameters
+    ----------
+    run
+        The candidate: an id, a model's name, a model's URI, or a Result.
+    **options
+        Those of `evaltrack gate`. `against` is the run to beat, and `margin` what it may lose by.
+
+    Returns
+    -------
+    Result
+        It is false if the gate failed.
+
+    Examples
+    --------
+    >>> evaltrack.gate("logistic", against="frequency").passed
+    True
+    """
+    return Result(_execute(Gate, options, run=_reference(run)))
+
+
+@_calls(Finalize)
+def finalize(
+    run: Reference, X: Any = None, y: Any = None, **options: Unpack[keywords.Finalize]
+) -> Result:
+    """Refit a sealed run, score it on the held-out set, and save its model.
+
+    Parameters
+    ----------
+    run
+        An id, a model's name, or a Result, which means its best model.
+    X, y
+        The study's data, if it had that in memory.
+    **options
+        Those of `evaltrack finalize`. Give again what else the study had in memory: the `model`, a
+        `metric` function, and any role, such as `group`, that was an array.
+
+    Returns
+    -------
+    Result
+        The study's comparison, now with that model's held-out score.
+
+    Examples
+    --------
+    >>> sealed = evaltrack.run("knn", data="sklearn:wine", folds=3, sealed=True)
+    >>> evaltrack.finalize(sealed).to_dict()["finalized"]
+    'knn'
+    """
+    return Result(_with_data(Finalize, run, X, y, options, from_python=True))
+
+
+@_calls(Register)
+def register(
+    run: Reference, X: Any = None, y: Any = None, **options: Unpack[keywords.Register]
+) -> str:
+    """Make a run's model a version in MLflow's model registry.
+
+    Parameters
+    ----------
+    run
+        An id, a model's name, or a Result, which means its best model.
+    X, y
+        As for `finalize`. Only a refit needs them: for `train_on="all"`, or an unsaved model.
+    **options
+        Those of `evaltrack register`. `name` is the registered model.
+
+    Returns
+    -------
+    str
+        The version's URI.
+
+    Examples
+    --------
+    >>> evaltrack.register("logistic", name="wine", alias="champion")
+    'models:/wine/1'
+    """
+    return str(_with_data(Register, run, X, y, options, from_python=True).facts["uri"])
+
+
+@_calls(ListStudies)
+def list_studies(**options: Unpack[keywords.ListStudies]) -> "pd.DataFrame":
+    """List the studies in the tracker.
+
+    Parameters
+    ----------
+    **options
+        `tracking_uri` and `experiment`.
+
+    Returns
+    -------
+    DataFrame
+        A line for each study, newest first.
+
+    Examples
+    --------
+    >>> evaltrack.list_studies()["data"][0]
+    'wine'
+    """
+    studies = _execute(ListStudies, options).facts["studies"]
+    import pandas as pd
+
+    from evaltrack._tracking.studies import COLUMNS
+
+    return pd.DataFrame(studies, columns=COLUMNS)
+
+
+@_calls(Predict)
+def predict(run: Reference, data: Any, **options: Unpack[keywords.Predict]) -> "pd.DataFrame":
+    """Label new rows with a run's saved model. Loading the model runs its code.
+
+    Parameters
+    ----------
+    run
+        An id, a model's name, a model's URI, or a Result, which means its best model.
+    data
+        The rows: a file, a DataFrame, or whatever X was in the study.
+    **options
+        Those of `evaltrack predict`, such as `shares`, `min_accuracy` and `next`.
+
+    Returns
+    -------
+    DataFrame
+        The rows with `predicted` and the scores. Its `attrs` has the keys of the JSON.
+
+    Examples
+    --------
+    >>> len(evaltrack.predict("logistic", "sklearn:wine")["predicted"])
+    178
+    """
+    reply = _execute(Predict, options, run=_reference(run), data=data)
+    if reply.summary:
+        note(reply.summary)
+    return _frame(reply)
+
+
+@_calls(Review)
+def review(
+    run: Reference, X: Any = None, y: Any = None, **options: Unpack[keywords.Review]
+) -> "pd.DataFrame":
+    """List a study's cross-validated rows, with the most doubtful label first.
+
+    Parameters
+    ----------
+    run
+        An id, a model's name, or a Result. All the models of its study have a say.
+    X, y
+        The study's data, if it had that in memory.
+    **options
+        Those of `evaltrack review`, and any role, such as `group`, that was an array.
+
+    Returns
+    -------
+    DataFrame
+        The rows, with the label that the models suggest and the doubt.
+
+    Examples
+    --------
+    >>> bool(evaltrack.review("logistic")["doubt"].is_monotonic_decreasing)
+    True
+    """
+    return _frame(_with_data(Review, run, X, y, options))
+
+
+@_calls(Score)
+def score(
+    data: Any,
+    *models: Reference | Sequence[Reference] | Mapping[str, Reference],
+    y: Any = None,
+    **options: Unpack[keywords.Score],
+) -> Result:
+    """Score fitted models on newly labelled rows. Loading a model runs its code.
+
+    Parameters
+    ----------
+    data
+        A file or a table with the `target`, or the X that goes with `y`.
+    *models
+        Each a run, any MLflow model URI, a list of those, or a dict by name.
+    y
+        The true labels, if `data` lacks them.
+    **options
+        Those of `evaltrack score`, such as `target`, `metric` and `by`.
+
+    Returns
+    -------
+    Result
+        The leaderboard on the rows that trained none of the models.
+
+    Examples
+    --------
+    >>> evaltrack.score("sklearn:wine", "logistic").to_dict()["rows"]["used"]
+    36
+    """
+    named = [
+        [f"{name}={_reference(own)}" for name, own in each.items()]
+        if isinstance(each, Mapping)
+        else each
+        for each in models
+    ]
+    return Result(_execute(Score, options, data=data, models=_references(named), y=y))
+
+
+@_calls(ExportSplits)
+def splits(run: Reference, **options: Unpack[keywords.ExportSplits]) -> "pd.DataFrame":
+    """Export a run's splits, for a training loop in any framework.
+
+    Parameters
+    ----------
+    run
+        An id, a model's name, or a Result.
+    **options
+        Those of `evaltrack splits`.
+
+    Returns
+    -------
+    DataFrame
+        A line for each row in each fold. The held-out set counts as one more fold.
+
+    Examples
+    --------
+    >>> list(evaltrack.splits("logistic"))
+    ['row', 'part', 'repeat', 'fold', 'role']
+    """
+    return _frame(_execute(ExportSplits, options, run=_reference(run)))
+
+
+@_calls(Import)
+def import_predictions(predictions: Any, **options: Unpack[keywords.Import]) -> Result:
+    """Record predictions that were made elsewhere, and compare them with the runs on their splits.
+
+    Parameters
+    ----------
+    predictions
+        A file or a DataFrame: the `test` lines of `splits`, with `predicted` added.
+    **options
+        Those of `evaltrack import`. `like` is the run that has the splits, and `name` the model's.
+
+    Returns
+    -------
+    Result
+        The comparison with the other runs on those splits.
+
+    Examples
+    --------
+    >>> lines = evaltrack.splits("logistic").query("role == 'test'").assign(predicted="class_1")
+    >>> result = evaltrack.import_predictions(lines, like="logistic", name="mine")
+    >>> "mine" in set(result.leaderboard["model"])
+    True
+    """
+    return Result(_execute(Import, options, file=predictions))
+
+
+def features(*, dense: bool = False) -> Any:
+    """The presets' features as a scikit-learn transformer, to begin a pipeline of your own.
+
+    Parameters
+    ----------
+    dense
+        Reduce any text to 100 components, where the matrix would otherwise be sparse.
+
+    Returns
+    -------
+    transformer
+        It turns numbers, categories, dates and text, with their gaps, into a matrix.
+
+    Examples
+    --------
+    >>> from sklearn.pipeline import make_pipeline
+    >>> from sklearn.svm import SVC
+    >>> svm = make_pipeline(evaltrack.features(), SVC())
+    """
+    from evaltrack._models.table_features import TableFeatures
+
+    return TableFeatures(dense)
+
+
+def _execute(
+    command: type[Command[Outcome]], options: Mapping[str, Any], **operands: Any
+) -> Outcome:
+    runs = [key for key in ("against", "like", "splits_from") if options.get(key) is not None]
+    options = {**options, **{key: _reference(options[key]) for key in runs}}
+    return command.of(options, **operands).execute()
+
+
+def _with_data(
+    command: type[Command[Outcome]],
+    run: Reference,
+    X: Any,
+    y: Any,
+    given: Mapping[str, Any],
+    **more: Any,
+) -> Outcome:
+    """Execute a command that needs again what the study had in memory."""
+    options = {**given, "data": _one_data(X, given.get("data"))}
+    arrays = {"y": y, **{key: options.pop(key, None) for key in keywords.Arrays.__annotations__}}
+    return _execute(command, options, run=_reference(run), arrays=arrays, **more)
+
+
+def _frame(reply: Reply) -> "pd.DataFrame":
+    reply.table.attrs = reply.facts
+    return reply.table
 
 
 def _in_pandas(value: Any) -> Any:
@@ -53,146 +468,6 @@ def _one_data(X: Any, data: Any) -> Any:
     return data if X is None else X
 
 
-@_takes(commands.RunOptions)
-def run(
-    models: Any = None, X: Any = None, y: Any = None, *, data: Any = None, **options: Any
-) -> Result:
-    """Run the protocol, log it to MLflow, and compare the models.
-
-    `models` holds estimators or specs such as "logistic(C=10)": one, a list, or a dict by name.
-    By default they are a few good presets. X is whatever scikit-learn's `cross_validate`
-    takes, with `y` or a `target` column. In its place, `data` names a file or a study file.
-    """
-    if "model" in options:
-        if models is not None:
-            raise InputError("Give the models once: as the first argument, or as model.")
-        models = options.pop("model")
-    if (data := _one_data(X, data)) is None:
-        raise InputError("There is no data. Call run(models, X, y), or run(data=FILE, target=COL).")
-    return Result(dispatch.run(data, _with_references(options), in_memory=(y, models)))
-
-
-@_takes(commands.CompareOptions)
-def compare(*runs: Any, **options: Any) -> Result:
-    """Compare runs from the tracker, a table of `scores`, or one of `predictions`.
-
-    Each of `runs` is an id, a model's name, "tag:KEY=VALUE", a Result, or a list of those.
-    With none, it takes every configuration on the splits of your newest study.
-    """
-    return Result(dispatch.compare(_references(runs), _options(commands.CompareOptions, options)))
-
-
-@_takes(commands.GateOptions)
-def gate(run: Any, **options: Any) -> Result:
-    """Test `run` against another. The result's `passed` says whether it is surely better."""
-    return Result(dispatch.gate(_reference(run), _options(commands.GateOptions, options)))
-
-
-@_takes(commands.FinalizeOptions)
-def finalize(run: Any, X: Any = None, y: Any = None, **options: Any) -> Result:
-    """Refit a sealed run and score the held-out set.
-
-    What the study was given in memory is needed again: X, y, the `model`, a `metric` function, and
-    any `id`, `group`, `time`, `weight`, `train_only` or `baseline_by` that was an array.
-    """
-    in_memory = _take_arrays(X, y, options)
-    checked = build(commands.FinalizeOptions, options)
-    return Result(dispatch.finalize(_reference(run), checked, in_memory))
-
-
-@_takes(production.RegisterOptions)
-def register(run: Any, X: Any = None, y: Any = None, **options: Any) -> str:
-    """Make the run's model a version of `name`, and return its URI, such as "models:/churn/3".
-
-    A refit, for `train_on="all"` or a model that was not saved, needs what `finalize` needs.
-    """
-    in_memory = _take_arrays(X, y, options)
-    checked = build(production.RegisterOptions, options)
-    return str(dispatch.register(_reference(run), checked, in_memory)["uri"])
-
-
-@_takes(production.ListOptions)
-def list_studies(**options: Any) -> "pd.DataFrame":
-    """A line for each study, newest first."""
-    studies = dispatch.list_studies(build(production.ListOptions, options))
-    import pandas as pd
-
-    from evaltrack._tracking.studies import COLUMNS
-
-    return pd.DataFrame(studies, columns=COLUMNS)
-
-
-@_takes(PredictOptions)
-def predict(run: Any, data: Any, **options: Any) -> "pd.DataFrame":
-    """The rows of `data` with `predicted` and the scores. Loading the saved model runs its code.
-
-    What `shares`, `min_accuracy` and `next` find is in the table's `attrs`, as in the JSON.
-    """
-    sheet = dispatch.predict(_reference(run), data, build(PredictOptions, options))
-    if sheet.summary:
-        note(sheet.summary)
-    return sheet.frame()
-
-
-@_takes(ReviewOptions)
-def review(run: Any, X: Any = None, y: Any = None, **options: Any) -> "pd.DataFrame":
-    """The cross-validated rows of the run's study, with the most doubtful label first.
-
-    What the study was given in memory is needed again: X, y, and any role that was an array.
-    """
-    in_memory = _take_arrays(X, y, options)
-    return dispatch.review(_reference(run), build(ReviewOptions, options), in_memory).frame()
-
-
-@_takes(ScoreOptions)
-def score(data: Any, *models: Any, y: Any = None, **options: Any) -> Result:
-    """Score fitted models on newly labelled rows. Loading a model runs its code.
-
-    Each of `models` is a run, any MLflow model URI, a list of those, or a dict by name. `data`
-    is a file or a table with the `target`, or the X that goes with `y`.
-    """
-    checked = _options(ScoreOptions, options)
-    named = [
-        [f"{name}={_reference(own)}" for name, own in each.items()]
-        if isinstance(each, dict)
-        else each
-        for each in models
-    ]
-    return Result(dispatch.score(data, _references(tuple(named)), checked, y=y))
-
-
-@_takes(commands.ExportOptions)
-def splits(run: Any, **options: Any) -> "pd.DataFrame":
-    """A run's splits: `row`, `part`, `repeat`, `fold` and `role`, for each row in each fold."""
-    return dispatch.splits(_reference(run), build(commands.ExportOptions, options)).frame()
-
-
-@_takes(commands.ImportOptions)
-def import_predictions(predictions: Any, **options: Any) -> Result:
-    """Record predictions made elsewhere: the `test` lines of `splits`, with `predicted` added."""
-    return Result(
-        dispatch.import_predictions(predictions, _options(commands.ImportOptions, options))
-    )
-
-
-def features(*, dense: bool = False) -> Any:
-    """The presets' features as a scikit-learn transformer, to begin a pipeline of your own.
-
-    It turns numbers, categories, dates and text, with their gaps, into a matrix. That is sparse
-    where there is text, unless `dense`, which reduces the text to 100 components.
-    """
-    from evaltrack._models.table_features import TableFeatures
-
-    return TableFeatures(dense)
-
-
-def _take_arrays(X: Any, y: Any, options: dict[str, Any]) -> dict[str, Any]:
-    """Moves X into `options`, and out of them what the study had in memory."""
-    options["data"] = _one_data(X, options.get("data"))
-    roles = ("id", "group", "time", "weight", "baseline_by", "train_only")
-    return {"y": y, **{key: options.pop(key, None) for key in roles}}
-
-
 def _reference(run: Any) -> str:
     reference = run.run_id if isinstance(run, Result) else run
     if not isinstance(reference, str):
@@ -202,15 +477,6 @@ def _reference(run: Any) -> str:
     return reference
 
 
-def _references(runs: tuple[Any, ...]) -> list[str]:
+def _references(runs: Sequence[Any]) -> list[str]:
     listed = [one for item in runs for one in (item if isinstance(item, list | tuple) else [item])]
     return [_reference(one) for one in listed]
-
-
-def _with_references(options: dict[str, Any]) -> dict[str, Any]:
-    named = [key for key in ("against", "like", "splits_from") if options.get(key) is not None]
-    return options | {key: _reference(options[key]) for key in named}
-
-
-def _options(options_class: Any, given: dict[str, Any]) -> Any:
-    return build(options_class, _with_references(given))

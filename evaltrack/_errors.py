@@ -1,7 +1,7 @@
 """The errors that stop a command, and the parts of their messages."""
 
 import difflib
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
 from evaltrack._secrets import redact
 
@@ -42,3 +42,10 @@ def _quoted(value: object) -> str:
         text = " ".join(str(value).split())
         return text[:57] + "…" if len(text) > 60 else text
     return repr(value[:57] + "…" if len(value) > 60 else str(value))
+
+
+def refuse_first(reasons: Mapping[str, object]) -> None:
+    """Raise the first reason whose condition is true."""
+    for reason, applies in reasons.items():
+        if applies:
+            raise InputError(f"{reason}.")

@@ -7,6 +7,7 @@ import os
 import shutil
 import uuid
 from pathlib import Path
+from typing import Any
 
 from evaltrack._cache import cache_folder
 from evaltrack._digest import digest
@@ -87,3 +88,11 @@ def _last_written(file: Path) -> str | None:
     with contextlib.suppress(OSError, ValueError):
         return _receipt(file).read_text()
     return None
+
+
+def write_table(name: str | None, table: Any) -> None:
+    """Write the DataFrame as Excel or CSV, by the name's ending, if there is a name."""
+    from evaltrack._spreadsheet import csv_bytes, xlsx_bytes
+
+    if name:
+        write_output(name, (xlsx_bytes if name.lower().endswith(".xlsx") else csv_bytes)(table))

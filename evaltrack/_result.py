@@ -4,20 +4,37 @@ import os
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from evaltrack._commands.outputs import check_output
+from evaltrack._publishing.outputs import check_output
 
 if TYPE_CHECKING:
     import pandas as pd
     from matplotlib.figure import Figure
 
-    from evaltrack._comparison.comparison import Comparison
+    from evaltrack._report.report import Report
 
 
 class Result:
-    """The outcome of a study or a comparison. It prints as a table and renders in a notebook."""
+    """The outcome of a study or a comparison. It prints as a summary and renders in a notebook.
 
-    def __init__(self, comparison: "Comparison") -> None:
-        self._comparison = comparison.in_private()
+    Attributes
+    ----------
+    leaderboard, pairs : DataFrame
+        A line for each model, best first; and one for each pair that was tested.
+    figures : dict of matplotlib figures
+    run_id : str or None
+    passed : bool or None
+
+    Examples
+    --------
+    >>> result = evaltrack.compare("logistic", "tree")
+    >>> result.to_dict()["metric"]
+    'error_rate'
+    >>> result.save_report("report.html")
+    """
+
+    def __init__(self, report: "Report") -> None:
+        self._report = report.in_private()
+        self._comparison = self._report.comparison
 
     @property
     def run_id(self) -> str | None:
@@ -32,39 +49,33 @@ class Result:
     @property
     def leaderboard(self) -> "pd.DataFrame":
         """A line for each model, best first."""
-        from evaltrack._report.tables import leaderboard_frame
+        from evaltrack._display.tables import leaderboard_frame
 
         return leaderboard_frame(self._comparison)
 
     @property
     def pairs(self) -> "pd.DataFrame":
         """A line for each pair that was tested."""
-        from evaltrack._report.tables import pairs_frame
+        from evaltrack._display.tables import pairs_frame
 
         return pairs_frame(self._comparison)
 
     @property
     def figures(self) -> "dict[str, Figure]":
         """The report's figures by name, drawn anew each time."""
-        from evaltrack._report.figures.gallery import comparison_charts
-        from evaltrack._report.leaderboard import Leaderboard
-
-        charts = comparison_charts(Leaderboard(self._comparison))
-        return {name: chart.as_figure() for name, chart in charts.items()}
+        return self._report.figures()
 
     def to_dict(self) -> dict[str, Any]:
-        """What `--json` prints."""
-        from evaltrack._comparison.document import document
-
-        return document(self._comparison)
+        """The JSON document that `--json` prints."""
+        return self._report.document()
 
     def save_report(self, file: str | os.PathLike[str]) -> None:
-        """Write the self-contained HTML report."""
+        """Write the self-contained HTML report to `file`."""
         from evaltrack._publishing.report_file import save_report
 
         inputs = (each for record in self._comparison.records for each in record.inputs)
         check_output("The report", Path(file), (), *inputs)
-        save_report(self._comparison, os.fspath(file))
+        save_report(self._report, os.fspath(file))
 
     def __bool__(self) -> bool:
         """False only for a gate that failed, so that `assert evaltrack.gate(…)` means it."""
@@ -73,9 +84,9 @@ class Result:
     def __repr__(self) -> str:
         from evaltrack._report.terminal import summary_text
 
-        return summary_text(self._comparison)
+        return summary_text(self._report)
 
     def _repr_html_(self) -> str:
         from evaltrack._report.page import notebook_html
 
-        return notebook_html(self._comparison)
+        return notebook_html(self._report)

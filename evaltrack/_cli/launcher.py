@@ -11,12 +11,12 @@ from pathlib import Path
 from typing import Any
 
 from evaltrack._cli.main import as_program, guarded, perform
-from evaltrack._cli.parser import COMMANDS, Request
+from evaltrack._commands.table import COMMANDS
 from evaltrack._errors import InputError
 from evaltrack._models.spec import parse_spec, secrets_of
 from evaltrack._options import values
 from evaltrack._options.declare import declarations
-from evaltrack._tracking.address import Launcher
+from evaltrack._tracking.store import Launcher
 from evaltrack._user_code import is_function_spec
 
 
@@ -39,16 +39,13 @@ def launch(arguments: Sequence[str]) -> int:
             "Under `mlflow run` the store and the experiment are the launcher's. Set "
             "MLFLOW_TRACKING_URI, and give `mlflow run --experiment-name`."
         )
-    as_json = _switch(given.pop("json", "false"))
+    given["json"] = _switch(given.get("json", "false"))
     if command == "run":
-        operands: list[Any] = [_data(given, folder, example)]
-    elif command == "compare":
-        operands = [_listed(given.pop("runs", "[]"))]
-    elif command == "score":
-        operands = [given.pop("data"), _listed(given.pop("models"))]
-    else:
-        operands = [given.pop(name.lower()) for name in COMMANDS[command].operands]
-    for name, declaration in declarations(COMMANDS[command].options).items():
+        given["data"] = _data(given, folder, example)
+    for name, declaration in declarations(COMMANDS[command], "operand").items():
+        if declaration.repeatable:
+            given[name] = _listed(given.get(name, "[]"))
+    for name, declaration in declarations(COMMANDS[command]).items():
         if name in given and declaration.repeatable:
             given[name] = _listed(given[name])
         elif name in given and declaration.names_file:
@@ -67,7 +64,7 @@ def launch(arguments: Sequence[str]) -> int:
         _require_absolute("metric", given["metric"])
     if command == "run":
         given["tracking_uri"] = os.environ["MLFLOW_TRACKING_URI"]  # over a study file's own
-    return perform(Request(command, operands, given, as_json), launcher)
+    return perform(COMMANDS[command], given, launcher)
 
 
 def _data(given: dict[str, Any], folder: Path, example: str) -> str:

@@ -1,4 +1,4 @@
-"""Run a request, print its result, and turn its outcome into an exit status."""
+"""Execute a command, print its result, and turn its outcome into an exit status."""
 
 import contextlib
 import gc
@@ -11,18 +11,18 @@ from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any, NoReturn, TextIO
 
 from evaltrack._cli.collector import spare_imports
-from evaltrack._cli.parser import COMMANDS, Request, parse
+from evaltrack._cli.parser import parse
 from evaltrack._cli.signals import stopping_on_signals
-from evaltrack._commands import dispatch
+from evaltrack._commands.browse import Ui
+from evaltrack._commands.command import Command, Reply
 from evaltrack._errors import InputError, RunError
 from evaltrack._messages import note
-from evaltrack._options.declare import build
-from evaltrack._tracking.address import Launcher
+from evaltrack._options.declare import declarations
+from evaltrack._tracking.store import Launcher
 from evaltrack._warnings import Caution, only
-from evaltrack._words import counted
 
 if TYPE_CHECKING:
-    from evaltrack._comparison.comparison import Comparison
+    from evaltrack._report.report import Report
 
 GATE_FAILED, BAD_INPUT, FAILED = 1, 2, 3
 
@@ -47,7 +47,7 @@ def as_program(work: Callable[[], int]) -> NoReturn:
 
 
 def execute(arguments: Sequence[str]) -> int:
-    return guarded(lambda: perform(parse(arguments)))
+    return guarded(lambda: perform(*parse(arguments)))
 
 
 def guarded(work: Callable[[], int]) -> int:
@@ -73,80 +73,43 @@ def guarded(work: Callable[[], int]) -> int:
         return FAILED
 
 
-def perform(request: Request, launcher: Launcher | None = None) -> int:
-    results = sys.stdout
+def perform(
+    kind: type[Command[Any]], given: dict[str, Any], launcher: Launcher | None = None
+) -> int:
+    """Execute the command with these operands and options, and print its outcome."""
+    as_json, results = given.pop("json", False), sys.stdout
+
+    def show(reply: Reply) -> None:
+        print(json.dumps(reply.document()) if as_json else reply, file=results, flush=True)
+
+    operands = {name: given.pop(name) for name in declarations(kind, "operand")}
     # Whatever a library or a user's code prints must stay out of the results.
     with contextlib.redirect_stdout(sys.stderr):
-        if request.command in ("predict", "review", "splits", "register", "list", "ui"):
-            _perform_plain(request, results, launcher)
-            return 0
-        comparison = _compare(request, launcher).in_private()
-        _print(comparison, request.as_json, results)
-    return _status(comparison)
+        command = kind.of(given, **operands, **({"show": show} if kind is Ui else {}))
+        if command.lacks_output:
+            raise InputError(f"`{command.word}` needs --output FILE.")
+        outcome = command.execute(launcher)
+        if isinstance(outcome, Reply):
+            show(outcome)
+        elif outcome is not None:
+            return _show_report(outcome.in_private(), as_json, results)
+    return 0
 
 
-def _compare(request: Request, launcher: Launcher | None) -> "Comparison":
-    name, operand = request.command, request.operands[0]
-    if name == "run":
-        return dispatch.run(operand, request.options, launcher)
-    options = build(COMMANDS[name].options, request.options)
-    if name == "compare":
-        return dispatch.compare(operand, options, launcher)
-    if name == "score":
-        return dispatch.score(operand, request.operands[1], options, launcher)
-    return getattr(dispatch, "import_predictions" if name == "import" else name)(operand, options)
-
-
-def _perform_plain(request: Request, results: TextIO, launcher: Launcher | None) -> None:
-    options = build(COMMANDS[request.command].options, request.options)
-
-    def show(text: str, **content: Any) -> None:
-        print(json.dumps(content) if request.as_json else text, file=results, flush=True)
-
-    if request.command == "list":
-        from evaltrack._report.study_list import study_table
-
-        studies = dispatch.list_studies(options, launcher)
-        show(study_table(studies), studies=studies)
-        return
-    if request.command == "register":
-        made = dispatch.register(request.operands[0], options, launcher=launcher)
-        state = "is now" if made["created"] else "was already"
-        alias = f", with the alias {made['alias']}" if made["alias"] else ""
-        show(f"{made['model']!r} ({made['run_id'][:8]}) {state} {made['uri']}{alias}.", **made)
-        return
-    if request.command == "ui":
-        from evaltrack._commands.ui import open_ui
-
-        with contextlib.suppress(KeyboardInterrupt):  # the usual way to end it
-            open_ui(options, lambda link: show(link, url=link))
-        return
-    if not (options.output or getattr(options, "needs_no_output", False)):
-        raise InputError(f"`{request.command}` needs --output FILE.")
-    sheet = getattr(dispatch, request.command)(*request.operands, options)
-    rows = len(sheet.table)
-    wrote = f"Wrote {counted(rows, 'row')} to {options.output}." if options.output else ""
-    show(f"{sheet.summary}\n{wrote}".strip("\n"), output=options.output, rows=rows, **sheet.facts)
-
-
-def _print(comparison: "Comparison", as_json: bool, results: TextIO) -> None:
+def _show_report(report: "Report", as_json: bool, results: TextIO) -> int:
     if as_json:
-        from evaltrack._comparison.document import json_text
+        print(report.json(), file=results, flush=True)
+    else:
+        from rich.console import Console
 
-        print(json_text(comparison), file=results, flush=True)
-        return
-    from rich.console import Console
+        from evaltrack._report.terminal import print_summary
 
-    from evaltrack._report.terminal import print_summary
-
-    print_summary(comparison, Console(file=results))
-
-
-def _status(comparison: "Comparison") -> int:
+        print_summary(report, Console(file=results))
+    comparison = report.comparison
     faults = [f"The model {c.name!r} failed: {c.failure}" for c in comparison.entries if c.failure]
     faults += [notice.message for notice in only(comparison.notices, Caution.NOT_UPLOADED)]
     for fault in faults:
         note(f"Error: {fault}")
-    return (
-        FAILED if faults else GATE_FAILED if comparison.gate and not comparison.gate.passed else 0
-    )
+    if faults:
+        return FAILED
+    return GATE_FAILED if comparison.gate and not comparison.gate.passed else 0

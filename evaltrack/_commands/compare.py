@@ -1,127 +1,131 @@
-"""`compare`: pull runs back out of the tracker and compare them."""
+"""`compare`: runs from the tracker, a table of scores, or one of predictions."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
-from evaltrack._commands import selection as select
-from evaltrack._commands.newest_scores import judged, newest_scores
-from evaltrack._commands.of_datasets import compare_over_datasets
-from evaltrack._commands.of_foreign import compare_foreign
-from evaltrack._commands.of_runs import compare_runs
-from evaltrack._commands.of_segments import with_segments
-from evaltrack._commands.reproduce import reproducing_commands
-from evaltrack._commands.selection import Selection
-from evaltrack._comparison.comparison import Comparison
-from evaltrack._comparison.shared_rows import on_shared_rows
-from evaltrack._errors import InputError
-from evaltrack._messages import note
-from evaltrack._options.commands import CompareOptions
+from evaltrack._commands.command import RUN, Command
+from evaltrack._errors import refuse_first
+from evaltrack._metrics.table import check_metric
+from evaltrack._options.declare import declarations, operand, option, switch
+from evaltrack._options.groups import (
+    CHOICE,
+    OUTPUT,
+    PREDICTIONS,
+    CompareOptions,
+    StoreOptions,
+    output_file,
+    tag_pairs,
+)
 from evaltrack._options.recorded import command_line, recorded_options
-from evaltrack._publishing.publish import located, write_comparison
-from evaltrack._publishing.report_file import save_report
-from evaltrack._tracking import tags
-from evaltrack._tracking.address import Launcher, chosen_experiment, locate
-from evaltrack._tracking.connection import connected
-from evaltrack._tracking.finder import Finder, require_sound
-from evaltrack._tracking.loader import load_records
-from evaltrack._tracking.stored_run import StoredRun
-from evaltrack._tracking.tracker import Tracker
-from evaltrack._tracking.writer import Writer
+from evaltrack._tracking.store import Launcher, Store
+from evaltrack._tracking.tags import check_user_keys
+from evaltrack._user_code import is_function_spec
 
-_CHOOSING = ("user", "tag")
+if TYPE_CHECKING:
+    from evaltrack._report.report import Report
 
 
-def compare_tracked(
-    references: Sequence[str], options: CompareOptions, launcher: Launcher | None = None
-) -> Comparison:
-    with connected(locate(options.tracking_uri, launcher.folder if launcher else None)) as tracker:
-        finder = _finder(tracker, options, launcher)
-        if options.foreign:
-            comparison, runs = compare_foreign(finder, references, options)
+@dataclass(frozen=True, kw_only=True)
+class Compare(Command["Report"], StoreOptions, CompareOptions):
+    """Pull runs back out of MLflow and compare them."""
+
+    word = "compare"
+    examples = (
+        "compare --metric f1_macro",
+        "compare logistic boosting --report report.html",
+        "compare --predictions answers.xlsx --target label --drop text",
+        "compare --scores folds.csv --test-ratio 1/9",
+    )
+
+    runs: Sequence[str] = operand(
+        f"each {RUN} (default: all on the splits of your newest study)", many=True
+    )
+    experiment: tuple[str, ...] = option(
+        CHOICE, "NAME", "Runs of this experiment (default: the newest study's).", default=()
+    )
+    user: tuple[str, ...] = option(CHOICE, "NAME", "Runs of this user.", default=())
+    tag: tuple[tuple[str, str], ...] = tag_pairs("Runs with this tag.", CHOICE)
+    datasets: bool = switch(CHOICE, "Rank models of the same name over several data sets.")
+    foreign: bool = switch(
+        CHOICE, "The RUNs were not made by evaltrack: pair their child runs by fold."
+    )
+    report: str | None = output_file("Also write the HTML report here", ".html", ".htm")
+    no_log: bool = switch(OUTPUT, "Do not record the comparison as a run.")
+
+    def perform(self, store: Store) -> "Report":
+        if self.scores is not None:
+            return self._of_scores()
+        return self._of_runs(store) if self.predictions is None else self._of_predictions(store)
+
+    def _of_runs(self, store: Store) -> "Report":
+        store.require_reachable()
+        from evaltrack._external.foreign_runs import compare_foreign
+        from evaltrack._stored.choice import compare_named, finder_of, log_comparison
+
+        finder = finder_of(store, self.experiment, self.user, dict(self.tag))
+        if self.foreign:
+            comparison, runs = compare_foreign(finder, self.runs, self)
         else:
-            comparison, runs = _compare_own(finder, references, options)
-        recorded = recorded_options(options)
-        if options.against and not comparison.datasets:
-            recorded["against"] = comparison.entry(comparison.pairs[0].b).run_id
-        settings = {key: value for key, value in recorded.items() if key not in _CHOOSING}
-        command = command_line(["compare", *(run.id for run in runs)], settings)
-        if comparison.records:
-            command = reproducing_commands(tracker, comparison, settings)
-        comparison = located(comparison.placed(command=command), tracker, runs[0].experiment_id)
-        if options.no_log:
-            return save_report(comparison, options.report)
-        with Writer(tracker, (launcher or runs[0]).experiment_id) as writer:
-            name = f"comparison on {comparison.metric.name}"
-            adopted = launcher.run_id if launcher else None
-            writer.open("comparison", name, {tags.KIND: "comparison"}, adopt=adopted)
-            comparison = write_comparison(
-                writer, "comparison", comparison, recorded, options.report
-            )
-        if writer.error:
-            raise writer.error
-        return comparison
+            comparison, runs = compare_named(finder, self.runs, self, self.datasets)
+        return log_comparison(store, comparison, runs, self, logs=not self.no_log, file=self.report)
 
+    def _of_scores(self) -> "Report":
+        from evaltrack._external.score_tables import compare_table
+        from evaltrack._publishing.report_file import reported
 
-def _finder(tracker: Tracker, options: CompareOptions, launcher: Launcher | None) -> Finder:
-    names = options.experiment or filter(None, [chosen_experiment(None)])
-    experiments = [tracker.existing_experiment(name) for name in dict.fromkeys(names)]
-    # `mlflow run` falls back on the experiment `Default` where none was asked for.
-    if launcher and not experiments:
-        own = [launcher.experiment_id]
-        experiments = own if own != ["0"] or Finder(tracker).newest_study_in(own) else []
-    return Finder(tracker, experiments, options.user, dict(options.tag))
+        return reported(compare_table(self), self.report)
 
+    def _of_predictions(self, store: Store) -> "Report":
+        from evaltrack._external.answer_tables import answer_records
+        from evaltrack._external.untrained import compared
+        from evaltrack._publishing.publish import write_comparison, write_records
+        from evaltrack._publishing.report_file import reported
+        from evaltrack._tracking.writer import Writer
 
-def _compare_own(
-    finder: Finder, references: Sequence[str], options: CompareOptions
-) -> tuple[Comparison, list[StoredRun]]:
-    tracker = finder.tracker
-    if options.datasets or (
-        not options.same_rows and select.spans_datasets(finder) and _no_ids(finder, references)
-    ):
-        return compare_over_datasets(tracker, select.runs_of_datasets(finder, references), options)
-    # --user and --tag narrow the field, not the run that it is measured against.
-    unnarrowed = (
-        Finder(tracker, finder.named_experiments) if options.user or options.tag else finder
-    )
-    named = [*references, *filter(None, [options.against if unnarrowed is finder else None])]
-    scores = newest_scores(finder, named, None if references else finder.newest_study)
-    for reference, run in scores.items():
-        if not run.is_baseline:
-            note(str(judged(reference, run)))
-    if references:
-        selection = select.named_runs(finder, references, scores)
-        if select.is_grid(selection.runs) and not _are_versions(tracker, selection.runs):
-            return compare_over_datasets(tracker, selection, options)
-    against = None
-    if options.against:
-        if unnarrowed is not finder:
-            beside = selection.runs[0] if references else finder.newest_study
-            scores = newest_scores(unnarrowed, [options.against], beside)
-        against = require_sound(scores.get(options.against) or unnarrowed.one(options.against))
-    if not references:
-        selection = select.runs_on_splits(finder, finder.newest_study)
-    if against is not None:
-        others = [run for run in selection.runs if run.id != against.id]
-        if not others:
-            raise InputError("There is no other run to compare with the one that --against names.")
-        selection = Selection([*others, against], selection.notices)
-    comparison = compare_runs(
-        tracker,
-        selection,
-        options,
-        against,
-        bool(references),
-        lambda own: with_segments(own, options),
-    )
-    taken = {entry.run_id for entry in comparison.entries}
-    return comparison, [run for run in selection.runs if run.id in taken]
+        records = answer_records(self)
+        recorded, name = records[0].options, records[0].data.name
+        command = command_line(["compare"], recorded)
+        if self.no_log:
+            return reported(compared(records, self, self.against, command), self.report)
+        with Writer(store.tracker, store.experiment_for_writing(name), dict(self.tag)) as writer:
+            title = f"predictions in {name}"
+            records = write_records(writer, title, records, self.test, store.adopted)
+            comparison = compared(records, self, self.against, command)
+            return write_comparison(writer, "study", comparison, recorded, self.report)
 
+    def store(self, launcher: Launcher | None) -> Store:
+        experiment = next(iter(self.experiment), None)
+        return Store(self.tracking_uri, experiment, launcher, self.predictions is not None)
 
-def _are_versions(tracker: Tracker, runs: list[StoredRun]) -> bool:
-    """Whether it is one data set that has grown, and not several."""
-    has_ids = all(tags.LINEAGE in run.tags for run in runs)
-    return has_ids and on_shared_rows(load_records(tracker, runs)) is not None
-
-
-def _no_ids(finder: Finder, references: Sequence[str]) -> bool:
-    return not any(len(text) >= 8 and finder.by_id(text) for text in references)
+    def check(self) -> None:
+        is_table, has_answers = self.scores is not None, self.predictions is not None
+        is_bare, declared = is_table or self.foreign, declarations(Compare)
+        reasons = {
+            "--predictions compares a table, so it takes no RUN, --scores, --foreign, --datasets "
+            "or --user": has_answers and (self.runs or is_bare or self.datasets or self.user),
+            "--predictions is logged in one --experiment": has_answers and len(self.experiment) > 1,
+            "--target, --drop, --id, --group, --weight, --task, --merge-labels, --not-missing and "
+            "--blank go with --predictions": not has_answers
+            and any(declared[name].group == PREDICTIONS for name in recorded_options(self)),
+            "--scores compares a table, so it takes no RUN, --foreign, --user or --tag": (
+                is_table and (self.runs or self.foreign or self.user or self.tag)
+            ),
+            "--costs, --decide and --positive need predictions, which bare scores do not have": (
+                is_bare and (self.costs is not None or self.decide or self.positive)
+            ),
+            "Your own metric needs predictions, which bare scores do not have": is_bare
+            and (callable(self.metric) or is_function_spec(str(self.metric))),
+            "--by needs predictions, which bare scores do not have": is_bare and self.by,
+            "--data goes with --by, on recorded runs": self.data is not None
+            and (has_answers or not self.by),
+            "--test-ratio goes with --scores or --foreign": self.test_ratio and not is_bare,
+            "--foreign compares runs on one data set, so it takes no --datasets": (
+                self.foreign and self.datasets
+            ),
+        }
+        refuse_first(reasons)
+        if not is_bare:
+            check_metric(self.metric)
+        if has_answers:
+            check_user_keys("--tag", self.tag)

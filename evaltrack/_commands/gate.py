@@ -1,106 +1,45 @@
-"""`gate`: is the candidate surely better than the reference, or surely not much worse?"""
+"""`gate`: a check for CI."""
 
-import dataclasses
-import math
-from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
-from evaltrack._commands.newest_scores import judged, newest_scores
-from evaltrack._commands.of_runs import compare_runs
-from evaltrack._commands.selection import Selection
-from evaltrack._comparison.comparison import Comparison, Gate
-from evaltrack._data.labels import match_label
+from evaltrack._commands.command import RUN, Command
 from evaltrack._errors import InputError
-from evaltrack._metrics.scoring import metric_flags
-from evaltrack._options.commands import GateOptions
+from evaltrack._metrics.table import check_metric
+from evaltrack._options import values
+from evaltrack._options.declare import operand, option
+from evaltrack._options.groups import VERDICT, PairingOptions, TrackerOptions, output_file
 from evaltrack._output import write_output
-from evaltrack._publishing.publish import located
-from evaltrack._report.notes import gate_summary
-from evaltrack._report.numbers import level
-from evaltrack._tracking import tags
-from evaltrack._tracking.address import locate
-from evaltrack._tracking.connection import connected
-from evaltrack._tracking.finder import Finder, finder_for, require_sound
-from evaltrack._tracking.loader import load_record
-from evaltrack._tracking.stored_run import StoredRun
-from evaltrack._tracking.tracker import Tracker
-from evaltrack._warnings import Caution, only
+from evaltrack._tracking.store import Store
 
-# Of the rows. New data may repeat a few old rows; with more, it is most likely the wrong file.
-_MORE_THAN_COPIES = 0.1
+if TYPE_CHECKING:
+    from evaltrack._report.report import Report
 
 
-def check_gate(reference: str, options: GateOptions) -> Comparison:
-    with connected(locate(options.tracking_uri)) as tracker:
-        finder = finder_for(tracker, options.experiment)
-        named = reference, str(options.against)
-        candidate, against = _runs(finder, named)
-        options = _by_its_study(tracker, against, options)
-        comparison = compare_runs(tracker, Selection([against, candidate], []), options, against)
-        comparison = located(comparison, tracker, candidate.experiment_id)
-    for run in (candidate, against):
-        _require_new_rows(run, comparison)
-    # A gate on another metric would pass the wrong model.
-    for notice in only(comparison.notices, Caution.METRIC_NOT_LOADED, Caution.METRIC_REVERSED):
-        raise InputError(f"The gate needs the metric of {against}. {notice.message}")
-    metric, evidence = comparison.metric, comparison.pairs[0].findings.decisive
-    if evidence is None or math.isnan(evidence.low):
-        sealed = any(record.sealed for record in comparison.records)
-        raise InputError(
-            f"{candidate} and {against} have no part on which {metric.name} can "
-            f"be tested for both, so the gate cannot pass.{' Finalize the sealed one.' * sealed}"
-        )
-    least, most = sorted(metric.sign * bound for bound in (evidence.low, evidence.high))
-    passed = least > -options.margin
-    reason = (
-        f"The improvement in {metric.title} is between {least:.3g} and {most:.3g} "
-        f"({level(options.alpha)} interval), and must lie above {-options.margin or 0:g}."
+@dataclass(frozen=True, kw_only=True)
+class Gate(Command["Report"], TrackerOptions, PairingOptions):
+    """A check for CI: exit 0 if RUN is surely better than another, 1 if not."""
+
+    word = "gate"
+    examples = ("gate candidate --against production --margin 0.01 --summary gate.md",)
+
+    run: str = operand(RUN)
+    margin: float = option(
+        VERDICT, "X", "Pass if RUN is surely no more than X worse.", values.non_negative, 0.0
     )
-    gate = Gate(passed, reason, *map(judged, named, (candidate, against)))
-    if options.summary:
-        write_output(options.summary, gate_summary(comparison, gate).encode())
-    return dataclasses.replace(comparison, gate=gate)
+    summary: str | None = output_file("Write a Markdown summary here")
 
+    def check(self) -> None:
+        if not self.against:
+            raise InputError("A gate needs --against RUN, the run to beat.")
+        check_metric(self.metric)
 
-def _runs(finder: Finder, references: Sequence[str]) -> tuple[StoredRun, StoredRun]:
-    scores = newest_scores(finder, references, strict=True)
-    candidate, against = (
-        require_sound(scores[each]) if each in scores else finder.latest(each)
-        for each in references
-    )
-    if against.is_baseline and references[1] not in scores:  # `score` makes baselines too
-        against = newest_scores(finder, references[1:], candidate).get(references[1], against)
-    if candidate.id == against.id:
-        raise InputError(f"Both sides of the gate are the same run, {against}.")
-    return candidate, require_sound(against)
+    def perform(self, store: Store) -> "Report":
+        from evaltrack._report.notes import gate_summary
+        from evaltrack._report.report import Report
+        from evaltrack._stored.gate import judge_gate
 
-
-def _by_its_study(tracker: Tracker, against: StoredRun, options: GateOptions) -> GateOptions:
-    """`score` takes its metric from its first model, and their order must not decide a gate."""
-    source = tracker.get(against.tags[tags.SCORED]) if tags.SCORED in against.tags else None
-    if source is None or options.metric is not None:
-        return options
-    scored, then = (load_record(tracker, run) for run in (against, source))
-    if "metric" in scored.options:
-        return options
-    if (metric := then.scoring.metric.loaded()) is None:
-        flags = metric_flags(then.scoring.metric)
-        raise InputError(f"The gate needs the metric of {against}. Give {flags}.")
-    positive = options.positive or scored.options.get("positive")
-    if positive is None and then.scoring.positive is not None:
-        positive = then.splits.rows.labels[then.scoring.positive]
-    is_known = positive is not None and match_label(positive, scored.splits.rows.labels) is not None
-    return dataclasses.replace(
-        options, metric=metric, positive=positive if is_known else options.positive
-    )
-
-
-def _require_new_rows(run: StoredRun, comparison: Comparison) -> None:
-    """`score` leaves out the rows that trained a model. A stored run without the tag kept them."""
-    (record,) = (r for r in comparison.records if r.origin and r.origin.run_id == run.id)
-    has_seen = only(record.notices, Caution.SEEN_ROWS)
-    if has_seen and float(run.tags.get(tags.SEEN, 1)) >= _MORE_THAN_COPIES:
-        raise InputError(
-            f"{run} was last scored on {record.data.name}, which holds rows that trained it, so "
-            "the gate cannot go by that. Score both models on new rows (`predict` marks the others "
-            "as `seen`), or give the ids of their studies' runs."
-        )
+        report = Report(judge_gate(store.finder, self.run, self, self.margin))
+        if self.summary:
+            write_output(self.summary, gate_summary(report).encode())
+        return report

@@ -1,111 +1,114 @@
 """`predict`: label new rows with a run's saved model."""
 
-from typing import Any
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
-import numpy as np
-import pandas as pd
-
-from evaltrack._commands.asking import Asked, ask, require_saved
-from evaltrack._commands.coding import Coder, asked_for, check_study
-from evaltrack._commands.corpus_files import share_files, write_corpus_files
-from evaltrack._commands.outputs import check_outputs
-from evaltrack._commands.past import record_handout
-from evaltrack._commands.sheet import Sheet
-from evaltrack._corpus.coding import Coding
-from evaltrack._data.drift import drift_notices
-from evaltrack._data.rows import file_rows
-from evaltrack._data.sheets import added_columns
+from evaltrack._commands.command import RUN, Command, Reply
+from evaltrack._errors import refuse_first
 from evaltrack._messages import note
-from evaltrack._options.predict import PredictOptions
-from evaltrack._record.parquet import SCORE
-from evaltrack._report.corpus import corpus_summary
+from evaltrack._options.declare import operand
+from evaltrack._options.groups import PredictOptions, TrackerOptions, output_file
+from evaltrack._options.recorded import IN_MEMORY, absolute_source, command_line, recorded_options
+from evaltrack._output import is_stream, write_output, write_table
+from evaltrack._publishing.outputs import check_output, check_outputs
 from evaltrack._tracking import tags
-from evaltrack._tracking.address import locate
-from evaltrack._tracking.connection import connected
-from evaltrack._tracking.finder import finder_for
-from evaltrack._tracking.loader import load_record
-from evaltrack._tracking.saved_models import load_model
+from evaltrack._tracking.store import Store
+
+if TYPE_CHECKING:
+    from evaltrack._report.corpus import CorpusReport
 
 
-def predict_rows(reference: str, data: Any, options: PredictOptions) -> Sheet:
-    address = locate(options.tracking_uri)
-    with connected(address) as tracker:
-        run = finder_for(tracker, options.experiment).one(reference)
-        require_saved(tracker, run)
-        record = load_record(tracker, run)
-        check_outputs(options, data, *record.inputs)
-        files = share_files(options, data, *record.inputs)
-        check_study(record, options)
+@dataclass(frozen=True, kw_only=True)
+class Predict(Command[Reply], PredictOptions, TrackerOptions):
+    """Label new rows with a run's saved model."""
+
+    word = "predict"
+    examples = (
+        "predict linear-svm all-documents.xlsx --output labelled.xlsx",
+        "predict linear-svm all-documents.xlsx --shares --by year --report shares.html",
+        "predict linear-svm all-documents.xlsx --min-accuracy 0.9 --output labelled.xlsx",
+        "predict linear-svm all-documents.xlsx --next 200 --output to-code.xlsx",
+    )
+
+    run: str = operand(RUN)
+    data: Any = operand("the rows to label", names_file=True)
+    output: str | None = output_file("Write the rows and their labels here", ".csv", ".xlsx")
+    report: str | None = output_file(
+        "Write a page on --shares and --min-accuracy here", ".html", ".htm"
+    )
+
+    def check(self) -> None:
+        reasons = {
+            "--by and --same-population go with --shares": not self.shares
+            and (self.by or self.same_population),
+            "--report shows --shares or --min-accuracy, so it needs one of them": self.report
+            and not (self.shares or self.min_accuracy),
+            "--next and --sample are two sheets, which must stay apart. Write one at a time": (
+                self.next and self.sample
+            ),
+            "--seed goes with --sample": self.seed and not self.sample,
+        }
+        refuse_first(reasons)
+
+    @property
+    def lacks_output(self) -> bool:
+        has_other_answer = (self.shares or self.report) and not (self.next or self.sample)
+        return not (self.output or has_other_answer)
+
+    def perform(self, store: Store) -> Reply:
+        from evaltrack._predicting.asking import ask
+        from evaltrack._predicting.coder import Coder, check_study
+        from evaltrack._predicting.sheet import labelled_rows
+        from evaltrack._report.corpus import CorpusReport
+        from evaltrack._stored.past import record_handout
+        from evaltrack._tracking.registry import require_saved
+        from evaltrack._tracking.saved_models import load_model
+
+        run, record = store.load(self.run)
+        require_saved(store.tracker, run)
+        check_outputs(self, *record.inputs)
+        files = self._share_files(record.inputs)
+        check_study(record, self)
         note(f"Loading the saved model of {run}, which runs its code.")
-        model = load_model(tracker, run)
-    asked = ask(model, data, options, record)
-    coder = Coder(record, run.tags[tags.SAVED], asked, options)
-    coding = coder.code()
-    for notice in drift_notices(record.name, asked.drift):
-        coding.warn(notice.in_private())
-    if handouts := list(coder.handouts(coding, run.id)):
-        with connected(address) as tracker:
-            for handout in handouts:
-                record_handout(tracker, run, handout)
-    table = _table(data, asked, _answers(coder, coding, model.labels), coding)
-    facts = coding.document() | {"drift": [each.document() for each in asked.drift]}
-    if asked_for(options):
-        sheet = Sheet(table, facts, corpus_summary(coding, files))
-    else:
-        sheet = Sheet(table, facts)
-        for notice in coding.notices:
+        model = load_model(store.tracker, run)
+        coder = Coder(record, run.tags[tags.SAVED], ask(model, self.data, self, record), self)
+        found = CorpusReport(coder, list(files.values()))
+        for handout in coder.handouts(found.sheets, run.id):
+            record_handout(store.tracker, run, handout)
+        confident = found.left.found.confident if found.left else None
+        only = found.to_code.positions if found.to_code else None
+        table = labelled_rows(self.data, coder, model.labels, confident, only)
+        for notice in () if self.questions else found.notices:  # else the summary has them
             note(str(notice))
-    sheet.write(options.output)
-    write_corpus_files(coding, files, record, data, options, address)
-    return sheet
-
-
-def _answers(coder: Coder, coding: Coding, native_labels: np.ndarray) -> pd.DataFrame:
-    """The columns that the rows gain."""
-    said, rows, written = coder.asked.said, coder.record.splits.rows, coder.asked.written
-    if coder.options.sample:  # people must code these blind
-        return pd.DataFrame(index=written.index)
-    added = {"predicted": native_labels[said.values] if rows.has_classes else said.values}
-    if said.scores is not None:
-        added |= {SCORE + label: s for label, s in zip(rows.labels, said.scores.T, strict=True)}
-        if not said.probabilities:
-            note("The scores are margins, not probabilities: the higher, the surer.")
-    answers = pd.DataFrame(added)
-    if (is_blank := coder.asked.is_blank).any():
-        answers = _with_room_for_gaps(answers).mask(pd.Series(is_blank), axis=0)
-    if coding.handover:
-        answers["confident"] = coding.handover.confident
-    if not coder.options.next and (seen := coder.matches.seen(coder.form == "all")).any():
-        answers["seen"] = seen
-        note(
-            f"{seen.sum():,} of these {len(seen):,} rows trained the model, and are marked in "
-            "`seen`. How often it gets those right says nothing of new rows."
+        write_table(self.output, table)
+        for name, own in found.shares.files().items() if found.shares and files else ():
+            write_table(files[name], own)
+        if self.report:
+            self._write_page(self.report, found, run.id, store)
+        return Reply(
+            found.document(), found.summary() if self.questions else "", table, self.output
         )
-    if rows.has_classes and not coder.options.next:
-        codes = pd.Series(coder.known.codes, dtype=object)
-        if asked_for(coder.options) or 0 < coder.known.is_coded.mean() < 1:
-            final = codes.where(codes.notna(), answers["predicted"])
-            answers["final"] = final if final.isna().any() else final.infer_objects()
-    prefix = ""
-    while any(prefix + name in written for name in answers):
-        prefix += "new_"
-    return answers.add_prefix(prefix)
 
+    def _share_files(self, inputs: Sequence[Any]) -> dict[str, str]:
+        """Where the tables of --by go. They are named after --output, or else after --report."""
+        from evaltrack._analyses.shares import SHARE_FILES
 
-def _table(data: Any, asked: Asked, answers: pd.DataFrame, coding: Coding) -> pd.DataFrame:
-    table = pd.concat([asked.written, answers], axis=1)
-    if coding.is_random:  # the file may be an earlier sheet
-        table = table.drop(columns=added_columns(table.columns, coding.labels))
-    places = file_rows(np.arange(len(table)), asked.empty_rows)
-    table = table.set_axis(data.index if isinstance(data, pd.DataFrame | pd.Series) else places)
-    if coding.to_code is not None:
-        coding.to_code_in_file = places[coding.to_code]
-        return table.take(coding.to_code)
-    if asked.empty_rows:  # so that it lines up with the file
-        return _with_room_for_gaps(table).reindex(range(table.index[-1] + 1))
-    return table
+        named = (Path(each) for each in (self.output, self.report) if each)
+        if not self.by or not (beside := next((p for p in named if not is_stream(p)), None)):
+            return {}
+        files = {name: beside.with_name(f"{beside.stem}-{name}") for name in SHARE_FILES}
+        for file in files.values():
+            check_output("--by", file, (".csv",), self.data, *inputs)
+        return {name: str(file) for name, file in files.items()}
 
+    def _write_page(self, file: str, found: "CorpusReport", run_id: str, store: Store) -> None:
+        from evaltrack._data.sources import is_named, source_name
 
-def _with_room_for_gaps(table: pd.DataFrame) -> pd.DataFrame:
-    """Beside a gap, pandas would make floats of whole numbers."""
-    return table.astype({name: object for name, kind in table.dtypes.items() if kind.kind in "biu"})
+        source = absolute_source(self.data) if is_named(self.data) else IN_MEMORY
+        command = command_line(["predict", run_id, source], recorded_options(self))
+        write_output(
+            file, found.html(source_name(self.data), command + store.address.flags).encode()
+        )
+        note(f"Wrote the report to {file}.")

@@ -1,161 +1,34 @@
-"""`review`: a study's cross-validated rows, with the most doubtful label first."""
+"""`review`: which labels to check."""
 
-import math
-from collections.abc import Collection
-from typing import Any
+from dataclasses import dataclass
 
-import numpy as np
-import pandas as pd
-
-from evaltrack._commands.outputs import check_outputs
-from evaltrack._commands.past import record_handout
-from evaltrack._commands.refit import same_dataset
-from evaltrack._commands.selection import runs_on_splits
-from evaltrack._commands.sheet import Sheet
-from evaltrack._comparison.doubts import DOUBTFUL, FLATTERS, Doubts, find_doubts
-from evaltrack._data.dataset import Dataset
-from evaltrack._data.new_rows import as_written
-from evaltrack._data.sheets import REVIEW_COLUMNS
-from evaltrack._data.sources import is_named, read_source
-from evaltrack._errors import InputError
-from evaltrack._history.following import remember_study
-from evaltrack._history.handout import Handout
-from evaltrack._history.identities import identities
-from evaltrack._history.row_set import RowSet
-from evaltrack._messages import note
-from evaltrack._metrics.predictions import Predictions
-from evaltrack._options.commands import FinalizeOptions
-from evaltrack._options.review import ReviewOptions
-from evaltrack._record.record import Record
-from evaltrack._record.source import reading_of
-from evaltrack._report.text import visible
-from evaltrack._splits.table import Splits
-from evaltrack._tracking import tags
-from evaltrack._tracking.address import locate
-from evaltrack._tracking.connection import connected
-from evaltrack._tracking.finder import Finder, finder_for
-from evaltrack._tracking.loader import load_record, load_records
-from evaltrack._tracking.stored_run import StoredRun
-from evaltrack._tracking.tracker import Tracker
-from evaltrack._words import counted, listed
-
-_TOP = 0.1  # of the sheet: its most doubtful part
+from evaltrack._commands.command import RUN, Command, Reply
+from evaltrack._options.declare import operand
+from evaltrack._options.groups import SourceOptions, TrackerOptions, output_file
+from evaltrack._output import write_table
+from evaltrack._publishing.outputs import check_outputs
+from evaltrack._tracking.store import Store
 
 
-def review_labels(
-    reference: str, options: ReviewOptions, in_memory: dict[str, Any] | None = None
-) -> Sheet:
-    with connected(locate(options.tracking_uri)) as tracker:
-        run = finder_for(tracker, options.experiment).one(reference)
-        record = load_record(tracker, run)
-        check_outputs(options, *record.inputs)
-        if not record.splits.folds:
-            raise InputError(
-                f"The run {run} has no cross-validated rows, and held-out rows are not reviewed. "
-                "Run a study with --folds."
-            )
-        others = [each for each in _models_beside(tracker, run) if each.id != run.id]
-        records = [record] * (not record.baseline) + load_records(tracker, others)
-    answers: dict[str, Predictions] = {}
-    for each in records:
-        if each.cv is not None:
-            answers[_free(each.name, " (model)", {*REVIEW_COLUMNS, *answers})] = each.cv
-    if not answers:
-        raise InputError(
-            f"The study of {run} has only baselines, or no model with out-of-fold predictions. "
-            "Name a model's run."
-        )
-    written, dataset = _own_columns(record, options, in_memory or {})
-    found, rows = find_doubts(record.splits, list(answers.values())), dataset.rows
-    with connected(locate(options.tracking_uri)) as tracker:
-        record_handout(tracker, run, _handout(run, dataset, found))
-    facts = {
-        "models": list(answers),
-        "doubtful": found.doubtful,
-        "warnings": [FLATTERS.document()],
-    }
-    table = _table(record.splits.of_rows(rows), found, answers, written)
-    if isinstance(options.data, pd.DataFrame | pd.Series):
-        table = table.set_axis(options.data.index[rows.numbers[found.positions]])
-    sheet = Sheet(table, facts, _summary(record.splits, found, list(answers)))
-    sheet.write(options.output)
-    note(str(FLATTERS))
-    return sheet
+@dataclass(frozen=True, kw_only=True)
+class Review(Command[Reply], SourceOptions, TrackerOptions):
+    """List a study's rows with the most doubtful label first."""
 
+    word = "review"
+    examples = ("review linear-svm --output review.xlsx",)
 
-def _handout(run: StoredRun, dataset: Dataset, found: Doubts) -> Handout:
-    remember_study(dataset)
-    rows, ids = identities(dataset.table, dataset.kinds), dataset.rows[found.positions].ids
-    top = np.sort(found.positions[: math.ceil(_TOP * found.rows)])
-    in_sheet = RowSet.of(rows.at(found.positions), ids)
-    return Handout("review", run.id, dataset.kinds, in_sheet, len(dataset), top)
+    run: str = operand(RUN)
+    output: str | None = output_file("Write the rows here, most doubtful first", ".csv", ".xlsx")
 
+    @property
+    def lacks_output(self) -> bool:
+        return not self.output
 
-def _models_beside(tracker: Tracker, run: StoredRun) -> list[StoredRun]:
-    """Those of its study. An import's study compares all that are on its splits."""
-    study = tracker.get(run.tags.get(tags.STUDY, ""))
-    if study and (like_id := study.params.get("study.like")):
-        like = tracker.get(like_id) or run
-        experiments = list({run.experiment_id, like.experiment_id})
-        runs = runs_on_splits(Finder(tracker, experiments), run).runs
-    else:
-        own = {tags.KIND: "model", tags.STUDY: run.tags.get(tags.STUDY, "")}
-        runs = sorted(tracker.search([run.experiment_id], own), key=lambda each: each.name)
-    if faulty := [f"{each} is {each.defect}" for each in runs if each.defect]:
-        note(f"Left out: {listed(faulty, 5)}.")
-    return [each for each in runs if not (each.defect or each.is_baseline)]
+    def perform(self, store: Store) -> Reply:
+        run, record = store.load(self.run)
+        check_outputs(self, *record.inputs)
+        from evaltrack._studies.review import review_sheet
 
-
-def _own_columns(
-    record: Record, options: ReviewOptions, in_memory: dict[str, Any]
-) -> tuple[pd.DataFrame, Dataset]:
-    """Every row as written, and the labelled ones, once the data is known to be the study's."""
-    data = record.data.source if options.data is None else options.data
-    try:
-        dataset = same_dataset(
-            record, FinalizeOptions(data=options.data, test_data=options.test_data), in_memory
-        )
-    except InputError as error:
-        if options.data is not None or not is_named(data) or "--data" in str(error):
-            raise
-        raise InputError(f"{error} If the study's data has moved, give --data.") from None
-    if isinstance(data, pd.DataFrame):
-        return data.reset_index(drop=True), dataset
-    return as_written(read_source(data, reading_of(record))), dataset
-
-
-def _table(
-    splits: Splits, found: Doubts, answers: dict[str, Predictions], written: pd.DataFrame
-) -> pd.DataFrame:
-    rows = splits.rows[found.positions]
-    first = splits.first_tests
-    places = first[np.searchsorted(splits.tested[first], found.positions)]
-    values = (rows.file_rows, rows.native(rows.actual), rows.native(found.suggested), found.doubt)
-    columns: dict[str, Any] = dict(zip(REVIEW_COLUMNS, values, strict=True))
-    columns |= {name: rows.native(said.values[places]) for name, said in answers.items()}
-    for name, cells in written.items():
-        own = _free(name, " (data)", {*columns, *written}) if name in columns else name
-        columns[own] = cells.iloc[rows.numbers].reset_index(drop=True)
-    return pd.DataFrame(columns)
-
-
-def _free(name: Any, ending: str, taken: Collection[Any]) -> str:
-    return _free(f"{name}{ending}", ending, taken) if name in taken else name
-
-
-def _summary(splits: Splits, found: Doubts, models: list[str]) -> str:
-    by = f"by {listed([visible(name) for name in models], 5)}"
-    if found.doubtful is None:
-        lines = [f"Ranked {counted(found.rows, 'row')} by the residual of the prediction {by}."]
-    else:
-        lines = [
-            f"Ranked {counted(found.rows, 'label')} {by}. "
-            f"With a doubt above {DOUBTFUL}: {found.doubtful:,}."
-        ]
-    left_out = {
-        "held out": len(splits.held_out),
-        "that no fold tested": len(splits.rows) - len(splits.held_out) - found.rows,
-    }
-    if parts := [f"{counted(n, 'row')} {why}" for why, n in left_out.items() if n]:
-        lines.append(f"Not in the sheet: {listed(parts)}.")
-    return "\n".join(lines)
+        table, facts, summary = review_sheet(store.tracker, run, record, self)
+        write_table(self.output, table)
+        return Reply(facts, summary, table, self.output)

@@ -1,309 +1,83 @@
 """`score`: fitted models on newly labelled rows, with no training."""
 
-import contextlib
 import dataclasses
-import tempfile
-from collections.abc import Iterator, Sequence
-from pathlib import Path
-from typing import Any
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
 
-import numpy as np
-import pandas as pd
+from evaltrack._commands.command import Command
+from evaltrack._errors import InputError
+from evaltrack._metrics.table import check_metric
+from evaltrack._options.declare import operand, option, switch
+from evaltrack._options.groups import (
+    CHOICE,
+    OUTPUT,
+    ScoreOptions,
+    TrackerOptions,
+    output_file,
+    tag_pairs,
+)
+from evaltrack._tracking.store import Store
+from evaltrack._tracking.tags import check_user_keys
 
-from evaltrack._commands.asking import read_as_then
-from evaltrack._commands.fitted import Fitted, find_fitted, named, with_their_classes
-from evaltrack._commands.given import baseline_records, compared, log_compared, reading_options
-from evaltrack._commands.of_runs import metric_notices
-from evaltrack._commands.past import Past
-from evaltrack._commands.reproduce import score_command
-from evaltrack._commands.scores import model_named
-from evaltrack._comparison.assessment import Assessment
-from evaltrack._comparison.comparison import Comparison
-from evaltrack._comparison.promise import broken_promise
-from evaltrack._comparison.significance.table import find_test
-from evaltrack._data.drift import drift_notices
-from evaltrack._data.labels import match_label
-from evaltrack._data.load import Use, load_dataset
-from evaltrack._data.names import distinct_names, fold_name, pair_columns
-from evaltrack._data.new_rows import as_written
-from evaltrack._data.rows import Rows
-from evaltrack._data.sources import ReadOnce, is_named, is_sparse, read_source
-from evaltrack._errors import InputError, RunError, examples
-from evaltrack._messages import note
-from evaltrack._metrics.relabelling import relabelled
-from evaltrack._metrics.scoring import Scoring, choose_scoring
-from evaltrack._options.commands import ScoringOptions
-from evaltrack._options.reading import DataOptions
-from evaltrack._options.recorded import absolute_source, recorded_options
-from evaltrack._options.score import ScoreOptions
-from evaltrack._publishing.report_file import save_report
-from evaltrack._record.record import DataFacts, Record
-from evaltrack._report.text import markdown
-from evaltrack._splits.designs.one_split import Given
-from evaltrack._splits.make import MORE_RANDOM_ROWS
-from evaltrack._splits.table import Splits
-from evaltrack._tracking import tags
-from evaltrack._tracking.address import Launcher, chosen_experiment, locate
-from evaltrack._tracking.connection import connected
-from evaltrack._tracking.finder import SCORES_TITLE, Finder
-from evaltrack._tracking.fitted_keys import is_outside_store
-from evaltrack._tracking.tracker import Tracker
-from evaltrack._tracking.writer import Content, Writer
-from evaltrack._warnings import Caution, Notice, only
-from evaltrack._words import counted
-
-_ABOUT_THE_ROWS = (Caution.MISSING_TARGET, Caution.SIMILAR_LABELS, Caution.SEVERAL_LABELS)
+if TYPE_CHECKING:
+    from evaltrack._report.report import Report
 
 
-class _ModelFailed(RunError):
-    def __init__(self, model: Fitted, data_name: str, error: RunError) -> None:
-        super().__init__(f"{model.name!r} cannot be scored. {error}")
-        self.model, self.data_name = model, data_name
+@dataclass(frozen=True, kw_only=True)
+class Score(Command["Report"], TrackerOptions, ScoreOptions):
+    """Score fitted models on newly labelled rows, with no training."""
 
+    word = "score"
+    examples = ("score march.csv models:/churn@champion models:/churn@challenger --target churned",)
 
-def score_models(
-    data: Any, y: Any, references: Sequence[str], options: ScoreOptions, launcher: Launcher | None
-) -> Comparison:
-    with _store(references, options, launcher) as tracker:
-        name = chosen_experiment(options.experiment)
-        name = name or (tracker.experiment_name(launcher.experiment_id) if launcher else None)
-        found = find_fitted(_finder(tracker, name), list(references))
-        models = list({each.name: each for each in found.values()}.values())
-        names = {named(key)[1].removeprefix("models:/"): each.name for key, each in found.items()}
-        against = names.get(str(options.against).removeprefix("models:/")) or options.against
-        options = dataclasses.replace(
-            options, against=model_named(against, [m.name for m in models])
-        )
-        homes = [launcher.experiment_id] if launcher else []
-        homes += [each.run.experiment_id for each in models if each.run and not name]
+    data: Any = operand("the labelled rows", names_file=True)
+    models: Sequence[str] = operand(
+        "each a run or any MLflow model URI, or NAME= and one of those", many=True
+    )
+    y: Any = None  # a Python caller's
+    against: str | None = option(CHOICE, "MODEL", "Compare with this one of the models only.")
+    tag: tuple[tuple[str, str], ...] = tag_pairs("Tag the runs.")
+    report: str | None = output_file("Also write the HTML report here", ".html", ".htm")
+    no_log: bool = switch(OUTPUT, "Do not record the scores as runs.")
 
-        def home(data_name: str) -> str:
-            return homes[0] if homes else tracker.experiment_for_writing(name or data_name)
+    def check(self) -> None:
+        if not self.models:
+            raise InputError("Name the models to score, as in: score DATA models:/churn@champion.")
+        check_metric(self.metric)
+        check_user_keys("--tag", self.tag)
 
+    @property
+    def may_create_store(self) -> bool:
+        return not self.no_log
+
+    def perform(self, store: Store) -> "Report":
+        from evaltrack._external import fitted, scoring
+        from evaltrack._external.untrained import compared
+        from evaltrack._publishing.publish import write_comparison, write_records
+        from evaltrack._publishing.report_file import reported
+        from evaltrack._stored.reproduce import score_command
+        from evaltrack._tracking.finder import SCORES_TITLE
+        from evaltrack._tracking.writer import Writer
+
+        store = scoring.store_for(store, self.models) if self.no_log else store
+        models, against = fitted.find_fitted(store, self.models, self.against)
+        options = dataclasses.replace(self, against=against)
         try:
-            records, seen = _records(tracker, data, y, models, options)
-        except _ModelFailed as failed:
-            if not options.no_log:
-                _log_failure(tracker, home(failed.data_name), failed)
-            raise
-        command = score_command(records, records[0].options)
-        if options.no_log:
-            return save_report(compared(records, options).placed(command=command), options.report)
-        sources = {each.name: _source_tags(each, seen.get(each.name)) for each in models}
-        place, title = home(records[0].data.name), SCORES_TITLE + records[0].data.name
-        return log_compared(tracker, place, title, records, options, command, launcher, sources)
-
-
-@contextlib.contextmanager
-def _store(
-    references: Sequence[str], options: ScoreOptions, launcher: Launcher | None
-) -> Iterator[Tracker]:
-    """Folders need none if nothing is logged, so an empty one stands in where there is none."""
-    address = locate(options.tracking_uri, launcher.folder if launcher else None)
-    needs_none = options.no_log and all(is_outside_store(named(each)[1]) for each in references)
-    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
-        if stands_in := bool(needs_none and address.file and not address.file.exists()):
-            address = locate("mlflow.db", Path(folder))
-        with connected(address, may_create=stands_in or not options.no_log) as tracker:
-            yield tracker
-
-
-def _log_failure(tracker: Tracker, experiment_id: str, failed: _ModelFailed) -> None:
-    """So that no gate takes the model's earlier scores for these."""
-    model = failed.model
-    own = tags.of_model(model.name, model.config, False) | _source_tags(model, None)
-    with Writer(tracker, experiment_id, version=2) as writer:
-        writer.open("model", model.name, own | {tags.DATASET: failed.data_name})
-        about = markdown(f"It failed on the rows of {failed.data_name}.")
-        writer.write("model", Content(params={"model.uri": model.uri}, description=about), "FAILED")
-
-
-def _source_tags(model: Fitted, seen: float | None) -> dict[str, str]:
-    known = {tags.SCORED: model.run and model.run.id, tags.VERSION: model.version, tags.SEEN: seen}
-    return {tag: str(value) for tag, value in known.items() if value is not None}
-
-
-def _finder(tracker: Tracker, experiment: str | None) -> Finder:
-    """The experiment is where the scores go, so it may be new, and the models elsewhere."""
-    named = tracker.experiments_named(experiment)
-    has_studies = named and Finder(tracker, named).newest_study_in(named)
-    return Finder(tracker, named if has_studies else ())
-
-
-def _records(
-    tracker: Tracker, data: Any, y: Any, models: list[Fitted], options: ScoreOptions
-) -> tuple[list[Record], dict[str, float]]:
-    """Also, by name, the share of the rows that each model's study had."""
-    source = absolute_source(data) if is_named(data) else None
-    data = ReadOnce(data) if is_named(data) else data
-    first = next((each.record for each in models if each.record), None)
-    reading = reading_options(options)
-    if first is not None:
-        if first.options.get("no_header") and isinstance(data, pd.DataFrame) and 0 in data:
-            data = data.rename(columns={n: str(n + 1) for n in data if isinstance(n, int)})
-        merge, real = first.options.get("merge_labels"), first.options.get("not_missing", ())
-        reading = _filled(
-            read_as_then(reading, first), merge_labels=merge, task=first.splits.rows.task
-        )
-        reading = dataclasses.replace(reading, not_missing=(*reading.not_missing, *real))
-    written = pd.DataFrame(index=range(data.shape[0] if is_sparse(data) else 0))
-    if not is_sparse(data):
-        written = as_written(read_source(data, reading))
-    if first is not None:
-        reading = _with_its_columns(reading, first, written, has_y=y is not None)
-    classes = {label for each in models if each.record for label in each.record.splits.rows.labels}
-    dataset = load_dataset(data, y, reading, Use(trains=False, classes=tuple(classes)))
-    for line in (f"Read {counted(len(dataset), 'labelled row')}.", *dataset.notes):
-        note(line)
-    answers = {}
-    for model in models:
-        try:
-            answers[model.name] = model.answer(tracker, data, dataset, written, options)
-        except RunError as error:
-            raise _ModelFailed(model, dataset.name, error) from error
-    rows, said = dataset.rows, {name: answer.said for name, answer in answers.items()}
-    if odd := [name for name, each in answers.items() if bool(each.labels) != rows.has_classes]:
-        raise InputError(f"{examples(odd)} was not made for {rows.task}. See --target and --task.")
-    seen = {name: each.seen for name, each in answers.items() if each.seen is not None}
-    rows = Past(tracker, dataset).selected_rows()
-    chosen = _chosen_rows(rows.train_only)
-    if len(new := _new_rows(seen, rows.train_only)) < len(rows):
-        rows, said = rows.renumbered(new), {name: each[new] for name, each in said.items()}
-    codes: dict[str, np.ndarray] = {}
-    if rows.has_classes:
-        rows, codes = with_their_classes(rows, answers, reading.merge_labels)
-        said = {
-            name: relabelled(each, codes[name], len(rows.labels)) for name, each in said.items()
-        }
-    scoring = choose_scoring(rows, options, _carried(first, rows, options) if first else None)
-    splits = Splits(Given(), rows, np.ones(len(rows), bool), (), stratified=False)
-    find_test(options.test).require_fit(splits, scoring.metric)
-    facts = DataFacts.of(dataset, source)
-    # With what the models have settled, so that the file can be read again without them.
-    shared = (splits, scoring, facts, recorded_options(options) | recorded_options(reading))
-    general = only(dataset.notices, *_ABOUT_THE_ROWS)
-    general[:0] = chosen
-    general += metric_notices(first, scoring, options) if first else []
-    records = []
-    for model in models:
-        record = Record(model.name, None, model.config, False, *shared, held_out=said[model.name])
-        drift = list(answers[model.name].drift)
-        own = list(_notices(model, seen.get(model.name), record, options))
-        if model.name in codes and (model.record or said[model.name].scores is not None):
-            own[:0] = _unseen_labels(model.name, rows, codes[model.name])
-        if answers[model.name].is_blind:
-            message = (
-                f"Rows that trained {model.name!r} may be among these unnoticed, which would "
-                "flatter it: no ids tell them apart, and its study's data is not here as it was."
+            records, sources = scoring.scored_records(
+                store.tracker, self.data, self.y, models, options
             )
-            own.insert(0, Caution.UNCHECKED_ROWS(message))
-        notices = (*general, *own, *drift_notices(model.name, drift))
-        params = {"model.uri": model.uri}
-        records.append(
-            dataclasses.replace(record, notices=notices, params=params, drift=tuple(drift))
-        )
-    return records + baseline_records(*shared), {n: float(own.mean()) for n, own in seen.items()}
-
-
-def _unseen_labels(name: str, rows: Rows, known: np.ndarray) -> Iterator[Notice]:
-    if len(unseen := rows.actual[~np.isin(rows.actual, known)]):
-        yield Caution.UNSEEN_LABELS(
-            f"{len(unseen):,} of these rows have a label that {name!r} does not know "
-            f"({examples(rows.shown(np.unique(unseen)))}), so it gets them wrong. If that marks "
-            "rows with no label, give it to --missing.",
-        )
-
-
-def _chosen_rows(is_chosen: np.ndarray) -> list[Notice]:
-    why = "a model chose them, or --train-only marks them"
-    if is_chosen.all():
-        raise InputError(
-            f"None of these {len(is_chosen):,} rows is a random one: {why}. No score on them "
-            f"would hold for other rows. {MORE_RANDOM_ROWS} To check the sheet's own answers, use "
-            "`compare --predictions`."
-        )
-    message = f"{is_chosen.sum():,} of these {len(is_chosen):,} rows are left out: {why}."
-    return [Caution.CHOSEN_ROWS(message)] if is_chosen.any() else []
-
-
-def _new_rows(seen: dict[str, np.ndarray], is_chosen: np.ndarray) -> np.ndarray:
-    """A row that one model has seen would flatter it, so it counts for none."""
-    is_seen, count = np.any([is_chosen, *seen.values()], axis=0), np.sum(~is_chosen)
-    if is_seen.all():
-        raise InputError(
-            f"None of these {count:,} rows is new to {examples(n for n in seen if seen[n].any())}, "
-            "so no score on them would be honest. Give rows that its study did not have. If these "
-            "are new cases under the old ids, give the id column to --drop."
-        )
-    return np.flatnonzero(~is_seen)
-
-
-def _filled(options: DataOptions, **values: Any) -> DataOptions:
-    unset = {key: value for key, value in values.items() if getattr(options, key) in (None, False)}
-    return dataclasses.replace(options, **{key: value for key, value in unset.items() if value})
-
-
-def _with_its_columns(
-    options: DataOptions, record: Record, written: pd.DataFrame, has_y: bool
-) -> DataOptions:
-    """The columns that steered the study steer its check too, where the data has them."""
-    roles = {key: name for key, name in record.data.roles.items() if key != "baseline_by"}
-    dropped = set(map(fold_name, options.drop))
-    kept = [name for name in distinct_names(written.columns) if fold_name(name) not in dropped]
-    present = pair_columns(list(roles.values()), kept)
-    taken: dict[str, Any] = {key: present[name] for key, name in roles.items() if name in present}
-    taken = {key: name for key, name in taken.items() if getattr(options, key) is None}
-    for role, column in taken.items():
-        note(f"Taking {column!r} as --{role}, as the study of {record.name!r} did.")
-    target: dict[str, Any] = (
-        {} if has_y or options.target else {"target": record.splits.rows.target}
-    )
-    return dataclasses.replace(options, **taken, **target)
-
-
-def _carried(record: Record, rows: Rows, options: ScoreOptions) -> Scoring:
-    """Its study's metric, positive class and costs, for the classes of these rows."""
-    then, labels = record.scoring, record.splits.rows.labels
-    places = [match_label(label, labels) for label in rows.labels]
-    costs = None
-    if then.costs is not None and None not in places:
-        costs = then.costs[np.ix_(np.array(places), np.array(places))]
-    elif then.costs is not None and options.costs is None:
-        new = [label for label, place in zip(rows.labels, places, strict=True) if place is None]
-        raise InputError(f"The costs of {record.name!r} lack {examples(new)}. Give --costs.")
-    positive = places.index(then.positive) if then.positive in set(places) - {None} else None
-    if positive is None:
-        positive = choose_scoring(rows, ScoringOptions()).positive
-    return dataclasses.replace(then, positive=positive, costs=costs)
-
-
-def _notices(
-    model: Fitted, seen: np.ndarray | None, now: Record, options: ScoreOptions
-) -> Iterator[Notice]:
-    rows, then = now.splits.rows, model.record
-    if then is None:
-        return
-    if seen is not None and seen.any():
-        yield Caution.SEEN_ROWS(
-            f"{seen.sum():,} of these {len(seen):,} rows trained {model.name!r}"
-            f"{' or are sealed' * then.sealed}, and are left out. Every model is scored on the "
-            f"{len(rows):,} that remain.",
-        )
-    if (then.splits.rows.weights is None) != (rows.weights is None):
-        note(f"{model.name!r} is not held to its earlier score, whose rows had other weights.")
-        return
-    positive = now.scoring.positive
-    asked = dataclasses.replace(
-        options,
-        metric=now.scoring.metric,
-        lower_is_better=False,
-        higher_is_better=False,
-        positive=None if positive is None else rows.labels[positive],
-    )
-    try:
-        earlier = Assessment(then, choose_scoring(then.splits.rows, asked, then.scoring))
-    except InputError as error:
-        note(f"{model.name!r} is not held to its earlier score. {error}")
-        return
-    if notice := broken_promise(earlier, Assessment(now), model.form):
-        yield notice
+        except scoring.ModelFailed as failed:
+            if not self.no_log:
+                scoring.log_failure(store, models, failed)
+            raise
+        recorded, name = records[0].options, records[0].data.name
+        command = score_command(records, recorded)
+        if self.no_log:
+            return reported(compared(records, self, against, command), self.report)
+        with Writer(store.tracker, scoring.home(store, models, name), dict(self.tag)) as writer:
+            records = write_records(
+                writer, SCORES_TITLE + name, records, self.test, store.adopted, sources
+            )
+            comparison = compared(records, self, against, command)
+            return write_comparison(writer, "study", comparison, recorded, self.report)

@@ -8,8 +8,8 @@ from typing import Any
 
 from evaltrack._errors import InputError, suggest
 from evaltrack._models.spec import EMBEDDING, parse_spec, with_arguments
-from evaltrack._options.commands import RunOptions
 from evaltrack._options.declare import build, declarations
+from evaltrack._options.study import RunOptions
 from evaltrack._user_code import is_function_spec
 
 _LARGEST = 1024**2
@@ -29,12 +29,12 @@ _REPLACES = {
 }
 
 
-def with_study_file(data: Any, flags: Mapping[str, Any]) -> tuple[Any, RunOptions]:
+def with_study_file(data: Any, flags: Mapping[str, Any]) -> tuple[Any, dict[str, Any]]:
     """The data and the options, whether `data` is the data itself or a study."""
     flags = {key.replace("-", "_"): value for key, value in flags.items() if value is not None}
     file = _study_file(data)
     if file is None:
-        return data, build(RunOptions, flags)
+        return data, flags
     keys = _read(file)
     if "data" not in keys or not isinstance(keys["data"], str):
         raise InputError(f'{file} must name its data, as in: data = "reviews.csv"')
@@ -52,7 +52,7 @@ def with_study_file(data: Any, flags: Mapping[str, Any]) -> tuple[Any, RunOption
     if is_function_spec(str(keys.get("metric"))):
         keys["metric"] = _beside(file, keys["metric"])
     replaced = {key for flag in flags for key in _REPLACES.get(flag, ())}
-    return data, build(RunOptions, {k: v for k, v in keys.items() if k not in replaced} | flags)
+    return data, {k: v for k, v in keys.items() if k not in replaced} | flags
 
 
 def _study_file(data: Any) -> Path | None:

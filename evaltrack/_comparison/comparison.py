@@ -7,9 +7,7 @@ from typing import Any
 import pandas as pd
 
 from evaltrack._comparison.assessment import Assessment, Part
-from evaltrack._comparison.segments import SegmentScores
 from evaltrack._comparison.verdict import Pair
-from evaltrack._data.profile import Shift
 from evaltrack._metrics.estimate import Estimate
 from evaltrack._metrics.metric import Metric
 from evaltrack._metrics.scoring import Scoring
@@ -46,18 +44,6 @@ class DatasetRanks:
     p: float
     critical_difference: float
     pairs_by_dataset: dict[str, list[Pair]] = field(default_factory=dict)  # where splits are known
-
-
-@dataclass(frozen=True, eq=False)
-class Disagreement:
-    """Where the two best models differ, on out-of-fold rows (else on held-out rows)."""
-
-    a: str
-    b: str
-    rows: pd.DataFrame  # `row`, `id` if there is one, `actual`, `predicted_a`, `predicted_b`
-    # `label`, `rows`, `only_a_right`, `only_b_right`, by a's lead. For regression it is None, and
-    # `rows` holds the 100 on which the predictions lie furthest apart.
-    classes: pd.DataFrame | None
 
 
 @dataclass(frozen=True)
@@ -98,7 +84,7 @@ class Judged:
 
 
 @dataclass(frozen=True)
-class Gate:
+class GateVerdict:
     passed: bool
     reason: str
     candidate: Judged
@@ -117,15 +103,14 @@ class Comparison:
     pairs: tuple[Pair, ...]  # models' pairs, then those with baselines
     notices: tuple[Notice, ...] = ()
     splits: Splits | None = None  # None without predictions
+    rope: float | None = None
     test_ratio: float = math.nan  # for bare scores
     datasets: DatasetRanks | None = None
-    disagreement: Disagreement | None = None
-    segments: tuple[SegmentScores, ...] = ()
     saved_models: tuple[str, ...] = ()  # the names of the entries whose model is saved
     refitted_on_all: tuple[str, ...] = ()  # of those, the ones fitted on every labelled row
     held_out_looks: int | None = None
     finalized: str | None = None  # the sealed model that was last chosen, and then scored
-    gate: Gate | None = None
+    gate: GateVerdict | None = None
     provenance: Provenance = field(default_factory=Provenance)
 
     def placed(self, **facts: Any) -> "Comparison":
@@ -134,10 +119,6 @@ class Comparison:
 
     def in_private(self) -> "Comparison":
         """For the user alone: its warnings and failures may quote the data."""
-        if not any(
-            [*(n.private for n in self.notices), *(c.private_failure for c in self.entries)]
-        ):
-            return self
         return replace(
             self,
             notices=tuple(n.in_private() for n in self.notices),
@@ -166,12 +147,6 @@ class Comparison:
     @property
     def records(self) -> list[Record]:
         return [each.assessment.record for each in self.entries if each.assessment]
-
-    @property
-    def drift(self) -> list[tuple[str, Shift]]:
-        """From `score`: each model's name with each of its columns that has shifted."""
-        models = [(c.name, c.assessment.record) for c in self.entries if c.assessment]
-        return [(name, shift) for name, record in models for shift in record.drift]
 
     @property
     def deciders(self) -> dict[str, Scoring]:

@@ -15,7 +15,7 @@ from evaltrack._comparison.verdict import Pair, judge_family
 from evaltrack._errors import InputError, examples
 from evaltrack._metrics.estimate import Estimate
 from evaltrack._metrics.metric import Metric
-from evaltrack._options.commands import VerdictOptions
+from evaltrack._options.groups import VerdictOptions
 from evaltrack._warnings import Caution, Notice
 
 

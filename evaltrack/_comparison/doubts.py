@@ -1,26 +1,22 @@
 """How doubtful each cross-validated label is, to all the models together."""
 
+import itertools
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
-from scipy import sparse
+from scipy import optimize, sparse, special
 
-from evaltrack._comparison.comparison import Comparison
-from evaltrack._metrics.pooling import pooled_probabilities, pooled_values
 from evaltrack._metrics.predictions import Predictions
 from evaltrack._splits.table import Splits
-from evaltrack._warnings import Caution
 
 DOUBTFUL = 0.5
-_MOST_IN_OVERVIEW = 10_000
-
-FLATTERS = Caution.REVIEW_FLATTERS(
-    "Labels that you correct in sight of the models' answers would flatter them. So a later study "
-    "in this tracker fits its final model to your corrections, and scores by the labels as "
-    "they were before any review. Correct a doubtful row, and do not delete it.",
-)
+_MOST_ROWS, _LEAST_ROWS = 5000, 200  # that the few weights are fitted on
+_MOST_CELLS = 400_000
+_LEAST_PROBABILITY = 1e-6  # a tree's 0 is no certainty
+_NOISE = (0.01, 0.4)
+# Standardised scores get a weight in each stretch: a model may be good only at ruling out.
+_STRETCHES = tuple(itertools.pairwise((-10.0, 0.0, 1.5, 10.0)))
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,33 +51,97 @@ def find_doubts(splits: Splits, said: Sequence[Predictions], most: int | None = 
     over_repeats = sparse.csr_array((1 / tests[row], (row, np.arange(len(row)))))
     actual = splits.rows.latest[positions]
     if count:
-        chances, noise = pooled_probabilities(actual[row], said, count)
+        chances, noise = _pooled_probabilities(actual[row], said, count)
         chances = over_repeats @ chances
         given, slip = chances[np.arange(len(actual)), actual], noise / count
         suggested = chances.argmax(axis=1)
         doubt = (slip * (1 - given) / (slip + (1 - noise) * given)).clip(0, 1)
     else:
-        suggested = over_repeats @ pooled_values(actual[row], said)
+        suggested = over_repeats @ _pooled_values(actual[row], said)
         doubt = np.abs(actual - suggested)
     order = np.argsort(-doubt, kind="stable")
     return Doubts(positions[order], suggested[order], doubt[order], rows, bool(count))
 
 
-def overview(comparison: Comparison) -> Doubts | None:
-    """For the summary, the report and the JSON, which share it, and must not wait for it."""
-    folded = [own.cv for each in comparison.models if (own := each.assessment) and own.cv]
-    if not folded or comparison.datasets:
-        return None
-    first = folded[0]
-    alike = [cv.pooled for cv in folded if cv.splits.fingerprint == first.splits.fingerprint]
-    return first.pooled.once(
-        ("doubts", *map(id, alike)),
-        lambda: find_doubts(first.splits, [each.predicted for each in alike], _MOST_IN_OVERVIEW),
-    )
+def _pooled_probabilities(
+    actual: np.ndarray, said: Sequence[Predictions], count: int
+) -> tuple[np.ndarray, float]:
+    """Each row's chances of the `count` classes, and the share of labels that look random."""
+    sample = _sample(len(actual), len(said) * count)
+    spreads = [float(_scores(each[sample], count).std()) or 1 for each in said]
+
+    def stretches(each: Predictions, spread: float) -> list[np.ndarray]:
+        scores = _scores(each, count) / spread
+        return [scores.clip(*ends) for ends in _STRETCHES]
+
+    known = [stretches(each[sample], spread) for each, spread in zip(said, spreads, strict=True)]
+    weights, offsets, noise = _fit(actual[sample], np.concatenate(known))
+    total = np.repeat(offsets[:, None], len(actual), axis=1)
+    for each, spread, own in zip(said, spreads, weights.reshape(len(said), -1), strict=True):
+        if own.any():
+            total += np.tensordot(own, stretches(each, spread), 1)
+    return special.softmax(total, axis=0).T, noise
 
 
-def overview_keys(comparison: Comparison) -> dict[str, Any] | None:
-    """For the JSON document."""
-    if (found := overview(comparison)) is None:
-        return None
-    return {"rows": found.rows, "examined": len(found.doubt), "doubtful": found.doubtful}
+def _pooled_values(actual: np.ndarray, said: Sequence[Predictions]) -> np.ndarray:
+    """The weighted mean of the predicted numbers that errs least."""
+    sample = _sample(len(actual), len(said))
+    errors = np.array([each.values[sample] - actual[sample] for each in said]).T
+    # A slip of the decimal point, which every model misses, must not choose the weights.
+    limit = np.quantile(np.abs(errors), 0.9, axis=0).min() or 1
+    errors /= np.maximum(np.abs(errors).min(axis=1, keepdims=True), limit)
+    # The last line asks for a sum of 1. Scaled to that sum, the solution is the constrained one.
+    lines = np.vstack([errors / np.sqrt(len(errors)), np.ones(len(said))])
+    weights = optimize.nnls(lines, np.append(np.zeros(len(errors)), 1))[0]
+    weighted = zip(weights / weights.sum(), said, strict=True)
+    return np.sum([weight * each.values for weight, each in weighted if weight], axis=0)
+
+
+def _sample(rows: int, width: int) -> np.ndarray:
+    size = min(rows, _MOST_ROWS, max(_MOST_CELLS // width, _LEAST_ROWS))
+    return np.sort(np.random.default_rng(0).choice(rows, size, replace=False))
+
+
+def _scores(said: Predictions, count: int) -> np.ndarray:
+    """Classes by rows, centred in each row: margins, log probabilities, or else a vote."""
+    if said.scores is None:
+        scores = (said.values == np.arange(count)[:, None]).astype(float)
+    else:
+        scores = np.array(said.scores.T, float, order="C")
+    if said.probabilities:
+        scores = np.log(scores + _LEAST_PROBABILITY)
+    if not (known := np.isfinite(scores)).all():  # such as a class that a fold never saw
+        least, most = (scores[known].min(), scores[known].max()) if known.any() else (0, 0)
+        scores = np.nan_to_num(scores, nan=least, neginf=least, posinf=most)
+    return scores - scores.mean(axis=0)
+
+
+def _fit(actual: np.ndarray, scores: np.ndarray) -> tuple[np.ndarray, np.ndarray, float]:
+    """A weight for each table of scores and an offset for each class, by penalised likelihood.
+
+    A fitted share of the labels is taken to be random, so that wrong ones do not flatten the rest.
+    """
+    tables, count, rows = scores.shape
+    flat, own = scores.reshape(tables, -1), (actual, np.arange(rows))
+
+    def loss(parameters: np.ndarray) -> tuple[float, np.ndarray]:
+        noise, free = parameters[-1], parameters[:-1]
+        logits = (free[:tables] @ flat).reshape(count, rows) + free[tables:, None]
+        chances = special.softmax(logits, axis=0)
+        given = chances[own]
+        likelihood = (1 - noise) * given + noise / count
+        share = (1 - noise) * given / likelihood
+        pull = chances * share
+        pull[own] -= share
+        slopes = np.append(flat @ pull.ravel(), pull.sum(axis=1)) + free
+        slopes = np.append(slopes, np.sum((given - 1 / count) / likelihood))
+        return (free @ free / 2 - np.log(likelihood).sum()) / rows, slopes / rows
+
+    start = np.concatenate([np.full(tables, len(_STRETCHES) / tables), np.zeros(count), [0.05]])
+    # No weight is negative: a left-out row would otherwise give its label away by its absence.
+    bounds = [(0, None)] * tables + [(None, None)] * count + [_NOISE]
+    settings = {"maxiter": 80, "ftol": 1e-7}
+    found = optimize.minimize(
+        loss, start, jac=True, method="L-BFGS-B", bounds=bounds, options=settings
+    ).x
+    return found[:tables], found[tables:-1], float(found[-1])

@@ -6,24 +6,19 @@ import itertools
 import math
 from collections.abc import Callable, Sequence
 
-import numpy as np
-import pandas as pd
-
 from evaltrack._comparison.assessment import Assessment
-from evaltrack._comparison.comparison import Comparison, Disagreement, Entry
+from evaltrack._comparison.comparison import Comparison, Entry
 from evaltrack._comparison.findings import Findings, weigh_predictions
-from evaltrack._comparison.segments import score_segments, weak_segment_warning
 from evaltrack._comparison.significance.fold import FoldTest
 from evaltrack._comparison.verdict import Pair, judge_family
 from evaltrack._comparison.warnings import comparison_warnings
 from evaltrack._data.rows import Segments
+from evaltrack._errors import InputError, suggest
 from evaltrack._metrics.metric import Metric
 from evaltrack._metrics.scoring import Scoring
-from evaltrack._options.commands import VerdictOptions
+from evaltrack._options.groups import VerdictOptions
 from evaltrack._record.record import Record
 from evaltrack._splits.table import Splits
-
-_FURTHEST_ROWS = 100
 
 
 def assessed(
@@ -64,11 +59,8 @@ def compare_records(
         return weigh_predictions(a.assessment, b.assessment, metric, options.alpha)
 
     pairs = judge_all(entries, reference, weigh, metric, options, len(splits.rows))
-    models = [c for c in entries if c.assessment and not c.baseline]
     repeated = len(splits.tested) > 1.5 * len(splits.first_tests)
-    segments = score_segments({c.name: c.assessment for c in entries if c.assessment}, options)
-    notices = weak_segment_warning(segments, metric)
-    notices += first.test.warnings(repeated, on_folds=len(splits.folds) > 1)
+    notices = first.test.warnings(repeated, on_folds=len(splits.folds) > 1)
     notices += comparison_warnings(entries, pairs, first.scoring, splits)
     notices += [notice for assessment in assessments for notice in assessment.record.notices]
     return Comparison(
@@ -79,8 +71,7 @@ def compare_records(
         pairs,
         tuple(dict.fromkeys(notices)),
         splits,
-        disagreement=_disagreement(*models[:2]) if len(models) > 1 else None,
-        segments=segments,
+        options.rope,
     )
 
 
@@ -163,25 +154,7 @@ def judge_all(
     )
 
 
-def _disagreement(first: Entry, second: Entry) -> Disagreement | None:
-    assert first.assessment and second.assessment
-    one, other = first.assessment, second.assessment
-    a, b = (one.cv.first, other.cv.first) if one.cv and other.cv else (one.held_out, other.held_out)
-    if not (a and b):
-        return None
-    rows, said_a, said_b = a.rows, a.predicted.values, b.predicted.values
-    chosen, classes = np.flatnonzero(said_a != said_b), None
-    if rows.has_classes:
-        sizes, only_a, only_b = (
-            np.bincount(rows.actual[among], minlength=len(rows.labels))
-            for among in (..., *((said_a != said_b) & (s == rows.actual) for s in (said_a, said_b)))
-        )
-        classes = pd.DataFrame(
-            {"label": rows.labels, "rows": sizes, "only_a_right": only_a, "only_b_right": only_b}
-        ).iloc[np.argsort(only_b - only_a, kind="stable")]
-    else:
-        chosen = chosen[np.argsort(-np.abs(said_a - said_b)[chosen])[:_FURTHEST_ROWS]]
-    table = {"row": rows.file_rows[chosen]} | ({} if rows.ids is None else {"id": rows.ids[chosen]})
-    for name, values in (("actual", rows.actual), ("predicted_a", said_a), ("predicted_b", said_b)):
-        table[name] = rows.shown(values[chosen])
-    return Disagreement(first.name, second.name, pd.DataFrame(table), classes)
+def model_named(name: str | None, names: list[str]) -> str | None:
+    if name is not None and name not in names:
+        raise InputError(f"--against names no model here: {name!r}. {suggest(name, names)}")
+    return name

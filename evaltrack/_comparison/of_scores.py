@@ -15,7 +15,7 @@ from evaltrack._comparison.significance.table import find_test, intervals_for
 from evaltrack._errors import examples
 from evaltrack._metrics.estimate import Estimate, within_range
 from evaltrack._metrics.metric import Metric
-from evaltrack._options.commands import VerdictOptions
+from evaltrack._options.groups import VerdictOptions
 from evaltrack._warnings import Caution
 
 

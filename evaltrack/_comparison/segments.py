@@ -1,7 +1,7 @@
 """Each model's score in each segment, where the best one is weak, and where it loses."""
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -17,11 +17,7 @@ from evaltrack._errors import examples
 from evaltrack._metrics.estimate import Estimate, holm
 from evaltrack._metrics.metric import Metric
 from evaltrack._metrics.scored import Scored
-from evaltrack._options.commands import VerdictOptions
-from evaltrack._warnings import Caution, Notice
-from evaltrack._words import counted
-
-_MOST_NAMED = 3
+from evaltrack._options.groups import VerdictOptions
 
 
 @dataclass(frozen=True, eq=False)
@@ -158,25 +154,3 @@ class _Judge:
             replace(each, is_weak=bool(p < alpha / 2 and matters(each)))
             for each, p in zip(segments, adjusted, strict=True)
         )
-
-
-def weak_segment_warning(segments: Sequence[SegmentScores], metric: Metric) -> list[Notice]:
-    """The worst come first."""
-
-    def score(each: SegmentScores) -> float:
-        return each.estimates[str(each.best)].value
-
-    def shown(value: float) -> str:
-        return f"{value:,.0f}" if abs(value) >= 100 else f"{value:#.3g}" if value else "0"
-
-    weak = sorted((each for each in segments if each.is_weak), key=lambda s: metric.sign * score(s))
-    if not weak:
-        return []
-    sentences = [f"{examples([weak[0].best])} does worse in {counted(len(weak), 'segment')}."]
-    sentences += [
-        f"Where {each.title}, its {metric.title} is {shown(score(each))} on "
-        f"{counted(each.rows, 'row')}, against {shown(each.elsewhere)} elsewhere."
-        for each in weak[:_MOST_NAMED]
-    ]
-    sentences += ["The report and --json have the rest."] * (len(weak) > _MOST_NAMED)
-    return [Caution.WEAK_SEGMENT(" ".join(sentences))]

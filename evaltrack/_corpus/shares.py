@@ -73,16 +73,13 @@ class ShareEstimator:
         self.resamples = Resamples(rows)
         self.sample = None if sample is None else sample[self.resamples.weights[sample] > 0]
 
-    def whole(self) -> Shares:
-        return self._whole
-
     @cached_property
-    def _whole(self) -> Shares:
+    def whole(self) -> Shares:
         return self._shares(np.arange(len(self.corpus.places)), self.sample)
 
     @property
     def strain(self) -> float:
-        return self._whole.strain
+        return self.whole.strain
 
     def part(self, positions: np.ndarray) -> Shares:
         return self._shares(positions, self.sample_in(positions))

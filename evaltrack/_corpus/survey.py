@@ -1,76 +1,39 @@
 """Choose how to estimate a corpus's shares, from what its study knows of the coded rows."""
 
-from collections.abc import Sequence
 from dataclasses import replace
+from typing import Literal
 
 import numpy as np
 
 from evaltrack._corpus.checked import Checked
-from evaltrack._corpus.coding import Coding, Part
-from evaltrack._corpus.shares import ADJUSTED, STRAINED, Corpus, ShareEstimator, Shares
-from evaltrack._data.rows import Segments
-from evaltrack._errors import InputError, examples
+from evaltrack._corpus.shares import STRAINED, Corpus, ShareEstimator, Shares
 from evaltrack._splits.table import Splits
-from evaltrack._warnings import Caution
 
 _UNLIKE = 3.0  # standard errors
 
 
-def add_shares(
-    coding: Coding,
-    splits: Splits,
-    checked: Checked,
-    corpus: Corpus,
-    segments: Sequence[Segments],
-    same_population: bool,
-) -> None:
-    ways = _weightings(coding, splits, checked, corpus, same_population)
-    looks_random = ways[0].strain <= STRAINED
-    if same_population and not looks_random:
-        coding.warn(
-            Caution.DIFFERENT_POPULATION(
-                "The model sees these rows otherwise than the coded ones, beyond what luck explains, "
-                "so those seem to be no random sample of these. The shares are adjusted, and their "
-                "intervals allow for both cases. If you agree, leave out --same-population."
-            )
-        )
-    if not (same_population and looks_random):
-        # A class may look otherwise in one year or party, which a random sample would show.
-        as_random = ways if same_population or looks_random else []
-        ways = [ShareEstimator(ways[0].rows, ways[0].checked, corpus), *as_random]
+class Survey:
+    """The estimators that a corpus calls for, and what choosing them has shown."""
 
-    def shares(positions: np.ndarray | None = None) -> Shares:
-        first = ways[0].whole() if positions is None else ways[0].part(positions)
+    def __init__(self, splits: Splits, checked: Checked, corpus: Corpus, is_sampled: bool) -> None:
+        """`is_sampled` says that the coded rows were drawn at random from the corpus."""
+        self.weights, ways = _weightings(splits, checked, corpus, is_sampled)
+        self.looks_random = ways[0].strain <= STRAINED
+        if not (is_sampled and self.looks_random):
+            # A class may look otherwise in one year or party, which a random sample would show.
+            as_random = ways if is_sampled or self.looks_random else []
+            ways = [ShareEstimator(ways[0].rows, ways[0].checked, corpus), *as_random]
+        self.main, *self._others = ways
+
+    def shares(self, positions: np.ndarray | None = None) -> Shares:
+        """Of the rows at `positions`, or of all. The interval holds under each estimator."""
+        first = self.main.whole if positions is None else self.main.part(positions)
         others = [
-            way.whole() if positions is None else way.part(positions)
-            for way in ways[1:]
+            way.whole if positions is None else way.part(positions)
+            for way in self._others
             if positions is None or way.sample_in(positions) is not None
         ]
         return replace(first, estimate=first.estimate.joined(*(o.estimate for o in others)))
-
-    whole = coding.shares = shares()
-    told, coding.checked = ways[0].told_apart, len(ways[0].checked)
-    if whole.method == ADJUSTED and not told.any():
-        raise InputError(
-            f"On its coded rows, {coding.model!r} does not surely tell the classes apart, so "
-            "its predictions say nothing of their shares. Code more rows, or try another "
-            "model. If the coded rows were drawn at random from these, add --same-population."
-        )
-    coding.parts = [
-        Part(each.by, name, shares(positions))
-        for each in segments
-        for code, name in enumerate(each.names)
-        if len(positions := np.flatnonzero(each.codes == code))
-    ]
-    if ADJUSTED in {whole.method, *(p.shares.method for p in coding.parts)} and not told.all():
-        weak = [label for label, is_told in zip(coding.labels, told, strict=True) if not is_told]
-        coding.warn(
-            Caution.WEAK_CLASS(
-                f"The coded rows do not show that the model finds {examples(weak)}, so the "
-                "adjusted share could be anything. The other intervals hold only if such rows are "
-                "few. Code more of them, or merge classes."
-            )
-        )
 
 
 def _random_rows(splits: Splits, checked: Checked) -> np.ndarray:
@@ -83,11 +46,12 @@ def _random_rows(splits: Splits, checked: Checked) -> np.ndarray:
 
 
 def _weightings(
-    coding: Coding, splits: Splits, checked: Checked, corpus: Corpus, same_population: bool
-) -> list[ShareEstimator]:
-    """Weights may undo an uneven sample, or say what each row is worth. Only the first count here.
+    splits: Splits, checked: Checked, corpus: Corpus, is_sampled: bool
+) -> tuple[Literal["sampling", "either", "unused"] | None, list[ShareEstimator]]:
+    """How the study's weights are taken, and the estimators for that, the likelier first.
 
-    The corpus shows which they are. Where it cannot, both ways are given, the likelier first.
+    Weights may undo an uneven sample, or say how much each row matters. Only the first count here.
+    The corpus shows which they are. Where it cannot, both ways are given.
     """
     sample = _random_rows(splits, checked)
     plain_rows, plain_checked = (
@@ -95,19 +59,10 @@ def _weightings(
     )
     plain = ShareEstimator(plain_rows, replace(checked, rows=plain_checked), corpus, sample)
     if splits.rows.weights is None:
-        return [plain]
+        return None, [plain]
     weighted = ShareEstimator(splits.rows, checked[checked.weights > 0], corpus, sample)
     if weighted.strain < _UNLIKE < plain.strain:
-        coding.weights = "sampling"
-        coding.warn(
-            Caution.WEIGHTED_SAMPLE(
-                "The coded rows look like these only with the study's weights, so those were taken as "
-                "survey weights: how many rows of the corpus each coded row stands for."
-            )
-        )
-        return [weighted]
-    if same_population and weighted.strain < _UNLIKE:
-        coding.weights = "either"
-        return sorted([plain, weighted], key=lambda way: way.strain)
-    coding.weights = "unused"
-    return [plain]
+        return "sampling", [weighted]
+    if is_sampled and weighted.strain < _UNLIKE:
+        return "either", sorted([plain, weighted], key=lambda way: way.strain)
+    return "unused", [plain]

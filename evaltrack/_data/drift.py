@@ -19,13 +19,11 @@ from evaltrack._data.profile import (
     percent,
 )
 from evaltrack._errors import examples
-from evaltrack._warnings import Caution, Notice
 
 _LEVEL = 0.02  # for all columns together; the rest of 5% is for rows that are not independent
 _SMALLEST = 0.05  # a share that moves by less is no news, however surely it has moved
 _QUANTILES = np.arange(1, 20) / 20
 _MOST_TESTED = 20  # categories of a column
-_MOST_TOLD = 3
 
 
 def profile_of(
@@ -194,12 +192,3 @@ def _cuts(name: str, then: ColumnProfile, rows: int, column: pd.Series) -> Itera
             detail = f"{side} {edge:,.6g}" + " characters" * (then.kind == "text")
             change = "lengths" if then.kind == "text" else "values"
             yield _Cut(was, known, has, count, Shift(name, change, message, *shares, detail))
-
-
-def drift_notices(model: str, shifts: list[Shift]) -> list[Notice]:
-    start = f"These rows are unlike those that {model!r} learnt from."
-    told, rest = shifts[:_MOST_TOLD], [each.column for each in shifts[_MOST_TOLD:]]
-    end = [f"Also: {examples(rest)}."] * bool(rest)
-    message = " ".join([start, *(each.message for each in told), *end])
-    private = " ".join([start, *(each.private for each in told), *end])
-    return [Caution.DRIFT(message, private)] if shifts else []

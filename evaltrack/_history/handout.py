@@ -15,7 +15,6 @@ from evaltrack._digest import digest
 from evaltrack._history.row_set import RowSet
 
 FILE = "handout.parquet"
-FORMAT = 4
 # The rows of --next and of --sample; the two sides of the cut of --min-accuracy; `review`'s sheet.
 Purpose = Literal["next", "sample", "remaining", "confident", "review"]
 

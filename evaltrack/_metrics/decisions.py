@@ -16,7 +16,6 @@ class Decision:
 
     needs_probabilities = False
     is_learnt = False  # from each training set, so it cannot be applied afterwards
-    is_in_first_format = True
 
     @property
     def option(self) -> str | float | None:
@@ -69,7 +68,6 @@ class FixedThreshold(Decision):
     value: float
 
     needs_probabilities = True
-    is_in_first_format = False
 
     @property
     def option(self) -> float:
@@ -105,7 +103,6 @@ class TunedThreshold(Decision):
     metric: Metric
 
     is_learnt = True
-    is_in_first_format = False
     option = TUNED
     phrase = "tuned thresholds"
 

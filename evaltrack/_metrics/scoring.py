@@ -19,8 +19,9 @@ from evaltrack._metrics.predictions import Predictions
 from evaltrack._metrics.scored import Scored
 from evaltrack._metrics.supplied import SuppliedMetric, named_scorer, supplied_metric
 from evaltrack._metrics.table import built_in_metrics, metric_key
-from evaltrack._options.commands import RunOptions, ScoringOptions
+from evaltrack._options.groups import ScoringOptions
 from evaltrack._options.reading import ReadOptions
+from evaltrack._options.study import RunOptions
 from evaltrack._options.values import TUNED
 from evaltrack._user_code import is_function_spec
 

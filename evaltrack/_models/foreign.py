@@ -15,7 +15,7 @@ from evaltrack._errors import InputError, examples, suggest
 from evaltrack._metrics.predictions import Predictions
 from evaltrack._models.answers import answer
 from evaltrack._models.foreign_rows import ask_foreign
-from evaltrack._options.score import ScoreOptions
+from evaltrack._options.groups import ScoreOptions
 
 _PAIRS = (("0", "1"), ("False", "True"), ("-1", "1"))
 _ROUNDING = 1e-3

@@ -14,7 +14,7 @@ from evaltrack._data.marks import Marks
 from evaltrack._data.names import distinct_names, pair_columns
 from evaltrack._errors import InputError, examples
 from evaltrack._models.estimators import parts_of, tags_of
-from evaltrack._options.score import ScoreOptions
+from evaltrack._options.groups import ScoreOptions
 
 
 def ask_foreign(

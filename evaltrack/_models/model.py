@@ -43,7 +43,7 @@ from evaltrack._models.spec import (
     secrets_of,
 )
 from evaltrack._models.table_features import TableFeatures
-from evaltrack._options.commands import DEFAULT_CANDIDATES
+from evaltrack._options.study import DEFAULT_CANDIDATES
 from evaltrack._secrets import MASK, in_environment, without
 from evaltrack._user_code import load_function
 

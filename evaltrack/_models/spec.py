@@ -36,9 +36,25 @@ _EXAMPLE = "Write it like tree, logistic(C=10), sklearn.svm:SVC or models.py:bui
 
 
 class tune:
-    """Values to choose among, as in `DecisionTreeClassifier(max_depth=tune(2, 4, 8))`.
+    """Values to choose among, for any parameter of an estimator or a pipeline.
 
     Each fold chooses by inner folds of its own training rows.
+
+    Parameters
+    ----------
+    *values
+        The candidates. A `between` may stand among them.
+
+    Returns
+    -------
+    tune
+        A marker, to be given to the estimator in place of one value.
+
+    Examples
+    --------
+    >>> from sklearn.tree import DecisionTreeClassifier
+    >>> DecisionTreeClassifier(max_depth=evaltrack.tune(2, 4, 8))
+    DecisionTreeClassifier(max_depth=tune(2, 4, 8))
     """
 
     def __init__(self, *values: Any) -> None:
@@ -51,10 +67,25 @@ class tune:
 
 
 class between:
-    """A range to choose from, as in `SVC(C=between(0.01, 100, log=True))`.
+    """A range to choose from, wherever `tune` can stand.
 
-    Both ends belong to it, and two ints give ints. With `log`, each factor of ten gets as many
-    candidates as any other. Each fold chooses by inner folds of its own training rows.
+    Parameters
+    ----------
+    low, high
+        Its ends, which both belong to it. Two ints give ints.
+    log
+        Give each factor of ten as many candidates as any other.
+
+    Returns
+    -------
+    between
+        A marker, to be given to the estimator in place of one value.
+
+    Examples
+    --------
+    >>> from sklearn.svm import SVC
+    >>> SVC(C=evaltrack.between(0.01, 100, log=True))
+    SVC(C=between(0.01, 100, log=True))
     """
 
     def __init__(self, low: float, high: float, *, log: bool = False) -> None:

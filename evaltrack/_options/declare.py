@@ -49,16 +49,24 @@ def switch(group: str, help: str) -> Any:
     return option(group, "", help, values.switch, False)
 
 
-def declarations(options_class: Any) -> dict[str, Declaration]:
-    return {field.name: field.metadata["option"] for field in dataclasses.fields(options_class)}
+def operand(help: str, *, many: bool = False, names_file: bool = False) -> Any:
+    """A dataclass field for a word of the command line that has no flag."""
+    declaration = Declaration(values.text_or_object, "", "", help, many, names_file, None)
+    return dataclasses.field(metadata={"operand": declaration})
+
+
+def declarations(options_class: Any, kind: str = "option") -> dict[str, Declaration]:
+    """The class's options by name or, with the `kind` "operand", its operands."""
+    fields = dataclasses.fields(options_class)
+    return {field.name: field.metadata[kind] for field in fields if kind in field.metadata}
 
 
 def flag(name: str) -> str:
     return "--" + name.replace("_", "-")
 
 
-def build(options_class: type[Options], given: Mapping[str, Any]) -> Options:
-    """Check and convert `given`. A value of None leaves the option at its default."""
+def build(options_class: type[Options], given: Mapping[str, Any], **others: Any) -> Options:
+    """The options, checked and converted. None means the default. `others` pass as they are."""
     declared = declarations(options_class)
     converted = {}
     for key, value in given.items():
@@ -67,7 +75,7 @@ def build(options_class: type[Options], given: Mapping[str, Any]) -> Options:
             raise InputError(f"There is no option {key!r}. {suggest(name, declared)}")
         if value is not None:
             converted[name] = _convert(name, declared[name], value)
-    return options_class(**converted)
+    return options_class(**converted, **others)
 
 
 def _convert(name: str, declaration: Declaration, value: Any) -> Any:

@@ -1,6 +1,5 @@
 """Options as a record keeps them, and as the command that would set them again."""
 
-import dataclasses
 import os
 import shlex
 from collections.abc import Iterable, Mapping
@@ -19,13 +18,13 @@ def recorded_options(options: Any) -> dict[str, Any]:
     """Those that differ from their defaults, as JSON holds them."""
     declared = declarations(type(options))
     recorded: dict[str, Any] = {}
-    for field in dataclasses.fields(options):
-        name, value = field.name, getattr(options, field.name)
+    for name in declared:
+        value = getattr(options, name)
         if not isinstance(value, str | int | float | tuple | None) or (
             isinstance(value, tuple) and not declared[name].repeatable
         ):
             recorded[name] = IN_MEMORY
-        elif name in _INCIDENTAL or value == field.default:
+        elif name in _INCIDENTAL or value == getattr(type(options), name):
             continue
         elif isinstance(value, tuple):
             recorded[name] = [item if isinstance(item, str) else "=".join(item) for item in value]

@@ -127,6 +127,7 @@ def one_of(*choices: str) -> Converter:
             raise ValueError(suggest(str(value), choices))
         return str(value).lower()
 
+    vars(convert)["choices"] = choices  # for the keywords' types
     return convert
 
 
@@ -135,3 +136,13 @@ def key_value(value: Any) -> tuple[str, str]:
     if not (separator and key.strip()):
         raise ValueError("Give KEY=VALUE.")
     return key.strip(), MASK if is_secret(key.strip(), rest, "argument") else rest
+
+
+def accuracy(value: Any) -> float:
+    try:
+        share = share_or_count(value)
+    except ValueError:
+        share = 0
+    if not 0 < share < 1:
+        raise ValueError("Give a share between 0 and 1, such as 0.9.")
+    return share

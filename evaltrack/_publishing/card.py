@@ -3,12 +3,12 @@
 import math
 
 from evaltrack._comparison.assessment import Assessment, Part
+from evaltrack._display import wording
+from evaltrack._display.numbers import Digits
+from evaltrack._display.text import capitalised, markdown, shortened
 from evaltrack._metrics.estimate import Estimate
 from evaltrack._metrics.supplied import SuppliedMetric
 from evaltrack._record.record import Record
-from evaltrack._report import wording
-from evaltrack._report.numbers import Digits
-from evaltrack._report.text import capitalised, markdown, shortened
 from evaltrack._secrets import redact
 from evaltrack._tracking import tags
 from evaltrack._tracking.stored_run import StoredRun

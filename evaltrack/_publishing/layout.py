@@ -6,9 +6,8 @@ from typing import Any
 
 import pandas as pd
 
+from evaltrack._analyses.forecast import forecast_of
 from evaltrack._comparison.assessment import PARTS, Assessment
-from evaltrack._comparison.comparison import Comparison
-from evaltrack._comparison.document import json_text
 from evaltrack._metrics.curves import by_size
 from evaltrack._metrics.refits import refit_values
 from evaltrack._metrics.scored import Scored
@@ -16,8 +15,9 @@ from evaltrack._metrics.scoring import Scoring
 from evaltrack._publishing import sheets
 from evaltrack._record import formats
 from evaltrack._record.record import Record
-from evaltrack._report import artifacts, notes
-from evaltrack._report.figures import gallery
+from evaltrack._report import notes
+from evaltrack._report.page import report_html
+from evaltrack._report.report import Report
 from evaltrack._spreadsheet import csv_bytes
 from evaltrack._tracking import tags
 from evaltrack._tracking.writer import Content
@@ -46,10 +46,12 @@ def fold_content(
     train: Mapping[str, float],
     curve: pd.DataFrame | None,
 ) -> Content:
+    from evaltrack._report.figures.gallery import as_files, fold_charts
+
     content = Content(
         tags={tags.NOTE: notes.fold_note(title, scored, scoring.metric)},
         metrics=[*_defined(scoring.values(scored)), *_defined(train, "train/")],
-        files=artifacts.as_files(gallery.fold_charts(title, scored, curve, scoring.metric)),
+        files=as_files(fold_charts(title, scored, curve, scoring.metric)),
     )
     if scored.rows.has_classes:
         content.files["confusion.csv"] = csv_bytes(sheets.confusion_table(scored))
@@ -61,6 +63,8 @@ def fold_content(
 def model_content(
     assessment: Assessment, baseline: Assessment | None, splits_file: bytes
 ) -> Content:
+    from evaltrack._report.figures.gallery import as_files, model_charts
+
     record = assessment.record
     content = Content(
         description=notes.model_note(assessment),
@@ -68,7 +72,7 @@ def model_content(
         metrics=list(_model_metrics(assessment)),
         files={
             formats.SPLITS: splits_file,
-            **artifacts.as_files(gallery.model_charts(assessment, baseline)),
+            **as_files(model_charts(assessment, baseline, forecast_of(assessment).steps)),
             **formats.record_files(record),
             **sheets.model_sheets(assessment),
         },
@@ -137,20 +141,22 @@ def unfinished_content(options: Mapping[str, Any], command: str | None) -> Conte
 
 
 def comparison_content(
-    comparison: Comparison, options: Mapping[str, Any], view_link: str | None = None
+    report: Report, options: Mapping[str, Any], view_link: str | None = None
 ) -> Content:
     """For a study's run and a comparison's alike."""
+    comparison = report.comparison
     run_ids = [c.run_id for c in comparison.entries if c.run_id]
     content = Content(
-        description=notes.study_note(comparison, view_link),
+        description=notes.study_note(report, view_link),
         tags={
             tags.METRIC: comparison.metric.name,
             tags.COMPARED: ",".join(run_ids[:150]),
         },
         params=_option_params(options),
-        files=artifacts.comparison_files(comparison),
+        files=report.files(),
     )
-    content.files["comparison.json"] = json_text(comparison, every_metric=False).encode()
+    content.files[REPORT] = report_html(report).encode()
+    content.files["comparison.json"] = report.json(every_metric=False).encode()
     if comparison.models and comparison.models[0].run_id:
         content.tags[tags.BEST] = comparison.models[0].run_id
     return content

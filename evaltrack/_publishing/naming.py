@@ -3,9 +3,9 @@
 import time
 from collections.abc import Sequence
 
+from evaltrack._display import wording
+from evaltrack._display.text import markdown, shortened
 from evaltrack._record.record import Record
-from evaltrack._report import wording
-from evaltrack._report.text import markdown, shortened
 from evaltrack._tracking.dashboard import View
 from evaltrack._tracking.listing import view_key
 from evaltrack._words import counted, listed

@@ -22,7 +22,7 @@ from evaltrack._splits.make import DESIGNS
 from evaltrack._splits.table import Splits
 from evaltrack._warnings import Notice
 
-FORMATS = (1, 2, 3, 4)
+FORMAT = 4  # the one that is written; all earlier ones are read
 FACTS = "record.json"
 SPLITS = "splits.parquet"
 PREDICTIONS = "predictions.parquet"
@@ -39,23 +39,6 @@ _ADDED_KEYS: dict[str, Any] = {
     "drift": [],
     "row_history": None,
 }
-
-
-def format_of(splits: Splits, scoring: Scoring) -> int:
-    """The oldest that can hold the record, so that a colleague's earlier release reads it too."""
-    if splits.rows.train_only.any() or splits.rows.revised is not None:
-        return 4
-    if splits.rows.ready is not None:
-        return 3
-    is_new = (
-        splits.rows.weights is not None
-        or isinstance(scoring.metric, SuppliedMetric)
-        or not len(splits.training)
-        or (scoring.positive is not None and len(splits.rows.labels) > 2)
-        or not scoring.decision.is_in_first_format
-        or scoring.calibrated
-    )
-    return 2 if is_new else 1
 
 
 def record_files(record: Record) -> dict[str, bytes]:
@@ -89,7 +72,7 @@ def _facts(record: Record) -> dict[str, Any]:
     if predicted is not None and predicted.scores is not None:
         score_kind = "probabilities" if predicted.probabilities else "margins"
     return {
-        "format": format_of(splits, scoring),
+        "format": FORMAT,
         "name": record.name,
         "spec": record.spec,
         "config": record.config,
@@ -164,7 +147,7 @@ class Decoder:
     def __init__(self, fetch: Callable[[str], Path]) -> None:
         self._fetch = fetch
         self._facts = facts = _ADDED_KEYS | json.loads(fetch(FACTS).read_bytes())
-        if facts["format"] not in FORMATS:
+        if facts["format"] not in range(1, FORMAT + 1):
             raise ValueError(f"they are in format {facts['format']}, from a newer evaltrack")
         self.labels: tuple[str, ...] = tuple(facts["labels"])
         self.options: dict[str, Any] = facts["options"]

@@ -129,6 +129,10 @@ class Record:
     drift: tuple[Shift, ...] = ()  # of the rows that `score` was given, from those of its study
 
     @property
+    def state(self) -> str:
+        return "sealed" if self.sealed else "scored"
+
+    @property
     def started(self) -> int:
         """When its run began; 0 if it has none."""
         return self.origin.started if self.origin else 0

@@ -6,9 +6,9 @@ from typing import Literal
 
 from evaltrack._comparison.assessment import Part
 from evaltrack._comparison.comparison import Entry
-from evaltrack._report import labelling, numbers, pair_wording, wording
-from evaltrack._report.leaderboard import Leaderboard
-from evaltrack._report.text import visible
+from evaltrack._display import numbers, pair_wording, wording
+from evaltrack._display.leaderboard import Leaderboard
+from evaltrack._display.text import visible
 from evaltrack._words import listed
 
 Tone = Literal["clear", "open", "bad"]
@@ -93,7 +93,7 @@ def conclusions(board: Leaderboard) -> list[str]:
         _baseline(board),
         None if is_useless or board.finalized else _figure_to_report(board, board.best),
         _friedman(board),
-        board.comparison.splits and labelling.history_text(board.comparison.splits.rows.history),
+        board.comparison.splits and wording.history_text(board.comparison.splits.rows.history),
     ]
     return [sentence for sentence in sentences if sentence]
 

@@ -4,16 +4,19 @@ import re
 from collections.abc import Iterable
 
 from evaltrack._comparison.assessment import PARTS, Assessment
-from evaltrack._comparison.comparison import Comparison, Gate
+from evaltrack._comparison.comparison import Comparison
+from evaltrack._display import numbers, pair_wording, tables, wording
+from evaltrack._display.blocks import Table
+from evaltrack._display.leaderboard import Leaderboard, PairView
+from evaltrack._display.numbers import Digits, number
+from evaltrack._display.text import capitalised, markdown, shortened, visible
+from evaltrack._display.wording import commonest_confusions
 from evaltrack._errors import RunError
 from evaltrack._metrics.metric import Metric
 from evaltrack._metrics.scored import Scored
 from evaltrack._record.record import Record
-from evaltrack._report import advice, numbers, pair_wording, segments, tables, wording
-from evaltrack._report.details import commonest_confusions
-from evaltrack._report.leaderboard import Leaderboard, PairView
-from evaltrack._report.numbers import Digits, number
-from evaltrack._report.text import capitalised, markdown, shortened, visible
+from evaltrack._report import advice
+from evaltrack._report.report import Report
 from evaltrack._secrets import redact
 from evaltrack._warnings import Notice
 from evaltrack._words import counted, listed
@@ -35,7 +38,7 @@ def _joined(blocks: Iterable[str | None]) -> str:
     return note + _CUT if cut else note.rstrip()
 
 
-def _warnings(notices: Iterable[Notice]) -> list[str]:
+def _warning_lines(notices: Iterable[Notice]) -> list[str]:
     return [f"**Warning ({markdown(n.code)}):** {markdown(n.message)}" for n in notices]
 
 
@@ -92,8 +95,8 @@ def unfinished_note(command: str | None, error: BaseException | None = None) -> 
     return _joined([f"{state} on the same machine:", _code(redact(command))])
 
 
-def study_note(comparison: Comparison, view_link: str | None = None) -> str:
-    board, provenance = Leaderboard(comparison), comparison.provenance
+def study_note(report: Report, view_link: str | None = None) -> str:
+    comparison, board, provenance = report.comparison, report.board, report.comparison.provenance
     shown = tables.shortlist(board, _MOST_MODELS)
     table = tables.leaderboard(board, shown)
     for line, entry in zip(table.lines, shown, strict=True):
@@ -105,14 +108,14 @@ def study_note(comparison: Comparison, view_link: str | None = None) -> str:
     ]
     hidden = len(comparison.entries) - len(shown)
     page = _run_link(provenance.experiment_id, provenance.run_id, "/artifacts/report.html")
-    report = f"[the full report]({page})" if page else "report.html"
-    warned = f", and {counted(len(comparison.notices), 'warning')} below" * bool(comparison.notices)
+    see = f"[the full report]({page})" if page else "report.html"
+    warned = f", and {counted(len(report.notices), 'warning')} below" * bool(report.notices)
     return _joined(
         [
             # The UI shows about four lines until it is asked for more.
-            f"{_failures(board)}**{markdown(advice.headline(board)[0])}** See {report}{warned}."
+            f"{_failures(board)}**{markdown(advice.headline(board)[0])}** See {see}{warned}."
             + (f" [Its leaderboard]({view_link}) has the team's runs." if view_link else ""),
-            markdown(" ".join([*advice.conclusions(board), *segments.conclusions(board)])),
+            markdown(" ".join(report.conclusions())),
             _spaced(tables.as_markdown(table, links)),
             markdown(
                 f"{tables.leaderboard_caption(board)}. {shortened(comparison.title, 80)}: "
@@ -120,7 +123,7 @@ def study_note(comparison: Comparison, view_link: str | None = None) -> str:
                 + (f" The report lists {counted(hidden, 'more model')}." if hidden else "")
             ),
             _explanation(board, board.leading) if board.leading else None,
-            *_warnings(comparison.notices),
+            *_warning_lines(report.notices),
             *(f"**{markdown(board.name(c))} failed:** {markdown(c.failure)}" for c in board.failed),
         ]
     )
@@ -157,7 +160,7 @@ def model_note(assessment: Assessment, saved: bool = False) -> str:
             f"Tuned: {markdown(wording.tuned_values(record.tuning))}." if record.tuning else None,
             "The held-out set is sealed until `evaltrack finalize`." if record.sealed else None,
             None if record.baseline else _confusions(assessment.scored_rows),
-            *_warnings(record.notices),
+            *_warning_lines(record.notices),
         ]
     )
 
@@ -201,8 +204,10 @@ def fold_note(title: str, scored: Scored, metric: Metric) -> str:
     )
 
 
-def gate_summary(comparison: Comparison, gate: Gate) -> str:
-    board = Leaderboard(comparison)
+def gate_summary(report: Report) -> str:
+    comparison, gate = report.comparison, report.comparison.gate
+    assert gate is not None
+    board = report.board
     match = board.as_tested(comparison.pairs[0])
     table = tables.leaderboard(board, [match.one, match.other])
     lines = [
@@ -213,12 +218,12 @@ def gate_summary(comparison: Comparison, gate: Gate) -> str:
         f"### evaltrack gate: {'passed' if gate.passed else 'failed'}",
         markdown(gate.reason),
         markdown(f"{gate.candidate} {gate.against}"),
-        tables.as_markdown(tables.Table(["", *table.header[:-1]], lines)),
+        tables.as_markdown(Table(["", *table.header[:-1]], lines)),
         markdown(
             f"{tables.leaderboard_caption(board)}. {visible(comparison.title)}: "
             f"{wording.setting(board)}."
         ),
         _explanation(board, match),
-        *_warnings(comparison.notices),
+        *_warning_lines(report.notices),
     ]
     return _joined(blocks) + "\n"

@@ -1,46 +1,20 @@
 """HTML: the self-contained report, and the fragment that a notebook shows."""
 
-import base64
 import functools
-from collections.abc import Mapping
-from dataclasses import dataclass
 from typing import Any
 
 import jinja2
 
 from evaltrack._comparison.assessment import PARTS
-from evaltrack._comparison.comparison import Comparison
-from evaltrack._report import (
-    advice,
-    details,
-    labelling,
-    mistakes,
-    pair_wording,
-    segments,
-    tables,
-    wording,
-)
-from evaltrack._report.leaderboard import Leaderboard
+from evaltrack._display import pair_wording, tables, wording
+from evaltrack._display.blocks import Block, Code, Paragraph, aside
+from evaltrack._display.excerpts import OwnCopy
+from evaltrack._display.text import pieces, visible
+from evaltrack._report import advice
 from evaltrack._report.methods.section import methods_paragraph
-from evaltrack._report.text import pieces, visible
+from evaltrack._report.report import Report
 
-_MOST_PAIRS = 400
 _MOST_IN_NOTEBOOK = 20
-
-
-@dataclass(frozen=True)
-class Picture:
-    """A drawn figure, with its size in points."""
-
-    svg: bytes
-    description: str
-    width: int
-    height: int
-    for_phone: "Picture | None" = None
-
-    @property
-    def uri(self) -> str:
-        return f"data:image/svg+xml;base64,{base64.b64encode(self.svg).decode()}"
 
 
 @functools.cache
@@ -57,46 +31,43 @@ def _templates() -> jinja2.Environment:
         lstrip_blocks=True,
     )
     environment.filters["pieces"] = pieces
+    environment.filters["kind"] = lambda block: type(block).__name__
     return environment
 
 
-def _render(template: str, board: Leaderboard, **context: Any) -> str:
-    shared = {
-        "comparison": board.comparison,
-        "advice": advice,
-        "pair_wording": pair_wording,
-        "segments": segments,
-        "wording": wording,
-        "tables": tables,
-    }
-    return _templates().get_template(template).render(board=board, **shared, **context)
+def render(template: str, **context: Any) -> str:
+    modules = {"advice": advice, "tables": tables, "wording": wording}
+    return _templates().get_template(template).render(**modules, **context)
 
 
-def notebook_html(comparison: Comparison) -> str:
-    board = Leaderboard(comparison)
-    return _render("notebook.html", board, shown=tables.shortlist(board, _MOST_IN_NOTEBOOK))
+def notebook_html(report: Report) -> str:
+    board = report.board
+    leading = pair_wording.explanation(board, board.leading, brief=True) if board.leading else []
+    return render(
+        "notebook.html",
+        report=report,
+        shown=tables.shortlist(board, _MOST_IN_NOTEBOOK),
+        remarks=filter(None, [" ".join(leading), wording.out_of_bag(board)]),
+    )
 
 
-def report_html(
-    board: Leaderboard, pictures: Mapping[str, Picture], own: mistakes.OwnCopy | None = None
-) -> str:
-    """Without `own` it is the tracker's copy, which shows no feature value."""
-    comparison, best = board.comparison, board.chosen
-    with_best = [m for other in comparison.entries if (m := board.match(best, other))]
-    others = [
-        pair for pair in comparison.pairs if best is None or best.name not in (pair.a, pair.b)
-    ]
-    return _render(
+def report_html(report: Report, own: OwnCopy | None = None) -> str:
+    """The page. Without `own` it is the tracker's copy, which shows no feature's value."""
+    provenance, ending = report.comparison.provenance, list[Block]()
+    if provenance.run_id:
+        where = f" in the MLflow experiment {provenance.experiment}" * bool(provenance.experiment)
+        ending.append(aside(f"Recorded as run {provenance.run_id}{where}."))
+    if provenance.command:
+        ending += [Paragraph("To reproduce it:"), Code(provenance.command)]
+    return render(
         "report.html",
-        board,
-        details=details,
-        labelling=labelling,
-        mistakes=mistakes,
-        own=own,
-        pictures=pictures,
+        title=report.comparison.title,
+        heading=report.comparison.title,
+        setting=wording.setting(report.board),
+        report=report,
         parts=PARTS,
-        best_pairs=tables.pairs_table(board, with_best),
-        other_pairs=tables.pairs_table(board, [*map(board.as_tested, others[:_MOST_PAIRS])]),
-        other_count=len(others),
-        methods=methods_paragraph(board),
+        notices=report.notices,
+        blocks=[block for each in report.analyses for block in each.section(own)],
+        methods=methods_paragraph(report),
+        ending=ending,
     )

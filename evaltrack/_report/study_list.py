@@ -4,9 +4,8 @@ from collections.abc import Sequence
 from datetime import datetime
 from typing import Any
 
-from rich.cells import cell_len, set_cell_size
-
-from evaltrack._report.text import shortened, visible
+from evaltrack._display.blocks import in_columns
+from evaltrack._display.text import shortened, visible
 
 _HEAD = ("id", "date", "user", "experiment", "data", "design", "best", "score", "state")
 _PARTS = {"cv": "cv", "held_out": "held-out"}
@@ -15,9 +14,7 @@ _PARTS = {"cv": "cv", "held_out": "held-out"}
 def study_table(studies: Sequence[dict[str, Any]]) -> str:
     if not studies:
         return "There are no studies. Start with `evaltrack run`."
-    rows = [_HEAD, *map(_cells, studies)]
-    widths = [max(map(cell_len, column)) for column in zip(*rows, strict=True)]
-    return "\n".join("  ".join(map(set_cell_size, row, widths)).rstrip() for row in rows)
+    return "\n".join(in_columns([_HEAD, *map(_cells, studies)]))
 
 
 def _cells(study: dict[str, Any]) -> tuple[str, ...]:

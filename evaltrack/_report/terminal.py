@@ -8,10 +8,12 @@ from rich.cells import cell_len
 from rich.console import Console
 from rich.text import Text
 
-from evaltrack._comparison.comparison import Comparison, Gate
-from evaltrack._report import advice, labelling, pair_wording, segments, tables, wording
-from evaltrack._report.leaderboard import Leaderboard
-from evaltrack._report.text import short_names, shortened, visible
+from evaltrack._comparison.comparison import GateVerdict
+from evaltrack._display import pair_wording, tables, wording
+from evaltrack._display.leaderboard import Leaderboard
+from evaltrack._display.text import short_names, shortened, visible
+from evaltrack._report import advice
+from evaltrack._report.report import Report
 from evaltrack._words import counted, listed
 
 _MOST_MODELS = 8
@@ -21,17 +23,17 @@ _TONES = {"clear": "bold green", "open": "bold yellow", "bad": "bold red"}
 _IN_ASCII = str.maketrans({"−": "-", "±": "+/-", "…": "~", "²": "2", "χ": "chi", "×": "x"})
 
 
-def summary_text(comparison: Comparison) -> str:
+def summary_text(report: Report) -> str:
     buffer = io.StringIO()
     console = Console(
         file=buffer, width=80, color_system=None, force_terminal=False, force_jupyter=False
     )
-    print_summary(comparison, console)
+    print_summary(report, console)
     return buffer.getvalue().rstrip("\n")
 
 
-def print_summary(comparison: Comparison, console: Console) -> None:
-    board, width = Leaderboard(comparison), min(console.width, _WIDEST)
+def print_summary(report: Report, console: Console) -> None:
+    board, width = report.board, min(console.width, _WIDEST)
 
     def wrapped(paragraphs: Iterator[Text]) -> Iterator[Text]:
         for paragraph in paragraphs:
@@ -41,10 +43,10 @@ def print_summary(comparison: Comparison, console: Console) -> None:
 
     blocks = [
         [*wrapped(_title(board)), *_leaderboard(board, width)],
-        list(wrapped(_verdict(board))),
+        list(wrapped(_verdict(report))),
         list(wrapped(_statistics(board, width))),
-        [*wrapped(_cautions(board)), *_where_next(board)],
-        list(_gate(comparison.gate)),
+        [*wrapped(_cautions(report)), *_where_next(report)],
+        list(_gate(report.comparison.gate)),
     ]
     summary = Text("\n\n").join(Text("\n").join(block) for block in blocks if block)
     if not console.encoding.startswith("utf"):
@@ -54,7 +56,7 @@ def print_summary(comparison: Comparison, console: Console) -> None:
     console.print(summary, soft_wrap=True)
 
 
-def _gate(gate: Gate | None) -> Iterator[Text]:
+def _gate(gate: GateVerdict | None) -> Iterator[Text]:
     if gate:
         yield from (Text(visible(str(each))) for each in (gate.candidate, gate.against, gate))
 
@@ -96,12 +98,11 @@ def _room_for_names(lines: list[list[str]], width: int) -> int:
     return max(16, width - sum(size + 2 for size in _widths(lines)[1:]))
 
 
-def _verdict(board: Leaderboard) -> Iterator[Text]:
-    headline, tone = advice.headline(board)
+def _verdict(report: Report) -> Iterator[Text]:
+    headline, tone = advice.headline(report.board)
     yield Text(headline, _TONES[tone])
-    yield from map(Text, advice.conclusions(board))
-    yield from map(Text, segments.conclusions(board))
-    yield from map(Text, labelling.summary_lines(board))
+    yield from map(Text, report.conclusions())
+    yield from (Text(text) for each in report.analyses for text in each.summary())
 
 
 def _statistics(board: Leaderboard, width: int) -> Iterator[Text]:
@@ -122,8 +123,8 @@ def _statistics(board: Leaderboard, width: int) -> Iterator[Text]:
         yield Text(reused)
 
 
-def _cautions(board: Leaderboard) -> Iterator[Text]:
-    failed, notices = board.failed, board.comparison.notices
+def _cautions(report: Report) -> Iterator[Text]:
+    board, failed, notices = report.board, report.board.failed, report.notices
     for model in failed[:_MOST_LISTED]:
         failure = shortened(model.failure, 200)
         yield Text.assemble((f"{board.name(model)} failed: ", "red"), failure)
@@ -138,8 +139,8 @@ def _cautions(board: Leaderboard) -> Iterator[Text]:
         yield Text.assemble((more, "yellow"), ", ".join(dict.fromkeys(codes)))
 
 
-def _where_next(board: Leaderboard) -> Iterator[Text]:
-    provenance, places = board.comparison.provenance, []
+def _where_next(report: Report) -> Iterator[Text]:
+    provenance, places = report.comparison.provenance, []
     if provenance.report_file:
         places.append(("Report", provenance.report_file))
     if provenance.ui_url:
@@ -147,5 +148,6 @@ def _where_next(board: Leaderboard) -> Iterator[Text]:
     elif provenance.experiment:
         experiment = f" --experiment {shlex.quote(provenance.experiment)}"
         places.append(("Browse", f"evaltrack ui{experiment}{provenance.store_flags}"))
-    for label, place in [*places, *advice.next_commands(board), *labelling.summary_commands(board)]:
+    places += advice.next_commands(report.board)
+    for label, place in [*places, *(own for each in report.analyses for own in each.commands())]:
         yield Text.assemble((f"{label + ':':<9} ", "bold"), (visible(place), "cyan"))

@@ -3,19 +3,18 @@
 import contextlib
 from collections.abc import Iterator
 
-from evaltrack._options.commands import WorkOptions
+from evaltrack._options.groups import WorkOptions
 from evaltrack._runners.workers import Processes, Workers
 
 
 @contextlib.contextmanager
-def start_workers(options: WorkOptions, may_share_process: bool) -> Iterator[Workers]:
-    """Only a Python caller's one job runs in its own process, where a debugger can follow it."""
+def start_workers(options: WorkOptions) -> Iterator[Workers]:
     workers: Workers
     if options.dask:
         from evaltrack._runners.cluster import Cluster
 
         workers = Cluster(options.dask)
-    elif options.jobs == 1 and may_share_process:
+    elif options.jobs == 1 and options.from_python:
         workers = Workers()
     else:
         from joblib import cpu_count

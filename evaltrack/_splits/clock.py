@@ -12,7 +12,7 @@ import pandas as pd
 from evaltrack._data.dataset import Dataset
 from evaltrack._errors import InputError
 from evaltrack._messages import note
-from evaltrack._options.commands import SplitOptions
+from evaltrack._options.study import SplitOptions
 from evaltrack._options.values import DURATIONS
 from evaltrack._splits.designs.custom import Custom, own_cuts
 

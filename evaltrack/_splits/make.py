@@ -7,7 +7,7 @@ import numpy as np
 from evaltrack._data.dataset import Dataset
 from evaltrack._errors import InputError
 from evaltrack._messages import note
-from evaltrack._options.commands import DEFAULT_FOLDS, DEFAULT_HELD_OUT, SplitOptions
+from evaltrack._options.study import DEFAULT_FOLDS, DEFAULT_HELD_OUT, SplitOptions
 from evaltrack._splits.designs.custom import Custom
 from evaltrack._splits.designs.k_fold import KFold, TimeFolds
 from evaltrack._splits.designs.leave_one_out import LeaveOneOut

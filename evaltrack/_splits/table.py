@@ -9,7 +9,7 @@ from evaltrack._data.dataset import Dataset
 from evaltrack._data.rows import Rows
 from evaltrack._digest import digest
 from evaltrack._errors import InputError
-from evaltrack._options.commands import SplitOptions
+from evaltrack._options.study import SplitOptions
 from evaltrack._splits.growth import Growth
 from evaltrack._splits.structure import Fold, Structure
 

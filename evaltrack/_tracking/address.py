@@ -66,16 +66,3 @@ def locate(given: str | None, folder: Path | None = None) -> Address:
         login = unquote(found["user"]), unquote(found["password"])
         return Address(found["scheme"] + found["rest"].rstrip("/"), None, login, bool(given))
     return Address(uri.rstrip("/"), was_given=bool(given))
-
-
-def chosen_experiment(given: str | None) -> str | None:
-    return given or os.environ.get("MLFLOW_EXPERIMENT_NAME") or None
-
-
-@dataclass(frozen=True)
-class Launcher:
-    """What `mlflow run` has set up before evaltrack starts."""
-
-    run_id: str
-    experiment_id: str
-    folder: Path  # where it was called

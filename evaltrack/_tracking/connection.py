@@ -4,6 +4,7 @@ import contextlib
 import logging
 import os
 import socket
+import sys
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
@@ -12,7 +13,6 @@ from urllib.parse import urlsplit
 
 from evaltrack._errors import InputError, RunError
 from evaltrack._tracking.address import Address
-from evaltrack._tracking.autolog import autolog_paused
 from evaltrack._tracking.schema import require_same_file_schema, require_same_schema
 
 if TYPE_CHECKING:
@@ -138,3 +138,12 @@ def _quiet() -> Iterator[None]:
     finally:
         for name, level in levels.items():
             logging.getLogger(name).setLevel(level)
+
+
+def autolog_paused() -> contextlib.AbstractContextManager[None]:
+    """Keeps the caller's `mlflow.autolog()` from making a run of every fit."""
+    if "mlflow" not in sys.modules:  # then it is off, and the import can wait
+        return contextlib.nullcontext()
+    from mlflow.utils.autologging_utils import disable_autologging
+
+    return disable_autologging()

@@ -7,9 +7,8 @@ from functools import cached_property
 
 from evaltrack._errors import InputError, examples, suggest
 from evaltrack._messages import note
-from evaltrack._record.formats import FORMATS
+from evaltrack._record.formats import FORMAT
 from evaltrack._tracking import tags
-from evaltrack._tracking.address import chosen_experiment
 from evaltrack._tracking.fitted_keys import is_outside_store
 from evaltrack._tracking.registry import is_model_uri, is_version, run_behind
 from evaltrack._tracking.stored_run import StoredRun
@@ -24,10 +23,10 @@ def require_known_format(run: StoredRun) -> None:
     version = run.tags.get(tags.FORMAT)
     if version is None:
         raise InputError(f"The run {run} was not made by evaltrack. See compare --foreign.")
-    if version not in map(str, FORMATS):
+    if version not in map(str, range(1, FORMAT + 1)):
         raise InputError(
             f"The run {run} is in format {version}, from a newer evaltrack; this one reads "
-            f"formats up to {FORMATS[-1]}. Upgrade evaltrack."
+            f"formats up to {FORMAT}. Upgrade evaltrack."
         )
 
 
@@ -53,6 +52,7 @@ class Finder:
         self.named_experiments = list(experiment_ids)
         self._users = users
         self._wanted_tags = dict(wanted_tags or {})
+        self.is_narrowed = bool(users or wanted_tags)
 
     @cached_property
     def experiment_ids(self) -> list[str]:
@@ -75,7 +75,7 @@ class Finder:
     def newest_study(self) -> StoredRun:
         study = self.newest_study_in(self.named_experiments or self.tracker.experiment_ids())
         if study is None:
-            narrowed = self.named_experiments or self._users or self._wanted_tags
+            narrowed = self.named_experiments or self.is_narrowed
             raise InputError(
                 f"There is no finished study in {self.tracker.address.shown}"
                 + (" that matches --experiment, --user and --tag." if narrowed else ".")
@@ -244,11 +244,6 @@ class Finder:
 
 def _is_of_scores(study: StoredRun) -> bool:
     return study.title.startswith(SCORES_TITLE)
-
-
-def finder_for(tracker: Tracker, experiment: str | None) -> Finder:
-    name = chosen_experiment(experiment)
-    return Finder(tracker, [tracker.existing_experiment(name)] if name else [])
 
 
 def require_sound(run: StoredRun) -> StoredRun:

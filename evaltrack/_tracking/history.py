@@ -40,11 +40,9 @@ def write_handout(tracker: Tracker, source: StoredRun, handout: Handout, about: 
     own |= {tags.PURPOSE: handout.purpose, tags.PARENT: source.id}
     own |= {key: source.tags[key] for key in (tags.LINEAGE, tags.FEATURES) if key in source.tags}
     content = Content(files={handouts.FILE: handout.to_bytes()}, description=about)
-    with Writer(tracker, source.experiment_id, version=handouts.FORMAT) as writer:
+    with Writer(tracker, source.experiment_id) as writer:
         writer.open(tags.HANDOUT, f"{handout.purpose}: {len(handout.rows):,} rows", own)
         writer.write(tags.HANDOUT, content)
-    if writer.error:
-        raise writer.error
 
 
 class History:

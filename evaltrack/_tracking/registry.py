@@ -18,7 +18,6 @@ from evaltrack._tracking.tracker import Tracker, is_denied
 FOLDER = "model"  # the name of a run's logged model, and the first release's folder in the run
 MODEL = "evaltrack.model"  # of a run: the URI of its saved model
 RUN = "evaltrack.run"  # of a logged model, because not every server can filter by its source
-
 _VERSION = re.compile(r"models:/([^/]+)(?:/([0-9]{1,9})|(?:@|/(?=latest$))([\w-]+))")
 _LOGGED = re.compile(r"models:/(m-\w+)")
 _IN_RUN = re.compile(r"runs:/(\w+)/(.+?)/?")
@@ -153,3 +152,15 @@ def paged(search: Callable[..., Any], *arguments: Any, **options: Any) -> Iterat
         yield from page
         if not (token := page.token):
             return
+
+
+def require_saved(tracker: Tracker, run: StoredRun) -> None:
+    if run.is_baseline:
+        raise InputError(f"The run {run} is a baseline, which is never saved.")
+    if tags.SAVED not in run.tags:
+        spends = "" if tags.LOOKED in run.tags else " (which opens a sealed held-out set)"
+        raise InputError(
+            f"The run {run} has no saved model: by default only a study's best one is "
+            f"saved. Name that one, or save this one{spends}: "
+            f"evaltrack finalize {run.id[:8]}{tracker.address.flags}"
+        )

@@ -1,5 +1,6 @@
 """An open tracker: its experiments, its runs and their files."""
 
+import contextlib
 import getpass
 import heapq
 import os
@@ -10,6 +11,8 @@ from pathlib import Path
 from mlflow import MlflowClient
 from mlflow.entities import Experiment, ViewType
 from mlflow.exceptions import MlflowException
+from mlflow.utils.credentials import get_default_host_creds
+from mlflow.utils.rest_utils import http_request
 from sqlalchemy.exc import SQLAlchemyError
 
 from evaltrack._digest import digest
@@ -22,6 +25,7 @@ from evaltrack._tracking.stored_run import StoredRun
 
 FAILURES = (MlflowException, SQLAlchemyError)
 _PAGE = 1000
+_OLDEST_SERVER = 3  # the first with logged models
 _MOST_EXPERIMENTS = 100  # in one search; hosted servers refuse more
 _FILTERABLE = re.compile(r"[\w.\-/:@+ ]*", re.ASCII)
 _WEB_PAGE = re.compile(r"(?i)( Response body: .)?<(!doctype|html)")
@@ -73,6 +77,21 @@ class Tracker:
     @property
     def has_unity_catalog(self) -> bool:
         return self.registry_uri.partition(":")[0] in ("databricks-uc", "uc")
+
+    def require_recent_server(self) -> None:
+        """Refuse one that is too old to take models. One that tells no version passes."""
+        address, version = self.address, ""
+        if address.is_server:
+            with contextlib.suppress(MlflowException):
+                login = get_default_host_creds(address.uri)
+                version = http_request(login, "/version", "GET", max_retries=0).text.strip()
+        if (found := re.fullmatch(r"(\d+)\.\d+\.[\w.+-]+", version)) and int(
+            found[1]
+        ) < _OLDEST_SERVER:
+            raise InputError(
+                f"The server at {address.shown} runs MLflow {version}, and evaltrack needs "
+                f"{_OLDEST_SERVER}.0 or newer there. Upgrade the server. Its runs can still be compared."
+            )
 
     def experiments(self, deleted_too: bool = False) -> list[Experiment]:
         if self._experiments is None:

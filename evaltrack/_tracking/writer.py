@@ -19,6 +19,7 @@ from mlflow.entities import Dataset, DatasetInput, Metric, Param, RunTag
 from evaltrack._cache import write_whole
 from evaltrack._errors import RunError
 from evaltrack._messages import note
+from evaltrack._record.formats import FORMAT
 from evaltrack._record.record import DataFacts
 from evaltrack._secrets import redact
 from evaltrack._tracking import tags
@@ -45,7 +46,10 @@ class Content:
 
 
 class Writer:
-    """Runs are known by keys. After the tracker's first failure, the rest is skipped."""
+    """Runs are known by keys. After the tracker's first failure, the rest is skipped.
+
+    The end of `with` raises that failure, if the writing `must_succeed`.
+    """
 
     def __init__(
         self,
@@ -54,7 +58,7 @@ class Writer:
         shared_tags: Mapping[str, str] | None = None,
         attempt: str | None = None,
         started: int | None = None,
-        version: int = 1,
+        must_succeed: bool = True,
     ) -> None:
         self.tracker = tracker
         self.experiment_id = experiment_id
@@ -63,12 +67,10 @@ class Writer:
         self.started = started or int(time.time() * 1000)
         self.error: RunError | None = None
         # By a run's key: what its page says if an error leaves it unfinished.
-        self.last_words: dict[str, Callable[[BaseException], str]] = {}
-        self._shared_tags = {
-            tags.FORMAT: str(version),
-            tags.ATTEMPT: self.attempt,
-            **(shared_tags or {}),
-        }
+        self.notes_on_failure: dict[str, Callable[[BaseException], str]] = {}
+        self._shared_tags = {tags.FORMAT: str(FORMAT), tags.ATTEMPT: self.attempt}
+        self._shared_tags |= shared_tags or {}
+        self._must_succeed = must_succeed
         self._source_tags = {tags.USER: tracker.user, **_source_tags()}
         self._pool = ThreadPoolExecutor(tracker.threads)
         self._uploads = ThreadPoolExecutor(3 * tracker.threads)
@@ -78,7 +80,7 @@ class Writer:
         self._dataset_lock = threading.Lock()
         self._dataset_known = False
         self._stopped = False
-        self._is_undressed = False
+        self._has_noted_ui_failure = False
 
     def recall(self) -> None:
         """Take up the runs that this attempt made before it was interrupted."""
@@ -150,20 +152,20 @@ class Writer:
     def amend(self, run_id: str, content: Content) -> None:
         self.submit(lambda: self._log(run_id, content))
 
-    def dress(self, change: Callable[..., None], *arguments: Any) -> Future[Any]:
-        """`change` takes the tracker and the experiment's id first.
+    def update_ui(self, change: Callable[..., None], *arguments: Any) -> Future[Any]:
+        """Make a change that only the UI shows, so that the study can go on without it.
 
-        It only dresses the UI, so the study goes on without it.
+        `change` takes the tracker and the experiment's id first.
         """
 
         def job() -> None:
             try:
                 change(self.tracker, self.experiment_id, *arguments)
             except FAILURES as error:
-                if not (is_denied(error) or self._is_undressed):
+                if not (is_denied(error) or self._has_noted_ui_failure):
                     reason = failure(self.tracker.address, error)
                     note(f"The leaderboard may be out of date. {reason}")
-                    self._is_undressed = True
+                    self._has_noted_ui_failure = True
 
         return self.submit(job)
 
@@ -186,9 +188,7 @@ class Writer:
 
     def try_writing(self, key: str, files: dict[str, bytes]) -> RunError | None:
         """Find out now whether the run takes tags and files."""
-        self.write(
-            key, Content({tags.FORMAT: self._shared_tags[tags.FORMAT]}, files=files), status=None
-        )
+        self.write(key, Content({tags.FORMAT: str(FORMAT)}, files=files), status=None)
         self.drain()
         return self.error
 
@@ -219,7 +219,7 @@ class Writer:
         def end() -> None:
             with contextlib.suppress(Exception):
                 for run in end_attempt(self.tracker, self.experiment_id, self.attempt, status):
-                    if words := self.last_words.get(run.tags[tags.KEY]):
+                    if words := self.notes_on_failure.get(run.tags[tags.KEY]):
                         self._log(run.id, Content(description=words(error)))
 
         ending = threading.Thread(target=end, daemon=True)
@@ -241,6 +241,8 @@ class Writer:
                 self.stop(cause)
             for pool in (self._pool, self._uploads):
                 pool.shutdown(wait=False)
+        if self._must_succeed and self.error and error is None:
+            raise self.error
 
     def _create(self, key: str, name: str, all_tags: dict[str, str]) -> StoredRun:
         client, tries = self.tracker.client, itertools.count()

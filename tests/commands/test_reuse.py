@@ -12,12 +12,12 @@ from sklearn.datasets import make_classification
 from support import QUICK, by_name, cli, process, runs
 
 import evaltrack
-from evaltrack._commands.prepare import prepare
-from evaltrack._commands.resume import Attempt
-from evaltrack._options.commands import RunOptions
 from evaltrack._options.declare import build
+from evaltrack._options.study import RunOptions
 from evaltrack._runners import recipes
 from evaltrack._runners.journal import Journal
+from evaltrack._studies.attempt import Attempt
+from evaltrack._studies.prepare import prepare
 
 X, y = make_classification(120, 4, random_state=0)
 TABLE = pd.DataFrame(X.round(3), columns=list("abcd")).assign(

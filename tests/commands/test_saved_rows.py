@@ -21,8 +21,8 @@ from sklearn.preprocessing import FunctionTransformer, OneHotEncoder
 from support import QUICK, artifact, by_name, cli, process
 
 import evaltrack
-from evaltrack._commands.asking import _rows_for_first_release
-from evaltrack._options.predict import PredictOptions
+from evaltrack._options.groups import PredictOptions
+from evaltrack._predicting.asking import _rows_for_first_release
 
 ROWS = 90
 SAVING = QUICK | {"save": "all", "folds": 0}

@@ -12,9 +12,8 @@ from support import QUICK, cli, runs
 
 import evaltrack
 from evaltrack import InputError, RunError
-from evaltrack._commands import dispatch
-from evaltrack._options.commands import RunOptions
 from evaltrack._options.declare import build
+from evaltrack._options.study import RunOptions
 from evaltrack._runners import schedule
 from evaltrack._runners.start import start_workers
 from evaltrack._tracking import tracker

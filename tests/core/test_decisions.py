@@ -19,18 +19,17 @@ from support import QUICK, artifact, by_name, codes
 
 import evaltrack
 from evaltrack import tune
-from evaltrack._commands.prepare import prepare
-from evaltrack._commands.saving import final_model
 from evaltrack._errors import InputError
 from evaltrack._metrics.predictions import Predictions, Threshold
 from evaltrack._models.answers import vote
-from evaltrack._options.commands import RunOptions
 from evaltrack._options.declare import build
-from evaltrack._record.formats import format_of
+from evaltrack._options.study import RunOptions
 from evaltrack._runners.deciding import inner_cuts
 from evaltrack._runners.journal import Journal
 from evaltrack._runners.schedule import Schedule
 from evaltrack._runners.workers import Workers
+from evaltrack._studies.prepare import prepare
+from evaltrack._studies.saving import final_model
 
 X, y = make_classification(400, 6, weights=[0.8], flip_y=0.15, class_sep=0.7, random_state=0)
 X3, y3 = make_classification(300, 6, n_informative=3, n_classes=3, flip_y=0.1, random_state=0)

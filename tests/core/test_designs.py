@@ -15,12 +15,12 @@ from support import QUICK, artifact, by_name, cli, codes, pair_of, runs
 
 import evaltrack
 from evaltrack import tune
-from evaltrack._commands.prepare import prepare
-from evaltrack._options.commands import RunOptions
 from evaltrack._options.declare import build
+from evaltrack._options.study import RunOptions
 from evaltrack._runners.journal import Journal
 from evaltrack._runners.schedule import Schedule
 from evaltrack._runners.workers import Workers
+from evaltrack._studies.prepare import prepare
 
 WINE = load_wine(return_X_y=True)
 CANCER = load_breast_cancer(return_X_y=True)

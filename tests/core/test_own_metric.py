@@ -10,7 +10,7 @@ import evaltrack
 from evaltrack._data.load import load_dataset
 from evaltrack._metrics.scoring import choose_scoring
 from evaltrack._metrics.table import check_metric
-from evaltrack._options.commands import ScoringOptions
+from evaltrack._options.groups import ScoringOptions
 from evaltrack._options.reading import DataOptions
 
 PROFIT = """

@@ -16,8 +16,7 @@ from sklearn.tree import DecisionTreeClassifier
 from support import QUICK, by_name, cli
 
 import evaltrack
-from evaltrack._commands.prepare import prepare
-from evaltrack._options.commands import RunOptions
+from evaltrack._options.study import RunOptions
 from evaltrack._runners.journal import Journal
 from evaltrack._runners.model_fits import ModelFits
 from evaltrack._runners.racing import expected_gain
@@ -26,6 +25,7 @@ from evaltrack._runners.study import Fit
 from evaltrack._runners.trials import Trials, would_idle
 from evaltrack._runners.tuning import Contest
 from evaltrack._runners.workers import Workers
+from evaltrack._studies.prepare import prepare
 
 X, y = make_classification(1400, 5, n_informative=3, random_state=0)
 FITS = []

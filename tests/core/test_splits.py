@@ -17,8 +17,8 @@ from sklearn.model_selection import (
 
 from evaltrack import InputError
 from evaltrack._data.load import load_dataset
-from evaltrack._options.commands import RunOptions
 from evaltrack._options.declare import build
+from evaltrack._options.study import RunOptions
 from evaltrack._record import parquet
 from evaltrack._splits import by_class
 from evaltrack._splits.checks import check_splits

@@ -21,8 +21,8 @@ from support import QUICK, by_name, codes, runs
 
 import evaltrack
 from evaltrack._data.load import load_dataset
-from evaltrack._options.commands import RunOptions
 from evaltrack._options.declare import build
+from evaltrack._options.study import RunOptions
 from evaltrack._splits.clock import with_time
 from evaltrack._splits.make import make_splits
 

@@ -16,8 +16,8 @@ from evaltrack._data.rows import Rows
 from evaltrack._metrics.predictions import Predictions
 from evaltrack._metrics.scoring import Scoring
 from evaltrack._metrics.table import built_in_metrics
-from evaltrack._options.commands import VerdictOptions
 from evaltrack._options.declare import build
+from evaltrack._options.groups import VerdictOptions
 from evaltrack._options.reading import DataOptions
 from evaltrack._record.record import DataFacts, Origin, Record, Tuning
 from evaltrack._splits.make import DESIGNS

@@ -12,7 +12,6 @@ from hypothesis import strategies as st
 from matplotlib.ticker import MaxNLocator
 
 from evaltrack._report.figures.chart import Chart, use_log_x
-from evaltrack._report.figures.scale import round_numbers
 
 pytestmark = pytest.mark.filterwarnings("error")
 

@@ -13,12 +13,11 @@ from sklearn import metrics
 from sklearn.calibration import calibration_curve
 
 from evaltrack._comparison.assessment import Assessment
+from evaltrack._display.colours import PALETTE
+from evaltrack._display.leaderboard import Leaderboard
 from evaltrack._metrics.table import built_in_metrics
-from evaltrack._report import artifacts
-from evaltrack._report.colours import PALETTE
 from evaltrack._report.figures import gallery, thresholds
 from evaltrack._report.figures.utility import paired_replicates
-from evaltrack._report.leaderboard import Leaderboard
 from evaltrack._result import Result
 
 pytestmark = pytest.mark.filterwarnings("error")

@@ -9,7 +9,6 @@ from report_cases import coded_study
 
 import evaltrack
 from evaltrack._publishing.report_file import save_report
-from evaltrack._report import artifacts
 
 
 @pytest.fixture(autouse=True)

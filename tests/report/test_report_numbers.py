@@ -8,16 +8,16 @@ import pytest
 from report_cases import CASES, Study
 from scipy import stats
 
+from evaltrack._analyses import details
 from evaltrack._comparison.assessment import Assessment
-from evaltrack._comparison.document import document
 from evaltrack._comparison.of_records import compare_records
+from evaltrack._display import pair_wording
+from evaltrack._display.leaderboard import Leaderboard
 from evaltrack._metrics.counts import class_intervals
 from evaltrack._metrics.scored import Scored
-from evaltrack._options.commands import VerdictOptions
+from evaltrack._options.groups import VerdictOptions
 from evaltrack._record.record import LeftOut
-from evaltrack._report import details, pair_wording
 from evaltrack._report.figures.utility import paired_replicates
-from evaltrack._report.leaderboard import Leaderboard
 from evaltrack._report.page import report_html
 from evaltrack._report.terminal import summary_text
 from evaltrack._splits.structure import Fold

@@ -14,8 +14,7 @@ from report_cases import AWKWARD, CASES, Study, coded_study
 
 from evaltrack._comparison.datasets import compare_datasets
 from evaltrack._metrics.table import built_in_metrics
-from evaltrack._options.commands import VerdictOptions
-from evaltrack._report.artifacts import comparison_files
+from evaltrack._options.groups import VerdictOptions
 from evaltrack._result import Result
 
 pytest.importorskip("playwright.sync_api", reason="Playwright is not installed")

@@ -15,11 +15,10 @@ from report_cases import AWKWARD, CASES
 from rich.cells import cell_len
 from rich.console import Console
 
+from evaltrack._display.text import markdown, short_names, shortened, visible
 from evaltrack._report import notes
-from evaltrack._report.artifacts import comparison_files
 from evaltrack._report.page import notebook_html
 from evaltrack._report.terminal import print_summary
-from evaltrack._report.text import markdown, short_names, shortened, visible
 from evaltrack._warnings import Notice
 
 MARKDOWN = MarkdownIt().enable(["table", "strikethrough"])

@@ -14,13 +14,15 @@ from report_cases import CASES, Study, of_scores, tuning
 from rich.cells import cell_len
 from rich.console import Console
 
+from evaltrack._commands.gate import Gate
 from evaltrack._comparison.assessment import Assessment
-from evaltrack._comparison.comparison import Gate, Judged
+from evaltrack._comparison.comparison import Judged
+from evaltrack._display import numbers, pair_wording, tables
+from evaltrack._display.leaderboard import Leaderboard
 from evaltrack._metrics.estimate import Estimate
 from evaltrack._metrics.table import built_in_metrics
 from evaltrack._progress import Progress
-from evaltrack._report import advice, notes, numbers, pair_wording, tables
-from evaltrack._report.leaderboard import Leaderboard
+from evaltrack._report import advice, notes
 from evaltrack._report.methods.section import methods_paragraph
 from evaltrack._report.terminal import print_summary, summary_text
 from evaltrack._tracking.dashboard import runs_url

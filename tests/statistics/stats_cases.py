@@ -7,7 +7,6 @@ from scipy import special
 from sklearn import metrics as sk
 
 from evaltrack._comparison.assessment import Assessment
-from evaltrack._comparison.document import document
 from evaltrack._comparison.of_records import compare_records
 from evaltrack._data.rows import Rows
 from evaltrack._metrics.estimate import Estimate, row_interval
@@ -15,7 +14,7 @@ from evaltrack._metrics.predictions import Predictions
 from evaltrack._metrics.scored import Scored
 from evaltrack._metrics.scoring import Scoring
 from evaltrack._metrics.table import built_in_metrics
-from evaltrack._options.commands import VerdictOptions
+from evaltrack._options.groups import VerdictOptions
 from evaltrack._record.record import DataFacts, Record
 from evaltrack._splits.make import DESIGNS
 from evaltrack._splits.structure import Fold, Structure, dealt_folds

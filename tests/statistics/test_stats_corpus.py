@@ -54,7 +54,7 @@ def test_shares_follow_a_shift_that_counting_misses(same_scale):
     if not same_scale:
         coded = replace(coded, same_scale=False)
         new = replace(new, said=replace(new.said, scores=new.said.scores * 20))
-    shares = estimator(coded, new).whole()
+    shares = estimator(coded, new).whole
     assert covers(shares, truth(new)) and shares.estimate.value.sum() == pytest.approx(1)
     assert abs(shares.estimate.value - truth(new)).max() < 0.06
     assert abs(shares.counted - truth(new)).max() > 0.15
@@ -64,12 +64,12 @@ def test_by_classes_alone_it_is_the_textbook_adjusted_count():
     coded, new = replace(draw(0, 500, [0.5, 0.5]), same_scale=False), draw(1, 900, [0.3, 0.7])
     false, true = (coded.said.values[coded.rows.actual == label].mean() for label in (0, 1))
     expected = (new.said.values.mean() - false) / (true - false)
-    assert estimator(coded, new).whole().estimate.value[1] == pytest.approx(expected)
+    assert estimator(coded, new).whole.estimate.value[1] == pytest.approx(expected)
 
 
 def test_fewer_coded_rows_widen_the_interval_of_a_huge_corpus():
     new = draw(1, 50_000, [0.3, 0.7])
-    few, many = (width(estimator(draw(0, n, [0.5, 0.5]), new).whole()) for n in (200, 3200))
+    few, many = (width(estimator(draw(0, n, [0.5, 0.5]), new).whole) for n in (200, 3200))
     assert 2.5 < few / many < 6
 
 
@@ -78,25 +78,25 @@ def test_copies_in_a_group_add_no_certainty(random):
     coded, new = draw(0, 200, [0.5, 0.5]), draw(1, 20_000, [0.5, 0.5])
     copies = coded[np.repeat(coded.places, 5)]
     copies = Checked(replace(copies.rows, groups=copies.places), copies.said, np.arange(1000))
-    once, five = (width(estimator(each, new, random).whole()) for each in (coded, copies))
+    once, five = (width(estimator(each, new, random).whole) for each in (coded, copies))
     assert five == pytest.approx(once, rel=0.15)
 
 
 def test_a_useless_model_and_an_absent_class_say_nothing():
     coded, new = draw(0, 600, [0.5, 0.3, 0.2], 0), draw(1, 2000, [0.5, 0.3, 0.2], 0)
     assert not estimator(coded, new).told_apart.any()
-    powered = estimator(coded, new, random=True).whole()
+    powered = estimator(coded, new, random=True).whole
     assert powered.estimate.value == pytest.approx(powered.sample, abs=0.003)
     found = estimator(draw(0, 600, [0.5, 0.5, 0]), draw(1, 900, [0.5, 0.5, 0]))
     assert found.told_apart.tolist() == [True, True, False]
-    assert [each[2] for each in found.whole().estimate] == [0, 0, 1]
+    assert [each[2] for each in found.whole.estimate] == [0, 0, 1]
 
 
 def test_prediction_powered_shares_beat_the_samples_own():
     errors = []
     for seed in range(25):
         coded, new = draw(seed, 300, [0.7, 0.3], 2.5), draw(100 + seed, 4000, [0.7, 0.3], 2.5)
-        shares = estimator(coded, new, random=True).whole()
+        shares = estimator(coded, new, random=True).whole
         assert shares.strain < STRAINED
         errors.append(abs(np.array([shares.estimate.value, shares.sample]) - truth(new))[:, 0])
     powered, own = np.mean(errors, axis=0)
@@ -107,7 +107,7 @@ def test_prediction_powered_shares_beat_the_samples_own():
 def test_survey_weights_undo_an_oversampled_class():
     coded, new = draw(0, 2000, [0.5, 0.5]), draw(1, 5000, [0.9, 0.1])
     weights = np.where(coded.rows.actual == 0, 9.0, 1.0)
-    shares = estimator(replace(coded, rows=replace(coded.rows, weights=weights)), new, True).whole()
+    shares = estimator(replace(coded, rows=replace(coded.rows, weights=weights)), new, True).whole
     assert covers(shares, truth(new)) and shares.strain < STRAINED
 
 
@@ -115,7 +115,7 @@ def test_copies_of_one_class_do_not_count_twice_in_prediction_powered_shares():
     coded, new = draw(0, 600, [0.5, 0.5], 0), draw(1, 2000, [0.5, 0.5], 0)
     copied = np.flatnonzero(coded.rows.actual == 1)[:200]
     corpus = Corpus(new.said, np.append(copied, np.full(1800, -1)))
-    shares = ShareEstimator(coded.rows, coded, corpus, coded.places).whole()
+    shares = ShareEstimator(coded.rows, coded, corpus, coded.places).whole
     assert shares.estimate.value == pytest.approx(shares.sample, abs=0.003)
 
 
@@ -124,7 +124,7 @@ def test_coded_rows_count_by_their_codes_and_parts_need_their_own():
     wrong = Predictions(np.zeros(400, int), np.tile([9.0, -9.0], (400, 1)))
     corpus = Corpus(joined([wrong, new.said]), np.append(coded.places, np.full(400, -1)))
     found = ShareEstimator(coded.rows, coded, corpus, coded.places)
-    assert covers(found.whole(), (truth(coded) + truth(new)) / 2)
+    assert covers(found.whole, (truth(coded) + truth(new)) / 2)
     parts = [found.part(np.arange(*span)) for span in ((0, 400), (300, 800), (390, 800))]
     assert [part.method for part in parts] == [CODED, POWERED, ADJUSTED]
     assert np.array(parts[0].estimate) == pytest.approx(np.tile(truth(coded), (3, 1)))
@@ -134,7 +134,7 @@ def test_a_flood_of_copies_takes_the_codes_of_the_originals():
     coded = draw(0, 300, [0.5, 0.5])
     which = np.tile(np.flatnonzero(coded.rows.actual == 1), 4)
     corpus = Corpus(coded.said[which], np.full(len(which), -1), which, coded.places)
-    assert ShareEstimator(coded.rows, coded, corpus).whole().estimate.value.tolist() == [0, 1]
+    assert ShareEstimator(coded.rows, coded, corpus).whole.estimate.value.tolist() == [0, 1]
 
 
 def left(coded, new, target=0.9):
@@ -191,7 +191,7 @@ def test_shares_hold_after_a_model_has_taken_the_hardest_rows(random):
         )
         rows = replace(coded.rows, actual=actual, numbers=np.arange(1800), selection=selection)
         sample = coded.places if random else None
-        shares = ShareEstimator(rows, coded, Corpus(new.said, places), sample).whole()
+        shares = ShareEstimator(rows, coded, Corpus(new.said, places), sample).whole
         held.append(covers(shares, truth(new)) and shares.strain < STRAINED)
     assert sum(held) >= 9
 

@@ -10,8 +10,8 @@ from sklearn.metrics import average_precision_score
 
 from evaltrack._comparison.doubts import find_doubts
 from evaltrack._data.rows import Rows
+from evaltrack._metrics.curves import forecast
 from evaltrack._metrics.estimate import Estimate
-from evaltrack._metrics.forecast import forecast
 from evaltrack._metrics.metric import Metric
 from evaltrack._metrics.predictions import Predictions
 from evaltrack._metrics.table import built_in_metrics

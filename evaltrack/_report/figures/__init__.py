@@ -1,1 +1,1 @@
-"""The figures. Only `figure.py` imports matplotlib."""
+"""The figures, which matplotlib draws."""

@@ -1,33 +1,85 @@
-"""A figure as plain data, laid out by hand in points.
+"""What all figures share: their style, heading, legend, axes and ticks, and how they become SVG.
 
-matplotlib would take ten times as long to draw it, so it is loaded only by `as_figure`.
+Lengths are in points. Margins come from the measured widths of a few texts, since matplotlib's
+constrained layout would lay out every figure several times over.
 """
 
+import contextlib
+import functools
+import io
 import math
-from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, Any, NamedTuple
+import re
+import threading
+import warnings
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
 
-from evaltrack._report.colours import MUTED
-from evaltrack._report.figures.marks import Area, Label, Line
-from evaltrack._report.figures.panel import Panel
-from evaltrack._report.figures.scale import Scale, numbered
-from evaltrack._report.figures.style import FONT_SIZE
-from evaltrack._report.figures.svg import Drawing, text_width
-from evaltrack._report.text import visible
+import matplotlib
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.font_manager import FontProperties
+from matplotlib.lines import Line2D
+from matplotlib.textpath import text_to_path
+from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocator
+from matplotlib.transforms import Affine2D, Bbox, ScaledTranslation, blended_transform_factory
 
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
+from evaltrack._display.blocks import Picture
+from evaltrack._display.colours import BASELINE, GRID, INK, MUTED
+from evaltrack._display.text import pieces, visible
 
 WIDTH = 300.0  # at this width the text can be read on a phone, and two fit across a page
 MARGIN = 12.0
-AXIS_ROOM = 58.0  # beside an axis, for its ticks and label
-_BELOW_AXES = 42.0
-_LINE = 14.0
-_TITLE_SIZE = 11.0
+FONT_SIZE = 9.0
+_LINE = 12.0  # of text
+_OVERHANG = 22.0  # the room at each end of an x axis for half of a tick's label
+_BELOW_AXES = 30.0  # for the ticks and the margin, without the label
+_WIDEST_NAME = 130.0
+
+_DRAWING = "axes|figure|font|grid|lines|markers|patch|path|savefig|svg|text|[xy](axis|tick)"
+_STYLE: dict[Any, Any] = {
+    **{k: v for k, v in matplotlib.rcParamsDefault.items() if re.match(_DRAWING, k)},
+    # It comes with matplotlib, and is wider than the fonts that a viewer may show in its place.
+    "font.sans-serif": ["DejaVu Sans"],
+    "font.size": FONT_SIZE,
+    "text.parse_math": False,
+    "text.color": INK,
+    "lines.markersize": 4,
+    "axes.labelcolor": INK,
+    "axes.edgecolor": BASELINE,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.axisbelow": True,
+    "axes.grid": True,
+    "axes.titley": 1.0,  # a fixed place spares matplotlib a layout pass
+    "grid.color": GRID,
+    "xtick.bottom": False,
+    "ytick.left": False,
+    "xtick.labelcolor": MUTED,
+    "ytick.labelcolor": MUTED,
+    "xtick.major.pad": 2.5,
+    "ytick.major.pad": 1.5,
+    "svg.fonttype": "none",  # text stays text, so any script displays in the viewer's fonts
+    "svg.hashsalt": "evaltrack",  # the same figure gives the same bytes
+}
+_LOCK = threading.RLock()
+_spare: dict[tuple[str, str], "Chart"] = {}
+
+
+@contextlib.contextmanager
+def styled() -> Iterator[None]:
+    """Our style in place of the user's. rcParams are global, so threads take turns."""
+    with _LOCK:
+        # The viewer's fonts supply the glyphs. Unlike `catch_warnings`, this is safe among threads.
+        missing = "Glyph .* missing from|Matplotlib currently does not support"
+        warnings.filterwarnings("ignore", missing, module=re.escape(__name__))
+        changes = {k: v for k, v in _STYLE.items() if matplotlib.rcParams[k] != v}
+        with matplotlib.rc_context(changes) if changes else contextlib.nullcontext():
+            yield
 
 
 class Key(NamedTuple):
-    """An entry of the legend."""
+    """An entry of the legend, and the look of the line that it names."""
 
     text: str
     colour: str
@@ -35,130 +87,246 @@ class Key(NamedTuple):
     marker: str = ""
     hollow: bool = False
 
+    @property
+    def style(self) -> dict[str, Any]:
+        face = "white" if self.hollow else self.colour
+        return {"color": self.colour, "ls": self.line, "marker": self.marker, "mfc": face}
 
-class Chart:
-    """Places are in points from the top left."""
 
-    for_phone: "Callable[[], Chart] | None" = None  # draws a wide figure again, narrower
+class Chart(Figure):
+    """A figure under a title, a subtitle and a legend. Make and fill it within `styled`.
+
+    `height` is that of the part below the heading, which starts at `top`. The transform `page`
+    takes points from the top left.
+    """
+
+    for_phone: "Chart | None" = None  # a wide figure again, narrower
+    reusable_for: tuple[str, str] | None = None  # the labels of an `xy_chart`
 
     def __init__(
-        self, title: str, subtitle: str, width: float, height: float, key: Sequence[Key] = ()
+        self,
+        title: str,
+        subtitle: str,
+        height: float,
+        keys: Sequence[Key] = (),
+        width: float = WIDTH,
     ) -> None:
-        """`height` is that of the part below the heading and the legend, which starts at `top`."""
-        room = width - 2 * MARGIN
-        titles = _wrapped(visible(title), room * FONT_SIZE / _TITLE_SIZE / 1.05)
-        subtitles = _wrapped(visible(subtitle), room)
-        below_title = MARGIN + 7 + _LINE * len(titles)
-        key_places = _flowed([30 + text_width(entry.text, FONT_SIZE) for entry in key], room)
-        key_top = below_title + 1 + _LINE * len(subtitles)
-        self.top = key_top + (_LINE * (key_places[-1][1] + 1) + 4 if key else 0)
-        self.points = (math.ceil(width), math.ceil(self.top + height))
-        self.labels: list[Label] = []
-        self.areas: list[Area] = []
-        self.lines: list[Line] = []
-        self.panels: list[Panel] = []
-        self.description = visible(f"{title}. {subtitle}")
-        for number, line in enumerate(titles):
-            y = MARGIN + 5 + _LINE * number
-            self.labels.append(Label(MARGIN, y, line, size=_TITLE_SIZE, weight="bold"))
-        for number, line in enumerate(subtitles):
-            self.labels.append(Label(MARGIN, below_title + _LINE * number, line, MUTED))
-        for entry, (x, row) in zip(key, key_places, strict=True):
-            self._add_key(entry, MARGIN + x, key_top + 3 + _LINE * row)
+        super().__init__(dpi=144)
+        corner = ScaledTranslation(0, 1, self.transFigure)
+        self.page = Affine2D().scale(1 / 72, -1 / 72) + self.dpi_scale_trans + corner
+        self._width, self._height = math.ceil(width), height
+        self.set_heading(title, subtitle, keys)
 
-    def _add_key(self, entry: Key, x: float, y: float) -> None:
-        self.line(
-            [x, x + 8, x + 16],
-            [y] * 3,
-            markevery=[1],
-            ms=9 if entry.marker == "|" else 5,
-            **line_style(entry),
-        )
-        self.labels.append(Label(x + 20, y, entry.text))
+    def set_heading(self, title: str, subtitle: str, keys: Sequence[Key]) -> None:
+        """Clear the page but for its axes, write the heading, and size the figure to hold it."""
+        self.description = visible(f"{title}. {subtitle}")
+        for artist in (*self.texts, *self.artists):
+            artist.remove()
+        y = MARGIN
+        for words, size, weight, colour in ((title, 11, 700, INK), (subtitle, 9, 400, MUTED)):
+            for line in wrapped(words, self._width - 2 * MARGIN, size, weight):
+                self.write(MARGIN, y + size / 2, line, size=size, weight=weight, color=colour)
+                y += size + 4
+        self.top = self._write_legend(keys, y + 7) + 10 if keys else y + 4
+        self.points = self._width, math.ceil(self.top + self._height)
+        self.set_size_inches(self.points[0] / 72, self.points[1] / 72)
+
+    def _write_legend(self, keys: Sequence[Key], y: float) -> float:
+        """Keys that run on like words, from the line at `y` to the line that is returned.
+
+        matplotlib's `Legend` does not wrap to a width, and costs several times as much.
+        """
+        x, right = MARGIN, self._width - MARGIN
+        for key in keys:
+            if x > MARGIN and x + 20 + text_width(key.text) > right:
+                x, y = MARGIN, y + _LINE + 1
+            size = 9 if key.marker == "|" else 5
+            self.line([x, x + 8, x + 16], [y] * 3, markevery=[1], ms=size, **key.style)
+            for number, line in enumerate(wrapped(key.text, right - MARGIN - 20)):
+                y += _LINE if number else 0
+                self.write(x + 20, y, line)
+            x += 32 + text_width(key.text)
+        return y
+
+    def write(self, x: float, y: float, text: str, **style: Any) -> None:
+        """A line of text on the page, with its middle at `y`."""
+        self.text(x, y, text, transform=self.page, va="center", rotation_mode="anchor", **style)
 
     def line(self, x: Any, y: Any, **style: Any) -> None:
-        self.lines.append(Line.of(x, y, **style))
+        """A line on the page."""
+        self.add_artist(Line2D(x, y, transform=self.page, **style))
 
     def panel(
         self,
         x_label: str,
         y_label: str = "",
-        left: float = AXIS_ROOM,
-        width: float | None = None,
         title: str = "",
-        row: tuple[int, int] = (0, 1),
-    ) -> Panel:
-        """Axes that fill the height, or one `row` of so many. A y scale needs a `y_label`."""
-        width = width or self.points[0] - left - 2 * MARGIN
-        share, heading = (self.points[1] - self.top) / row[1], 18 if title else 2
-        top, height = self.top + share * row[0] + heading, share - heading - _BELOW_AXES
-        x = Scale(visible(x_label), max(int(width // 45), 4))
-        y = Scale(visible(y_label), max(int(height // 32), 4))
-        self.panels.append(Panel(left, top, width, height, x, y, title, bool(y_label)))
-        return self.panels[-1]
+        place: tuple[int, int, int] = (1, 1, 0),
+        indent: float = _OVERHANG,
+    ) -> Axes:
+        """Axes in one `place` of a grid: its rows, its columns, and the cell's number from 0.
+
+        Without a `y_label` there is no y axis, and they start at `indent`.
+        """
+        rows, columns, number = place
+        width, height = self._width / columns, self._height / rows
+        left, bottom = width * (number % columns), height * (rows - 1 - number // columns)
+        x_lines = wrapped(x_label, width - (70 if y_label else indent))
+        below = _BELOW_AXES + _LINE * len(x_lines)
+        height -= below + (20 if title else 6)
+        y_lines = wrapped(y_label, height)
+        indent = MARGIN + 6 + _LINE * len(y_lines) if y_label else indent
+        box = Bbox.from_extents(left + indent, 0, left + width - _OVERHANG, height)
+
+        axes = self.add_axes((0, 0, 1, 1), xlabel="\n".join(x_lines), ylabel="\n".join(y_lines))
+        axes.set_axes_locator(functools.partial(self._place, box.translated(0, bottom + below)))
+        axes.set_title(title, loc="left", size=FONT_SIZE, weight="bold")
+        # Labels at fixed places spare matplotlib measuring the ticks again.
+        axes.xaxis.set_label_coords(0.5, -21 / height)
+        across = blended_transform_factory(self.page, axes.transAxes)
+        axes.yaxis.set_label_coords(left + indent - 8, 0.5, across)
+        for axis in (axes.xaxis, axes.yaxis):
+            axis.set_major_locator(_Ticks())
+            axis.set_major_formatter(FuncFormatter(_tick_text))
+        axes.yaxis.set_visible(bool(y_label))
+        axes.spines["left"].set_visible(bool(y_label))
+        return axes
+
+    def _place(self, box: Bbox, axes: Axes, renderer: object) -> Bbox:
+        """The place of the axes: `box`, less the room that the numbers of the y axis take."""
+        ticks = axes.get_yticks() if axes.yaxis.get_visible() else []
+        numbers = max((text_width(_tick_text(tick)) for tick in ticks), default=0)
+        return Bbox((box.get_points() + np.array([(numbers, 0), (0, 0)])) / self.points)
+
+    def draw(self, renderer: Any) -> None:
+        with styled():  # ticks are made only now, perhaps in the user's own `savefig`
+            super().draw(renderer)
 
     def svg(self) -> bytes:
-        drawing = Drawing(*self.points)
-        for panel in self.panels:
-            drawing.panel(panel)
-        drawing.marks(self.areas, self.lines, self.labels)
-        return drawing.document().encode()
+        file, nothing = io.BytesIO(), dict.fromkeys(("Creator", "Date", "Format", "Type"))
+        with styled():
+            self.savefig(file, format="svg", metadata=nothing)
+        drawing = file.getvalue()
+        return drawing[drawing.index(b"<svg") :]  # without the address of a DTD
 
-    def as_figure(self) -> "Figure":
-        from evaltrack._report.figures.figure import ChartFigure
+    def picture(self) -> Picture:
+        narrow = self.for_phone.picture() if self.for_phone else None
+        return Picture(self.svg(), self.description, *self.points, narrow)
 
-        return ChartFigure(self.points, self.panels, self.areas, self.lines, self.labels)
+    def _repr_svg_(self) -> str:
+        return self.svg().decode()
+
+    def release(self) -> None:
+        """Let `xy_chart` draw on this figure again. The caller must be done with it."""
+        if self.reusable_for:
+            _spare[self.reusable_for] = self
 
 
-def line_style(key: Key) -> dict[str, Any]:
-    return {
-        "color": key.colour,
-        "linestyle": key.line,
-        "marker": key.marker,
-        "markerfacecolor": "white" if key.hollow else key.colour,
-    }
+def xy_chart(
+    title: str, subtitle: str, x_label: str, y_label: str, keys: Sequence[Key] = ()
+) -> tuple[Chart, Axes]:
+    """A chart with one pair of axes.
+
+    Making axes and ticks is half of a figure's cost, and every fold has the same. So a released
+    chart with the same labels is emptied and used again.
+    """
+    if chart := _spare.pop((x_label, y_label), None):
+        chart.set_heading(title, subtitle, keys)
+        (axes,) = chart.axes
+        for artist in (*axes.lines, *axes.collections):
+            artist.remove()
+        axes.relim()
+        axes.set_autoscale_on(True)
+        return chart, axes
+    chart = Chart(title, subtitle, 230, keys)
+    chart.reusable_for = x_label, y_label
+    return chart, chart.panel(x_label, y_label)
 
 
 def rows_chart(
-    title: str, subtitle: str, names: Sequence[str], x_label: str, key: Sequence[Key] = ()
-) -> tuple[Chart, Panel]:
-    """A line for each name: line i is at y = i, and the first is on top."""
-    left = MARGIN + 8 + max(text_width(name, FONT_SIZE) for name in names)
-    step, x, rise, align = 26 if len(names) < 9 else 18, left - 8, 0, "right"
-    if left > 0.4 * WIDTH:  # long names stand above their lines, which keep the whole width
-        left, step, x, rise, align = 2 * MARGIN, 34, MARGIN, 14, "left"
-    chart = Chart(title, subtitle, WIDTH, step * len(names) + rise / 2 + _BELOW_AXES + 2, key)
-    axes = chart.panel(x_label, left=left)
-    axes.set_ylim(len(names) - 0.5, -0.5 - rise / 2 / step)
-    chart.labels += [
-        Label(x, chart.top + 2 + step * (row + 0.5) - rise / 2, name, align=align)
-        for row, name in enumerate(names)
-    ]
+    title: str, subtitle: str, names: Sequence[str], x_label: str, keys: Sequence[Key] = ()
+) -> tuple[Chart, Axes]:
+    """A chart with a row for each name: row i is at y = i, and the first is on top."""
+    labels = [wrapped(name, _WIDEST_NAME) for name in names]
+    indent = MARGIN + 10 + min(max(map(text_width, names)), _WIDEST_NAME)
+    step = max(26 if len(names) < 9 else 18, _LINE * max(map(len, labels)) + 6)
+    below = _BELOW_AXES + _LINE * len(wrapped(x_label, WIDTH - indent))
+    chart = Chart(title, subtitle, 6 + step * len(names) + below, keys)
+    axes = chart.panel(x_label, indent=indent)
+    axes.set_ylim(len(names) - 0.5, -0.5)
+    beside = blended_transform_factory(chart.page, axes.transData)
+    for row, lines in enumerate(labels):
+        axes.text(indent - 8, row, "\n".join(lines), transform=beside, ha="right", va="center")
     return chart, axes
 
 
-def use_log_x(axes: Panel, low: float, high: float) -> None:
-    powers = range(math.floor(math.log10(low)), math.ceil(math.log10(high)) + 1)
-    steps = (1, 2, 5) if high / low < 200 else (1,)
-    ticks = [step * 10.0**power for power in powers for step in steps]
-    axes.x.log = True
-    axes.x.listed = numbered([tick for tick in ticks if low / 1.1 <= tick <= high * 1.1])
+def use_log_x(axes: Axes) -> None:
+    """Put the x axis on a log scale, with plain numbers at its ticks."""
+    axes.set_xscale("log")
+    axes.xaxis.set_major_locator(_Ticks())
+    axes.xaxis.set_major_formatter(FuncFormatter(_tick_text))
+    axes.xaxis.set_minor_locator(NullLocator())
 
 
-def _flowed(widths: Sequence[float], room: float) -> list[tuple[float, int]]:
-    """The place of each item when they run from left to right: its x and its row."""
-    places, x, row = [], 0.0, 0
-    for width in widths:
-        if x and x + width > room:
-            x, row = 0.0, row + 1
-        places.append((x, row))
-        x += width + 4
-    return places
+class _Ticks(MaxNLocator):
+    """Ticks at round numbers, thinned along an x axis until their labels stand apart."""
+
+    axis: Any
+
+    def __init__(self) -> None:
+        super().__init__(6, steps=[1, 2, 5, 10])
+
+    def __call__(self) -> Any:
+        low, high = sorted(self.axis.get_view_interval())
+        ticks = np.asarray(self.tick_values(low, high))
+        ticks[np.abs(ticks) < 1e-9 * (high - low)] = 0  # not 1e-17
+        if self.axis.get_scale() == "log" and high > 5 * low:
+            steps = (1, 2, 5) if high < 300 * low else (1,)
+            ticks = np.asarray(LogLocator(subs=steps, numticks=99).tick_values(low, high))
+        ticks = ticks[(low <= ticks) & (ticks <= high)]
+        return self._apart(ticks) if self.axis.axis_name == "x" and len(ticks) else ticks
+
+    def _apart(self, ticks: np.ndarray) -> np.ndarray:
+        axes, scaled = self.axis.axes, self.axis.get_transform().transform
+        length = axes.bbox.width * 72 / axes.figure.dpi
+        middles = np.interp(scaled(ticks), np.sort(scaled(np.array(axes.get_xlim()))), (0, length))
+        halves = np.array([text_width(_tick_text(tick)) / 2 for tick in ticks])
+        starts, ends = middles - halves, middles + halves
+        fits = (starts > -_OVERHANG) & (ends < length + _OVERHANG)
+        roundest = np.argmin([f"{abs(tick):e}" for tick in ticks])  # zero, or a power of ten
+        for step in range(1, len(ticks) + 1):
+            kept = fits & ((np.arange(len(ticks)) - roundest) % step == 0)
+            if (starts[kept][1:] - ends[kept][:-1] > FONT_SIZE / 2).all():
+                break
+        return ticks[kept]
 
 
-def _wrapped(text: str, room: float) -> list[str]:
-    words, lines = text.split(), dict[int, list[str]]()
-    places = _flowed([text_width(word, FONT_SIZE) - 1 for word in words], room)
-    for word, (_, row) in zip(words, places, strict=True):
-        lines.setdefault(row, []).append(word)
-    return [" ".join(line) for line in lines.values()]
+def _tick_text(value: float, _: object = None) -> str:
+    text = f"{value:,.12g}"
+    for least, unit, suffix in ((1e5, 1e3, "k"), (1e6, 1e6, "M"), (1e9, 1e9, "G")):
+        if least <= abs(value) < 1e12:
+            text = f"{value / unit:.12g}{suffix}"
+    return text.replace("-", "−")
+
+
+@functools.lru_cache(4096)
+def text_width(text: str, size: float = FONT_SIZE, weight: int = 400) -> float:
+    """The width of one line of text, as matplotlib sets it."""
+    font = FontProperties(size=size, weight=weight)
+    return text_to_path.get_text_width_height_descent(text, font, ismath=False)[0]
+
+
+def wrapped(text: str, room: float, size: float = FONT_SIZE, weight: int = 400) -> list[str]:
+    """The text in lines that fit the room. Only a word that is wider than that is broken."""
+    width = functools.partial(text_width, size=size, weight=weight)
+    parts = re.findall(r"\S+\s*", visible(text))
+    for split in (pieces, list):
+        parts = [bit for part in parts for bit in (split(part) if width(part) > room else [part])]
+    lines, used = [""], 0.0
+    for part in parts:
+        if used and used + width(part) > room:
+            lines.append("")
+            used = 0
+        lines[-1] += part
+        used += width(part)
+    return [line.rstrip() for line in lines]

@@ -5,18 +5,19 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
+from matplotlib.axes import Axes
 
-from evaltrack._metrics.curves import by_size
-from evaltrack._metrics.forecast import Step
+from evaltrack._display.wording import measure
+from evaltrack._metrics.curves import Step, by_size
 from evaltrack._metrics.metric import Metric
-from evaltrack._report.figures.chart import WIDTH, Chart, Key, line_style, use_log_x
-from evaltrack._report.figures.panel import Panel
-from evaltrack._report.wording import measure
+from evaltrack._report.figures.chart import Chart, Key, styled, use_log_x, xy_chart
 
 _MOST_MARKERS = 15
 
 
 class Curve(NamedTuple):
+    """One line of a learning curve's figure."""
+
     key: Key
     table: pd.DataFrame  # `size` and `column`, and `repeat` and `fold` if it holds several folds
     column: str = "test"
@@ -32,7 +33,9 @@ def own_curves(table: pd.DataFrame, colour: str, ahead: Sequence[Step] = ()) -> 
     ]
 
 
+@styled()
 def learning_chart(title: str, curves: Sequence[Curve], metric: Metric) -> Chart | None:
+    """The curves that have any score, in one figure."""
     summaries = [(c, _over_folds(c.table, c.column)) for c in curves if c.column in c.table]
     summaries = [(curve, lines) for curve, lines in summaries if np.isfinite(lines[1]).any()]
     if not summaries:
@@ -44,17 +47,17 @@ def learning_chart(title: str, curves: Sequence[Curve], metric: Metric) -> Chart
         subtitle += " Lines are means over folds, and a band spans their middle 80%."
     keys = [curve.key for curve, _ in summaries]
     keys += [_forecast_key(curve) for curve, _ in summaries if curve.ahead]
-    chart = Chart(title, subtitle, WIDTH, 220, keys)
     further = [step.times * lines[0, -1] for curve, lines in summaries for step in curve.ahead]
     sizes = np.unique(np.concatenate([further, *(lines[0] for _, lines in summaries)]))
     geometric = len(sizes) > 2 and sizes[-1] > 8 * sizes[0] and np.median(sizes) < 0.4 * sizes[-1]
-    axes = chart.panel("training rows" + " (log scale)" * bool(geometric), measure(metric))
+    x_label = "training rows" + " (log scale)" * bool(geometric)
+    chart, axes = xy_chart(title, subtitle, x_label, measure(metric), keys)
     if geometric:
-        use_log_x(axes, sizes[0], sizes[-1])
+        use_log_x(axes)
     for curve, (size, mean, low, high) in summaries:
         if curve.band and banded:
             axes.fill_between(size, low, high, color=curve.key.colour, alpha=0.14, linewidth=0)
-        axes.plot(size, mean, markevery=1 + len(size) // _MOST_MARKERS, **line_style(curve.key))
+        axes.plot(size, mean, markevery=1 + len(size) // _MOST_MARKERS, **curve.key.style)
         if curve.ahead:
             _draw_forecast(axes, curve, size[-1], mean[-1])
     return chart
@@ -65,10 +68,10 @@ def _forecast_key(curve: Curve) -> Key:
     return Key(f"forecast and range at {times} the rows", curve.key.colour, "-.", "o", hollow=True)
 
 
-def _draw_forecast(axes: Panel, curve: Curve, size: float, score: float) -> None:
+def _draw_forecast(axes: Axes, curve: Curve, size: float, score: float) -> None:
     times, _, values, lows, highs = np.array(curve.ahead).T
     axes.vlines(size * times, lows, highs, color=curve.key.colour, linewidth=1)
-    style = line_style(_forecast_key(curve))
+    style = _forecast_key(curve).style
     axes.plot([size, *size * times], [score, *values], markevery=slice(1, None), **style)
 
 

@@ -3,16 +3,18 @@
 import numpy as np
 
 from evaltrack._comparison.assessment import Part
-from evaltrack._report import tables, wording
-from evaltrack._report.colours import BASELINE, INK
-from evaltrack._report.figures.chart import Chart, Key, line_style, rows_chart
-from evaltrack._report.leaderboard import Leaderboard
+from evaltrack._display import tables, wording
+from evaltrack._display.colours import BASELINE, INK
+from evaltrack._display.leaderboard import Leaderboard
+from evaltrack._report.figures.chart import Chart, Key, rows_chart, styled
 
 _MOST_MODELS = 30
 _MOST_FOLDS = 100
 
 
+@styled()
 def leaderboard_chart(board: Leaderboard) -> Chart | None:
+    """Each model's estimates, with their intervals."""
     shown = [c for c in tables.shortlist(board, _MOST_MODELS) if not c.failure]
     parts: list[Part] = [
         part
@@ -33,13 +35,15 @@ def leaderboard_chart(board: Leaderboard) -> Chart | None:
         for row, entry in enumerate(shown):
             if estimate := board.estimate(entry, part):
                 y = row + 0.34 * (place - (len(parts) - 1) / 2)
-                style = line_style(key._replace(colour=board.colour(entry), line="-"))
+                style = key._replace(colour=board.colour(entry), line="-").style
                 x = [estimate.low, estimate.value, estimate.high]
                 axes.plot(x, [y] * 3, markevery=[1], linewidth=1 if place else 2, ms=4.5, **style)
     return chart
 
 
+@styled()
 def folds_chart(board: Leaderboard) -> Chart | None:
+    """Each model's score on each test fold."""
     splits = board.comparison.splits
     if splits is not None and not splits.has_fold_spread:
         return None
@@ -61,12 +65,8 @@ def folds_chart(board: Leaderboard) -> Chart | None:
     names, label = [board.name(c) for c in folds], wording.measure(board.metric)
     chart, axes = rows_chart("Scores by fold", subtitle, names, label)
     opacity = 0.7 if scores.shape[1] <= 20 else 0.3
-    x = np.vstack([scores, np.full(scores.shape[1], np.nan)]).ravel("F")
-    y = np.tile(np.arange(len(scores) + 1), scores.shape[1])
-    axes.plot(x, y, color=BASELINE, linewidth=0.7, alpha=opacity)
+    axes.plot(scores, range(len(scores)), color=BASELINE, linewidth=0.7, alpha=opacity)
     for row, (entry, line) in enumerate(zip(folds, scores, strict=True)):
-        colour = board.colour(entry)
-        axes.plot(
-            line, np.full(len(line), row), "o", color=colour, alpha=opacity + 0.2, mew=0, ms=5.5
-        )
+        y, colour = np.full(len(line), row), board.colour(entry)
+        axes.plot(line, y, "o", color=colour, alpha=opacity + 0.2, mew=0, ms=5.5)
     return chart

@@ -4,16 +4,15 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from evaltrack._display.colours import BASELINE, INK
+from evaltrack._display.text import shortened
 from evaltrack._metrics.scored import Scored
 from evaltrack._metrics.scoring import Scoring
-from evaltrack._report.colours import BASELINE, INK
-from evaltrack._report.figures.chart import WIDTH, Chart, Key, line_style, use_log_x
-from evaltrack._report.text import shortened
+from evaltrack._report.figures.chart import Chart, Key, styled, use_log_x, xy_chart
 
 _MOST_SCORES = 200_000  # with many classes, rows are thinned to about this many scores
 _MOST_POINTS = 250
 _CALIBRATION_BINS = 10
-_HEIGHT = 240
 
 Models = Sequence[tuple[Key, Scored]]
 
@@ -59,24 +58,26 @@ def _subject(scored: Scored, rows: str, positive: int | None) -> str:
     return f"Each class against the rest, pooled, on {thinned}{rows}."
 
 
+@styled()
 def ranking_charts(models: Models, rows: str, positive: int | None) -> dict[str, Chart]:
+    """The ROC and precision-recall curves of the models that give scores."""
     counted = [(key, *alarms(s, positive)) for key, s in models if s.predicted.scores is not None]
     counted = [(key, true, false) for key, true, false in counted if true[-1] and false[-1]]
     if not counted:
         return {}
     subject = _subject(next(s for _, s in models if s.predicted.scores is not None), rows, positive)
     keys = [*(key for key, *_ in counted), Key("chance", BASELINE, "--")]
-    roc = Chart("ROC curve", f"{subject} Top left is better.", WIDTH, _HEIGHT, keys)
-    pr = Chart("Precision and recall", f"{subject} Top right is better.", WIDTH, _HEIGHT, keys)
-    roc_axes = roc.panel("false positive rate", "true positive rate")
-    pr_axes = pr.panel("recall", "precision")
+    rates = "false positive rate", "true positive rate"
+    roc, roc_axes = xy_chart("ROC curve", f"{subject} Top left is better.", *rates, keys)
+    subtitle = f"{subject} Top right is better."
+    pr, pr_axes = xy_chart("Precision and recall", subtitle, "recall", "precision", keys)
     for key, true, false in counted:
         recall, precision = np.append(0, true / true[-1]), true / (true + false)
-        roc_axes.plot(*_thinned(np.append(0, false / false[-1]), recall), **line_style(key))
+        roc_axes.plot(*_thinned(np.append(0, false / false[-1]), recall), **key.style)
         steps = _thinned(recall, np.append(precision[0], precision))
-        pr_axes.plot(*steps, drawstyle="steps-pre", **line_style(key))
-    roc_axes.plot([0, 1], [0, 1], linewidth=1, **line_style(keys[-1]))
-    pr_axes.plot([0, 1], [precision[-1]] * 2, linewidth=1, **line_style(keys[-1]))
+        pr_axes.plot(*steps, drawstyle="steps-pre", **key.style)
+    roc_axes.plot([0, 1], [0, 1], linewidth=1, **keys[-1].style)
+    pr_axes.plot([0, 1], [precision[-1]] * 2, linewidth=1, **keys[-1].style)
     for axes in (roc_axes, pr_axes):
         axes.set(xlim=(-0.02, 1.02), ylim=(-0.02, 1.02))
     return {"roc": roc, "precision-recall": pr}
@@ -101,7 +102,9 @@ def reliability(scored: Scored, positive: int | None) -> tuple[np.ndarray, np.nd
     return stated, came_true
 
 
+@styled()
 def calibration_chart(models: Models, rows: str, positive: int | None) -> Chart | None:
+    """The reliability diagram of the models that give probabilities."""
     models = [(key._replace(marker="o"), s) for key, s in models if s.predicted.probabilities]
     if not models:
         return None
@@ -110,14 +113,15 @@ def calibration_chart(models: Models, rows: str, positive: int | None) -> Chart 
     if positive is not None:
         subject = _subject(first, rows, positive)
     keys = [*(key for key, _ in models), perfect]
-    chart = Chart("Calibration", f"{subject} Nearer the diagonal is better.", WIDTH, _HEIGHT, keys)
-    axes = chart.panel("stated probability", "share that came true")
-    curves = [reliability(scored, positive) for _, scored in models]
-    axes.plot(
-        *[[0, max(np.max(curve) for curve in curves)]] * 2, linewidth=1, **line_style(perfect)
+    subtitle = f"{subject} Nearer the diagonal is better."
+    chart, axes = xy_chart(
+        "Calibration", subtitle, "stated probability", "share that came true", keys
     )
+    curves = [reliability(scored, positive) for _, scored in models]
+    diagonal = [0, max(np.max(curve) for curve in curves)]
+    axes.plot(diagonal, diagonal, linewidth=1, **perfect.style)
     for (key, _), curve in zip(models, curves, strict=True):
-        axes.plot(*curve, **line_style(key))
+        axes.plot(*curve, **key.style)
     return chart
 
 
@@ -133,9 +137,11 @@ def cost_at(scored: Scored, costs: np.ndarray, positive: int, thresholds: np.nda
     return total / len(scored)
 
 
+@styled()
 def cost_chart(
     title: str, rows: str, scored: Scored, scoring: Scoring, colour: str
 ) -> Chart | None:
+    """The cost per row at each threshold, for two classes with costs and scores."""
     costs, positive = scoring.costs, scoring.positive
     if costs is None or len(costs) != 2 or positive is None or scored.predicted.scores is None:
         return None
@@ -160,17 +166,16 @@ def cost_chart(
         keys.append(Key(f"threshold that the costs imply: {ideal:.3g}", INK, "", "|"))
     subtitle = _subject(scored, rows, positive)
     subtitle += " A threshold picked from this curve will do worse on new rows."
-    chart = Chart(title, subtitle, WIDTH, 220, keys)
     kind = "probability" if scored.predicted.probabilities else "margin"
     label = f"threshold on the {kind}" + " (log scale)" * bool(ideal < 0.1)
-    axes = chart.panel(label, "cost per row (lower is better)")
+    chart, axes = xy_chart(title, subtitle, label, "cost per row (lower is better)", keys)
     if ideal < 0.1:
-        use_log_x(axes, thresholds[0], 1)
-    axes.plot(thresholds, cost_at(scored, costs, positive, thresholds), **line_style(keys[0]))
+        use_log_x(axes)
+    axes.plot(thresholds, cost_at(scored, costs, positive, thresholds), **keys[0].style)
     constant = (scored.rows.class_totals() @ costs).min() / len(scored)
     decided = scored.rows.mean(costs[scored.actual, scored.predicted.values])
     for key, cost in zip(keys[1:], (decided, constant), strict=False):
-        axes.plot(thresholds[[0, -1]], [cost] * 2, linewidth=1.2, **line_style(key))
+        axes.plot(thresholds[[0, -1]], [cost] * 2, linewidth=1.2, **key.style)
     ceiling = axes.get_ylim()[1]
     if costs.min() >= 0 and ceiling > 4 * max(constant, decided) > 0:
         # Never raising the alarm can cost so much that it flattens the part that matters.

@@ -3,19 +3,18 @@
 from dataclasses import dataclass
 
 import numpy as np
+from matplotlib.axes import Axes
 
 from evaltrack._comparison.significance.evidence import Basis
 from evaltrack._comparison.significance.table import intervals_for
 from evaltrack._data.rows import Rows
+from evaltrack._display import numbers, wording
+from evaltrack._display.colours import INK, NEUTRAL
+from evaltrack._display.leaderboard import Leaderboard, PairView
 from evaltrack._metrics.refits import refit_values
-from evaltrack._report import numbers, wording
-from evaltrack._report.colours import INK, NEUTRAL
-from evaltrack._report.figures.chart import AXIS_ROOM, WIDTH, Chart, Key
-from evaltrack._report.figures.panel import Panel
-from evaltrack._report.leaderboard import Leaderboard, PairView
+from evaltrack._report.figures.chart import WIDTH, Chart, Key, styled
 from evaltrack._words import counted
 
-_PANEL = 170.0
 _FEW_GROUPS = 20
 _MOST_BINS = 24
 _MOST_POINTS = 400
@@ -93,12 +92,14 @@ def _few_groups(rows: Rows) -> str:
     return " Warning: with so few groups, the spread is unreliable and likely too narrow."
 
 
+@styled()
 def utility_chart(board: Leaderboard, match: PairView) -> Chart | None:
+    """The three panels side by side, and for a phone one above the other."""
     found = paired_replicates(board, match)
     if found is None:
         return None
     chart = _drawn(board, match, found, stacked=False)
-    chart.for_phone = lambda: _drawn(board, match, found, stacked=True)
+    chart.for_phone = _drawn(board, match, found, stacked=True)
     return chart
 
 
@@ -117,37 +118,31 @@ def _drawn(board: Leaderboard, match: PairView, found: Replicates, stacked: bool
         f"{len(found.one):,} {found.meaning} Utility is "
         f"{'the' if metric.higher_is_better else 'minus the'} {metric.title}. "
         "The share of wins is not a p-value.",
-        WIDTH if stacked else 3 * (_PANEL + AXIS_ROOM) - 50,
-        3 * _PANEL if stacked else _PANEL + 60,
+        510 if stacked else 220,
         keys,
+        WIDTH if stacked else 636,
     )
     differences = found.one - found.other
     ties = np.abs(differences) <= 1e-12 * np.abs(found.one).max()
     wins = f"A wins {numbers.percent(np.mean((differences > 0) & ~ties))}"
     wins += f", ties {numbers.percent(ties.mean())}" if ties.any() else " of the replicates"
 
-    def panel(place: int, left: float, title: str, x_label: str, y_label: str = "") -> Panel:
-        if stacked:  # the last panel decides, so it goes on top
-            row = ((place + 1) % 3, 3)
-            return chart.panel(x_label, y_label, AXIS_ROOM if y_label else 20, None, title, row)
-        return chart.panel(x_label, y_label, left, _PANEL, title)
-
-    spread = panel(0, 20, "Each model", "utility (higher is better)")
+    # Stacked, the last panel goes on top, because it decides.
+    places = [(3, 1, (n + 1) % 3) if stacked else (1, 3, n) for n in range(3)]
+    spread = chart.panel("utility (higher is better)", "", "Each model", places[0])
     edges = _edges(found.one, found.other)
     for values, colour, own_edges in zip(
         (found.one, found.other), (colour_a, colour_b), edges, strict=True
     ):
         _histogram(spread, values, own_edges, colour)
 
-    left = 20 + _PANEL + AXIS_ROOM + 6
-    paired = panel(1, left, "Above the line, A wins", "utility of B", "utility of A")
+    paired = chart.panel("utility of B", "utility of A", "Above the line, A wins", places[1])
     shown = slice(_MOST_POINTS)
     paired.plot(found.other[shown], found.one[shown], "o", color=NEUTRAL, alpha=0.35, mew=0, ms=3.5)
-    paired.plot(
-        *[[min(e[0] for e in edges), max(e[-1] for e in edges)]] * 2, color=INK, linewidth=0.8
-    )
+    diagonal = [min(e[0] for e in edges), max(e[-1] for e in edges)]
+    paired.plot(diagonal, diagonal, color=INK, linewidth=0.8)
 
-    gap = panel(2, left + _PANEL + 28, wins, "A's lead in utility (above 0, A wins)")
+    gap = chart.panel("A's lead in utility (above 0, A wins)", "", wins, places[2])
     tallest = _histogram(gap, differences, _edges(differences)[0], NEUTRAL)
     gap.axvline(0, color=INK, linewidth=0.8)
     gap.plot(found.interval, [1.08 * tallest] * 2, "|-", color=INK, ms=7)
@@ -171,8 +166,7 @@ def _edges(*sides: np.ndarray) -> list[np.ndarray]:
     ]
 
 
-def _histogram(axes: Panel, values: np.ndarray, edges: np.ndarray, colour: str) -> float:
+def _histogram(axes: Axes, values: np.ndarray, edges: np.ndarray, colour: str) -> float:
     counts = np.histogram(values, edges)[0]
-    x, y = np.repeat(edges, 2), np.pad(np.repeat(counts, 2), 1)
-    axes.fill(x, y, colour, 0.4, linewidth=1)
+    axes.stairs(counts, edges, fill=True, facecolor=(colour, 0.4), edgecolor=colour, linewidth=1)
     return float(counts.max())

@@ -5,8 +5,8 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from evaltrack._comparison.significance.table import intervals_for
-from evaltrack._report import numbers, segments
-from evaltrack._report.leaderboard import Leaderboard
+from evaltrack._display import numbers
+from evaltrack._display.leaderboard import Leaderboard
 from evaltrack._report.methods.data import ALL
 from evaltrack._splits.table import Splits
 from evaltrack._words import listed
@@ -19,7 +19,6 @@ def sentences(board: Leaderboard) -> Iterator[str]:
         for _, assessment in board.detailed[:1]:
             yield intervals_for(assessment.test).interval_method(splits)
     yield from _tests(board)
-    yield from segments.method(board)
 
 
 def _ranking(board: Leaderboard, splits: Splits) -> Iterator[str]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from evaltrack._report.text import visible
+from evaltrack._display.text import visible
 
 _WORKS = {
     "Alpaydin, 1999": "Alpaydin, E. (1999). Combined 5×2 cv F test for comparing supervised "

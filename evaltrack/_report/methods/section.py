@@ -1,21 +1,23 @@
 """The paragraphs in their order, with the software and the references."""
 
-from evaltrack._report.leaderboard import Leaderboard
+from evaltrack._display.leaderboard import Leaderboard
 from evaltrack._report.methods import analysis, data, held_out, models
 from evaltrack._report.methods.references import with_references
+from evaltrack._report.report import Report
 from evaltrack._version import current_versions
 from evaltrack._words import listed
 
 _TITLES = {"python": "Python", "numpy": "NumPy", "scipy": "SciPy", "mlflow": "MLflow"}
 
 
-def methods_paragraph(board: Leaderboard) -> str:
-    """Blank lines part its paragraphs."""
+def methods_paragraph(report: Report) -> str:
+    """The methods section. Blank lines part its paragraphs."""
+    board, further = report.board, (text for each in report.analyses for text in each.methods())
     paragraphs = [
         data.sentences(board.comparison),
         models.sentences(board.comparison),
         held_out.sentences(board.comparison),
-        [*analysis.sentences(board), _software(board)],
+        [*analysis.sentences(board), *further, _software(board)],
     ]
     return with_references(paragraphs)
 

@@ -9,7 +9,7 @@ import pandas as pd
 from evaltrack._data.dataset import Dataset
 from evaltrack._data.rows import Rows
 from evaltrack._errors import InputError
-from evaltrack._options.commands import SplitOptions
+from evaltrack._options.study import SplitOptions
 from evaltrack._splits.structure import Fold, Structure
 from evaltrack._splits.table import Design, Splits
 from evaltrack._words import counted

@@ -5,7 +5,7 @@ import numpy as np
 from evaltrack._data.dataset import Dataset
 from evaltrack._data.rows import Rows
 from evaltrack._errors import InputError
-from evaltrack._options.commands import DEFAULT_FOLDS, SplitOptions
+from evaltrack._options.study import DEFAULT_FOLDS, SplitOptions
 from evaltrack._splits.growth import Growth
 from evaltrack._splits.structure import Fold, Structure, dealt_folds, random_stream
 from evaltrack._splits.table import Design, Splits

@@ -4,7 +4,7 @@ import numpy as np
 
 from evaltrack._data.dataset import Dataset
 from evaltrack._data.rows import Rows
-from evaltrack._options.commands import SplitOptions
+from evaltrack._options.study import SplitOptions
 from evaltrack._splits.growth import Growth
 from evaltrack._splits.structure import Fold, Structure, dealt_folds
 from evaltrack._splits.table import Design, Splits

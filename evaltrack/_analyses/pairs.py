@@ -1,0 +1,131 @@
+"""Are the differences real? The tests of each pair, and how the scores move under resampling."""
+
+import math
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from evaltrack._analyses.analysis import Charts, OfModels
+from evaltrack._comparison.document import pair_document
+from evaltrack._display import numbers, pair_wording, wording
+from evaltrack._display.blocks import Block, Glossary, Group, Heading, Paragraph, Table, aside
+from evaltrack._display.excerpts import OwnCopy
+from evaltrack._display.leaderboard import Leaderboard, PairView
+from evaltrack._display.tables import without_empty_columns
+
+_MOST_PAIRS = 400
+_MOST_SIMPLEXES = 5
+
+
+class Pairs(OfModels):
+    def document(self) -> dict[str, Any]:
+        return {"pairs": [pair_document(pair) for pair in self.comparison.pairs]}
+
+    def charts(self) -> Charts:
+        from evaltrack._report.figures.ranks import simplex_chart
+        from evaltrack._report.figures.utility import utility_chart
+
+        board = self.board
+        if self.comparison.datasets:
+            for match in board.rivals[:_MOST_SIMPLEXES]:
+                yield f"simplex-{board.file_name(match.other)}", simplex_chart(board, match)
+            return
+        close = [match for match in board.rivals[1:] if match.outcome != "better"][:1]
+        for match in filter(None, [*board.rivals[:1], *close, board.against_baseline]):
+            pair = f"{board.file_name(match.one)}-vs-{board.file_name(match.other)}"
+            yield f"utility-{pair}", utility_chart(board, match)
+
+    def section(self, own: OwnCopy | None) -> Iterator[Block]:
+        board, pairs, best = self.board, self.comparison.pairs, self.board.chosen
+        if not pairs:
+            return
+        yield Heading("Are the differences real?")
+        if board.leading:
+            yield Paragraph(" ".join(pair_wording.explanation(board, board.leading)))
+        if best:
+            matches = (board.match(best, other) for other in self.comparison.entries)
+            table = pairs_table(board, [*filter(None, matches)])
+            caption = f"{best.name} (A) against each of the others (B)"
+            yield Table(table.header[1:], [line[1:] for line in table.lines], caption, "figures")
+        if board.leading and board.leading.pair.region == 0:
+            yield aside(
+                "There is no region of practical equivalence: by default it is a share of the "
+                "distance from a perfect score. Set one with --rope."
+            )
+        if others := [pair for pair in pairs if not best or best.name not in (pair.a, pair.b)]:
+            table = pairs_table(board, [*map(board.as_tested, others[:_MOST_PAIRS])])
+            count = f"{_MOST_PAIRS} of " * (len(others) > _MOST_PAIRS) + str(len(others))
+            yield Group([table.shown("", "figures", names=2)], summary=f"The other pairs ({count})")
+        yield Group([self._glossary()], summary="How to read this table")
+        yield Group(self.pictured("simplex-"))
+        if utility_plots := self.pictured("utility-"):
+            yield Heading("Utility plots", 3)
+            yield aside(
+                "They show how the scores move under resampling. The verdicts come from the tests "
+                "above."
+            )
+            yield from utility_plots
+
+    def _glossary(self) -> Glossary:
+        on_one_set = not self.comparison.datasets
+        has_folds = on_one_set and wording.has_training(self.comparison.splits)
+        terms = {
+            "A is": f"Better or worse if the Holm p is below {self.comparison.alpha}. Equivalent "
+            "if the difference very probably lies inside the region. Otherwise undecided, which "
+            "does not mean that they are equal.",
+            "test, p, Holm p": "The test that decides and the rows that it and the difference come "
+            "from, its two-sided p, and that p adjusted for the number of pairs. The interval is "
+            "not adjusted.",
+            "paired t": has_folds
+            and "The textbook test on the folds' scores. It finds too many differences, since the "
+            "folds share training rows, so it decides only if --test names it.",
+            "corrected t": has_folds
+            and "The same, allowing for the shared rows (Nadeau and Bengio).",
+            "region": "The region of practical equivalence: the largest difference that does not "
+            "matter. Set it with --rope.",
+            "A / equal / B": "The probabilities that A is better by more than the region, that the "
+            "difference lies inside it, and that B is better.",
+            "detects": on_one_set
+            and "The smallest difference that this design would detect 80% of the time.",
+            "rows to tell apart": on_one_set
+            and "Roughly how many labelled rows would show a difference as small as the one seen. "
+            "It is about telling A from B, not about how many rows a good model needs.",
+        }
+        return Glossary({term: str(meaning) for term, meaning in terms.items() if meaning})
+
+
+def pairs_table(board: Leaderboard, matches: Sequence[PairView]) -> Table:
+    alpha, digits, splits = board.comparison.alpha, board.digits, board.comparison.splits
+    interval = "" if board.comparison.datasets else f" ({numbers.level(alpha)} interval)"
+    header = ["A", "B", "A is", f"A − B{interval}", "test", "p", "Holm p"]
+    header += ["held-out A − B", "statistics", "paired t", "corrected t", "region"]
+    header += ["A / equal / B", "detects", "rows to tell apart"]
+    lines = []
+    for match in matches:
+        pair, findings = match.pair, match.pair.findings
+        decisive, held_out = findings.decisive, findings.held_out
+        line = [board.name(match.one), board.name(match.other), pair_wording.outcome(match)]
+        if decisive is not None:
+            line += [
+                digits.with_interval(*match.difference(decisive)),
+                f"{decisive.test.title} ({wording.tested_rows(decisive.on, splits)})",
+                numbers.p_value(decisive.p, alpha),
+                numbers.p_value(pair.p_holm, alpha),
+                f"{digits(match.difference(held_out)[0])} ({numbers.p_equals(held_out.p, alpha)})"
+                if held_out and held_out.on is not decisive.on
+                else "",
+                pair_wording.statistics(match, decisive, alpha),
+                *(
+                    pair_wording.t_result(test, match.sign, alpha) if test else ""
+                    for test in (findings.paired_t, findings.corrected_t)
+                ),
+                numbers.region(pair.region) if match.has_region else "",
+                " / ".join(map(numbers.chance, match.chances or ())) if match.has_region else "",
+                _detectable(board, pair.detectable),
+                f"{pair.rows_needed:,}" if pair.rows_needed else "",
+            ]
+        lines.append(line + [""] * (len(header) - len(line)))
+    return without_empty_columns(Table(header, lines))
+
+
+def _detectable(board: Leaderboard, gap: float) -> str:
+    return "" if math.isnan(gap) else "no gap" if math.isinf(gap) else board.digits(gap)

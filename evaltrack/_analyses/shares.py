@@ -1,0 +1,351 @@
+"""The class shares of a corpus, whole and by the --by columns, and the tests between those."""
+
+import itertools
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from evaltrack._analyses.analysis import Charts
+from evaltrack._analyses.corpus import OfCorpus, for_terminal, scale_notices
+from evaltrack._corpus.confusions import DRAWS
+from evaltrack._corpus.differences import COLUMNS, MOST_PAIRED, differences
+from evaltrack._corpus.shares import ADJUSTED, CODED, FEWEST_IN_PART, POWERED, Corpus, Shares
+from evaltrack._corpus.survey import Survey
+from evaltrack._display.blocks import Block, Group, Heading, Paragraph, Table
+from evaltrack._display.colours import INK, PALETTE
+from evaltrack._display.excerpts import OwnCopy
+from evaltrack._display.numbers import p_value
+from evaltrack._display.text import short_names, shortened, visible
+from evaltrack._errors import InputError, examples
+from evaltrack._predicting.coder import Coder
+from evaltrack._warnings import Caution, Notice
+from evaltrack._words import counted
+
+if TYPE_CHECKING:
+    from evaltrack._report.figures.chart import Chart
+
+_MOST_LINES = 60  # of a figure; and of one --by in the summary, where a file has the table
+_MOST_CHARTS = 12  # for one --by
+_LEVEL = 0.05
+SHARE_FILES = ("shares.csv", "differences.csv")
+_METHODS = {
+    ADJUSTED: "The shares are corrected for the model's confusions on coded rows that did not "
+    "train it. This assumes that each class looks here as it does in the coded rows, however "
+    "much more or less common it is.",
+    POWERED: "The shares are prediction-powered: the coded sample's own, moved by how the "
+    "model's answers on these rows differ from those on the sample. This assumes that the "
+    "sample was drawn at random from these rows.",
+    CODED: "All these rows are coded, so the shares are those of their codes.",
+}
+_WEIGHTS = {
+    "sampling": "The coded rows were weighted by {}, as survey weights.",
+    "either": "The corpus did not show whether {} held survey weights, so each interval covers "
+    "both cases.",
+    "unused": "The study's weights ({}) shaped the model, but not the shares.",
+}
+
+
+class Part(NamedTuple):
+    """The rows with one value of a --by column."""
+
+    value: str
+    shares: Shares
+
+
+class ClassShares(OfCorpus):
+    def __init__(self, coder: Coder, paths: Sequence[str]) -> None:
+        """`paths` are where its `files` go, if anywhere."""
+        super().__init__(coder)
+        self.paths, self.labels = paths, coder.record.splits.rows.labels
+        read, texts = np.flatnonzero(~coder.asked.is_blank), coder.matches.texts
+        copies = (texts.new[read], texts.known) if texts else ()
+        corpus = Corpus(coder.asked.said[read], coder.matches.places[read], *copies)
+        columns = [coder.segments(name)[read] for name in dict.fromkeys(self.options.by)]
+        checked = coder.checked("--shares", with_held_out=True)
+        self.survey = Survey(coder.record.splits, checked, corpus, self.options.same_population)
+        self.whole = self.survey.shares()
+        if self.whole.method == ADJUSTED and not self.survey.main.told_apart.any():
+            raise InputError(
+                f"On its coded rows, {coder.record.name!r} does not surely tell the classes apart, "
+                "so its predictions say nothing of their shares. Code more rows, or try another "
+                "model. If the coded rows were drawn at random from these, add --same-population."
+            )
+        self.parts = {
+            column.by: [
+                Part(name, self.survey.shares(positions))
+                for code, name in enumerate(column.names)
+                if len(positions := np.flatnonzero(column.codes == code))
+            ]
+            for column in columns
+        }
+        self._largest_first = list(np.argsort(-self.whole.estimate.value, kind="stable"))
+
+    @cached_property
+    def differences(self) -> pd.DataFrame:
+        tables = [
+            differences(dict(parts), self.labels).assign(by=by) for by, parts in self.parts.items()
+        ]
+        return pd.concat(tables, ignore_index=True)[["by", *COLUMNS]]
+
+    def document(self) -> dict[str, Any]:
+        if not self.parts:
+            return self._keys(self.whole)
+        segments = [
+            {"by": by, "value": value, "rows": shares.rows} | self._keys(shares)
+            for by, parts in self.parts.items()
+            for value, shares in parts
+        ]
+        tests = self.differences.to_dict("records")
+        return self._keys(self.whole) | {"segments": segments, "differences": tests}
+
+    def _keys(self, shares: Shares) -> dict[str, Any]:
+        columns = {**shares.estimate._asdict(), "counted": shares.counted}
+        if shares.sample is not None:
+            columns["sample"] = shares.sample
+        by_label = {
+            label: {key: float(column[code]) for key, column in columns.items()}
+            for code, label in enumerate(self.labels)
+        }
+        return {"shares": by_label, "method": shares.method, "coded": shares.coded}
+
+    def files(self) -> dict[str, pd.DataFrame]:
+        if not self.parts:
+            return {}
+        shares = pd.DataFrame(
+            {key: part[key] for key in ("by", "value", "rows")}
+            | {"label": label, "share": own.pop("value"), **own}
+            | {key: part[key] for key in ("coded", "method")}
+            for part in self.document()["segments"]
+            for label, own in part["shares"].items()
+        )
+        return dict(zip(SHARE_FILES, (shares, self.differences), strict=True))
+
+    def notices(self) -> Iterator[Notice]:
+        survey, told = self.survey, self.survey.main.told_apart
+        yield from scale_notices(survey.main.checked)
+        if survey.weights == "sampling":
+            yield Caution.WEIGHTED_SAMPLE(
+                "The coded rows look like these only with the study's weights, so those were taken "
+                "as survey weights: how many rows of the corpus each coded row stands for."
+            )
+        if self.options.same_population and not survey.looks_random:
+            yield Caution.DIFFERENT_POPULATION(
+                "The model sees these rows otherwise than the coded ones, beyond what luck "
+                "explains, so those seem to be no random sample of these. The shares are adjusted, "
+                "and their intervals allow for both cases. If you agree, leave out "
+                "--same-population."
+            )
+        methods = {part.shares.method for parts in self.parts.values() for part in parts}
+        if ADJUSTED in {self.whole.method, *methods} and not told.all():
+            weak = itertools.compress(self.labels, ~told)
+            yield Caution.WEAK_CLASS(
+                f"The coded rows do not show that the model finds {examples(weak)}, so the "
+                "adjusted share could be anything. The other intervals hold only if such rows are "
+                "few. Code more of them, or merge classes."
+            )
+
+    def summary(self) -> Iterator[str]:
+        labels, title = short_names(self.labels, 30), f"Class shares of {self._count}"
+        yield for_terminal(_method(self.whole), self._whole_table(labels).shown(title))
+        for by, parts in self.parts.items():
+            table, remark = self._parts_table(by, labels), _parts_method(self.whole, by, parts)
+            if self.paths and len(table.lines) > _MOST_LINES:
+                remark = f"The table has {len(table.lines):,} lines: see {self.paths[0]}. {remark}"
+                table = Table([], [])
+            yield for_terminal(remark, table.shown(f"By {visible(by)}"))
+            if len(parts) > 1:
+                remark, table = self._tests(by, labels, most=10)
+                yield for_terminal(remark, table.shown(f"Differences by {visible(by)}"))
+        yield for_terminal(self._files_text)
+
+    def section(self, own: OwnCopy | None) -> Iterator[Block]:
+        yield from (Heading(f"Class shares of {self._count}"), Paragraph(_method(self.whole)))
+        yield Group([self.pictures["shares"], self._whole_table(self.labels)])
+        for number, (by, parts) in enumerate(self.parts.items(), 1):
+            pictures, text = (
+                self.pictured(f"shares-{number}-"),
+                _parts_method(self.whole, by, parts),
+            )
+            if 1 < len(pictures) < len(self.labels):
+                text += f" The figures show the {len(pictures)} largest classes, and the table "
+                text += "has them all."
+            yield from (Heading(f"By {by}"), Paragraph(text))
+            yield Group([*pictures, self._parts_table(by, self.labels)])
+            if len(parts) > 1:
+                text, table = self._tests(by, self.labels, most=30)
+                yield Heading("Do they differ?", 3)
+                yield from (Paragraph(f"{text} {self._files_text}"), table)
+
+    @property
+    def _count(self) -> str:
+        return counted(self.whole.rows, "row")
+
+    @property
+    def _files_text(self) -> str:
+        return f"The whole tables are in {' and '.join(self.paths)}." if self.paths else ""
+
+    def _whole_table(self, labels: Sequence[str]) -> Table:
+        return _table(["class"], [[labels[c], *_cells(self.whole, c)] for c in self._largest_first])
+
+    def _parts_table(self, by: str, labels: Sequence[str]) -> Table:
+        lines = [
+            [value, f"{shares.rows:,}", labels[code], *_cells(shares, code)]
+            for value, shares in self.parts[by]
+            for code in self._largest_first
+        ]
+        return _table([by, "rows", "class"], lines)
+
+    def _tests(self, by: str, labels: Sequence[str], most: int) -> tuple[str, Table]:
+        """A sentence on the tests between a column's values, and a table of the surest."""
+        tests = self.differences[self.differences["by"] == by]
+        if len(labels) == 2:  # one class says it all
+            tests = tests[tests["label"] == self.labels[self._largest_first[-1]]]
+        names = dict(zip(self.labels, labels, strict=True))
+        lines = [
+            [
+                *(test.a, test.b, names[test.label], _points(test.difference)),
+                f"{_points(test.low)} to {_points(test.high)}",
+                *map(p_value, (test.p, test.p_holm)),
+            ]
+            for test in tests.sort_values("p", kind="stable")[:most].itertuples()
+        ]
+        sure = int((tests["p_holm"] < _LEVEL).sum()) or "none"
+        text = f"Differences beyond chance (Holm p below {_LEVEL}): {sure} of {len(tests):,}."
+        text += f" These are the {most:,} surest." * (most < len(tests))
+        header = ["A", "B", "class", "A − B, in points", "95% interval", "p", "Holm p"]
+        return text, Table(header, lines, style="figures long", names=3)
+
+    def charts(self) -> Charts:
+        codes = self._largest_first
+        lines = [(self.labels[code], self.whole, code) for code in codes[:_MOST_LINES]]
+        yield "shares", _chart("Class shares", lines, "largest" * (len(codes) > _MOST_LINES))
+        for number, (by, parts) in enumerate(self.parts.items(), 1):
+            by_size = sorted(range(len(parts)), key=lambda place: -parts[place].shares.rows)
+            shown = [parts[place] for place in sorted(by_size[:_MOST_LINES])]
+            chosen = "with the most rows" * (len(shown) < len(parts))
+            for code in codes[1:] if len(codes) == 2 else codes[:_MOST_CHARTS]:
+                title = f"Share of {shortened(self.labels[code], 40)} by {shortened(by, 40)}"
+                lines = [(*part, code) for part in shown]
+                yield f"shares-{number}-{code}", _chart(title, lines, chosen)
+
+    def methods(self) -> Iterator[str]:
+        whole, record = self.whole, self.coder.record
+        if whole.method == CODED:
+            yield f"All {whole.rows:,} rows had been coded, so the shares are those of their codes."
+            if record.splits.rows.history["revised"]:
+                yield "Each interval reaches from the share before the review to that after it."
+        else:
+            yield from _estimation(whole, len(self.survey.main.checked))
+        if self.survey.weights:
+            yield _WEIGHTS[self.survey.weights].format(record.data.roles.get("weight"))
+        for by, parts in self.parts.items():
+            methods = [part.shares.method for part in parts]
+            ways = {
+                POWERED: f"prediction-powered, from their own {FEWEST_IN_PART} or more random rows",
+                ADJUSTED: f"adjusted, which assumes that a class looks the same whatever its {by}",
+                CODED: "coded throughout",
+            }
+            used = [
+                f"{n:,} {'was' if n == 1 else 'were'} {way}"
+                for key, way in ways.items()
+                if (n := methods.count(key))
+            ]
+            yield f"Of the {counted(len(parts), 'value')} of {by}, {'; '.join(used)}."
+        if self.parts and len(self.differences):
+            is_cut = any(len(parts) > MOST_PAIRED for parts in self.parts.values())
+            yield (
+                f"Each pair of {'neighbouring ' * is_cut}values was compared in each class, by "
+                "joining the two intervals (Zou and Donner, 2008), widened for the luck of which "
+                "rows each value has. Tests were two-sided, with Holm's correction (Holm, 1979) "
+                "within each column."
+            )
+        if whole.method != CODED:
+            yield (
+                "The 95% intervals are for the shares that the coders would find in these rows. "
+                "They leave out the coders' own mistakes, and are not adjusted for multiple "
+                "comparisons."
+            )
+
+
+def _estimation(whole: Shares, checked: int) -> Iterator[str]:
+    yield (
+        "Counting a model's predictions is biased (Forman, 2008; Hopkins and King, 2010), so we "
+        f"corrected the class shares of the {whole.rows:,} rows by the model's answers on "
+        f"{checked:,} random coded rows, each from a fit that it did not train."
+    )
+    if whole.method == POWERED:
+        yield (
+            "The estimates are prediction-powered (Angelopoulos et al., 2023), and assume that "
+            "those rows were drawn at random from the corpus."
+        )
+    else:
+        yield (
+            "The estimates are the mix of classes whose mean calibrated scores come closest to the "
+            "corpus's, and assume that each class looks there as it does in those rows."
+        )
+    yield f"Their uncertainty is from {DRAWS} Bayesian resamples of the coded rows (Rubin, 1981)."
+    if whole.coded:
+        yield f"The {counted(whole.coded, 'row')} that the study had count by their codes."
+
+
+def _method(shares: Shares) -> str:
+    text = _METHODS[shares.method]
+    if 0 < shares.coded < shares.rows:
+        text += f" Rows of the study ({shares.coded:,} here) count by their codes."
+    return f"{text} Merely counting the predictions is biased."
+
+
+def _parts_method(whole: Shares, by: str, parts: list[Part]) -> str:
+    adjusted = sum(part.shares.method == ADJUSTED for part in parts)
+    if not adjusted:
+        return ""
+    assumption = f"that each class looks the same for every value of {by!r}."
+    if whole.method != POWERED:
+        return f"This assumes {assumption}"
+    return (
+        f"{adjusted:,} of these {len(parts):,} are only corrected for the model's confusions, "
+        f"which assumes {assumption} To be prediction-powered, a value needs {FEWEST_IN_PART} "
+        "coded rows, and the file must hold the coded sample."
+    )
+
+
+def _cells(shares: Shares, code: int) -> list[str]:
+    value, low, high = (f"{each[code]:.1%}" for each in shares.estimate)
+    own = "" if shares.sample is None else f"{shares.sample[code]:.1%}"
+    return [value, f"{low} to {high}", f"{shares.counted[code]:.1%}", own]
+
+
+def _table(names: list[str], lines: list[list[str]]) -> Table:
+    header = [*names, "share", "95% interval", "counted", "coded sample"]
+    end = None if any(line[-1] for line in lines) else -1
+    return Table(header[:end], [line[:end] for line in lines], "", "figures long", len(names))
+
+
+def _points(difference: float) -> str:
+    return f"{100 * difference:+.1f}".replace("-", "−")
+
+
+def _chart(title: str, lines: Sequence[tuple[str, Shares, int]], chosen: str) -> "Chart":
+    """Each line is a name, and one class of some shares. `chosen` says which were kept, if few."""
+    from evaltrack._report.figures.chart import Key, rows_chart
+
+    value, low, high = 100 * np.array([[e[code] for e in s.estimate] for _, s, code in lines]).T
+    counts = [100 * shares.counted[code] for _, shares, code in lines]
+    own = np.array([np.nan if s.sample is None else 100 * s.sample[code] for _, s, code in lines])
+    estimate, sample = Key("estimate", PALETTE[0], "-", "o"), Key("coded sample", INK, "", "|")
+    count = Key("counted", PALETTE[1], "", "o", hollow=True)
+    keys = [estimate, count] + [sample] * bool(np.isfinite(own).any())
+    subtitle = "With 95% intervals." + f" Only the {_MOST_LINES} {chosen}." * bool(chosen)
+    names, places = short_names([line[0] for line in lines], 36), np.arange(len(lines))
+    chart, axes = rows_chart(title, subtitle, names, "share of the rows (%)", keys)
+    axes.hlines(places, low, high, color=estimate.colour)
+    axes.plot(own, places, ms=10, clip_on=False, **sample.style)
+    axes.plot(counts, places, ms=6, clip_on=False, **count.style)
+    axes.plot(value, places, clip_on=False, **estimate._replace(line="").style)
+    # An interval that says nothing runs off the edge, and leaves the scale to the others.
+    most = np.nanmax([*value, *counts, *own, *high[high - low < 99], 1])
+    axes.set_xlim(0, min(100, 1.08 * most))
+    return chart

@@ -1,0 +1,1 @@
+"""The words, numbers and tables in which results are shown, whatever the medium."""

@@ -1,0 +1,103 @@
+"""The parts of which pages are made. Their text is plain: whatever shows it escapes it."""
+
+import base64
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from rich.cells import cell_len, set_cell_size
+
+_PAGE, _WIDEST_CELL = 98, 36  # in characters; see the print styles in report.css
+
+
+@dataclass(frozen=True)
+class Table:
+    """Cells of text under a header."""
+
+    header: list[str]
+    lines: list[list[str]]
+    caption: str = ""
+    style: str = ""  # classes of report.css: `figures` are numbers, and a `long` one scrolls
+    names: int = 1  # the first columns, which say what a line is about
+
+    def shown(self, caption: str, style: str = "", names: int = 1) -> "Table":
+        return Table(self.header, self.lines, caption, style, names)
+
+    def in_parts(self) -> list["Table"]:
+        """Cut evenly into as few as fit across a page. Each has the naming columns."""
+        names, rows = self.names, [self.header, *self.lines]
+        widths = [2 + max(map(_least_width, column)) for column in zip(*rows, strict=True)]
+        others = max(1, len(widths) - names)
+        for count in range(1, others + 1):
+            size = math.ceil(others / count)
+            cuts = [slice(start, start + size) for start in range(names, names + others, size)]
+            if all(sum(widths[:names] + widths[cut]) <= _PAGE for cut in cuts):
+                break
+        parts = ([row[:names] + row[cut] for row in rows] for cut in cuts)
+        return [Table(header, lines) for header, *lines in parts]
+
+
+def _least_width(cell: str) -> float:
+    """Text wraps between words. What is in brackets is smaller, and stays on one line."""
+    text, _, brackets = cell.partition(" (")
+    widest = max([0.8 * cell_len(brackets), *map(cell_len, text.split())])
+    return min(widest, _WIDEST_CELL)
+
+
+@dataclass(frozen=True)
+class Picture:
+    """A drawn figure, with its size in points."""
+
+    svg: bytes
+    description: str
+    width: int
+    height: int
+    for_phone: "Picture | None" = None
+
+    @property
+    def uri(self) -> str:
+        return f"data:image/svg+xml;base64,{base64.b64encode(self.svg).decode()}"
+
+
+class Heading(NamedTuple):
+    text: str
+    level: int = 2
+    colour: str | None = None  # of a dot before it
+
+
+class Paragraph(NamedTuple):
+    text: str
+    is_aside: bool = False
+    file: str | None = None  # a name in the text that links to that file, beside the page
+
+
+class Code(NamedTuple):
+    """Commands, to be copied."""
+
+    text: str
+
+
+class Glossary(NamedTuple):
+    terms: dict[str, str]
+
+
+class Group(NamedTuple):
+    """Blocks side by side in a `row`, kept together in a `section`, or folded under a `summary`."""
+
+    blocks: Sequence["Block"]
+    style: str = "row"
+    summary: str = ""
+
+
+Block = Heading | Paragraph | Code | Glossary | Table | Picture | Group | None
+
+
+def aside(text: str) -> Paragraph:
+    return Paragraph(text, is_aside=True)
+
+
+def in_columns(rows: Sequence[Sequence[str]]) -> list[str]:
+    """The rows as lines for a terminal."""
+    widths = [max(map(cell_len, column)) for column in zip(*rows, strict=True)]
+    return ["  ".join(map(set_cell_size, row, widths)).rstrip() for row in rows]

@@ -1,0 +1,62 @@
+"""Tables of single rows, with excerpts from the data in the user's own copy of a page."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from evaltrack._data.rows import Rows
+from evaltrack._display import wording
+from evaltrack._display.blocks import Table
+from evaltrack._display.numbers import number
+
+_EXCERPT = 160
+_MOST_FEATURES = 12
+
+
+@dataclass(frozen=True)
+class OwnCopy:
+    """What only the user's own file may show. The tracker's copy is made without it."""
+
+    features: pd.DataFrame | None = None  # by row number
+    texts: tuple[str, ...] = ()  # its columns of free text
+    lacking: str | None = None  # why there are no features
+    csv: str | None = None  # the name of the file of all mistakes
+
+    def with_excerpts(self, table: Table, rows: pd.Series) -> Table:
+        if self.features is None:
+            return table
+        columns = list(self.texts or self.features.columns[:_MOST_FEATURES])
+        found = self.features.loc[rows, columns].itertuples(index=False, name=None)
+        excerpts = (self._excerpt(dict(zip(columns, cells, strict=True))) for cells in found)
+        lines = [[*line, text] for line, text in zip(table.lines, excerpts, strict=True)]
+        return Table([*table.header, "excerpt"], lines, table.caption, f"{table.style} excerpts")
+
+    def _excerpt(self, cells: dict[str, object]) -> str:
+        parts = (
+            f"{name}: " * (not self.texts)
+            + (f"{cell:.15g}" if isinstance(cell, float) else str(cell))
+            for name, cell in cells.items()
+            if not pd.isna(cell)
+        )
+        text = " ".join("; ".join(parts).split())
+        return text if len(text) <= _EXCERPT else text[:_EXCERPT].rsplit(" ", 1)[0] + " …"
+
+
+def row_table(rows: pd.DataFrame, own: OwnCopy | None, caption: str, style: str = "") -> Table:
+    lines = [
+        [
+            number(cell) if isinstance(cell, float) else str(cell) or wording.NO_ANSWER
+            for cell in line
+        ]
+        for line in rows.itertuples(index=False)
+    ]
+    table = Table(list(rows.columns), lines, caption, style)
+    return own.with_excerpts(table, rows["row"]) if own else table
+
+
+def numbered_rows(rows: Rows, at: np.ndarray, **columns: np.ndarray) -> pd.DataFrame:
+    """The rows at these positions: `row`, `id` if there is one, `actual`, and further labels."""
+    table = {"row": rows.file_rows[at]} | ({} if rows.ids is None else {"id": rows.ids[at]})
+    labels = {"actual": rows.actual, **columns}
+    return pd.DataFrame(table | {name: rows.shown(values[at]) for name, values in labels.items()})

@@ -1,0 +1,129 @@
+"""What the tests found about a pair of models, in plain text."""
+
+import math
+
+from evaltrack._comparison.assessment import Part
+from evaltrack._comparison.significance.evidence import Basis, Evidence
+from evaltrack._comparison.significance.t_tests import TStatistic
+from evaltrack._comparison.verdict import Pair
+from evaltrack._display import numbers, wording
+from evaltrack._display.leaderboard import Leaderboard, PairView
+from evaltrack._display.text import capitalised
+
+_WITHIN_REACH = 5  # times the rows that there are: more is no advice to anybody
+
+
+def outcome(match: PairView) -> str:
+    """What `one` is, next to `other`, in a word or two."""
+    return f"negligibly {match.outcome}" if match.pair.negligible else match.outcome
+
+
+def on_rows(board: Leaderboard, evidence: Evidence) -> str:
+    return f"on the {wording.tested_rows(evidence.on, board.comparison.splits)}"
+
+
+def explanation(board: Leaderboard, match: PairView, brief: bool = False) -> list[str]:
+    """The statistics of one pair. The first sentence says which pair, and its verdict."""
+    one, other = board.name(match.one), board.name(match.other)
+    pair, alpha = match.pair, board.comparison.alpha
+    evidence = pair.findings.decisive
+    if evidence is None:
+        return [f"{one} and {other} have no score in common, so they were not tested."]
+    difference, low, high = match.difference(evidence)
+    interval = board.digits.interval(low, high)
+    interval = interval and f" ({numbers.level(alpha)} interval {interval})"
+    verdict = outcome(match)
+    if match.outcome in ("better", "worse"):
+        verdict = f"{one} is {verdict}"
+    mean = ", on average" * (evidence.on is Basis.DATASETS)
+    sentences = [
+        f"{one} − {other} = {board.digits(difference)}{interval}{mean}: {verdict}.",
+        _decision(board, match, evidence),
+        _own_statistics(match, evidence, alpha),
+        _t_tests(match, alpha, brief),
+        _unlike_the_table(board, match, evidence),
+        _scope(board, evidence),
+        None if brief and match.outcome != "equivalent" else _equivalence(match),
+        _power(board, pair, brief),
+    ]
+    return [sentence for sentence in sentences if sentence]
+
+
+def _decision(board: Leaderboard, match: PairView, evidence: Evidence) -> str:
+    alpha, p_holm = board.comparison.alpha, match.pair.p_holm
+    test = f"{capitalised(evidence.test.title)} {on_rows(board, evidence)}"
+    p, holm = numbers.p_equals(evidence.p, alpha), numbers.p_value(p_holm, alpha)
+    if math.isnan(evidence.p):
+        return f"{test} gives no p: it needs differences that vary."
+    if evidence.p < alpha <= p_holm:
+        return f"{test}: {p} alone, but {holm} allowing for all pairs (Holm)."
+    return f"{test}: Holm {numbers.p_equals(p_holm, alpha)}."
+
+
+def statistics(match: PairView, evidence: Evidence, alpha: float) -> str:
+    """The test's own. `x_p` is the p of `x`, and a t has the direction of the difference."""
+    found, shown = evidence.statistics, []
+    for key, value in found.items():
+        if not key.endswith("_p"):
+            name, value = (key, match.sign * value) if key == "t" else (key.upper(), value)
+            p = f" ({numbers.p_equals(found[f'{key}_p'], alpha)})" if f"{key}_p" in found else ""
+            shown.append(f"{name} = {numbers.statistic(value)}{p}")
+    return ", ".join(shown)
+
+
+def _own_statistics(match: PairView, evidence: Evidence, alpha: float) -> str | None:
+    return f"Its {statistics(match, evidence, alpha)}." if evidence.statistics else None
+
+
+def _t_tests(match: PairView, alpha: float, brief: bool) -> str | None:
+    paired, corrected = match.pair.findings.paired_t, match.pair.findings.corrected_t
+    if paired is None:
+        return None
+    text = f"Paired t = {t_result(paired, match.sign, alpha)}"
+    if corrected and not brief:
+        text += f"; corrected t = {t_result(corrected, match.sign, alpha)}"
+    return f"{text}."
+
+
+def _unlike_the_table(board: Leaderboard, match: PairView, evidence: Evidence) -> str | None:
+    """A test may pool rows where the table averages folds, or skip a fold that one model lacks."""
+    part: Part = "held_out" if evidence.on is Basis.HELD_OUT else "cv"
+    one, other = board.estimate(match.one, part), board.estimate(match.other, part)
+    if one is None or other is None:
+        return None
+    gap, tested = one.value - other.value, match.difference(evidence)[0]
+    if math.isclose(gap, tested) or board.digits(gap) == board.digits(tested):
+        return None
+    return f"The table's scores differ by {board.digits(gap)}, as it weighs the folds otherwise."
+
+
+def _scope(board: Leaderboard, evidence: Evidence) -> str | None:
+    if not wording.has_training(board.comparison.splits):
+        return "This verdict is about the two fitted models that gave these answers."
+    if evidence.on is Basis.HELD_OUT:
+        return "This verdict is about the two fitted models, and ignores training variation."
+    return evidence.test.limit(evidence.on)
+
+
+def _equivalence(match: PairView) -> str | None:
+    if not (match.chances and match.has_region):
+        return None
+    region, chance = numbers.region(match.pair.region), numbers.chance(match.chances[1])
+    return f"Chance of practical equivalence ({region}): {chance}."
+
+
+def _power(board: Leaderboard, pair: Pair, brief: bool) -> str | None:
+    splits, needed, sentences = board.comparison.splits, pair.rows_needed, []
+    if math.isinf(pair.detectable):
+        sentences.append("There is too little data to be sure of detecting any gap.")
+    elif math.isfinite(pair.detectable) and not brief:
+        sentences.append(f"Smallest detectable gap: {board.digits(pair.detectable)}.")
+    if needed and splits and not (brief and needed > _WITHIN_REACH * len(splits.rows)):
+        sentences.append(f"Telling these two apart would take about {needed:,} rows.")
+    return " ".join(sentences) or None
+
+
+def t_result(test: TStatistic, sign: int, alpha: float) -> str:
+    if math.isnan(test.t):
+        return "undefined"
+    return f"{numbers.statistic(sign * test.t)} ({numbers.p_equals(test.p, alpha)})"

@@ -1,0 +1,155 @@
+"""The leaderboard and the pairs: as plain numbers, and as text in any format."""
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import pandas as pd
+
+from evaltrack._comparison.assessment import PARTS, Part
+from evaltrack._comparison.comparison import Comparison, Entry
+from evaltrack._comparison.document import pair_document
+from evaltrack._display import pair_wording, wording
+from evaltrack._display.blocks import Table
+from evaltrack._display.leaderboard import Leaderboard
+from evaltrack._display.text import capitalised, latex, markdown
+from evaltrack._models.baselines import CHANCE
+
+_T_COLUMNS = {"paired_t_t": "paired_t", "corrected_t_t": "corrected_t"}
+_PAIR_COLUMNS = [
+    *("a", "b", "verdict", "difference", "low", "high", "test", "p", "p_holm", "tested_on"),
+    *("paired_t", "paired_t_p", "corrected_t", "corrected_t_p", "negligible", "region"),
+    *("rope_a_better", "rope_equivalent", "rope_b_better", "detectable", "rows_needed"),
+    *("held_out_difference", "held_out_low", "held_out_high", "held_out_p"),
+]
+
+
+def _present(comparison: Comparison, parts: Sequence[Part]) -> list[Part]:
+    entries, metric = comparison.entries, comparison.metric
+    return [part for part in parts if any(c.estimate(part, metric) for c in entries)]
+
+
+def leaderboard_frame(comparison: Comparison) -> pd.DataFrame:
+    """A line for each model, best first, with the ranking metric on each part that exists."""
+    entries, metric = comparison.entries, comparison.metric
+    table: dict[str, Any] = {
+        "model": [c.name for c in entries],
+        "baseline": [c.baseline for c in entries],
+        "status": ["failed" if c.failure else "finished" for c in entries],
+        "metric": metric.name,
+    }
+    if comparison.datasets is not None:
+        table["mean_rank"] = [comparison.datasets.mean_ranks[c.name] for c in entries]
+    for part in _present(comparison, PARTS):
+        estimates = [c.estimate(part, metric) for c in entries]
+        for suffix, field in (("", "value"), ("_low", "low"), ("_high", "high")):
+            table[part + suffix] = [getattr(e, field, math.nan) for e in estimates]
+    return pd.DataFrame(table | {"run_id": [c.run_id for c in entries]})
+
+
+def pairs_frame(comparison: Comparison) -> pd.DataFrame:
+    """A line for each pair. Differences are a − b, in the metric's own units."""
+    lines = pd.json_normalize([pair_document(pair) for pair in comparison.pairs], sep="_")
+    lines = lines.rename(columns=_T_COLUMNS).reindex(columns=_PAIR_COLUMNS).fillna(math.nan)
+    return lines.assign(detectable=lines["detectable"].mask(lines["detectable"] == math.inf))
+
+
+def leaderboard(
+    board: Leaderboard, entries: Sequence[Entry], parts: Sequence[Part] = PARTS[:2]
+) -> Table:
+    comparison = board.comparison
+    ranks, finalized = comparison.datasets, board.finalized
+    header = ["model", *(["mean rank"] if ranks else [])]
+    columns = dict.fromkeys(
+        (part, _title(board, entry, part))
+        for part in parts
+        for entry in comparison.entries
+        if board.estimate(entry, part)
+    )
+    header += [title for _, title in columns]
+    lines = [
+        [
+            entry.name,
+            *([f"{ranks.mean_ranks[entry.name]:.2f}"] if ranks else []),
+            *(_score(board, entry, *column) for column in columns),
+            ", ".join(filter(None, [_remark(board, entry), "finalized" * (entry is finalized)])),
+        ]
+        for entry in entries
+    ]
+    return Table([*header, "vs. the best" if board.rivals else ""], lines)
+
+
+def _title(board: Leaderboard, entry: Entry, part: Part) -> str:
+    """Refits of sealed and of finalized models are scored on different rows."""
+    title = wording.part_title(part, board.comparison.splits)
+    if part == "bootstrap" and entry.assessment:
+        return f"{title}, {wording.refit_rows(entry.assessment)}"
+    return title
+
+
+def _score(board: Leaderboard, entry: Entry, part: Part, title: str) -> str:
+    estimate, assessment = board.estimate(entry, part), entry.assessment
+    if title != _title(board, entry, part):
+        return ""
+    if estimate is None and part != "cv" and assessment and assessment.record.sealed:
+        return "sealed"
+    return board.digits.estimate(estimate)
+
+
+def _remark(board: Leaderboard, entry: Entry) -> str:
+    if entry.failure:
+        return "failed"
+    if entry.baseline:
+        splits = board.comparison.splits
+        expected = splits and entry.name == CHANCE and board.metric.by_chance(splits.rows)
+        return f"expected {expected:.3g}" if expected else "baseline"
+    if entry is board.best:
+        return "best" if len(board.models) > 1 else ""
+    match = board.match(entry, board.best)
+    return pair_wording.outcome(match) if match else "untested" if board.rivals else ""
+
+
+def leaderboard_caption(board: Leaderboard) -> str:
+    intervals = "" if board.comparison.datasets else ", with 95% intervals"
+    return capitalised(wording.measure(board.metric)) + intervals
+
+
+def shortlist(board: Leaderboard, most: int) -> list[Entry]:
+    """The leading models and every baseline, in their order."""
+    models = [c for c in board.comparison.entries if not c.baseline][:most]
+    models += filter(None, [board.finalized])
+    return [c for c in board.comparison.entries if c.baseline or c in models]
+
+
+def without_empty_columns(table: Table) -> Table:
+    kept = [n for n in range(len(table.header)) if any(line[n] for line in table.lines)]
+    return Table([table.header[n] for n in kept], [[line[n] for n in kept] for line in table.lines])
+
+
+def as_markdown(table: Table, links: Sequence[str | None] = ()) -> str:
+    """`links` holds an address for the first cell of each line."""
+    lines = [[markdown(cell) for cell in line] for line in [table.header, *table.lines]]
+    for line, link in zip(lines[1:], links, strict=False):
+        if link:
+            line[0] = f"[{line[0]}]({link})"
+    lines.insert(1, [":--"] * len(table.header))
+    return "\n".join(f"| {' | '.join(line)} |" for line in lines)
+
+
+def as_latex(table: Table, caption: str) -> str:
+    """It needs no package, so that it can be pasted into any paper."""
+    header, *lines = (
+        " & ".join(map(latex, line)) + r" \\" for line in [table.header, *table.lines]
+    )
+    return "\n".join(
+        [
+            r"\begin{table}",
+            r"\centering",
+            rf"\caption{{{latex(caption)}}}",
+            rf"\begin{{tabular}}{{{'l' * len(table.header)}}}",
+            *(r"\hline", header, r"\hline", *lines, r"\hline"),
+            r"\end{tabular}",
+            r"\end{table}",
+            "",
+        ]
+    )

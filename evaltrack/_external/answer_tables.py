@@ -1,0 +1,161 @@
+"""A table of `compare --predictions`: the true labels, and a column for each system."""
+
+import dataclasses
+import os
+
+import numpy as np
+import pandas as pd
+
+from evaltrack._comparison.assessment import Assessment
+from evaltrack._comparison.of_records import model_named
+from evaltrack._comparison.significance.table import find_test
+from evaltrack._data.load import Use, load_dataset
+from evaltrack._data.rows import NO_ANSWER
+from evaltrack._digest import digest
+from evaltrack._errors import InputError, examples
+from evaltrack._external.answers import (
+    blank_answers,
+    read_answers,
+    refuse_marked_answers,
+    with_ratings,
+)
+from evaltrack._external.untrained import baseline_records, reading_options
+from evaltrack._messages import note
+from evaltrack._metrics.predictions import Predictions
+from evaltrack._metrics.scored import Scored
+from evaltrack._metrics.scoring import choose_scoring
+from evaltrack._metrics.supplied import SuppliedMetric
+from evaltrack._models.spec import check_name
+from evaltrack._options.groups import CompareOptions, ScoringOptions
+from evaltrack._options.recorded import absolute_source, recorded_options
+from evaltrack._record.record import DataFacts, Record
+from evaltrack._splits.designs.one_split import Given
+from evaltrack._splits.table import Splits
+from evaltrack._warnings import Caution, Notice
+from evaltrack._words import counted
+
+_MOST_SYSTEMS = 200
+
+
+def answer_records(options: CompareOptions) -> list[Record]:
+    """A record for each system, and for the baselines."""
+    # What the rows are cut by is no system's answer.
+    reading = dataclasses.replace(reading_options(options), drop=(*options.drop, *options.by))
+    dataset = load_dataset(options.predictions, None, reading, Use(answers=True))
+    if not dataset.rows.has_classes:
+        dataset = load_dataset(
+            options.predictions, None, dataclasses.replace(reading, task="regression")
+        )
+    rows, systems = dataset.rows, list(dataset.kinds)
+    if len(systems) > _MOST_SYSTEMS:
+        raise InputError(
+            f"The table has {len(systems):,} columns of answers; the limit is {_MOST_SYSTEMS}."
+        )
+    for line in (
+        f"Read {counted(len(rows), 'row')}, with the answers of {examples(systems, 20)}.",
+        *dataset.notes,
+    ):
+        note(line)
+    table, blank = dataset.table, blank_answers(dataset)
+    about_rows = [n for n in dataset.notices if n.code != Caution.SIMILAR_CATEGORIES.code]
+    if options.blank == "skip" and blank.any(axis=None):
+        asked = asked_of_all(blank)
+        about_rows.append(skipped_notice(blank, len(asked)))
+        rows, table, blank = rows.renumbered(asked), table.iloc[asked], blank.iloc[asked]
+    refuse_marked_answers(rows, table, reading)
+    usual, given = choose_scoring(rows, ScoringOptions()).positive, rows.labels
+    rows = with_ratings(rows, table, options.merge_labels)
+    if added := [label for label in rows.labels if label not in given]:
+        message = (
+            f"Only systems gave {examples(added)}, which count as classes, and as wrong. If one "
+            "stands for no answer, give it to --missing."
+        )
+        about_rows.append(Caution.UNSEEN_LABELS(message))
+    if usual is not None and options.positive is None and len(rows.labels) > 2:
+        options = dataclasses.replace(options, positive=given[usual])
+    scoring = choose_scoring(rows, options)
+    if options.decide is not None or scoring.metric.needs:
+        wanted = "--decide" if options.decide is not None else scoring.metric.name
+        raise InputError(f"{wanted} needs scores, and a table of answers has none.")
+    splits = Splits(Given(), rows, np.ones(len(rows), bool), (), stratified=False)
+    find_test(options.test).require_fit(splits, scoring.metric)
+    is_file = isinstance(options.predictions, str | os.PathLike)
+    data = DataFacts.of(dataset, absolute_source(options.predictions) if is_file else None)
+    shared = (splits, scoring, data, recorded_options(options))
+
+    records = []
+    for name, said, notices in read_answers(table, blank, rows, options.merge_labels):
+        check_name(name)
+        config = digest("answers", name, said.values)
+        records.append(
+            Record(
+                name, None, config, False, *shared, notices=(*about_rows, *notices), held_out=said
+            )
+        )
+    if options.blank is None and blank.any(axis=None):
+        require_rule_if_it_matters(records, blank)
+    for record in records:
+        require_no_stand_in(record)
+    records += baseline_records(*shared)
+    model_named(options.against, [record.name for record in records])
+    return records
+
+
+def asked_of_all(blank: pd.DataFrame) -> np.ndarray:
+    asked = np.flatnonzero(~blank.any(axis=1))
+    if len(asked) < 2:
+        raise InputError(
+            f"--blank skip leaves {counted(len(asked), 'row')} that every system has answered. "
+            f"Give some of {examples(blank.columns[blank.any()])} to --drop."
+        )
+    return asked
+
+
+def skipped_notice(blank: pd.DataFrame, left: int) -> Notice:
+    return Caution.SKIPPED_ROWS(
+        f"{len(blank) - left:,} of the {len(blank):,} rows have no answer from "
+        f"{examples(blank.columns[blank.any()])}, and are left out. Every system is scored on the "
+        f"{left:,} that remain.",
+    )
+
+
+def require_rule_if_it_matters(records: list[Record], blank: pd.DataFrame) -> None:
+    """It does if skipping moves a score by its margin of error, or by half and past another."""
+    metric = records[0].scoring.metric
+    as_wrong, skipped, margins = np.zeros((3, len(records)))
+    for n, record in enumerate(records):
+        assessment, answered = Assessment(record), np.flatnonzero(~blank[record.name])
+        whole, scored = assessment.estimate("held_out", metric), assessment.held_out
+        assert whole is not None and scored is not None
+        as_wrong[n], margins[n] = whole.value, np.nan_to_num((whole.high - whole.low) / 2)
+        skipped[n] = metric.on_some(scored, answered) if blank[record.name].any() else whole.value
+    passes = (np.sign(as_wrong[:, None] - as_wrong) != np.sign(skipped[:, None] - skipped)).any(1)
+    if (np.abs(skipped - as_wrong) > margins / (1 + passes)).any():
+        name = blank.sum().idxmax()
+        raise InputError(
+            f"{name!r} has no answer in {blank[name].sum():,} of the {len(blank):,} rows, and the "
+            "result depends on what that means. If it was asked and gave none, give --blank wrong. "
+            "If it was not asked, give --blank skip, which leaves those rows out for all."
+        )
+
+
+def require_no_stand_in(record: Record) -> None:
+    """For no answer, the user's metric gets a number that is no class. It must not mind which."""
+    rows, said, metric = record.splits.rows, record.held_out, record.scoring.metric
+    assert said is not None
+    is_open = said.values == NO_ANSWER
+    if (
+        not (isinstance(metric, SuppliedMetric) and is_open.any())
+        or rows.native_labels.dtype.kind not in "if"
+    ):
+        return
+    far = np.append(rows.native_labels, rows.native_labels.max() + 1000)
+    other = dataclasses.replace(rows, labels=(*rows.labels, str(far[-1])), native_labels=far)
+    answers = Predictions(np.where(is_open, len(rows.labels), said.values))
+    values = metric.value(Scored(rows, said)), metric.value(Scored(other, answers))
+    if not np.isclose(*values, equal_nan=True):
+        raise InputError(
+            f"{metric.name} measures how far off an answer is, and {record.name!r} has no number "
+            f"in {counted(int(is_open.sum()), 'row')}. Fill them in, or leave them empty and give "
+            "--blank skip."
+        )

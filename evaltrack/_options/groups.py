@@ -1,0 +1,273 @@
+"""The sets of options that several commands share, or that the layers below them read."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any
+
+from evaltrack._errors import InputError
+from evaltrack._options import values
+from evaltrack._options.declare import declarations, flag, option, switch
+from evaltrack._options.reading import DATA, DataOptions, ReadOptions
+
+if TYPE_CHECKING:
+    pass
+
+TRACKING = "Tracking"
+MODELS = "Models"
+SCORING = "Scoring"
+SPLITS = "Splits"
+EXTRAS = "Curves and bootstrap"
+FINAL = "The final model"
+WORK = "Where the fits run"
+CHOICE = "Which runs"
+VERDICT = "The verdict"
+PREDICTIONS = "Predictions that already exist"
+SEGMENTS = "Segments"
+OUTPUT = "Output"
+CORPUS = "Coding a corpus"
+REGISTRY = "The registry"
+
+
+def tag_pairs(help: str, group: str = TRACKING) -> Any:
+    return option(group, "KEY=VALUE", help, values.key_value, ())
+
+
+def as_in_run(name: str, group: str = PREDICTIONS) -> Any:
+    own = declarations(DataOptions)[name]
+    return option(group, own.metavar, own.help, own.convert, getattr(DataOptions, name))
+
+
+def allow_changes() -> Any:
+    return switch("Data", "Answer even if a column cannot mean what it meant in training.")
+
+
+def _metric(help: str) -> Any:
+    return option(SCORING, "M", help, values.text_or_object)
+
+
+def output_file(help: str, *endings: str) -> Any:
+    help += f": {' or '.join(endings)}." if endings else "."
+    return option(OUTPUT, "FILE", help, names_file=True, endings=endings)
+
+
+@dataclass(frozen=True, kw_only=True)
+class StoreOptions:
+    tracking_uri: str | None = option(
+        TRACKING, "URI", "The MLflow store (default: MLFLOW_TRACKING_URI, else ./mlflow.db)."
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class TrackerOptions(StoreOptions):
+    experiment: str | None = option(
+        TRACKING,
+        "NAME",
+        "The experiment (default: MLFLOW_EXPERIMENT_NAME; else `run` names it after the data, "
+        "and other commands take the newest study's).",
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class ScoringOptions:
+    metric: Any = _metric(
+        "The metric that ranks, tunes and is tested: a name, scikit-learn's name for a scorer, or "
+        "FILE.py:NAME (default: error_rate or rmse)."
+    )
+    lower_is_better: bool = switch(
+        SCORING,
+        "Your own metric is a loss, or the scores of --scores or --foreign are. Needed only where "
+        "evaltrack cannot tell.",
+    )
+    higher_is_better: bool = switch(SCORING, "The opposite of --lower-is-better.")
+    positive: str | None = option(
+        SCORING,
+        "LABEL",
+        "The class that precision, recall and f1 are about (default: the rarer of two).",
+    )
+    costs: Any = option(
+        SCORING,
+        "FILE",
+        "A cost matrix, rows actual and columns predicted. Adds the metric `cost`.",
+        values.text_or_object,
+        names_file=True,
+    )
+    decide: Any = option(
+        SCORING,
+        "RULE",
+        "A probability such as 0.3: predict the positive class from there on. tuned (in `run`): "
+        "choose that threshold for the metric, on inner folds. min-cost: predict the class of "
+        "least expected cost.",
+        values.decision,
+    )
+
+    def __post_init__(self) -> None:
+        if self.lower_is_better and self.higher_is_better:
+            raise InputError("Give --lower-is-better or --higher-is-better, not both.")
+
+    @property
+    def direction(self) -> bool | None:
+        """Whether higher is better, if the user has said."""
+        return self.higher_is_better if self.higher_is_better or self.lower_is_better else None
+
+
+@dataclass(frozen=True, kw_only=True)
+class VerdictOptions:
+    alpha: float = option(VERDICT, "A", "The test level (default: 0.05).", values.test_level, 0.05)
+    test: str | None = option(
+        VERDICT,
+        "TEST",
+        "The test that decides: rows (default), fold, corrected-t, paired-t, mcnemar or 5x2cv.",
+    )
+    rope: float | None = option(
+        VERDICT, "X", "The largest difference that does not matter.", values.non_negative
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class WorkOptions:
+    jobs: int | None = option(WORK, "N", "Worker processes (default: all cores).", values.jobs)
+    dask: str | None = option(WORK, "ADDRESS", "Run the fits on this Dask scheduler.")
+    from_python: bool = False  # then one job runs in the caller's process, for a debugger to follow
+
+
+@dataclass(frozen=True, kw_only=True)
+class PairingOptions(VerdictOptions, ScoringOptions):
+    against: str | None = option(CHOICE, "RUN", "Compare with this run only.")
+    same_rows: bool = switch(CHOICE, "Pair runs whose data differs: the rows are the same ones.")
+
+
+@dataclass(frozen=True, kw_only=True)
+class CompareOptions(ReadOptions, PairingOptions):
+    """How to read and compare runs, a table of scores, or one of predictions."""
+
+    scores: Any = option(
+        CHOICE,
+        "FILE",
+        "Compare a table of scores, with no tracker: optional columns `dataset` and `split`, "
+        "then a column per model.",
+        values.text_or_object,
+        names_file=True,
+    )
+    predictions: Any = option(
+        PREDICTIONS,
+        "FILE",
+        "Compare answers that already exist: a table with the --target and a column per system.",
+        values.text_or_object,
+        names_file=True,
+    )
+    target: str | None = as_in_run("target")
+    drop: tuple[str, ...] = as_in_run("drop")
+    id: Any = as_in_run("id")
+    group: Any = as_in_run("group")
+    weight: Any = as_in_run("weight")
+    task: str | None = as_in_run("task")
+    merge_labels: bool = as_in_run("merge_labels")
+    not_missing: tuple[str, ...] = as_in_run("not_missing")
+    blank: str | None = option(
+        PREDICTIONS,
+        "RULE",
+        "What an empty answer means. wrong: the system gave none. skip: it was not asked, so that "
+        "row is left out for all.",
+        values.one_of("wrong", "skip"),
+    )
+    by: tuple[str, ...] = as_in_run("by", SEGMENTS)
+    data: Any = option(
+        SEGMENTS,
+        "FILE",
+        "The runs' data, for a --by that they did not record (default: where it was).",
+        values.text_or_object,
+        names_file=True,
+    )
+    test_ratio: float | None = option(
+        VERDICT, "X", "Test rows ÷ training rows, for --scores and --foreign.", values.ratio
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class SourceOptions:
+    """Where the data of a recorded study is now."""
+
+    data: Any = option(
+        "Data",
+        "DATA",
+        "Where the data is now (default: where it was).",
+        values.text_or_object,
+        names_file=True,
+    )
+
+    test_data: Any = option(
+        "Data", "FILE", "Where the test data is now.", values.text_or_object, names_file=True
+    )
+    # From a Python caller: `y`, and the roles that the study had as arrays.
+    arrays: Mapping[str, Any] = field(default_factory=dict)
+
+
+@dataclass(frozen=True, kw_only=True)
+class RefitOptions(SourceOptions, WorkOptions, TrackerOptions):
+    """What it takes to fit a recorded model again."""
+
+    model: Any = option(MODELS, "SPEC", "Where the model's code is now.", values.text_or_object)
+    metric: Any = _metric("The study's own metric, as FILE.py:NAME.")
+
+
+@dataclass(frozen=True, kw_only=True)
+class ScoreOptions(ReadOptions, VerdictOptions, ScoringOptions):
+    """How to read and judge the labelled rows on which fitted models are scored."""
+
+    target: str | None = option(DATA, "COL", "The column with the truth (default: the model's).")
+    drop: tuple[str, ...] = as_in_run("drop", DATA)
+    id: Any = as_in_run("id", DATA)
+    group: Any = as_in_run("group", DATA)
+    time: Any = as_in_run("time", DATA)
+    weight: Any = as_in_run("weight", DATA)
+    train_only: Any = option(
+        DATA,
+        "COL",
+        "Marks the rows that are no random ones, to be left out.",
+        values.text_or_object,
+    )
+    by: tuple[str, ...] = as_in_run("by", DATA)
+    task: str | None = as_in_run("task", DATA)
+    merge_labels: bool = as_in_run("merge_labels", DATA)
+    not_missing: tuple[str, ...] = as_in_run("not_missing", DATA)
+    allow_changes: bool = allow_changes()
+
+
+@dataclass(frozen=True, kw_only=True)
+class PredictOptions(ReadOptions):
+    """How to read new rows, and what to find out about them."""
+
+    allow_changes: bool = allow_changes()
+    shares: bool = switch(
+        CORPUS, "Estimate each class's share of the rows, corrected for the model's confusions."
+    )
+    by: tuple[str, ...] = option(
+        CORPUS,
+        "COL",
+        "Also give the shares for each value of this column, and test their differences.",
+        default=(),
+    )
+    same_population: bool = switch(
+        CORPUS, "The coded rows were drawn at random from these, which makes the shares tighter."
+    )
+    min_accuracy: float | None = option(
+        CORPUS,
+        "X",
+        "Add the column `confident`: the rows that can be left to the model at this accuracy.",
+        values.accuracy,
+    )
+    next: int | None = option(
+        CORPUS, "N", "Write only the N rows that are most worth coding next.", values.whole(1)
+    )
+    sample: int | None = option(
+        CORPUS,
+        "N",
+        "Write only N uncoded rows, drawn at random and without the model's answers.",
+        values.whole(1),
+    )
+    seed: int = option(CORPUS, "N", "Seeds --sample (default: 0).", values.whole(0), 0)
+
+    @property
+    def questions(self) -> list[str]:
+        """The flags that ask about the rows as a corpus."""
+        return [flag(n) for n in ("shares", "min_accuracy", "next", "sample") if getattr(self, n)]

@@ -1,0 +1,63 @@
+"""The one guard on everything that writes a file. Found out first, and not after the work."""
+
+import os
+from pathlib import Path
+from typing import Any
+
+from evaltrack._errors import InputError
+from evaltrack._options.declare import declarations, flag
+from evaltrack._output import is_stream
+from evaltrack._tracking.address import locate
+from evaltrack._tracking.local_store import ARTIFACTS
+
+_INPUT_ENDINGS = (
+    *(".csv", ".tsv", ".data", ".gz", ".xlsx", ".xls", ".parquet", ".json", ".jsonl", ".arff"),
+    *(".db", ".sqlite", ".py", ".toml"),
+)
+
+
+def check_outputs(options: Any, *inputs: Any) -> None:
+    """`inputs` are what the command, or a run that it uses, reads besides its options."""
+    declared = declarations(type(options))
+    given = declared | declarations(type(options), "operand")
+    read = [getattr(options, key) for key, each in given.items() if each.is_input]
+    store = None
+    if hasattr(options, "tracking_uri") and getattr(options, "scores", None) is None:
+        read.append(store := locate(options.tracking_uri).file)
+    for name, each in declared.items():
+        if each.endings is not None and (path := getattr(options, name)) is not None:
+            if store and Path(os.path.realpath(path)).is_relative_to(store.parent / ARTIFACTS):
+                raise InputError(f"{flag(name)} would write into the store. Choose another folder.")
+            check_output(flag(name), Path(path), each.endings, *read, *inputs)
+
+
+def check_output(option: str, file: Path, endings: tuple[str, ...], *inputs: Any) -> None:
+    """With no `endings`, any name will do."""
+    if endings and file.suffix.lower() not in endings:
+        raise InputError(f"{option} must end in {' or '.join(endings)}.")
+    if file.is_dir():
+        raise InputError(f"{option} must name a file, and {file} is a folder.")
+    if is_stream(file):
+        return
+    folder = Path(os.path.realpath(file)).parent
+    if not (folder.is_dir() and os.access(folder, os.W_OK)):
+        raise InputError(f"{option} cannot be written: {folder} is no folder to write in.")
+    if not file.is_file():
+        return
+    if not os.access(file, os.W_OK):
+        raise InputError(f"{option} cannot be written: {file} is read-only.")
+    # Data that has moved, or that Python read, is known by its ending alone.
+    kind = file.resolve().suffix.lower()
+    sources = [Path(each).expanduser() for each in inputs if isinstance(each, str | os.PathLike)]
+    members = (m for s in sources for m in (s.glob("*/*") if os.path.isdir(s) else [s]))  # noqa: PTH112
+    if (kind in _INPUT_ENDINGS and kind not in endings) or any(_is_same(file, m) for m in members):
+        raise InputError(
+            f"{option} would overwrite {file}, which is an input. Choose another file."
+        )
+
+
+def _is_same(file: Path, other: Path) -> bool:
+    try:
+        return file.samefile(other)
+    except (OSError, ValueError):
+        return False

@@ -1,0 +1,1 @@
+"""Runs that are in the tracker: which ones are meant, their comparison, and their past."""
