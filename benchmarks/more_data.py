@@ -15,6 +15,7 @@ import pandas as pd
 from sklearn import datasets
 from studies import read, study
 
+from evaltrack._analyses.forecast import forecast_of
 from evaltrack._comparison.assessment import Assessment
 
 MOST_ROWS = 6000
@@ -82,7 +83,7 @@ def cases(cache: Path, name: str, table: pd.DataFrame, about: tuple, seeds: list
         for quarter, whole in zip(quarters, wholes, strict=True):
             metric, own = quarter.scoring.metric, Assessment(quarter)
             case = {"data": name, "metric": metric.name, "default": not more}
-            if not (steps := more_data(own).steps):
+            if not (steps := forecast_of(own).steps):
                 yield case
                 continue
             truth, step = Assessment(whole).cv.value(metric), steps[-1]

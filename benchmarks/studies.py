@@ -12,6 +12,7 @@ from evaltrack._options.declare import build
 from evaltrack._options.reading import ReadOptions
 from evaltrack._options.study import RunOptions
 from evaltrack._record.record import Record
+from evaltrack._runners.workers import Workers
 from evaltrack._studies.prepare import prepare
 from evaltrack._studies.refit import fitting
 
@@ -25,9 +26,9 @@ def study(kept: Path, table: pd.DataFrame, **given: Any) -> list[Record]:
     """The models' records. They are fitted only if `kept` does not exist."""
     if not kept.exists():
         options = build(RunOptions, {"jobs": 1, "save": "none", "sealed": True} | given)
-        prepared = prepare(table, None, None, options, tracker=lambda: None)
+        prepared = prepare(table, None, None, options)
         models = tuple(model for model in prepared.study.models if not model.baseline)
-        with fitting(dataclasses.replace(prepared.study, models=models), options, True) as fits:
+        with fitting(dataclasses.replace(prepared.study, models=models), Workers()) as fits:
             records = [
                 dataclasses.replace(prepared.blank_record(each.model), **each.record_fields())
                 for each in fits

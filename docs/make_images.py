@@ -18,6 +18,8 @@ from rich.terminal_theme import MONOKAI
 
 import evaltrack
 from evaltrack._comparison.comparison import Comparison
+from evaltrack._publishing.layout import comparison_content
+from evaltrack._report.report import Report
 from evaltrack._report.terminal import print_summary
 
 ROOT = Path(__file__).resolve().parent.parent
@@ -40,14 +42,18 @@ TERMINAL = """<svg viewBox="0 0 {width} {height}" xmlns="http://www.w3.org/2000/
 
 def summary(comparison: Comparison) -> bytes:
     console = Console(file=io.StringIO(), width=80, record=True, force_terminal=True)
-    print_summary(comparison, console)
+    print_summary(Report(comparison), console)
     title = "evaltrack run projects/reviews"
     svg = console.export_svg(title=title, theme=MONOKAI, code_format=TERMINAL, unique_id="t")
     return svg.encode()
 
 
 def utility(comparison: Comparison) -> bytes:
-    return next(svg for name, svg in comparison_files(comparison).items() if "utility" in name)
+    return next(
+        svg
+        for name, svg in comparison_content(Report(comparison), {}).files.items()
+        if "utility" in name
+    )
 
 
 def dashboard() -> bytes:

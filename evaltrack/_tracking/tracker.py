@@ -90,7 +90,8 @@ class Tracker:
         ) < _OLDEST_SERVER:
             raise InputError(
                 f"The server at {address.shown} runs MLflow {version}, and evaltrack needs "
-                f"{_OLDEST_SERVER}.0 or newer there. Upgrade the server. Its runs can still be compared."
+                f"{_OLDEST_SERVER}.0 or newer there. Upgrade the server. Its runs can still be "
+                "compared."
             )
 
     def experiments(self, deleted_too: bool = False) -> list[Experiment]:

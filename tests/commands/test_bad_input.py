@@ -4,7 +4,7 @@ import pytest
 from support import cli, process, runs
 
 import evaltrack
-from evaltrack._commands.study_file import with_study_file
+from evaltrack._commands.run import Run
 from evaltrack._secrets import redact
 
 IRIS = ("run", "sklearn:iris")
@@ -101,8 +101,8 @@ def test_a_study_file_from_any_editor(tmp_path, encoding):
         "data = 'in\\café.csv'\r\nheld-out = 0.3\r\nfolds = 5\r\n[model]\r\nown = 'm.py:f(a=1)'\r\n"
     )
     (tmp_path / "study.toml").write_bytes(text.encode(encoding))
-    data, options = with_study_file(str(tmp_path), {"validation": "0.1", "seed": "4"})
-    assert data == str(tmp_path / "in" / "café.csv")
+    options = Run.of({"validation": "0.1", "seed": "4"}, data=str(tmp_path))
+    assert options.data == str(tmp_path / "in" / "café.csv")
     assert (options.held_out, options.folds, options.validation, options.seed) == (
         0.3,
         None,

@@ -162,7 +162,7 @@ def test_a_resumed_study_drops_a_recipe_that_has_changed():
 @pytest.mark.slow
 def test_another_process_finds_the_same_recipe(folder):
     code = (
-        "from evaltrack._commands.prepare import prepare, RunOptions;"
+        "from evaltrack._studies.prepare import prepare, RunOptions;"
         "print(prepare('rows.csv', None, 'own.py:model', RunOptions(target='y', folds=3), None)"
         ".recipes[0])"
     )

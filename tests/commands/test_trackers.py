@@ -12,6 +12,7 @@ from support import QUICK, cli, runs
 
 import evaltrack
 from evaltrack import InputError, RunError
+from evaltrack._commands.gate import Gate
 from evaltrack._options.declare import build
 from evaltrack._options.study import RunOptions
 from evaltrack._runners import schedule
@@ -121,7 +122,7 @@ def test_an_unexpected_error_is_no_failed_gate(monkeypatch, error):
     def fail(*_):
         raise error
 
-    monkeypatch.setattr(dispatch, "gate", fail)
+    monkeypatch.setattr(Gate, "perform", fail)
     done = cli("gate", "new", "--against", "old")
     assert done.status == 3 and type(error).__name__ in done.err and "hunter2" not in done.err
 
@@ -157,6 +158,6 @@ def test_stopped_workers_leave_no_thread_to_race_the_exit():
     """One that is cut off while it frees a semaphore makes the resource tracker warn."""
     before = set(threading.enumerate())
     for _ in range(10):
-        with start_workers(build(RunOptions, {"jobs": 2}), may_share_process=False):
+        with start_workers(build(RunOptions, {"jobs": 2})):
             pass
         assert set(threading.enumerate()) <= before

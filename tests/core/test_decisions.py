@@ -226,12 +226,11 @@ def test_members_vote_by_their_own_thresholds_and_so_break_ties():
     assert vote(members, 2).values.tolist() == [1, 1, 0]
 
 
-def test_rules_are_part_of_the_configuration_and_need_the_new_format():
+def test_rules_are_part_of_the_configuration():
     rules = [{}, {"decide": 0.3}, {"decide": 0.4}, {"decide": 0.3, "positive": 0}]
     rules += [{"decide": "tuned"}, {"decide": "tuned", "metric": "f1"}, {"calibrate": True}]
     studies = [study_of("logistic", **rule) for rule in rules]
     assert len({study.models[0].config for study in studies}) == len(rules)
-    assert [format_of(each.splits, each.scoring) for each in studies] == [1] + [2] * 6
     assert [each.scoring.decision_phrase for each in studies[:2]] == [None, "threshold 0.3"]
 
 

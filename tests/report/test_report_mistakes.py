@@ -8,19 +8,21 @@ import pytest
 from report_cases import coded_study
 
 import evaltrack
-from evaltrack._publishing.report_file import save_report
+from evaltrack._analyses.analysis import Analysis
+from evaltrack._publishing.layout import comparison_content
+from evaltrack._publishing.report_file import reported
 
 
 @pytest.fixture(autouse=True)
 def drawings(monkeypatch):
     """The figures take most of the time, and are only counted here."""
     drawn = []
-    monkeypatch.setattr(artifacts.gallery, "comparison_charts", lambda b: drawn.append(b) or {})
+    monkeypatch.setattr(Analysis, "figures", lambda own: drawn.append(type(own)) or {})
     return drawn
 
 
 def saved(comparison, folder):
-    save_report(comparison, str(folder / "report.html"))
+    reported(comparison, str(folder / "report.html"))
     return (folder / "report.html").read_text(encoding="utf-8")
 
 
@@ -60,10 +62,10 @@ def test_for_regression_the_largest_errors_come_first(tmp_path):
 
 
 def test_the_tracker_gets_no_feature_value_and_the_same_figures(tmp_path, drawings):
-    comparison = save_report(coded_study(tmp_path)[0], str(tmp_path / "report.html"))
-    files = artifacts.comparison_files(comparison)
+    report = reported(coded_study(tmp_path)[0], str(tmp_path / "report.html"))
+    files = comparison_content(report, {}).files
     assert not any(b"confidential" in content for content in files.values())
-    assert len(drawings) == 1
+    assert len(drawings) == len(set(drawings)) > 1
 
 
 @pytest.mark.parametrize(

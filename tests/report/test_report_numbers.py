@@ -13,18 +13,20 @@ from evaltrack._comparison.assessment import Assessment
 from evaltrack._comparison.of_records import compare_records
 from evaltrack._display import pair_wording
 from evaltrack._display.leaderboard import Leaderboard
+from evaltrack._display.wording import commonest_confusions
 from evaltrack._metrics.counts import class_intervals
 from evaltrack._metrics.scored import Scored
 from evaltrack._options.groups import VerdictOptions
 from evaltrack._record.record import LeftOut
 from evaltrack._report.figures.utility import paired_replicates
 from evaltrack._report.page import report_html
+from evaltrack._report.report import Report
 from evaltrack._report.terminal import summary_text
 from evaltrack._splits.structure import Fold
 
 
 def flat(comparison):
-    return " ".join(summary_text(comparison).split())
+    return " ".join(summary_text(Report(comparison)).split())
 
 
 def decided_by(test, study, skills):
@@ -35,7 +37,7 @@ def decided_by(test, study, skills):
 @pytest.mark.parametrize("metric", ["kappa", "mcc"])
 def test_a_constants_agreement_has_no_interval(metric):
     comparison = Study(list("abcdefghijkl"), rows=100, metric=metric).compare({"svm": 3})
-    models = {model["name"]: model for model in document(comparison, False)["models"]}
+    models = {model["name"]: model for model in Report(comparison).document(False)["models"]}
     for part in ("cv", "held_out"):
         constant, learner = (models[name][part][metric] for name in ("frequency", "svm"))
         assert (constant["value"], constant["low"], constant["high"]) == (0, None, None)
@@ -44,7 +46,7 @@ def test_a_constants_agreement_has_no_interval(metric):
 
 def test_on_twelve_rows_no_gap_exceeds_the_range_and_differences_are_the_tables():
     comparison = Study(rows=12).compare({"a": 1, "b": 0.5, "c": 0.2, "d": 0.1})
-    found = document(comparison, False)
+    found = Report(comparison).document(False)
     values = {model["name"]: model["cv"]["error_rate"]["value"] for model in found["models"]}
     for pair in found["pairs"]:
         assert pair["difference"] == pytest.approx(values[pair["a"]] - values[pair["b"]])
@@ -79,7 +81,7 @@ def test_five_by_two_shows_its_f_and_t():
     comparison = decided_by("5x2cv", study, {"a": 3, "b": 1})
     found = comparison.pairs[0].findings.decisive.statistics
     shown = f"F = {found['f']:.2f}, t = {found['t']:.2f} (p".replace("-", "−")
-    assert shown in flat(comparison) and shown in report_html(Leaderboard(comparison), {})
+    assert shown in flat(comparison) and shown in report_html(Report(comparison))
     assert "Paired t" in flat(comparison)
 
 
@@ -103,7 +105,7 @@ def test_refits_on_left_out_rows_say_so_and_give_the_632_estimate():
         record = study.record(name, skill, sealed=True, left_out=tuple(draws), on_training=fitted)
         records.append(dataclasses.replace(record, options={"bootstrap": 3, "out_of_bag": 3}))
     board = Leaderboard(study.compare({}, extra=records, sealed=True))
-    value, page = board.best.assessment.out_of_bag.value, report_html(board, {})
+    value, page = board.best.assessment.out_of_bag.value, report_html(Report(board.comparison))
     assert f".632+ error rate of a, from the training rows: {value:.3f}" in flat(board.comparison)
     assert f"<td>{value:.3f}</td>" in page and "refit bootstrap, left-out training rows" in page
     assert "left-out training rows" in paired_replicates(board, board.leading).kind
@@ -112,9 +114,9 @@ def test_refits_on_left_out_rows_say_so_and_give_the_632_estimate():
 def test_missing_answers_are_counted_and_nothing_is_called_held_out():
     comparison = CASES["predictions"]()
     scored = comparison.entry("prompt-1").assessment.held_out
-    confusions = details.commonest_confusions(scored, 99)
+    confusions = commonest_confusions(scored, 99)
     assert sum(count for _, said, count, _ in confusions if said == "(no answer)") == 20
-    page = report_html(Leaderboard(comparison), {}).partition("<body")[2].partition("Methods")[0]
+    page = report_html(Report(comparison)).partition("<body")[2].partition("Methods")[0]
     for text in (flat(comparison), page):
         assert "scored rows" in text and "held-out" not in text and "fold" not in text
 
@@ -149,7 +151,11 @@ def test_copies_of_rows_do_not_narrow_them(copies):
 def test_the_table_of_classes_has_held_out_columns_unless_sealed():
     study = Study()
     assessment = Assessment(study.record("m", 1))
-    table, counts = details.classes(assessment), assessment.held_out.confusion()
+    table, counts = (
+        details.classes(assessment, assessment.scored_rows),
+        assessment.held_out.confusion(),
+    )
     cells = dict(zip(table.header, next(x for x in table.lines if x[0] == "yes"), strict=True))
     assert cells["held-out recall"].startswith(f"{counts[1, 1] / counts[1].sum():.3f} (")
-    assert len(details.classes(Assessment(study.record("m", 1, sealed=True))).header) == 5
+    sealed = Assessment(study.record("m", 1, sealed=True))
+    assert len(details.classes(sealed, sealed.scored_rows).header) == 5

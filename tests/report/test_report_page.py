@@ -15,6 +15,8 @@ from report_cases import AWKWARD, CASES, Study, coded_study
 from evaltrack._comparison.datasets import compare_datasets
 from evaltrack._metrics.table import built_in_metrics
 from evaltrack._options.groups import VerdictOptions
+from evaltrack._publishing.layout import comparison_content
+from evaltrack._report.report import Report
 from evaltrack._result import Result
 
 pytest.importorskip("playwright.sync_api", reason="Playwright is not installed")
@@ -48,7 +50,7 @@ def opened(browser, tmp_path):
 
     def open_report(comparison, width=1280):
         file = tmp_path / "report.html"
-        Result(comparison).save_report(file)
+        Result(Report(comparison)).save_report(file)
         page.set_viewport_size({"width": width, "height": 900})
         page.goto(file.as_uri())
         return page
@@ -148,7 +150,9 @@ def test_the_wrong_rows_can_be_read_in_the_users_copy_alone(opened, tmp_path):
     assert all([data["key"][int(row)], data["text"][int(row)]] == rest for row, *rest in lines)
     assert page.get_by_role("link").get_attribute("href") == "./report-mistakes.csv"
 
-    (tmp_path / "tracked.html").write_bytes(comparison_files(comparison)["report.html"])
+    (tmp_path / "tracked.html").write_bytes(
+        comparison_content(Report(comparison), {}).files["report.html"]
+    )
     page.goto((tmp_path / "tracked.html").as_uri())
     tracked = page.locator(".mistakes tbody tr").all_inner_texts()
     assert [line.split("\t") for line in tracked] == [line[:2] for line in lines]

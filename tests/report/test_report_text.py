@@ -16,8 +16,10 @@ from rich.cells import cell_len
 from rich.console import Console
 
 from evaltrack._display.text import markdown, short_names, shortened, visible
+from evaltrack._publishing.layout import comparison_content
 from evaltrack._report import notes
 from evaltrack._report.page import notebook_html
+from evaltrack._report.report import Report
 from evaltrack._report.terminal import print_summary
 from evaltrack._warnings import Notice
 
@@ -48,15 +50,15 @@ def comparison():
 
 @pytest.fixture(scope="module")
 def files(comparison):
-    return comparison_files(comparison)
+    return comparison_content(Report(comparison), {}).files
 
 
 def test_in_html_and_markdown(comparison, files):
     for html in (
         files["report.html"].decode(),
-        notebook_html(comparison),
+        notebook_html(Report(comparison)),
         MARKDOWN.render(files["leaderboard.md"].decode()),
-        MARKDOWN.render(notes.study_note(comparison)),
+        MARKDOWN.render(notes.study_note(Report(comparison))),
     ):
         page = Page(html)
         assert not page.tags & {"script", "em", "code"}
@@ -96,7 +98,7 @@ def test_in_a_spreadsheet(files):
 
 def test_in_a_terminal(comparison):
     console = Console(file=io.StringIO(), width=100, force_terminal=True, color_system=None)
-    print_summary(comparison, console)
+    print_summary(Report(comparison), console)
     shown = console.file.getvalue()
     assert "[red]" in shown and r"\x1b[31m" in shown and not re.search(r"[\x00\x07\x1b]", shown)
 

@@ -14,9 +14,8 @@ from report_cases import CASES, Study, of_scores, tuning
 from rich.cells import cell_len
 from rich.console import Console
 
-from evaltrack._commands.gate import Gate
 from evaltrack._comparison.assessment import Assessment
-from evaltrack._comparison.comparison import Judged
+from evaltrack._comparison.comparison import GateVerdict, Judged
 from evaltrack._display import numbers, pair_wording, tables
 from evaltrack._display.leaderboard import Leaderboard
 from evaltrack._metrics.estimate import Estimate
@@ -24,6 +23,7 @@ from evaltrack._metrics.table import built_in_metrics
 from evaltrack._progress import Progress
 from evaltrack._report import advice, notes
 from evaltrack._report.methods.section import methods_paragraph
+from evaltrack._report.report import Report
 from evaltrack._report.terminal import print_summary, summary_text
 from evaltrack._tracking.dashboard import runs_url
 from evaltrack._warnings import Notice
@@ -35,7 +35,7 @@ def case(name):
 
 
 def flat(comparison):
-    return " ".join(summary_text(comparison).split())
+    return " ".join(summary_text(Report(comparison)).split())
 
 
 @pytest.mark.parametrize(
@@ -72,10 +72,10 @@ def test_the_summary_says(name, phrases):
 @pytest.mark.parametrize("name", CASES)
 def test_every_kind_of_comparison_is_told_within_its_limits(name):
     comparison = case(name)
-    summary, note = summary_text(comparison), notes.study_note(comparison)
+    summary, note = summary_text(Report(comparison)), notes.study_note(Report(comparison))
     assert max(map(cell_len, summary.splitlines())) <= 80
     assert len(note) < 5000
-    for text in (summary, note, methods_paragraph(Leaderboard(comparison))):
+    for text in (summary, note, methods_paragraph(Report(comparison))):
         assert not re.search(r"\b(nan|None|inf)\b", text)
     for entry in comparison.entries:
         if entry.assessment:
@@ -84,7 +84,7 @@ def test_every_kind_of_comparison_is_told_within_its_limits(name):
 
 @pytest.mark.parametrize("name", ["binary", "close", "classes", "regression", "sealed"])
 def test_three_models_fit_one_screen(name):
-    assert len(summary_text(case(name)).splitlines()) <= 24
+    assert len(summary_text(Report(case(name))).splitlines()) <= 24
 
 
 def test_the_figure_to_report_is_the_winners_held_out_score():
@@ -124,16 +124,16 @@ def test_links_and_commands_reach_the_same_store_and_are_never_wrapped():
     place = dataclasses.replace(
         comparison.provenance, ui_url=runs_url("http://127.0.0.1:5000", "7"), store_flags=flags
     )
-    *_, browse, predict = summary_text(dataclasses.replace(comparison, provenance=place)).split(
-        "\n"
-    )
+    *_, browse, predict = summary_text(
+        Report(dataclasses.replace(comparison, provenance=place))
+    ).split("\n")
     assert "http://127.0.0.1:5000/#/experiments/7/runs?" in browse
     assert f"predict {comparison.models[0].run_id[:8]} " in predict and predict.endswith(flags)
 
 
 def test_a_terminal_without_unicode_gets_the_summary_too():
     stream = io.TextIOWrapper(io.BytesIO(), encoding="ascii")
-    print_summary(case("awkward"), Console(file=stream))
+    print_summary(Report(case("awkward")), Console(file=stream))
     stream.seek(0)
     assert " - $x^$ = " in stream.read()
 
@@ -141,12 +141,12 @@ def test_a_terminal_without_unicode_gets_the_summary_too():
 def test_notes_link_to_the_models_and_stay_short_whatever_the_input():
     comparison = case("binary")
     for entry in comparison.entries:
-        assert f"#/experiments/7/runs/{entry.run_id}" in notes.study_note(comparison)
+        assert f"#/experiments/7/runs/{entry.run_id}" in notes.study_note(Report(comparison))
     notices = tuple(Notice("long", "<" * 300) for _ in range(50))
     study = Study()
     record = study.record("*" * 9000, 2, notices=notices, tuning=tuning())
     for note in (
-        notes.study_note(dataclasses.replace(comparison, notices=notices)),
+        notes.study_note(Report(dataclasses.replace(comparison, notices=notices))),
         notes.model_note(Assessment(record)),
         notes.failure_note("*" * 9000, "\n".join(["<" * 9000] * 99)),
         notes.fold_note("*" * 9000, Assessment(record).cv.first, comparison.metric),
@@ -162,7 +162,9 @@ def test_a_failure_keeps_its_cause_and_the_end_of_its_traceback():
 def test_the_gate_names_the_candidate_even_where_it_ranks_second():
     comparison = Study().compare({"new": 1, "old": 3}, against="old")
     side = Judged("new", "new", None, "0" * 32, "study", "data", "2026-01-02T03:04:05+00:00")
-    summary = notes.gate_summary(comparison, Gate(False, "It is worse.", side, side))
+    summary = notes.gate_summary(
+        Report(dataclasses.replace(comparison, gate=GateVerdict(False, "It is worse.", side, side)))
+    )
     assert summary.startswith("### evaltrack gate: failed\n\nIt is worse.")
     assert "| candidate | new |" in summary and "new is worse" in summary
 
@@ -181,7 +183,7 @@ def test_the_gate_names_the_candidate_even_where_it_ranks_second():
     ],
 )
 def test_the_methods_are_true_to_the_design(name, said, unsaid):
-    paragraph = methods_paragraph(Leaderboard(case(name)))
+    paragraph = methods_paragraph(Report(case(name)))
     assert said in paragraph and unsaid not in paragraph
 
 
@@ -237,7 +239,7 @@ def test_words_need_no_heavy_library_and_figures_no_pyplot():
 import sys
 from evaltrack._report import notes, page, terminal
 assert "matplotlib" not in sys.modules
-from evaltrack._report import artifacts
+from evaltrack._report.figures import gallery
 assert not {"mlflow", "sklearn", "matplotlib.pyplot"} & set(sys.modules)
 """
     subprocess.run([sys.executable, "-c", script], check=True)

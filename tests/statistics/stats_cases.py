@@ -16,6 +16,7 @@ from evaltrack._metrics.scoring import Scoring
 from evaltrack._metrics.table import built_in_metrics
 from evaltrack._options.groups import VerdictOptions
 from evaltrack._record.record import DataFacts, Record
+from evaltrack._report.report import Report
 from evaltrack._splits.make import DESIGNS
 from evaltrack._splits.structure import Fold, Structure, dealt_folds
 from evaltrack._splits.table import Splits
@@ -152,7 +153,9 @@ def compared(splits, metric, predictions, baselines=(), roles=None, test="fold",
         assessed(name, splits, scoring, predicted, name in baselines, roles, test)
         for name, predicted in predictions.items()
     ]
-    return document(compare_records(assessments, VerdictOptions(**options)), every_metric=False)
+    return Report(compare_records(assessments, VerdictOptions(**options))).document(
+        every_metric=False
+    )
 
 
 def estimate_on_rows(metric, scored):

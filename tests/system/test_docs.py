@@ -87,7 +87,7 @@ def test_the_tutorial_reaches_production_on_a_real_server(tmp_path, monkeypatch,
 def test_other_commands_parse_and_links_lead_somewhere(page):
     for _, code in blocks(page):
         for line in re.findall(r"^evaltrack (.*)", code, re.M):
-            assert parse(shlex.split(line, comments=True)).command
+            assert parse(shlex.split(line, comments=True))[0].word
     for target, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
         file = page.parent / target if target else page
         assert file.exists(), target
@@ -96,6 +96,6 @@ def test_other_commands_parse_and_links_lead_somewhere(page):
             assert anchor in [re.sub(r"[^\w -]", "", h).lower().replace(" ", "-") for h in headings]
 
 
-def test_the_page_of_options_is_up_to_date():
-    page = runpy.run_path(str(ROOT / "docs" / "make_options.py"))["page"]()
-    assert (ROOT / "docs" / "options.md").read_text(encoding="utf-8") == page
+def test_the_generated_files_are_up_to_date():
+    for file, text in runpy.run_path(str(ROOT / "docs" / "generate.py"))["files"]().items():
+        assert file.read_text(encoding="utf-8") == text, "Run docs/generate.py."
