@@ -133,7 +133,9 @@ def run_trial(cell: Cell, rng: np.random.Generator, with_gap: bool, adult_path: 
         trial.false_winner = misses(study.weigh(first, models[1]), truths[0] - truths[1])
     elif not cell.is_real:
         found = [study.weigh(*pair) for pair in itertools.combinations(models[: design.models], 2)]
-        trial.false_winner = any(said.endswith("better") for said in verdicts(found, metric))
+        trial.false_winner = any(
+            predicted.endswith("better") for predicted in verdicts(found, metric)
+        )
     if with_gap:
         trial.gap_truth = truths[0] - truths[-1]
         trial.gap["rows"] = study.weigh(first, last)
@@ -218,8 +220,10 @@ class _Study:
             learner = functools.partial(adult.fit, (self.cell.learner, adult.REFERENCE)[number])
         else:
             learner = worlds.LEARNERS[self.cell.learner]
-        said = self._predictions(learner(self.rng, self.world.x[number], self.world, self.plan))
-        tested, others = said[: self.tested], Scored(self.other_rows, said[self.tested :])
+        predicted = self._predictions(
+            learner(self.rng, self.world.x[number], self.world, self.plan)
+        )
+        tested, others = predicted[: self.tested], Scored(self.other_rows, predicted[self.tested :])
         parts: dict[str, Any] = {"cv": tested}
         if self.splits.has_fold_spread:
             scores = self.metric.by_unit(others, self.other_units)
@@ -236,11 +240,11 @@ class _Study:
     def _fits(self) -> int:
         return len(self.plan.copies)
 
-    def _predictions(self, said: np.ndarray) -> Predictions:
+    def _predictions(self, y_pred: np.ndarray) -> Predictions:
         if self.world.classes != 2:
-            return Predictions(said)
-        chances = special.expit(np.column_stack([-said, said])) if self.metric.needs else None
-        return Predictions((said > 0).astype(np.int32), chances, chances is not None)
+            return Predictions(y_pred)
+        chances = special.expit(np.column_stack([-y_pred, y_pred])) if self.metric.needs else None
+        return Predictions((y_pred > 0).astype(np.int32), chances, chances is not None)
 
     def weigh(self, a: Assessment, b: Assessment) -> Findings:
         if not self.design.shown_repeats:

@@ -105,8 +105,8 @@ def stable(rng: np.random.Generator, x: np.ndarray, world: World, plan: Plan) ->
     if world.classes:
         means = _class_means(x, world, plan.copies)
         near = means @ x.T - (means**2).sum(axis=2, keepdims=True) / 2
-        said = near[1] - near[0] if world.classes == 2 else near.argmax(axis=0)
-        return said[plan.fits, plan.rows]
+        predicted = near[1] - near[0] if world.classes == 2 else near.argmax(axis=0)
+        return predicted[plan.fits, plan.rows]
     x = np.column_stack([x, np.ones(len(x))])
     gram = plan.copies @ (x[:, :, None] * x[:, None, :]).reshape(len(x), -1)
     moments = plan.copies @ (x * world.y[:, None])

@@ -34,7 +34,7 @@ Line = dict[str, Any]
 class Trial:
     checked: Checked  # every coded row, the cross-validated ones first
     in_folds: int
-    said: Predictions  # this and `actual` are of the rows that were not coded
+    predicted: Predictions  # this and `actual` are of the rows that were not coded
     actual: np.ndarray
     texts: np.ndarray
     coded_texts: np.ndarray
@@ -44,18 +44,18 @@ class Trial:
         """Of these uncoded rows, among which a copy of a coded text is found as `predict` would."""
         texts, rows = self.texts[which], self.checked.rows
         places = places_among(np.c_[texts, texts], np.c_[self.coded_texts, self.coded_texts])
-        corpus = Corpus(self.said[which], places, texts, self.coded_texts)
+        corpus = Corpus(self.predicted[which], places, texts, self.coded_texts)
         drawn = self.checked.places if sample else None
         return ShareEstimator(rows, checked or self.checked, corpus, drawn).whole
 
     def shift(self, concentration: float, count: int = CORPUS_ROWS) -> np.ndarray:
         """Uncoded rows, drawn with replacement so that their class shares are random ones."""
-        sizes = np.bincount(self.actual)
-        chances = (self.rng.dirichlet(np.full(len(sizes), concentration)) / sizes)[self.actual]
+        sizes = np.bincount(self.y_true)
+        chances = (self.rng.dirichlet(np.full(len(sizes), concentration)) / sizes)[self.y_true]
         return self.rng.choice(len(chances), count, p=chances)
 
     def truth(self, which: np.ndarray) -> np.ndarray:
-        return np.bincount(self.actual[which], minlength=len(self.checked.rows.labels)) / len(which)
+        return np.bincount(self.y_true[which], minlength=len(self.checked.rows.labels)) / len(which)
 
     @property
     def held_out(self) -> Checked:
@@ -63,9 +63,9 @@ class Trial:
 
     def shuffled(self) -> "Trial":
         """With a model that knows nothing."""
-        own = self.checked.said[self.rng.permutation(len(self.checked))]
-        said = self.said[self.rng.permutation(len(self.actual))]
-        return replace(self, checked=replace(self.checked, said=own), said=said)
+        own = self.checked.predicted[self.rng.permutation(len(self.checked))]
+        predicted = self.predicted[self.rng.permutation(len(self.y_true))]
+        return replace(self, checked=replace(self.checked, predicted=own), predicted=predicted)
 
 
 def trials(file: Path, seed: int, cache: Path) -> Iterator[tuple[Line, Trial]]:
@@ -73,11 +73,11 @@ def trials(file: Path, seed: int, cache: Path) -> Iterator[tuple[Line, Trial]]:
     coded, rest = np.concatenate([fitted["tested"], fitted["held_out"]]), fitted["rest"]
     labels, places, texts = np.unique(y), np.arange(len(coded)), pd.factorize(X.iloc[:, 0])[0]
     rows = Rows("y", tuple(map(str, labels)), labels, y[coded], places)
-    for (model, form), (in_folds, held_out, said) in fitted["said"].items():
+    for (model, form), (in_folds, held_out, predicted) in fitted["said"].items():
         checked = Checked(rows, joined([in_folds, held_out]), places, growth=1.25**0.8)
         rng, count = np.random.default_rng([seed, 1]), len(in_folds.values)
         case = {"data": file.stem, "model": model, "form": form, "coded": len(coded), "seed": seed}
-        yield case, Trial(checked, count, said, y[rest], texts[rest], texts[coded], rng)
+        yield case, Trial(checked, count, predicted, y[rest], texts[rest], texts[coded], rng)
 
 
 def judged(shares: Shares, truth: np.ndarray, rival: np.ndarray) -> Line:
@@ -112,7 +112,7 @@ def shifted(trial: Trial) -> Iterator[Line]:
 
 def same_population(trial: Trial) -> Iterator[Line]:
     """The rival is the sample's own shares."""
-    which = np.arange(len(trial.actual))
+    which = np.arange(len(trial.y_true))
     classes = replace(trial.checked, same_scale=False)
     for way, shares in {
         "scores": trial.shares(which, True),
@@ -126,11 +126,13 @@ def same_population(trial: Trial) -> Iterator[Line]:
 
 def min_accuracy(trial: Trial) -> Iterator[Line]:
     """`possible` is the most that could have been left to the model, knowing the answers."""
-    right = trial.said.values == trial.actual
-    running = np.cumsum(right[np.argsort(-sureness(trial.said))]) / np.arange(1, len(right) + 1)
+    right = trial.predicted.y_pred == trial.y_true
+    running = np.cumsum(right[np.argsort(-sureness(trial.predicted))]) / np.arange(
+        1, len(right) + 1
+    )
     checked, uncoded = trial.checked[np.arange(trial.in_folds)], np.ones(len(right), bool)
     for target in (0.98, 0.99) if len(checked.rows.labels) == 2 else (0.8, 0.9, 0.95):
-        confident = hand_over(checked, trial.said, uncoded, target).confident
+        confident = hand_over(checked, trial.predicted, uncoded, target).confident
         yield {
             "way": f"accuracy {target}",
             "holds": not confident.any() or right[confident].mean() >= target,
@@ -144,8 +146,10 @@ def min_accuracy_shifted(trial: Trial) -> Iterator[Line]:
     """The same on rows with other class shares, for which nothing is promised."""
     checked = trial.checked[np.arange(trial.in_folds)]
     target, which = 0.95 if len(checked.rows.labels) == 2 else 0.8, trial.shift(1.0)
-    confident = hand_over(checked, trial.said[which], np.ones(len(which), bool), target).confident
-    right = (trial.said.values == trial.actual)[which][confident]
+    confident = hand_over(
+        checked, trial.predicted[which], np.ones(len(which), bool), target
+    ).confident
+    right = (trial.predicted.y_pred == trial.y_true)[which][confident]
     holds = right.sum() >= target * len(right)
     yield {"way": f"accuracy {target}", "holds": holds, "left": confident.mean()}
 
@@ -156,11 +160,11 @@ def small_parts(trial: Trial) -> Iterator[Line]:
     shares = trial.shares(which)
     yield {"way": "scores"} | judged(shares, trial.truth(which), shares.counted)
     checked, rows = trial.checked, trial.checked.rows
-    places = np.append(checked.places, np.full(len(trial.actual), -1))
-    corpus = Corpus(joined([checked.said, trial.said]), places)
+    places = np.append(checked.places, np.full(len(trial.y_true), -1))
+    corpus = Corpus(joined([checked.predicted, trial.predicted]), places)
     part = np.flatnonzero(trial.rng.random(len(places)) < 0.1)
     shares = ShareEstimator(rows, checked, corpus, checked.places).part(part)
-    truth = np.bincount(np.append(rows.actual, trial.actual)[part], minlength=len(rows.labels))
+    truth = np.bincount(np.append(rows.y_true, trial.y_true)[part], minlength=len(rows.labels))
     rival = shares.counted if shares.sample is None else shares.sample
     yield {"way": "same population"} | judged(shares, truth / len(part), rival)
 
@@ -171,9 +175,9 @@ def near_miss(seed: int) -> Iterator[Line]:
     places, labels = np.arange(count), np.arange(2)
     for _ in range(20):
         lead = rng.random(count)
-        said = Predictions(np.zeros(count, int), np.c_[lead, -lead])
+        predicted = Predictions(np.zeros(count, int), np.c_[lead, -lead])
         rows = Rows("y", ("0", "1"), labels, (rng.random(count) > 0.899).astype(int), places)
-        found = hand_over(Checked(rows, said, places), said, np.ones(count, bool), 0.9)
+        found = hand_over(Checked(rows, predicted, places), predicted, np.ones(count, bool), 0.9)
         yield {"holds": not found.confident.any()}
 
 
@@ -186,19 +190,19 @@ def grouped(seed: int) -> Iterator[Line]:
         y = (rng.random(len(group)) < rng.beta(8 * share, 8 - 8 * share, groups)[group]).astype(int)
         clarity, lean = rng.normal([1, 0], 0.4, (groups, 2))[group].T
         margin = clarity * (2 * y - 1) + lean + rng.normal(size=len(y))
-        said = Predictions((margin > 0).astype(int), np.c_[-margin, margin])
-        return Rows("y", ("0", "1"), labels, y, np.arange(len(y)), group), said
+        predicted = Predictions((margin > 0).astype(int), np.c_[-margin, margin])
+        return Rows("y", ("0", "1"), labels, y, np.arange(len(y)), group), predicted
 
     for groups in (10, 40) * 5:
-        rows, said = draw(groups, 0.3)
-        checked, line = Checked(rows, said, rows.numbers), {"groups": groups}
+        rows, predicted = draw(groups, 0.3)
+        checked, line = Checked(rows, predicted, rows.numbers), {"groups": groups}
         for name, share, sample in (("adjusted", 0.7, None), ("powered", 0.3, rows.numbers)):
-            new, said = draw(100, share)
-            corpus = Corpus(said, np.full(len(new), -1))
+            new, predicted = draw(100, share)
+            corpus = Corpus(predicted, np.full(len(new), -1))
             _, low, high = ShareEstimator(rows, checked, corpus, sample).whole.estimate
-            line[f"{name}_covers"] = low[1] <= new.actual.mean() <= high[1]
-        confident = hand_over(checked, said, np.ones(len(new), bool), 0.9).confident
-        right = (said.values == new.actual)[confident]
+            line[f"{name}_covers"] = low[1] <= new.y_true.mean() <= high[1]
+        confident = hand_over(checked, predicted, np.ones(len(new), bool), 0.9).confident
+        right = (predicted.y_pred == new.y_true)[confident]
         yield line | {"holds": right.sum() >= 0.9 * len(right), "left": confident.mean()}
 
 

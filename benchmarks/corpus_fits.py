@@ -57,11 +57,11 @@ def _fitted(file: Path, seed: int) -> dict[str, Any]:
     cuts = list(StratifiedKFold(5).split(training, y[training]))
     folds = [ask(training[train], training[test], held_out, rest) for train, test in cuts]
     refit = ask(training, held_out, rest)
-    said = {}
+    predicted = {}
     for name in MODELS:
         out_of_fold = joined([fold[name][0] for fold in folds])
         voted = [vote((fold[name][part] for fold in folds), len(labels)) for part in (1, 2)]
-        said[name, "refit"] = (out_of_fold, *refit[name])
-        said[name, "ensemble"] = (out_of_fold, *voted)
+        predicted[name, "refit"] = (out_of_fold, *refit[name])
+        predicted[name, "ensemble"] = (out_of_fold, *voted)
     tested = np.concatenate([training[test] for _, test in cuts])
-    return {"tested": tested, "held_out": held_out, "rest": rest, "said": said}
+    return {"tested": tested, "held_out": held_out, "rest": rest, "said": predicted}

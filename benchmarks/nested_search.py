@@ -10,8 +10,8 @@ def main(file: str) -> None:
     pipeline, grid, X, y, folds = joblib.load(file)
     search = GridSearchCV(pipeline, grid, cv=StratifiedKFold(5, shuffle=True, random_state=0))
     fitted = cross_validate(search, X, y, cv=folds, n_jobs=-1, return_estimator=True)["estimator"]
-    said = [each.predict(X.iloc[test]) for each, (_, test) in zip(fitted, folds, strict=True)]
-    joblib.dump(said, f"{file}.said")
+    predicted = [each.predict(X.iloc[test]) for each, (_, test) in zip(fitted, folds, strict=True)]
+    joblib.dump(predicted, f"{file}.said")
 
 
 if __name__ == "__main__":

@@ -49,7 +49,7 @@ def measure(file: Path, seed: int, cache: Path) -> dict:
         record: max(
             average_precision_score(
                 swapped[rows.numbers],
-                -get_label_quality_scores(rows.actual, record.cv.scores, method=method),
+                -get_label_quality_scores(rows.y_true, record.cv.y_score, method=method),
             )
             for method in METHODS
         )

@@ -125,8 +125,8 @@ def study(world: World, rng: Random) -> list[Assessment]:
     facts, part = DataFacts("world", None, "", {}, {}, {}), "cv" if folds else "held_out"
     outputs = (_fitted if world.fitted else _drawn)(world, splits, units, rng)
     return [
-        Assessment(Record(name, None, name, False, splits, scoring, facts, {}, **{part: said}))
-        for name, said in zip("ab", (_said(each, rows) for each in outputs), strict=True)
+        Assessment(Record(name, None, name, False, splits, scoring, facts, {}, **{part: predicted}))
+        for name, predicted in zip("ab", (_said(each, rows) for each in outputs), strict=True)
     ]
 
 
@@ -149,8 +149,8 @@ def _drawn(world: World, splits: Splits, units: np.ndarray, rng: Random) -> Iter
             return np.exp(np.convolve(rng.normal(size=n + 9), np.ones(10), "valid") / 8)
         return rng.lognormal(0, 0.4 * bool(world.group), n)[units]
 
-    truth = rows.actual[:, None]
-    signal = world.skill * np.eye(width)[rows.actual] if world.classes else truth
+    truth = rows.y_true[:, None]
+    signal = world.skill * np.eye(width)[rows.y_true] if world.classes else truth
     prior = np.log(np.geomspace(1, world.rarest, width)) / world.skill
     shared, hard = noise(n), difficulty()
     for in_first, everywhere in zip(world.noise, (1, world.handicap), strict=True):
@@ -161,7 +161,7 @@ def _drawn(world: World, splits: Splits, units: np.ndarray, rng: Random) -> Iter
 
 def _fitted(world: World, splits: Splits, units: np.ndarray, rng: Random) -> Iterator[np.ndarray]:
     """Least squares on one of two equally useful features, with a line for each segment."""
-    actual, within = splits.rows.actual, np.eye(SEGMENTS)[splits.rows.segments[0].codes]
+    actual, within = splits.rows.y_true, np.eye(SEGMENTS)[splits.rows.segments[0].codes]
     for _ in range(2):
         x = world.skill * (actual - 0.5) + rng.normal(size=len(actual))
         features, margins = np.hstack([within, within * x[:, None]]), []

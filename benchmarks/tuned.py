@@ -68,10 +68,10 @@ def compare(kind: str, table: pd.DataFrame, folder: Path, rounds: int) -> None:
     seconds = [cost.seconds for cost in alternating(ways, rounds).values()]
     report(f"{kind}, tuned: against the nested search", *seconds, TARGETS[kind])
 
-    said = lines.query("role == 'test'").assign(
+    predicted = lines.query("role == 'test'").assign(
         predicted=np.concatenate(joblib.load(f"{task}.said"))
     )
-    evaltrack.import_predictions(said, like="raced", name="nested", **store)
+    evaltrack.import_predictions(predicted, like="raced", name="nested", **store)
     both = evaltrack.compare("raced", "nested", **store).to_dict()
     errors = {each["name"]: round(each["cv"]["error_rate"]["value"], 4) for each in both["models"]}
     tuning = next(each["tuning"] for each in raced.to_dict()["models"] if each["tuning"])

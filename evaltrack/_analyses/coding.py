@@ -41,13 +41,19 @@ class LeftToModel(OfCorpus):
 
     def __init__(self, coder: Coder, target: float) -> None:
         super().__init__(coder)
-        checked, said = coder.checked("--min-accuracy", with_held_out=False), coder.asked.said
-        if checked.said.scores is None or checked.said.probabilities != said.probabilities:
+        checked, predicted = (
+            coder.checked("--min-accuracy", with_held_out=False),
+            coder.asked.predicted,
+        )
+        if (
+            checked.predicted.y_score is None
+            or checked.predicted.probabilities != predicted.probabilities
+        ):
             raise InputError(
                 "--min-accuracy needs scores like the saved model's from every fold, and the study "
                 "has none. A fold may have had only one class."
             )
-        self.checked, self.found = checked, hand_over(checked, said, coder.uncoded, target)
+        self.checked, self.found = checked, hand_over(checked, predicted, coder.uncoded, target)
 
     def document(self) -> dict[str, Any]:
         found = self.found
@@ -145,7 +151,7 @@ class RowsToCode(OfCorpus):
 
     def __init__(self, coder: Coder) -> None:
         super().__init__(coder)
-        options, scores, uncoded = self.options, coder.asked.said.scores, coder.uncoded
+        options, scores, uncoded = self.options, coder.asked.predicted.y_score, coder.uncoded
         self.purpose: Purpose = "next" if options.next else "sample"
         if not uncoded.any():
             raise InputError(

@@ -89,7 +89,7 @@ def classes(assessment: Assessment, ranking: Scored) -> Table:
     for prefix, scored in parts.items():
         scores, limits = per_class(scored), class_intervals(scored)
         _, once = np.unique(scored.rows.numbers, return_index=True)
-        sizes = np.bincount(scored.actual[once], minlength=len(splits.rows.labels))
+        sizes = np.bincount(scored.y_true[once], minlength=len(splits.rows.labels))
         columns[f"{prefix}rows"] = [f"{size:,}" for size in sizes]
         for name, title in (("precision", "precision"), ("recall", "recall"), ("f1", "F1")):
             columns[prefix + title] = [
@@ -102,8 +102,8 @@ def classes(assessment: Assessment, ranking: Scored) -> Table:
 
 def _confusions(scored: Scored) -> Table:
     lines = [
-        [actual, predicted, numbers.count(count), percent(share)]
-        for actual, predicted, count, share in commonest_confusions(scored, 8)
+        [y_true, predicted, numbers.count(count), percent(share)]
+        for y_true, predicted, count, share in commonest_confusions(scored, 8)
     ]
     counted = "count" if scored.rows.weights is None else "weight"
     return Table(["actual", "taken for", counted, "of the class"], lines)

@@ -42,14 +42,14 @@ class Mistakes(OfModels):
         """The largest confusion comes first; for regression, the largest error."""
         if self._scored is None:
             return None
-        rows, y_pred = self._scored.rows, self._scored.predicted.values
-        wrong = np.flatnonzero(y_pred != rows.actual)
+        rows, y_pred = self._scored.rows, self._scored.y_pred
+        wrong = np.flatnonzero(y_pred != rows.y_true)
         if rows.has_classes:
-            cells = rows.actual[wrong].astype(np.intp) * (len(rows.labels) + 1) + y_pred[wrong] + 1
+            cells = rows.y_true[wrong].astype(np.intp) * (len(rows.labels) + 1) + y_pred[wrong] + 1
             sizes = np.bincount(cells, None if rows.weights is None else rows.weights[wrong])
             wrong = wrong[np.lexsort((cells, -sizes[cells]))]
         else:
-            wrong = wrong[np.argsort(-np.abs(y_pred - rows.actual)[wrong], kind="stable")]
+            wrong = wrong[np.argsort(-np.abs(y_pred - rows.y_true)[wrong], kind="stable")]
         return numbered_rows(rows, wrong, predicted=y_pred)
 
     def section(self, own: OwnCopy | None) -> Iterator[Block]:
@@ -83,10 +83,10 @@ def _largest_errors(wrong: pd.DataFrame) -> tuple[str, pd.DataFrame]:
 def _confusions(wrong: pd.DataFrame) -> Iterable[tuple[str, pd.DataFrame]]:
     """A caption and a few rows for each of the largest confusions."""
     groups = wrong.groupby(["actual", "predicted"], sort=False)
-    for (actual, predicted), rows in itertools.islice(groups, _MOST_CONFUSIONS):
+    for (y_true, predicted), rows in itertools.islice(groups, _MOST_CONFUSIONS):
         taken = f"taken for '{predicted}'" if predicted else "with no answer"
         shown = rows.head(_ROWS_EACH).drop(columns=["actual", "predicted"])
-        yield f"'{actual}' {taken}: {len(shown)} of {len(rows):,}", shown
+        yield f"'{y_true}' {taken}: {len(shown)} of {len(rows):,}", shown
 
 
 class _Dispute(NamedTuple):
@@ -111,12 +111,12 @@ class Disagreement(OfModels):
             a, b = one.cv.first, other.cv.first
         if not (a and b):
             return None
-        rows, y_a, y_b = a.rows, a.predicted.values, b.predicted.values
+        rows, y_a, y_b = a.rows, a.y_pred, b.y_pred
         chosen, classes = np.flatnonzero(y_a != y_b), None
         if rows.has_classes:
             sizes, only_a, only_b = (
-                np.bincount(rows.actual[among], minlength=len(rows.labels))
-                for among in (..., *((y_a != y_b) & (y == rows.actual) for y in (y_a, y_b)))
+                np.bincount(rows.y_true[among], minlength=len(rows.labels))
+                for among in (..., *((y_a != y_b) & (y == rows.y_true) for y in (y_a, y_b)))
             )
             counts = {"rows": sizes, "only_a_right": only_a, "only_b_right": only_b}
             order = np.argsort(only_b - only_a, kind="stable")

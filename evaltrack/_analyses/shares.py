@@ -48,7 +48,7 @@ _WEIGHTS = {
 }
 
 
-class Part(NamedTuple):
+class CorpusPart(NamedTuple):
     """The rows with one value of a --by column."""
 
     value: str
@@ -62,7 +62,7 @@ class ClassShares(OfCorpus):
         self.paths, self.labels = paths, coder.record.splits.rows.labels
         read, texts = np.flatnonzero(~coder.asked.is_blank), coder.matches.texts
         copies = (texts.new[read], texts.known) if texts else ()
-        corpus = Corpus(coder.asked.said[read], coder.matches.places[read], *copies)
+        corpus = Corpus(coder.asked.predicted[read], coder.matches.places[read], *copies)
         columns = [coder.segments(name)[read] for name in dict.fromkeys(self.options.by)]
         checked = coder.checked("--shares", with_held_out=True)
         self.survey = Survey(coder.record.splits, checked, corpus, self.options.same_population)
@@ -75,7 +75,7 @@ class ClassShares(OfCorpus):
             )
         self.parts = {
             column.by: [
-                Part(name, self.survey.shares(positions))
+                CorpusPart(name, self.survey.shares(positions))
                 for code, name in enumerate(column.names)
                 if len(positions := np.flatnonzero(column.codes == code))
             ]
@@ -298,7 +298,7 @@ def _method(shares: Shares) -> str:
     return f"{text} Merely counting the predictions is biased."
 
 
-def _parts_method(whole: Shares, by: str, parts: list[Part]) -> str:
+def _parts_method(whole: Shares, by: str, parts: list[CorpusPart]) -> str:
     adjusted = sum(part.shares.method == ADJUSTED for part in parts)
     if not adjusted:
         return ""

@@ -79,7 +79,7 @@ def _data(given: dict[str, Any], folder: Path, example: str) -> str:
 
 def _switch(text: str) -> bool:
     try:
-        return values.switch(text)
+        return values.truth(text)
     except ValueError as error:
         raise InputError(f"-P json cannot be {text!r}. {error}") from None
 

@@ -42,8 +42,8 @@ class Assessment:
 
     @cached_property
     def held_out_ensemble(self) -> Scored | None:
-        said = self.record.held_out_ensemble
-        return self._on_held_out(said) if said else None
+        predicted = self.record.held_out_ensemble
+        return self._on_held_out(predicted) if predicted else None
 
     @cached_property
     def bootstrap(self) -> list[Scored]:
@@ -69,7 +69,10 @@ class Assessment:
     @cached_property
     def _left_out(self) -> list[Scored]:
         known = self.record.splits.rows
-        return [Scored(known[rows], self._decided(said)) for rows, said in self.record.left_out]
+        return [
+            Scored(known[rows], self._decided(predicted))
+            for rows, predicted in self.record.left_out
+        ]
 
     @property
     def scored_rows(self) -> Scored | None:

@@ -39,62 +39,68 @@ class Doubts:
         return round(np.mean(self.doubt > DOUBTFUL) * self.rows) if self.has_classes else None
 
 
-def find_doubts(splits: Splits, said: Sequence[Predictions], most: int | None = None) -> Doubts:
-    """Each of `said` follows `splits.tested`. With `most`, of a random sample of so many rows."""
+def find_doubts(
+    splits: Splits, predicted: Sequence[Predictions], most: int | None = None
+) -> Doubts:
+    """The doubts about all tested rows, or `most` of them. `predicted` follow `splits.tested`."""
     tested, count = splits.tested, len(splits.rows.labels)
     rows = len(splits.first_tests)
     if most and rows > most:
         drawn = np.random.default_rng(0).choice(tested[splits.first_tests], most, replace=False)
         kept = np.flatnonzero(np.isin(tested, drawn))
-        tested, said = tested[kept], [each[kept] for each in said]
+        tested, predicted = tested[kept], [each[kept] for each in predicted]
     positions, row, tests = np.unique(tested, return_inverse=True, return_counts=True)
     over_repeats = sparse.csr_array((1 / tests[row], (row, np.arange(len(row)))))
-    actual = splits.rows.latest[positions]
+    y_true = splits.rows.latest[positions]
     if count:
-        chances, noise = _pooled_probabilities(actual[row], said, count)
+        chances, noise = _pooled_probabilities(y_true[row], predicted, count)
         chances = over_repeats @ chances
-        given, slip = chances[np.arange(len(actual)), actual], noise / count
+        given, slip = chances[np.arange(len(y_true)), y_true], noise / count
         suggested = chances.argmax(axis=1)
         doubt = (slip * (1 - given) / (slip + (1 - noise) * given)).clip(0, 1)
     else:
-        suggested = over_repeats @ _pooled_values(actual[row], said)
-        doubt = np.abs(actual - suggested)
+        suggested = over_repeats @ _pooled_values(y_true[row], predicted)
+        doubt = np.abs(y_true - suggested)
     order = np.argsort(-doubt, kind="stable")
     return Doubts(positions[order], suggested[order], doubt[order], rows, bool(count))
 
 
 def _pooled_probabilities(
-    actual: np.ndarray, said: Sequence[Predictions], count: int
+    y_true: np.ndarray, predicted: Sequence[Predictions], count: int
 ) -> tuple[np.ndarray, float]:
     """Each row's chances of the `count` classes, and the share of labels that look random."""
-    sample = _sample(len(actual), len(said) * count)
-    spreads = [float(_scores(each[sample], count).std()) or 1 for each in said]
+    sample = _sample(len(y_true), len(predicted) * count)
+    spreads = [float(_scores(each[sample], count).std()) or 1 for each in predicted]
 
     def stretches(each: Predictions, spread: float) -> list[np.ndarray]:
         scores = _scores(each, count) / spread
         return [scores.clip(*ends) for ends in _STRETCHES]
 
-    known = [stretches(each[sample], spread) for each, spread in zip(said, spreads, strict=True)]
-    weights, offsets, noise = _fit(actual[sample], np.concatenate(known))
-    total = np.repeat(offsets[:, None], len(actual), axis=1)
-    for each, spread, own in zip(said, spreads, weights.reshape(len(said), -1), strict=True):
+    known = [
+        stretches(each[sample], spread) for each, spread in zip(predicted, spreads, strict=True)
+    ]
+    weights, offsets, noise = _fit(y_true[sample], np.concatenate(known))
+    total = np.repeat(offsets[:, None], len(y_true), axis=1)
+    for each, spread, own in zip(
+        predicted, spreads, weights.reshape(len(predicted), -1), strict=True
+    ):
         if own.any():
             total += np.tensordot(own, stretches(each, spread), 1)
     return special.softmax(total, axis=0).T, noise
 
 
-def _pooled_values(actual: np.ndarray, said: Sequence[Predictions]) -> np.ndarray:
+def _pooled_values(y_true: np.ndarray, predicted: Sequence[Predictions]) -> np.ndarray:
     """The weighted mean of the predicted numbers that errs least."""
-    sample = _sample(len(actual), len(said))
-    errors = np.array([each.values[sample] - actual[sample] for each in said]).T
+    sample = _sample(len(y_true), len(predicted))
+    errors = np.array([each.y_pred[sample] - y_true[sample] for each in predicted]).T
     # A slip of the decimal point, which every model misses, must not choose the weights.
     limit = np.quantile(np.abs(errors), 0.9, axis=0).min() or 1
     errors /= np.maximum(np.abs(errors).min(axis=1, keepdims=True), limit)
     # The last line asks for a sum of 1. Scaled to that sum, the solution is the constrained one.
-    lines = np.vstack([errors / np.sqrt(len(errors)), np.ones(len(said))])
+    lines = np.vstack([errors / np.sqrt(len(errors)), np.ones(len(predicted))])
     weights = optimize.nnls(lines, np.append(np.zeros(len(errors)), 1))[0]
-    weighted = zip(weights / weights.sum(), said, strict=True)
-    return np.sum([weight * each.values for weight, each in weighted if weight], axis=0)
+    weighted = zip(weights / weights.sum(), predicted, strict=True)
+    return np.sum([weight * each.y_pred for weight, each in weighted if weight], axis=0)
 
 
 def _sample(rows: int, width: int) -> np.ndarray:
@@ -102,13 +108,13 @@ def _sample(rows: int, width: int) -> np.ndarray:
     return np.sort(np.random.default_rng(0).choice(rows, size, replace=False))
 
 
-def _scores(said: Predictions, count: int) -> np.ndarray:
+def _scores(predicted: Predictions, count: int) -> np.ndarray:
     """Classes by rows, centred in each row: margins, log probabilities, or else a vote."""
-    if said.scores is None:
-        scores = (said.values == np.arange(count)[:, None]).astype(float)
+    if predicted.y_score is None:
+        scores = (predicted.y_pred == np.arange(count)[:, None]).astype(float)
     else:
-        scores = np.array(said.scores.T, float, order="C")
-    if said.probabilities:
+        scores = np.array(predicted.y_score.T, float, order="C")
+    if predicted.probabilities:
         scores = np.log(scores + _LEAST_PROBABILITY)
     if not (known := np.isfinite(scores)).all():  # such as a class that a fold never saw
         least, most = (scores[known].min(), scores[known].max()) if known.any() else (0, 0)
@@ -116,13 +122,13 @@ def _scores(said: Predictions, count: int) -> np.ndarray:
     return scores - scores.mean(axis=0)
 
 
-def _fit(actual: np.ndarray, scores: np.ndarray) -> tuple[np.ndarray, np.ndarray, float]:
+def _fit(y_true: np.ndarray, scores: np.ndarray) -> tuple[np.ndarray, np.ndarray, float]:
     """A weight for each table of scores and an offset for each class, by penalised likelihood.
 
     A fitted share of the labels is taken to be random, so that wrong ones do not flatten the rest.
     """
     tables, count, rows = scores.shape
-    flat, own = scores.reshape(tables, -1), (actual, np.arange(rows))
+    flat, own = scores.reshape(tables, -1), (y_true, np.arange(rows))
 
     def loss(parameters: np.ndarray) -> tuple[float, np.ndarray]:
         noise, free = parameters[-1], parameters[:-1]

@@ -17,6 +17,7 @@ from evaltrack._errors import InputError, suggest
 from evaltrack._metrics.metric import Metric
 from evaltrack._metrics.scoring import Scoring
 from evaltrack._options.groups import VerdictOptions
+from evaltrack._record.legacy import lacks_time_order
 from evaltrack._record.record import Record
 from evaltrack._splits.table import Splits
 
@@ -34,8 +35,8 @@ def assessed(
     if len(segments) > len(splits.rows.segments):
         splits = segmented(splits, tuple(segments.values()))
     test = options.test
-    if test is None and splits.rows.times is None and any("time" in r.data.roles for r in records):
-        test = FoldTest.option  # the first release did not keep the rows' order in time
+    if test is None and any(lacks_time_order(splits, each.data.roles) for each in records):
+        test = FoldTest.option
     return [Assessment(dataclasses.replace(each, splits=splits), scoring, test) for each in records]
 
 
@@ -50,7 +51,7 @@ def compare_records(
     first = assessments[0]
     metric, splits = first.scoring.metric, first.record.splits
     first.test.require_fit(splits, metric)
-    names = distinct_names([assessment.record for assessment in assessments])
+    names = entry_names([assessment.record for assessment in assessments])
     entries = ranked([_entry(*named) for named in zip(names, assessments, strict=True)], metric)
     reference = next((c for c in entries if against and c.assessment is against), None)
 
@@ -89,7 +90,7 @@ def _entry(name: str, assessment: Assessment) -> Entry:
     return Entry(name, run_id, record.baseline, assessment)
 
 
-def distinct_names(records: Sequence[Record]) -> list[str]:
+def entry_names(records: Sequence[Record]) -> list[str]:
     """Runs of one name are told apart by their users, or else by their ids."""
     same_name = collections.Counter(record.name for record in records)
     same_user = collections.Counter((r.name, r.origin.user) for r in records if r.origin)

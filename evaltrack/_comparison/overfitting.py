@@ -66,7 +66,7 @@ def _has_wide_gap(fit: _Fit) -> bool:
     wide = (
         _WIDE_ERROR_GAP
         if fit.scored.rows.has_classes
-        else _WIDE_SHARE_OF_VARIANCE * fit.scored.rows.variance(fit.scored.actual)
+        else _WIDE_SHARE_OF_VARIANCE * fit.scored.rows.variance(fit.scored.y_true)
     )
     return bool(fit.gap > wide and fit.train < fit.test / 2)
 
@@ -82,7 +82,7 @@ def _like_a_constant(fit: _Fit) -> str | None:
     """How the model fails to beat a constant, if it does."""
     rows = fit.scored.rows
     if not rows.has_classes:
-        fails = fit.test >= _HARDLY_BETTER * rows.variance(rows.actual)
+        fails = fit.test >= _HARDLY_BETTER * rows.variance(rows.y_true)
         return "always predicting the mean does about as well or better" if fails else None
     shares = rows.class_totals() / len(rows)
     train = fit.assessment.train_value(BRIER)

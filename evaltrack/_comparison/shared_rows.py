@@ -52,7 +52,7 @@ def _agree(one: Splits, own: np.ndarray, newest: Splits, shared: np.ndarray) -> 
     ]
     repeats = range(one.repeats if one.design.scores_each_fold else 0)
     return bool(
-        np.mean(ours.shown(ours.actual) == theirs.shown(theirs.actual)) >= _SAME_TARGETS
+        np.mean(ours.shown(ours.y_true) == theirs.shown(theirs.y_true)) >= _SAME_TARGETS
         and np.allclose(*np.array(weights))
         and np.array_equal(one.is_held_out[own], newest.is_held_out[shared])
         and len(one.tested) == one.repeats * len(one.first_tests)
@@ -90,12 +90,14 @@ def _on(splits: Splits, record: Record, own: np.ndarray) -> Record:
     codes = pd.Index(labels).get_indexer(then.rows.labels).astype(np.int32)
 
     def carried(
-        said: Predictions | None, had: np.ndarray, wanted: np.ndarray
+        predicted: Predictions | None, had: np.ndarray, wanted: np.ndarray
     ) -> Predictions | None:
-        if said is None or not len(wanted):
+        if predicted is None or not len(wanted):
             return None
-        said = said[pd.Index(had).get_indexer(wanted)]
-        return said if then.rows.labels == labels else relabelled(said, codes, len(labels))
+        predicted = predicted[pd.Index(had).get_indexer(wanted)]
+        return (
+            predicted if then.rows.labels == labels else relabelled(predicted, codes, len(labels))
+        )
 
     size = len(then.rows)
     tested = (

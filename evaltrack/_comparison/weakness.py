@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy import special
 
-from evaltrack._metrics.estimate import t_quantile
+from evaltrack._metrics.estimate import effective_count, t_quantile
 from evaltrack._metrics.metric import Metric
 from evaltrack._metrics.scored import Scored
 from evaltrack._metrics.supplied import SuppliedMetric
@@ -36,14 +36,14 @@ def informative_units(metric: Metric, scored: Scored) -> float:
     rows, weights = scored.rows, scored.weighted(np.ones(len(scored)))
     sides = [np.ones(len(rows), bool)]
     if not metric.is_row_mean and (len(rows.labels) == 2 or metric.positive is not None):
-        is_positive = rows.actual == (metric.positive or 0)
+        is_positive = rows.y_true == (metric.positive or 0)
         sides = [is_positive, ~is_positive]
 
     def count(side: np.ndarray) -> float:
         own = (
             weights[side] if rows.groups is None else np.bincount(rows.groups[side], weights[side])
         )
-        return float(own.sum() ** 2 / (own @ own)) if own.any() else 0.0
+        return effective_count(own)
 
     trials = metric.proportion(scored) if rows.weights is None else None
     return min(*map(count, sides), trials[1] if trials else math.inf)

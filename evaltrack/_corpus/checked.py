@@ -18,7 +18,7 @@ _FEW_REVISED = 0.02  # of the training rows
 @dataclass(frozen=True, eq=False)
 class Checked:
     rows: Rows
-    said: Predictions
+    predicted: Predictions
     places: np.ndarray  # among the study's rows
     same_scale: bool = True  # whether a score means here what it does in the saved model
     growth: float = 1.0  # the saved model's training rows ÷ those of the models that answered
@@ -28,7 +28,7 @@ class Checked:
 
     def __getitem__(self, which: np.ndarray) -> "Checked":
         return replace(
-            self, rows=self.rows[which], said=self.said[which], places=self.places[which]
+            self, rows=self.rows[which], predicted=self.predicted[which], places=self.places[which]
         )
 
     @property
@@ -39,11 +39,6 @@ class Checked:
 def weights_of(rows: Rows) -> np.ndarray:
     weights = rows.relative_weights
     return np.ones(len(rows)) if weights is None else weights
-
-
-def effective_count(weights: np.ndarray) -> float:
-    """Kish's number of equal rows that would tell as much."""
-    return float(weights.sum() ** 2 / (weights**2).sum()) if weights.any() else 0.0
 
 
 def checked_rows(
@@ -87,7 +82,7 @@ def is_much_revised(splits: Splits) -> bool:
 
 def _is_closer(tested: Predictions, folded: Predictions, new: Predictions) -> bool:
     """Whether a test file is unlike the data, and it is the one that is like the corpus."""
-    if not len(new.values) or any(each.scores is None for each in (tested, folded, new)):
+    if not len(new.y_pred) or any(each.y_score is None for each in (tested, folded, new)):
         return False
     ours, theirs, wanted = map(sureness, (tested, folded, new))
     apart = [stats.ks_2samp(own, wanted, method="asymp").statistic for own in (ours, theirs)]
@@ -95,12 +90,12 @@ def _is_closer(tested: Predictions, folded: Predictions, new: Predictions) -> bo
 
 
 def _tests_like_the_saved_model(
-    record: Record, said: Predictions, form: str
+    record: Record, predicted: Predictions, form: str
 ) -> tuple[np.ndarray, bool]:
     """Positions among the folds' tests, and whether their scores are on the saved model's scale."""
     splits, tuning = record.splits, record.tuning
     if tuning is None:
-        return splits.first_tests, _folds_agree(splits, said)
+        return splits.first_tests, _folds_agree(splits, predicted)
     # Other settings give scores of another size, and make other mistakes.
     choices, final = tuning.choices, tuning.candidates["values"].iloc[tuning.final]
     agreeing = choices[choices["chosen"] & (choices["values"] == final)]
@@ -113,9 +108,9 @@ def _tests_like_the_saved_model(
     return splits.first_tests, False
 
 
-def _folds_agree(splits: Splits, said: Predictions) -> bool:
+def _folds_agree(splits: Splits, predicted: Predictions) -> bool:
     """An estimator may choose its own settings. Groups and periods would differ anyway."""
     is_random = splits.has_fold_spread and splits.rows.groups is None and splits.rows.times is None
-    if said.scores is None or not is_random or np.ptp(sure := sureness(said)) == 0:
+    if predicted.y_score is None or not is_random or np.ptp(sure := sureness(predicted)) == 0:
         return True
     return bool(stats.kruskal(*np.split(sure, np.cumsum(splits.fold_sizes)[:-1])).pvalue > _UNLIKE)

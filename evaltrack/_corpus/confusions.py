@@ -1,12 +1,13 @@
-"""How the model leans on each class of the coded rows, and how far that might be off."""
+"""The model's mean probabilities on each class of the coded rows, and their error."""
 
 from dataclasses import dataclass
 
 import numpy as np
 from scipy import sparse, stats
 
-from evaltrack._corpus.checked import Checked, effective_count, weights_of
+from evaltrack._corpus.checked import Checked, weights_of
 from evaltrack._data.rows import Rows
+from evaltrack._metrics.estimate import effective_count
 from evaltrack._metrics.units import Units
 
 DRAWS = 500
@@ -40,23 +41,23 @@ class Resamples:
 
 @dataclass(frozen=True, eq=False)
 class Confusions:
-    matrix: np.ndarray  # the mean leanings, with a column for each actual class
+    matrix: np.ndarray  # the mean probabilities, with a column for each actual class
     draws: np.ndarray  # the same in each resample
     counts: np.ndarray  # the rows behind each column
 
     @classmethod
     def of(
-        cls, checked: Checked, leanings: np.ndarray, weights: np.ndarray, resamples: Resamples
+        cls, checked: Checked, y_proba: np.ndarray, weights: np.ndarray, resamples: Resamples
     ) -> "Confusions":
-        classes, rng = leanings.shape[1], np.random.default_rng(1)
+        classes, rng = y_proba.shape[1], np.random.default_rng(1)
         matrix, counts = np.full((classes, classes), 1 / classes), np.zeros(classes)
-        # Each class gets one more row, which may lean anywhere: ten rows without a mistake do not
+        # Each class gets one more row, which may go anywhere: ten rows without a mistake do not
         # show that there are none.
         draws = rng.gamma(1 / classes, size=(DRAWS, classes, classes)) + 1e-12
-        for label in np.unique(checked.rows.actual):
-            own = checked.rows.actual == label
+        for label in np.unique(checked.rows.y_true):
+            own = checked.rows.y_true == label
             counts[label] = effective_count(weights[own])
-            parts = leanings[own] * (weights[own] / weights[own].sum())[:, None]
+            parts = y_proba[own] * (weights[own] / weights[own].sum())[:, None]
             matrix[:, label] = parts.sum(axis=0)
             draws[:, :, label] += counts[label] * resamples.totals(checked.places[own], parts)
         # The saved model learnt from more rows than those whose answers these are.

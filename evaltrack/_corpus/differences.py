@@ -12,9 +12,8 @@ import pandas as pd
 from scipy import stats
 
 from evaltrack._corpus.confusions import TAIL
-from evaltrack._corpus.estimators import wilson
 from evaltrack._corpus.shares import Shares
-from evaltrack._metrics.estimate import holm
+from evaltrack._metrics.estimate import holm, wilson
 
 COLUMNS = ("a", "b", "label", "difference", "low", "high", "p", "p_holm")
 MOST_PAIRED = 25  # values; past this, each is set against the next only
@@ -50,5 +49,5 @@ def differences(groups: Mapping[str, Shares], labels: Sequence[str]) -> pd.DataF
 def _with_luck(shares: Shares) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """The shares, and how far their intervals reach below and above."""
     value, low, high = shares.estimate
-    least, most = wilson(value, np.full(len(value), shares.rows))
+    least, most = wilson(value * shares.rows, shares.rows)
     return value, np.hypot(value - low, value - least), np.hypot(high - value, most - value)

@@ -3,52 +3,52 @@
 from typing import NamedTuple
 
 import numpy as np
-from scipy import optimize, stats
+from scipy import optimize
 
-from evaltrack._corpus.checked import effective_count
 from evaltrack._corpus.confusions import DRAWS, TAIL, Confusions, Resamples
+from evaltrack._metrics.estimate import effective_count, wilson
 
 FEWEST_ROWS = 3  # of a class, to say anything of its confusions
 _SUM_WEIGHT = 10.0
 
 
-class Estimate(NamedTuple):
+class ShareIntervals(NamedTuple):
     """Each has an entry for each class."""
 
     value: np.ndarray
     low: np.ndarray
     high: np.ndarray
 
-    def joined(self, *others: "Estimate") -> "Estimate":
+    def joined(self, *others: "ShareIntervals") -> "ShareIntervals":
         """With an interval that holds under the assumptions of any of them."""
         lows, highs = zip(*((each.low, each.high) for each in (self, *others)), strict=True)
-        return Estimate(self.value, np.min(lows, axis=0), np.max(highs, axis=0))
+        return ShareIntervals(self.value, np.min(lows, axis=0), np.max(highs, axis=0))
 
-    def between(self, other: "Estimate") -> "Estimate":
+    def between(self, other: "ShareIntervals") -> "ShareIntervals":
         """The same, where neither's assumptions are the likelier."""
         return self.joined(other)._replace(value=(self.value + other.value) / 2)
 
 
 class Uncoded(NamedTuple):
-    leanings: np.ndarray
+    y_proba: np.ndarray
     copies: np.ndarray  # how often each row's text occurs: copies are right or wrong together
     coded: np.ndarray  # for each class, the rows beside these whose code is known
 
     @property
-    def worth(self) -> np.ndarray:
+    def effective_rows(self) -> np.ndarray:
         """For each class, the number of independent rows that the whole counts as."""
-        mass = self.leanings + 1e-12
+        mass = self.y_proba + 1e-12
         return np.asarray(len(mass) * mass.sum(axis=0) / (self.copies @ mass))
 
     def left_of(self, shares: np.ndarray) -> np.ndarray:
         """These rows' shares, if the corpus has `shares`. Its coded rows may be a skewed part."""
         # Where these rows are the fewer, the full correction would magnify the coded ones' luck.
-        count = max(len(self.leanings), self.coded.sum())
+        count = max(len(self.y_proba), self.coded.sum())
         return np.asarray(shares + (self.coded.sum() * shares - self.coded) / count)
 
 
 def told_apart(confusions: Confusions) -> np.ndarray:
-    """Whether the model surely leans to each class more on its rows than on the others'."""
+    """Whether the model surely gives each class a higher probability on its own rows."""
     known = confusions.counts >= FEWEST_ROWS
     if known.sum() < 2:
         return np.zeros(len(known), bool)
@@ -60,15 +60,15 @@ def told_apart(confusions: Confusions) -> np.ndarray:
     return np.asarray(known & beats_chance & (np.quantile(lead, TAIL, axis=0) > 0))
 
 
-def adjusted(confusions: Confusions, rows: Uncoded, widening: float) -> Estimate:
-    """The mix of classes that would give these rows' mean leanings."""
-    known, mean = confusions.counts > 0, rows.leanings.mean(axis=0)
+def adjusted(confusions: Confusions, rows: Uncoded, widening: float) -> ShareIntervals:
+    """The mix of classes that would give these rows' mean probabilities."""
+    known, mean = confusions.counts > 0, rows.y_proba.mean(axis=0)
     value, draws = np.zeros(len(mean)), np.zeros((DRAWS, len(mean)))
     value[known] = class_mix(confusions.matrix[:, known], mean)
     # The new rows of a class scatter about its mean as the coded ones do.
     scatter = np.roll(confusions.draws, 1, axis=0) - confusions.draws.mean(axis=0)
-    present = value + 1 / (len(rows.leanings) + 1) / len(mean)
-    means = mean + scatter @ np.sqrt((confusions.counts + 2) * present / rows.worth)
+    present = value + 1 / (len(rows.y_proba) + 1) / len(mean)
+    means = mean + scatter @ np.sqrt((confusions.counts + 2) * present / rows.effective_rows)
     draws[:, known] = [
         class_mix(m[:, known], q) for m, q in zip(confusions.draws, means, strict=True)
     ]
@@ -83,7 +83,7 @@ def adjusted(confusions: Confusions, rows: Uncoded, widening: float) -> Estimate
     reach = np.ptp(np.quantile(free, [TAIL, 1 - TAIL], axis=0), axis=0) / 2
     above[told] = np.maximum(above[told], reach)
     low, high = (value - widening * below).clip(0), (value + widening * above).clip(max=1)
-    return Estimate(value, np.where(told, low, 0), np.where(told, high, 1))
+    return ShareIntervals(value, np.where(told, low, 0), np.where(told, high, 1))
 
 
 def class_mix(matrix: np.ndarray, mean: np.ndarray) -> np.ndarray:
@@ -95,20 +95,20 @@ def class_mix(matrix: np.ndarray, mean: np.ndarray) -> np.ndarray:
 
 def sample_shares(resamples: Resamples, places: np.ndarray) -> np.ndarray:
     rows = resamples.rows
-    totals = np.bincount(rows.actual[places], resamples.weights[places], len(rows.labels))
+    totals = np.bincount(rows.y_true[places], resamples.weights[places], len(rows.labels))
     return np.asarray(totals / totals.sum())
 
 
 def prediction_powered(
     confusions: Confusions, rows: Uncoded, resamples: Resamples, places: np.ndarray
-) -> tuple[Estimate, float]:
-    """The shares of the sample at `places`, moved by how the model leans otherwise on these rows.
+) -> tuple[ShareIntervals, float]:
+    """The shares of the sample at `places`, moved by how the probabilities differ on these rows.
 
     Also the largest such difference in standard errors, which is small if the sample is random.
     """
     own, weights = sample_shares(resamples, places), resamples.weights[places]
     classes, count = len(own), effective_count(weights)
-    truth = np.eye(classes)[resamples.rows.actual[places]] * (weights / weights.sum())[:, None]
+    truth = np.eye(classes)[resamples.rows.y_true[places]] * (weights / weights.sum())[:, None]
     owns = count * resamples.totals(places, truth)
     owns += np.random.default_rng(2).gamma(1 / classes, size=owns.shape)
     owns /= owns.sum(axis=1, keepdims=True)
@@ -118,29 +118,23 @@ def prediction_powered(
     # The weight of least variance, which is 0 for a model that knows nothing.
     trust = np.clip((apart * owns).sum() / max((apart**2).sum(), 1e-300), 0, 1)
     start = rows.left_of(own)
-    gap = rows.leanings.mean(axis=0) - confusions.matrix @ start
+    gap = rows.y_proba.mean(axis=0) - confusions.matrix @ start
     value = (start + trust * gap).clip(0)
     value /= value.sum()
-    both = (1 + count / rows.worth) * resamples.widening(places) ** 2
+    both = (1 + count / rows.effective_rows) * resamples.widening(places) ** 2
     variance = (owns - trust * expected).var(axis=0) * both
     # A class of few rows cannot show much gain over counting them.
     most = count / both * np.maximum(count * np.minimum(own, 1 - own), 1)
     spread = np.maximum(value * (1 - value), 1 / (count + 4))
-    worth = np.minimum(spread / (variance + 1e-300), most)
+    effective_rows = np.minimum(spread / (variance + 1e-300), most)
     strain = np.abs(gap) / np.sqrt(apart.var(axis=0) * both + 1 / count**2)
-    return Estimate(value, *wilson(value, worth)), float(strain.max())
+    low, high = wilson(value * effective_rows, effective_rows)
+    return ShareIntervals(value, low.clip(max=value), high.clip(value)), float(strain.max())
 
 
-def in_whole_rows(estimate: Estimate, count: int) -> Estimate:
+def in_whole_rows(estimate: ShareIntervals, count: int) -> ShareIntervals:
     """So many rows can have only whole rows of a class, and the interval reaches out to those."""
     value, low, high = estimate
-    return Estimate(
+    return ShareIntervals(
         value, np.floor(low * count + 1e-9) / count, np.ceil(high * count - 1e-9) / count
     )
-
-
-def wilson(share: np.ndarray, count: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    extra = stats.norm.isf(TAIL) ** 2 / count
-    middle = (share + extra / 2) / (1 + extra)
-    half = np.sqrt(extra * share * (1 - share) + extra**2 / 4) / (1 + extra)
-    return (middle - half).clip(0, share), (middle + half).clip(share, 1)

@@ -7,7 +7,7 @@ from scipy import stats
 
 from evaltrack._corpus.checked import Checked
 from evaltrack._corpus.estimators import class_mix
-from evaltrack._corpus.leanings import Leanings
+from evaltrack._corpus.leanings import Softmax
 from evaltrack._metrics.predictions import Predictions
 from evaltrack._metrics.sureness import sureness
 from evaltrack._metrics.units import Units
@@ -27,11 +27,11 @@ class Cuts:
     sureness: np.ndarray
     share: np.ndarray
     accuracy: np.ndarray
-    worth: np.ndarray  # as so many independent rows
+    effective_rows: np.ndarray  # as so many independent rows
 
     def bound(self, risk: float, new_rows: float = np.inf) -> np.ndarray:
         """Clopper and Pearson's, allowing for the luck of the new rows too."""
-        count = 1 / (1 / self.worth + 1 / (new_rows * self.share))
+        count = 1 / (1 / self.effective_rows + 1 / (new_rows * self.share))
         right = self.accuracy * count
         return np.asarray(stats.beta.ppf(risk, np.maximum(right, 1e-9), count - right + 1))
 
@@ -60,22 +60,24 @@ class Handover:
         if self.chosen is None or not (count := self.uncoded.sum()):
             return False
         gap = abs(self.left_to_model / count - self.cuts.share[self.chosen])
-        return bool(gap > _UNLIKE + np.sqrt(1 / count + 1 / self.cuts.worth[-1]))
+        return bool(gap > _UNLIKE + np.sqrt(1 / count + 1 / self.cuts.effective_rows[-1]))
 
 
-def hand_over(checked: Checked, said: Predictions, uncoded: np.ndarray, target: float) -> Handover:
+def hand_over(
+    checked: Checked, predicted: Predictions, uncoded: np.ndarray, target: float
+) -> Handover:
     checked = checked[checked.weights > 0]
     new_rows = max(int(uncoded.sum()), _SMALLEST_BATCH)
     # New rows come without weights, so the accuracy must hold both with and without them.
     weightings = [np.ones(len(checked))] + [checked.weights] * (checked.rows.weights is not None)
-    if (to_new_mix := _weights_to_new_mix(checked, said[uncoded])) is not None:
+    if (to_new_mix := _weights_to_new_mix(checked, predicted[uncoded])) is not None:
         weightings.insert(0, to_new_mix)
     every = [_cuts(checked, weights) for weights in weightings]
     bounds = np.min([each.bound(_RISK, new_rows) for each in every], axis=0)
     strict = np.min([each.bound(_RISK_OF_ANY) for each in every], axis=0)
     strict = np.minimum(strict, bounds)
     cuts, chosen = every[0], _last_safe(strict, bounds, target)
-    confident, sure = np.zeros(len(uncoded), bool), sureness(said)
+    confident, sure = np.zeros(len(uncoded), bool), sureness(predicted)
     if chosen is not None:
         confident = sure >= cuts.sureness[chosen]
         if not checked.same_scale and uncoded.any():
@@ -87,20 +89,23 @@ def hand_over(checked: Checked, said: Predictions, uncoded: np.ndarray, target: 
     return Handover(target, cuts, is_shifted, decisive, chosen, confident & uncoded, uncoded)
 
 
-def _weights_to_new_mix(checked: Checked, said: Predictions) -> np.ndarray | None:
+def _weights_to_new_mix(checked: Checked, predicted: Predictions) -> np.ndarray | None:
     """Where hard classes are more common than they were, the same cut passes more mistakes."""
-    classes, actual = len(checked.rows.labels), checked.rows.actual
+    classes, y_true = len(checked.rows.labels), checked.rows.y_true
     counts = np.array(
-        [np.bincount(each.values, minlength=classes) for each in (checked.said, said)]
+        [np.bincount(each.y_pred, minlength=classes) for each in (checked.predicted, predicted)]
     )
-    if not len(said.values) or stats.chi2_contingency(counts[:, counts.any(axis=0)])[1] > _SHIFTED:
+    if (
+        not len(predicted.y_pred)
+        or stats.chi2_contingency(counts[:, counts.any(axis=0)])[1] > _SHIFTED
+    ):
         return None
-    leanings = Leanings.fit(checked, said, balanced=True)
-    own = leanings.of(checked.said)
-    known, codes, sizes = np.unique(actual, return_inverse=True, return_counts=True)
-    matrix = np.column_stack([own[actual == label].mean(axis=0) for label in known])
-    mix = class_mix(matrix, leanings.of(said).mean(axis=0))
-    return np.asarray(np.maximum(mix * len(actual) / sizes, 0.01)[codes])
+    softmax = Softmax.fit(checked, predicted, balanced=True)
+    own = softmax.of(checked.predicted)
+    known, codes, sizes = np.unique(y_true, return_inverse=True, return_counts=True)
+    matrix = np.column_stack([own[y_true == label].mean(axis=0) for label in known])
+    mix = class_mix(matrix, softmax.of(predicted).mean(axis=0))
+    return np.asarray(np.maximum(mix * len(y_true) / sizes, 0.01)[codes])
 
 
 def _last_safe(strict: np.ndarray, bounds: np.ndarray, target: float) -> int | None:
@@ -112,7 +117,7 @@ def _last_safe(strict: np.ndarray, bounds: np.ndarray, target: float) -> int | N
 
 
 def _cuts(checked: Checked, weights: np.ndarray) -> Cuts:
-    sure = sureness(checked.said)
+    sure = sureness(checked.predicted)
     levels = np.linspace(0, 1, min(len(sure), _MOST_CUTS))
     rising = np.unique(np.quantile(sure, levels, method="lower"))
     step = len(rising) - np.searchsorted(rising, sure, side="right")
@@ -125,23 +130,29 @@ def _cuts(checked: Checked, weights: np.ndarray) -> Cuts:
 
     totals, right = (
         running(weights),
-        running(weights * (checked.said.values == checked.rows.actual)),
+        running(weights * (checked.predicted.y_pred == checked.rows.y_true)),
     )
     total = totals.sum(axis=1)
     accuracy = (right.sum(axis=1) / total).clip(0, 1)
-    worth = total**2 / running(weights**2).sum(axis=1)
+    effective_rows = total**2 / running(weights**2).sum(axis=1)
     if checked.rows.groups is not None or np.ptp(weights):
-        worth = worth / _design_effect(totals, right, accuracy, worth)
+        effective_rows = effective_rows / _design_effect(totals, right, accuracy, effective_rows)
     # The lowest cut takes every row, also a new one that is less sure than any here.
-    return Cuts(np.append(rising[:0:-1], -np.inf), total / total[-1], accuracy, worth)
+    return Cuts(np.append(rising[:0:-1], -np.inf), total / total[-1], accuracy, effective_rows)
 
 
 def _design_effect(
-    totals: np.ndarray, right: np.ndarray, accuracy: np.ndarray, worth: np.ndarray
+    totals: np.ndarray, right: np.ndarray, accuracy: np.ndarray, effective_rows: np.ndarray
 ) -> np.ndarray:
     """What groups and weights add to the variance. Cuts with few mistakes borrow it."""
     count = np.maximum((totals > 0).sum(axis=1), 2)
     variance = ((right - accuracy[:, None] * totals) ** 2).sum(axis=1) / totals.sum(axis=1) ** 2
-    effect = variance * count / (count - 1) * worth / np.maximum(accuracy * (1 - accuracy), 1e-12)
-    effect = np.maximum(effect, np.minimum(effect[-1], worth / count)).clip(1)
+    effect = (
+        variance
+        * count
+        / (count - 1)
+        * effective_rows
+        / np.maximum(accuracy * (1 - accuracy), 1e-12)
+    )
+    effect = np.maximum(effect, np.minimum(effect[-1], effective_rows / count)).clip(1)
     return np.asarray(effect * (stats.t.isf(_RISK, count - 1) / stats.norm.isf(_RISK)) ** 2)

@@ -9,8 +9,8 @@ import pandas as pd
 from evaltrack._corpus import estimators
 from evaltrack._corpus.checked import Checked
 from evaltrack._corpus.confusions import Confusions, Resamples
-from evaltrack._corpus.estimators import Estimate, Uncoded
-from evaltrack._corpus.leanings import Leanings
+from evaltrack._corpus.estimators import ShareIntervals, Uncoded
+from evaltrack._corpus.leanings import Softmax
 from evaltrack._data.rows import Rows
 from evaltrack._metrics.predictions import Predictions
 from evaltrack._metrics.sureness import sureness
@@ -25,7 +25,7 @@ STRAINED = 4.0  # standard errors
 
 @dataclass(frozen=True, eq=False)
 class Corpus:
-    said: Predictions
+    predicted: Predictions
     places: np.ndarray  # each row's among the study's, or -1; a further copy has -1
     texts: np.ndarray | None = None  # keys that copies of a text share
     coded_texts: np.ndarray | None = None  # the same for the study's rows
@@ -59,7 +59,7 @@ class Shares:
     coded: int
     method: str
     counted: np.ndarray  # of the predictions
-    estimate: Estimate
+    estimate: ShareIntervals
     sample: np.ndarray | None = None  # the coded sample's own shares, where it is a random one
     strain: float = 0.0  # how unlike that sample the rows look, in standard errors
 
@@ -100,26 +100,30 @@ class ShareEstimator:
 
     def _shares(self, positions: np.ndarray, sample: np.ndarray | None) -> Shares:
         classes, places = len(self.rows.labels), self.corpus.places[positions]
-        counted = np.bincount(self.corpus.said.values[positions], minlength=classes) / len(places)
-        coded = np.bincount(self.rows.actual[places[places >= 0]], minlength=classes)
+        counted = np.bincount(self.corpus.predicted.y_pred[positions], minlength=classes) / len(
+            places
+        )
+        coded = np.bincount(self.rows.y_true[places[places >= 0]], minlength=classes)
         rest, strain = positions[places < 0], 0.0
         chosen = places[(places >= 0) & self.rows.train_only[places]]
         if not len(rest):
-            method, found = CODED, Estimate(*np.zeros((3, classes)))
+            method, found = CODED, ShareIntervals(*np.zeros((3, classes)))
         elif sample is None:
             method, found = ADJUSTED, self._adjusted(rest)
         else:
             method = POWERED
-            found, strain = self._powered(rest, sample, coded, self.rows.actual[chosen])
+            found, strain = self._powered(rest, sample, coded, self.rows.y_true[chosen])
         found = estimators.in_whole_rows(found, max(len(rest), 1))
-        whole = Estimate(*((coded + len(rest) * each) / len(places) for each in found))
+        whole = ShareIntervals(*((coded + len(rest) * each) / len(places) for each in found))
         if method == CODED:  # by the codes from before any review, and reaching to those after
             moved = np.bincount(self.rows.latest[places[places >= 0]], minlength=classes) - coded
-            whole = whole.joined(Estimate(*((e + moved / len(places)).clip(0, 1) for e in whole)))
+            whole = whole.joined(
+                ShareIntervals(*((e + moved / len(places)).clip(0, 1) for e in whole))
+            )
         own = None if sample is None else estimators.sample_shares(self.resamples, sample)
         return Shares(len(places), int(coded.sum()), method, counted, whole, own, strain)
 
-    def _adjusted(self, rest: np.ndarray) -> Estimate:
+    def _adjusted(self, rest: np.ndarray) -> ShareIntervals:
         widening = self.resamples.widening(self.checked.places)
         uncoded = self._uncoded(rest, self._balanced, np.zeros(len(self.rows.labels)))
         first, *others = (estimators.adjusted(own, uncoded, widening) for own in self._readings)
@@ -132,25 +136,25 @@ class ShareEstimator:
         Those are all of them; and all but as many of the hardest, had this model chosen.
         """
         taken, left = self.rows.train_only.sum(), np.sum(self.corpus.places < 0)
-        if not taken or self.checked.said.scores is None:
+        if not taken or self.checked.predicted.y_score is None:
             return [self._confusions]
-        sure = sureness(self.checked.said)
+        sure = sureness(self.checked.predicted)
         is_easy = sure >= np.quantile(sure, min(taken / (taken + left), _MOST_TAKEN))
         return [self._confusions, self._confusions_of(is_easy, self._balanced)]
 
     def _powered(
         self, rest: np.ndarray, sample: np.ndarray, coded: np.ndarray, chosen: np.ndarray
-    ) -> tuple[Estimate, float]:
+    ) -> tuple[ShareIntervals, float]:
         """`chosen` has the codes of the corpus's train-only rows.
 
         If they were picked by the model's answers, the answers on the rest show it. If by their
         class, the rest lack as many of that class. The interval allows for both.
         """
         confusions = self._confusions_of(np.isin(self.checked.places, sample), self._as_sampled)
-        as_leanings = np.eye(len(coded))[chosen]
-        by_answers = self._uncoded(rest, self._as_sampled, coded - as_leanings.sum(axis=0))
+        one_hot = np.eye(len(coded))[chosen]
+        by_answers = self._uncoded(rest, self._as_sampled, coded - one_hot.sum(axis=0))
 
-        def powered(rows: Uncoded) -> tuple[Estimate, float]:
+        def powered(rows: Uncoded) -> tuple[ShareIntervals, float]:
             return estimators.prediction_powered(confusions, rows, self.resamples, sample)
 
         found, strain = powered(by_answers)
@@ -158,32 +162,34 @@ class ShareEstimator:
             return found, strain
         by_class, strain_by_class = powered(by_answers._replace(coded=coded))
         put_back = by_answers._replace(
-            leanings=np.vstack([by_answers.leanings, as_leanings]),
+            y_proba=np.vstack([by_answers.y_proba, one_hot]),
             copies=np.append(by_answers.copies, np.ones(len(chosen))),
         )
         return found.between(by_class), min(strain, strain_by_class, powered(put_back)[1])
 
-    def _uncoded(self, positions: np.ndarray, leanings: Leanings, coded: np.ndarray) -> Uncoded:
+    def _uncoded(self, positions: np.ndarray, softmax: Softmax, coded: np.ndarray) -> Uncoded:
         texts = positions if self.corpus.texts is None else self.corpus.texts[positions]
         codes = pd.factorize(texts)[0]
-        return Uncoded(leanings.of(self.corpus.said[positions]), np.bincount(codes)[codes], coded)
+        return Uncoded(
+            softmax.of(self.corpus.predicted[positions]), np.bincount(codes)[codes], coded
+        )
 
     @cached_property
-    def _balanced(self) -> Leanings:
-        return Leanings.fit(self.checked, self.corpus.said, balanced=True)
+    def _balanced(self) -> Softmax:
+        return Softmax.fit(self.checked, self.corpus.predicted, balanced=True)
 
     @cached_property
-    def _as_sampled(self) -> Leanings:
-        return Leanings.fit(self.checked, self.corpus.said, balanced=False)
+    def _as_sampled(self) -> Softmax:
+        return Softmax.fit(self.checked, self.corpus.predicted, balanced=False)
 
     @cached_property
     def _confusions(self) -> Confusions:
         return self._confusions_of(np.ones(len(self.checked), bool), self._balanced)
 
-    def _confusions_of(self, which: np.ndarray, leanings: Leanings) -> Confusions:
+    def _confusions_of(self, which: np.ndarray, softmax: Softmax) -> Confusions:
         checked = self.checked[which]
         return Confusions.of(
-            checked, leanings.of(checked.said), self._weights[which], self.resamples
+            checked, softmax.of(checked.predicted), self._weights[which], self.resamples
         )
 
     @cached_property

@@ -30,8 +30,8 @@ class Column:
     kind: Kind
     values: Any  # numpy for numbers and dates, Arrow for category and text
     note: str | None = None
-    doubt: str | None = None  # why the cells were left as text, when they may not be meant so
-    could_be: Kind | None = None  # what they would be without that doubt
+    ambiguity: str | None = None  # why the cells were left as text, when they may not be meant so
+    could_be: Kind | None = None  # what they would be without that ambiguity
 
     def missing(self) -> np.ndarray:
         if isinstance(self.values, np.ndarray):
@@ -148,8 +148,8 @@ class ColumnReader:
             could_be = "date"
             found = found or self._dates(name, cells, known=False)
         except Ambiguous as reason:
-            doubt = self._unsettled(name, reason)
-            return replace(self.read_as(name, "category"), doubt=doubt, could_be=could_be)
+            ambiguity = self._unsettled(name, reason)
+            return replace(self.read_as(name, "category"), ambiguity=ambiguity, could_be=could_be)
         return found or self._words(name, cells)
 
     def read_as(self, name: str, kind: Kind) -> Column:
@@ -239,8 +239,8 @@ class ColumnReader:
             distinct = len(pc.unique(fitting))
             about = f"{self._about(name)} holds {kind}s, but {_stray(filled, kind, self._commas)}"
             if (distinct > _FEW_VALUES and strays <= total / 10) or (distinct > 2 and strays <= 1):
-                doubt = f"{about}. Correct that in the data."
-                return replace(column, doubt=doubt, could_be=kind)
+                ambiguity = f"{about}. Correct that in the data."
+                return replace(column, ambiguity=ambiguity, could_be=kind)
             return replace(column, note=f"{about}, so it is read as {column.kind}.")
         return column
 

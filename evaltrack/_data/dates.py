@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from evaltrack._data.numbers import Ambiguous, without_missing
-from evaltrack._data.texts import SAMPLE, all_match, encode, first_cell
+from evaltrack._data.texts import SAMPLE, all_match, factorized, first_cell
 
 _DAY = (
     r"\d{4}[-/.]\d\d?[-/.]\d\d?|\d{4}-\d\d"
@@ -44,8 +44,8 @@ def parse_dates(texts: pa.ChunkedArray, order: str | None) -> tuple[np.ndarray, 
     if not all_match(texts, _DATE):
         return None
     parts = pc.extract_regex(texts, f"^{_DATE}$")
-    day_codes, days = encode(pc.struct_field(parts, "day"))
-    clock_codes, clocks = encode(pc.struct_field(parts, "clock"))
+    day_codes, days = factorized(pc.struct_field(parts, "day"))
+    clock_codes, clocks = factorized(pc.struct_field(parts, "clock"))
     dates, shown = _days(days.to_pylist(), order, texts)
     offsets = [_since_midnight(clock) for clock in clocks.to_pylist()]
     if dates is None or None in offsets:

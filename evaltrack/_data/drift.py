@@ -10,14 +10,7 @@ import pandas as pd
 
 from evaltrack._data.dataset import Dataset, Kind
 from evaltrack._data.look_alikes import MOST_CATEGORIES
-from evaltrack._data.profile import (
-    ColumnProfile,
-    Profile,
-    Shift,
-    gaps_shift,
-    new_categories_shift,
-    percent,
-)
+from evaltrack._data.profile import ColumnProfile, Profile, Shift, gaps_shift, new_categories_shift
 from evaltrack._errors import examples
 
 _LEVEL = 0.02  # for all columns together; the rest of 5% is for rows that are not independent
@@ -168,7 +161,7 @@ def _cuts(name: str, then: ColumnProfile, rows: int, column: pd.Series) -> Itera
         for word, was in list(then.categories.items())[:_MOST_TESTED]:
             has = int(counts.get(word, 0))
             shares = was / known, has / count
-            before, after = map(percent, shares)
+            before, after = (f"{share:.0%}" for share in shares)
             message = f"In {name!r}, one category has {after} of the rows, and had {before}."
             shift = Shift(name, "categories", message, *shares, examples([word]))
             yield _Cut(was, known, has, count, shift)
@@ -186,8 +179,8 @@ def _cuts(name: str, then: ColumnProfile, rows: int, column: pd.Series) -> Itera
             shares = (1 - was / known, 1 - has / count) if has_risen else (was / known, has / count)
             side = "above" if has_risen else "below"
             message = (
-                f"{name!r} has {words[has_risen]}: {percent(shares[1])} of the rows lie where the "
-                f"{'top' if has_risen else 'bottom'} {percent(shares[0])} did."
+                f"{name!r} has {words[has_risen]}: {shares[1]:.0%} of the rows lie where the "
+                f"{'top' if has_risen else 'bottom'} {shares[0]:.0%} did."
             )
             detail = f"{side} {edge:,.6g}" + " characters" * (then.kind == "text")
             change = "lengths" if then.kind == "text" else "values"

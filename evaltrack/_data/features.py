@@ -47,15 +47,15 @@ def vet_features(columns: dict[str, Column], stop: bool) -> tuple[dict[str, Colu
     """Warn of what could not be read; for numbers, `stop` makes that an error."""
     notices = []
     for name, column in columns.items():
-        if column.doubt and column.could_be == "number" and stop:
-            raise InputError(f"{column.doubt} Or give {name!r} to --drop or --text.")
-        if column.doubt:
+        if column.ambiguity and column.could_be == "number" and stop:
+            raise InputError(f"{column.ambiguity} Or give {name!r} to --drop or --text.")
+        if column.ambiguity:
             message = (
                 f"The column {name!r} looks like {column.could_be}s, but some cells are ambiguous "
                 f"or stray, so it is read as {column.kind}. Correct them, or give --date-order "
                 "or --decimal."
             )
-            private = f"{column.doubt} Until then it is read as {column.kind}."
+            private = f"{column.ambiguity} Until then it is read as {column.kind}."
             notices.append(Caution.UNREAD_COLUMN(message, private))
     finite = {name: without_infinities(column) for name, column in columns.items()}
     if changed := [name for name in columns if finite[name] is not columns[name]]:

@@ -7,7 +7,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from evaltrack._data.columns import Column
-from evaltrack._data.texts import all_match, canonical_category, encode
+from evaltrack._data.texts import all_match, canonical_category, factorized
 from evaltrack._digest import digest
 
 _PLAIN_NUMBER = r"-?(?:0|[1-9]\d{0,14})(?:\.\d+)?"
@@ -22,7 +22,7 @@ def column_hash(column: Column) -> str:
         return _numbers_hash(values)
     if column.kind == "date":
         return digest("date", values.astype("datetime64[us]").view(np.int64))
-    codes, distinct = encode(canonical_category(values))
+    codes, distinct = factorized(canonical_category(values))
     if all_match(distinct, _PLAIN_NUMBER):
         numbers = distinct.cast(pa.float64()).to_numpy()
         if len(np.unique(numbers)) == len(numbers):

@@ -24,7 +24,7 @@ def target_leaks(dataset: Dataset, rows: np.ndarray) -> list[Notice]:
     most = min(_MOST_ROWS, max(500, _MOST_CELLS // len(dataset.kinds)))
     # Shuffled, since neighbours in a file that is sorted by class would agree anyway.
     rows = np.random.default_rng(0).permutation(rows)[:most]
-    target = dataset.rows.actual[rows]
+    target = dataset.rows.y_true[rows]
     is_classes = dataset.rows.has_classes
     mistakes = len(target) - np.bincount(target).max() if is_classes else 0
     if (is_classes and mistakes < 5) or target.min() == target.max():

@@ -1,7 +1,7 @@
 """From DATA and its options to the labelled rows of a study."""
 
 import dataclasses
-from collections.abc import Mapping
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -31,7 +31,7 @@ from evaltrack._data.target_checks import (
     refuse_placeholder,
     value_counts,
 )
-from evaltrack._data.texts import text_kind, trimmed
+from evaltrack._data.texts import trimmed
 from evaltrack._digest import digest
 from evaltrack._errors import InputError, examples
 from evaltrack._options.declare import flag
@@ -47,7 +47,8 @@ class Use:
     answers: bool = False  # its columns hold predicted labels, and stay as they are written
     trains: bool = True  # otherwise its rows are only scored, and one class is enough
     classes: tuple[str, ...] = ()  # that the models which are to be scored have learnt
-    recorded: Mapping[str, str] | None = None  # the column hashes of a study that has accepted it
+    # For data that a study has accepted: it gives the columns that the study read otherwise.
+    recorded: Callable[[InputTables, dict[str, Column]], dict[str, Column]] | None = None
 
 
 def load_dataset(data: Any, y: Any, options: DataOptions, use: Use | None = None) -> Dataset:
@@ -79,12 +80,12 @@ def _load(data: Any, y: Any, options: DataOptions, use: Use) -> Dataset:
 
     reading = dataclasses.replace(options, text=tuple(chosen)) if answers else options
     columns = {name: whole_target} | _read_columns(tables, chosen, roles, reading)
-    columns |= _as_recorded(tables, columns, use.recorded or {})
+    columns |= use.recorded(tables, columns) if use.recorded else {}
     # A caller's own estimator may know what to do with cells that evaltrack cannot read.
     marked = {*tables.reader.marked, *(tables.test.marked if tables.test else ())}
     own = _is_callers_own(data, tables.test_data) and marked.isdisjoint(chosen)
-    features, doubts = vet_features({each: columns[each].take(rows) for each in chosen}, not own)
-    notices += doubts
+    features, unread = vet_features({each: columns[each].take(rows) for each in chosen}, not own)
+    notices += unread
     notes = tables.notes + [note for used in (name, *chosen) if (note := columns[used].note)]
     if empty := [each for each, column in features.items() if column.missing().all()]:
         notes.append(f"Empty in every row: {examples(empty)}.")
@@ -101,23 +102,23 @@ def _load(data: Any, y: Any, options: DataOptions, use: Use) -> Dataset:
     )
     labels: tuple[str, ...]
     if task == "regression":
-        labels, native_labels, actual = (), np.empty(0), targets.number_target(name, labelled)
+        labels, native_labels, y_true = (), np.empty(0), targets.number_target(name, labelled)
     else:
         if not use.classes:
             targets.refuse_identifier(name, labelled)
-        labels, actual, merged, alike = targets.class_target(
+        labels, y_true, merged, alike = targets.class_target(
             name, labelled, test_rows, options.merge_labels
         )
         notes, notices = notes + merged, notices + alike
         if use.trains:
-            notices += targets.check_classes(name, labels, actual, len(rows) - test_rows)
+            notices += targets.check_classes(name, labels, y_true, len(rows) - test_rows)
         cells = tables.cells.columns[name]
         gave_strings = is_text(cells) and (not is_named(data) or name not in tables.names)
         native_labels = targets.native_labels(labels, cells, gave_strings)
 
     steering = role_columns.encode_roles(roles, columns, rows)
     segments = tuple(
-        Segments(name, labels, actual)
+        Segments(name, labels, y_true)
         if each == name and labels
         else _segments(each, columns[each].take(rows), is_code=each == roles.get("group"))
         for each in by
@@ -156,7 +157,7 @@ def _load(data: Any, y: Any, options: DataOptions, use: Use) -> Dataset:
             name,
             labels,
             native_labels,
-            actual,
+            y_true,
             rows,
             groups=steering.get("group"),
             times=steering.get("time"),
@@ -195,8 +196,8 @@ def _find_segmenting(tables: InputTables, options: DataOptions) -> list[str]:
 
 
 def _segments(name: str, column: Column, is_code: bool) -> Segments:
-    if column.doubt and not is_code:
-        raise InputError(column.doubt)
+    if column.ambiguity and not is_code:
+        raise InputError(column.ambiguity)
     if is_code and column.kind == "number":
         column = Column("category", trimmed(column.arrow()))
     return cut_column(name, column)
@@ -254,20 +255,6 @@ def _refuse_marks(
         are_classes = target.kind != "number" or len(counts) <= targets.MOST_INFERRED_CLASSES
         refuse_marks(name, source, tested, real, counts if are_classes else ())
         refuse_placeholder(name, source, tested, counts, real)
-
-
-def _as_recorded(
-    tables: InputTables, columns: dict[str, Column], hashes: Mapping[str, str]
-) -> dict[str, Column]:
-    """Dates that the release of that study took for words, as it did those of Google Forms."""
-    found: dict[str, Column] = {}
-    for key, (name, column) in zip(column_keys(list(columns)), columns.items(), strict=True):
-        is_date = column.kind == "date" and key in hashes and name in tables.names
-        if is_date and hashes[key] != column_hash(column):
-            words = tables.reader.read_as(name, text_kind(trimmed(tables.cells.columns[name])))
-            words = tables.with_test_rows(name, words, False, False)
-            found |= {name: words} if hashes[key] == column_hash(words) else {}
-    return found
 
 
 def _labelled_rows(tables: InputTables, target: Column) -> tuple[np.ndarray, list[Notice]]:

@@ -8,7 +8,7 @@ import pandas as pd
 from evaltrack._data.cells import Cells, to_column
 from evaltrack._data.columns import ColumnReader, to_frame, without_infinities
 from evaltrack._data.dataset import Kind, Spelling
-from evaltrack._data.names import OBJECTS, UNNAMED, pair_columns
+from evaltrack._data.names import OBJECTS, UNNAMED, distinct_names, pair_columns
 from evaltrack._data.sources import is_sparse, read_source
 from evaltrack._errors import InputError, examples
 from evaltrack._options.reading import ReadOptions
@@ -60,3 +60,11 @@ def as_written(cells: Cells) -> pd.DataFrame:
 
     written = {name: column(name) for name in cells.columns if name != OBJECTS}
     return pd.DataFrame(written, index=range(len(cells)))
+
+
+def features_in(written: pd.DataFrame, kinds: dict[str, Kind]) -> pd.DataFrame:
+    """The cells of those columns as they were written, under the names that `kinds` has."""
+    names = distinct_names(written.columns)
+    paired = pair_columns(list(kinds), names)
+    found = written.set_axis(names, axis=1)[list(paired.values())].set_axis(list(paired), axis=1)
+    return found.reindex(columns=list(kinds))  # an empty column without a name is not read

@@ -109,12 +109,8 @@ def refusal(changes: list[Shift], way_on: str) -> InputError:
     )
 
 
-def percent(share: float) -> str:
-    return f"{share:.0%}"
-
-
 def gaps_shift(name: str, then: float, now: float) -> Shift:
-    message = f"{name!r} is empty in {percent(now)} of the rows, and was in {percent(then)}."
+    message = f"{name!r} is empty in {now:.0%} of the rows, and was in {then:.0%}."
     return Shift(name, "gaps", message, then, now)
 
 
@@ -122,7 +118,7 @@ def new_categories_shift(name: str, then: ColumnProfile, filled: pd.Series) -> S
     counts, known = filled.value_counts(), then.categories or {}
     new = counts[~counts.index.isin(list(known))]
     share = float(new.sum() / len(filled))
-    message = f"In {name!r}, {percent(share)} of the rows have a category that is new to the model."
+    message = f"In {name!r}, {share:.0%} of the rows have a category that is new to the model."
     detail = f"it has {examples(new.index, 3)}, and knows {examples(known, 5)}"
     return Shift(name, "new-categories", message, then.novelty, share, detail)
 
@@ -151,6 +147,6 @@ def _out_of_range(name: str, then: ColumnProfile, values: np.ndarray) -> Iterato
     is_far |= (values > 0) & (values < low / 2)
     if is_far.mean() > 0.5:
         share = float(is_far.mean())
-        message = f"In {name!r}, {percent(share)} of the values lie far outside the model's range."
+        message = f"In {name!r}, {share:.0%} of the values lie far outside the model's range."
         detail = f"their median is {np.median(values):.4g}, and it knows {low:.4g} to {high:.4g}"
         yield Shift(name, "range", message, 0.0, share, detail)

@@ -16,13 +16,13 @@ from evaltrack._options.reading import ReadOptions
 
 
 @dataclass(frozen=True)
-class Table:
+class PlainTable:
     frame: pd.DataFrame
     kinds: dict[str, Kind]
     notes: tuple[str, ...]
 
 
-def read_table(path: Any, options: ReadOptions, *, as_text: Collection[str] = ()) -> Table:
+def read_table(path: Any, options: ReadOptions, *, as_text: Collection[str] = ()) -> PlainTable:
     """Columns named in `as_text` stay trimmed text. `path` may be a DataFrame."""
     cells = read_source(path, options, "the table")
     reader = ColumnReader(cells, options)
@@ -34,8 +34,8 @@ def read_table(path: Any, options: ReadOptions, *, as_text: Collection[str] = ()
         for name, column in cells.columns.items()
     }
     for column in columns.values():
-        if column.doubt and column.could_be == "number":
-            raise InputError(column.doubt)
+        if column.ambiguity and column.could_be == "number":
+            raise InputError(column.ambiguity)
     notes = [*cells.notes, *(column.note for column in columns.values() if column.note)]
     kinds = {name: column.kind for name, column in columns.items()}
-    return Table(to_frame(columns), kinds, tuple(dict.fromkeys(notes)))
+    return PlainTable(to_frame(columns), kinds, tuple(dict.fromkeys(notes)))

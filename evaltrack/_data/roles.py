@@ -6,7 +6,7 @@ import pyarrow.compute as pc
 from evaltrack._data.columns import Column, ColumnReader
 from evaltrack._data.numbers import number_cells, without_missing
 from evaltrack._data.rows import Selection
-from evaltrack._data.texts import encode, trimmed, without_point_zero
+from evaltrack._data.texts import factorized, trimmed, without_point_zero
 from evaltrack._errors import InputError, examples
 
 ROLES = ("id", "group", "time", "weight", "baseline_by", "train_only")
@@ -18,8 +18,8 @@ def read_times(reader: ColumnReader, name: str) -> Column:
     column = reader.infer(name)
     if column.kind in ("number", "date"):
         return column
-    if column.doubt:
-        raise InputError(column.doubt)
+    if column.ambiguity:
+        raise InputError(column.ambiguity)
     words = without_missing(column.values)
     are_numbers = pc.all(number_cells(words)).as_py()
     return reader.read_as(name, "number" if are_numbers else "date")
@@ -68,7 +68,7 @@ def _require_filled(role: str, name: str, column: Column, rows: np.ndarray) -> N
 
 
 def _yes_or_no(name: str, column: Column) -> np.ndarray:
-    codes, words = encode(pc.utf8_lower(without_point_zero(trimmed(column.arrow()))))
+    codes, words = factorized(pc.utf8_lower(without_point_zero(trimmed(column.arrow()))))
     if odd := [word for word in words.to_pylist() if word not in _YES + _NO]:
         raise InputError(
             f"The --train-only column {name!r} holds {examples(odd)}. Put yes, true, 1 or x in "
@@ -89,7 +89,7 @@ def _require_weights(name: str, weights: np.ndarray, rows: np.ndarray) -> None:
 
 def _unique_ids(name: str, column: Column) -> np.ndarray:
     texts = trimmed(column.arrow())
-    codes, distinct = encode(texts)
+    codes, distinct = factorized(texts)
     if len(distinct) < len(codes):
         repeated = distinct.filter(np.bincount(codes) > 1).to_pylist()
         raise InputError(
@@ -101,9 +101,9 @@ def _unique_ids(name: str, column: Column) -> np.ndarray:
 
 def _appearance_codes(column: Column) -> np.ndarray:
     """Codes 0, 1, 2… in order of first appearance. Empty cells share one."""
-    codes, _ = encode(column.arrow())
+    codes, _ = factorized(column.arrow())
     if column.missing().any():
-        codes, _ = encode(Column("number", codes).arrow())
+        codes, _ = factorized(Column("number", codes).arrow())
     return codes.astype(np.int64)
 
 

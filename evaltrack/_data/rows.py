@@ -39,7 +39,7 @@ class Rows:
     target: str  # the column's name
     labels: tuple[str, ...]  # the classes, in order
     native_labels: np.ndarray  # the same as the data has them: whole numbers stay numbers
-    actual: np.ndarray  # positions in `labels` (int32), or the numbers themselves (float64)
+    y_true: np.ndarray  # positions in `labels` (int32), or the numbers themselves (float64)
     numbers: np.ndarray  # each row's place in the data as read, counting rows with no target
     groups: np.ndarray | None = None  # codes 0, 1, 2… in order of first appearance
     times: np.ndarray | None = None  # dense ranks: equal times share one
@@ -50,14 +50,14 @@ class Rows:
     ready: np.ndarray | None = None  # with a gap: the first of `times` that knows its label
     empty_rows: tuple[int, ...] = ()  # of the file, which `numbers` does not count
     selection: np.ndarray | None = None  # of `Selection`; None if all are GIVEN
-    revised: np.ndarray | None = None  # the labels after a review. `actual` then has those before
+    revised: np.ndarray | None = None  # the labels after a review. `y_true` then has those before
     is_blank: np.ndarray | None = None  # whether it has no feature; None if all have some
 
     def __len__(self) -> int:
-        return len(self.actual)
+        return len(self.y_true)
 
     def __getitem__(self, positions: np.ndarray | slice) -> "Rows":
-        names = ["actual", "numbers", "groups", "times", "ids", "weights", "keys", "ready"]
+        names = ["y_true", "numbers", "groups", "times", "ids", "weights", "keys", "ready"]
         names += ("selection", "revised", "is_blank")
         known = {name: array for name in names if (array := getattr(self, name)) is not None}
         taken = {name: array[positions] for name, array in known.items()}
@@ -77,8 +77,8 @@ class Rows:
 
     @property
     def latest(self) -> np.ndarray:
-        """The labels as the data has them, for the final fit. All else goes by `actual`."""
-        return self.actual if self.revised is None else self.revised
+        """The labels as the data has them, for the final fit. All else goes by `y_true`."""
+        return self.y_true if self.revised is None else self.revised
 
     @property
     def train_only(self) -> np.ndarray:
@@ -92,11 +92,11 @@ class Rows:
         """How many rows are of each `Selection`, and how many labels a review has changed."""
         codes = np.zeros(len(self), int) if self.selection is None else self.selection
         counts = {each.name.lower(): int(np.sum(codes == each)) for each in Selection}
-        return counts | {"revised": int(np.sum(self.latest != self.actual))}
+        return counts | {"revised": int(np.sum(self.latest != self.y_true))}
 
     def with_history_of(self, then: "Rows") -> "Rows":
         """For the same rows, read again."""
-        return replace(self, actual=then.actual, selection=then.selection, revised=then.revised)
+        return replace(self, y_true=then.y_true, selection=then.selection, revised=then.revised)
 
     @property
     def has_classes(self) -> bool:
@@ -143,7 +143,7 @@ class Rows:
         return self.mean((values - self.mean(values)) ** 2)
 
     def class_totals(self) -> np.ndarray:
-        return np.bincount(self.actual, self.relative_weights, len(self.labels))
+        return np.bincount(self.y_true, self.relative_weights, len(self.labels))
 
 
 def file_rows(positions: np.ndarray, empty_rows: Sequence[int]) -> np.ndarray:
@@ -166,4 +166,4 @@ def with_classes(rows: Rows, more: Iterable[str]) -> Rows:
         native = np.array([False, True])
     else:
         native = native.astype(str).astype(object)
-    return replace(rows, labels=labels, native_labels=native, actual=places[rows.actual])
+    return replace(rows, labels=labels, native_labels=native, y_true=places[rows.y_true])

@@ -5,7 +5,7 @@ import numpy as np
 from evaltrack._data.columns import Column
 from evaltrack._data.labels import ordered_labels
 from evaltrack._data.rows import Segments as Segments
-from evaltrack._data.texts import encode
+from evaltrack._data.texts import factorized
 
 BLANK, OTHER = "(blank)", "(other)"
 FEW_NUMBERS = 10
@@ -36,7 +36,7 @@ def _unused(name: str, taken: list[str]) -> str:
 
 
 def _words(column: Column, keep_apart: bool) -> Cut:
-    codes, distinct = encode(column.values)
+    codes, distinct = factorized(column.values)
     counts = np.bincount(codes)
     least = 1 if keep_apart else min(RARE_ROWS, RARE_SHARE * len(codes))
     most = MOST_KEPT_APART if keep_apart else MOST_SEGMENTS

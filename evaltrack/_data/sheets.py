@@ -52,4 +52,4 @@ def _is_filled_in(dataset: Dataset) -> bool:
         )
 
     rows, predicted, among = dataset.rows, cells("predicted"), cells("confident") == "True"
-    return bool(among.sum() >= _NEVER_WRONG and (predicted == rows.shown(rows.actual))[among].all())
+    return bool(among.sum() >= _NEVER_WRONG and (predicted == rows.shown(rows.y_true))[among].all())

@@ -33,8 +33,8 @@ def read_target(reader: ColumnReader, name: str, options: DataOptions) -> Column
         if task or pc.count_distinct(column.values).as_py() <= MOST_INFERRED_CLASSES:
             return column
     column = reader.infer(name)
-    if column.doubt and column.could_be == "number" and task is None:
-        raise InputError(f"{column.doubt} If these are classes, give --task classification.")
+    if column.ambiguity and column.could_be == "number" and task is None:
+        raise InputError(f"{column.ambiguity} If these are classes, give --task classification.")
     if column.kind != "number" or (column.note and task):
         return reader.read_as(name, "text")
     if not is_text(cells := reader.written(name, as_numbers=True)):
@@ -104,7 +104,7 @@ def class_target(
     name: str, column: Column, test_rows: int, merge: bool
 ) -> tuple[tuple[str, ...], np.ndarray, list[str], list[Notice]]:
     """The labels, each row's position among them, notes on what was merged, and warnings."""
-    codes, distinct = texts.encode(column.arrow())
+    codes, distinct = texts.factorized(column.arrow())
     spellings = [str(spell(value)) for value in distinct.to_pylist()]
     train_rows = len(codes) - test_rows
     in_train = np.bincount(codes[:train_rows], minlength=len(spellings))

@@ -66,7 +66,7 @@ def text_kind(texts: pa.ChunkedArray) -> Kind:
     return "text" if words >= 1.5 and varied and distinct > 20 else "category"
 
 
-def encode(column: pa.ChunkedArray) -> tuple[np.ndarray, pa.Array]:
+def factorized(column: pa.ChunkedArray) -> tuple[np.ndarray, pa.Array]:
     """Codes in order of first appearance (−1 where missing), and the distinct values."""
     encoded = pc.dictionary_encode(column).combine_chunks()
     return encoded.indices.fill_null(-1).to_numpy(), encoded.dictionary

@@ -56,7 +56,7 @@ def row_table(rows: pd.DataFrame, own: OwnCopy | None, caption: str, style: str 
 
 
 def numbered_rows(rows: Rows, at: np.ndarray, **columns: np.ndarray) -> pd.DataFrame:
-    """The rows at these positions: `row`, `id` if there is one, `actual`, and further labels."""
+    """The rows at these positions: `row`, `id` if there is one, `y_true`, and further labels."""
     table = {"row": rows.file_rows[at]} | ({} if rows.ids is None else {"id": rows.ids[at]})
-    labels = {"actual": rows.actual, **columns}
+    labels = {"actual": rows.y_true, **columns}
     return pd.DataFrame(table | {name: rows.shown(values[at]) for name, values in labels.items()})

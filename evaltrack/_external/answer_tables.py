@@ -84,12 +84,18 @@ def answer_records(options: CompareOptions) -> list[Record]:
     shared = (splits, scoring, data, recorded_options(options))
 
     records = []
-    for name, said, notices in read_answers(table, blank, rows, options.merge_labels):
+    for name, predicted, notices in read_answers(table, blank, rows, options.merge_labels):
         check_name(name)
-        config = digest("answers", name, said.values)
+        config = digest("answers", name, predicted.y_pred)
         records.append(
             Record(
-                name, None, config, False, *shared, notices=(*about_rows, *notices), held_out=said
+                name,
+                None,
+                config,
+                False,
+                *shared,
+                notices=(*about_rows, *notices),
+                held_out=predicted,
             )
         )
     if options.blank is None and blank.any(axis=None):
@@ -141,9 +147,9 @@ def require_rule_if_it_matters(records: list[Record], blank: pd.DataFrame) -> No
 
 def require_no_stand_in(record: Record) -> None:
     """For no answer, the user's metric gets a number that is no class. It must not mind which."""
-    rows, said, metric = record.splits.rows, record.held_out, record.scoring.metric
-    assert said is not None
-    is_open = said.values == NO_ANSWER
+    rows, predicted, metric = record.splits.rows, record.held_out, record.scoring.metric
+    assert predicted is not None
+    is_open = predicted.y_pred == NO_ANSWER
     if (
         not (isinstance(metric, SuppliedMetric) and is_open.any())
         or rows.native_labels.dtype.kind not in "if"
@@ -151,8 +157,8 @@ def require_no_stand_in(record: Record) -> None:
         return
     far = np.append(rows.native_labels, rows.native_labels.max() + 1000)
     other = dataclasses.replace(rows, labels=(*rows.labels, str(far[-1])), native_labels=far)
-    answers = Predictions(np.where(is_open, len(rows.labels), said.values))
-    values = metric.value(Scored(rows, said)), metric.value(Scored(other, answers))
+    answers = Predictions(np.where(is_open, len(rows.labels), predicted.y_pred))
+    values = metric.value(Scored(rows, predicted)), metric.value(Scored(other, answers))
     if not np.isclose(*values, equal_nan=True):
         raise InputError(
             f"{metric.name} measures how far off an answer is, and {record.name!r} has no number "

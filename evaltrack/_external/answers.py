@@ -36,7 +36,7 @@ def blank_answers(dataset: Dataset) -> pd.DataFrame:
 
 def refuse_marked_answers(rows: Rows, table: pd.DataFrame, options: DataOptions) -> None:
     """A number far off the targets' scale, as -1 or 99 for a rating, may stand for no answer."""
-    targets = rows.actual if not rows.has_classes else _ratings(rows.labels)
+    targets = rows.y_true if not rows.has_classes else _ratings(rows.labels)
     if not len(targets):
         return
     low, high = np.min(targets), np.max(targets)
@@ -109,8 +109,8 @@ def _classes(
         for cell, code in zip(spellings, exact, strict=True)
     ]
     codes = [NO_ANSWER if code is None else code for code in (alike if merge else exact)]
-    said = np.array([*codes, NO_ANSWER], np.int32)[of_row]
-    is_missing, empty = said == NO_ANSWER, int((of_row < 0).sum())
+    y_pred = np.array([*codes, NO_ANSWER], np.int32)[of_row]
+    is_missing, empty = y_pred == NO_ANSWER, int((of_row < 0).sum())
     if is_missing.all():
         hint = "Give --merge-labels" if alike != exact else "If it is no system, give it to --drop"
         raise InputError(
@@ -118,7 +118,7 @@ def _classes(
             f"{examples(spellings, 3) or 'nothing'}. {hint}."
         )
     if not is_missing.any():
-        return Predictions(said), []
+        return Predictions(y_pred), []
     unknown = [cell for cell, code in zip(spellings, codes, strict=True) if code == NO_ANSWER]
     # An answer that is no class may repeat the document that was asked about.
     message, private = (
@@ -129,8 +129,8 @@ def _classes(
         for quoted in ("", f" ({examples(unknown, 3)})" * bool(unknown))
     )
     if len(rows.labels) == 2:  # where there is only one way to be wrong
-        said[is_missing] = 1 - rows.actual[is_missing]
-    return Predictions(said), [Caution.INVALID_ANSWERS(message, private)]
+        y_pred[is_missing] = 1 - rows.y_true[is_missing]
+    return Predictions(y_pred), [Caution.INVALID_ANSWERS(message, private)]
 
 
 def _numbers(name: str, column: pd.Series, rows: Rows, merge: bool) -> Predictions:

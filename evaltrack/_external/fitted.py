@@ -38,8 +38,8 @@ from evaltrack._tracking.tracker import Tracker
 
 
 @dataclass(frozen=True)
-class Answer:
-    said: Predictions
+class ModelAnswers:
+    predicted: Predictions
     labels: list[Any]  # the model's own classes
     seen: np.ndarray | None = None  # the rows that trained it, or that its study has sealed
     drift: Sequence[Shift] = ()
@@ -47,7 +47,7 @@ class Answer:
 
 
 @dataclass(frozen=True)
-class Fitted:
+class NamedModel:
     reference: str
     name: str
     config: str
@@ -74,7 +74,7 @@ class Fitted:
         dataset: Dataset,
         written: pd.DataFrame,
         how: ScoreOptions,
-    ) -> Answer:
+    ) -> ModelAnswers:
         note(f"Loading the model {self.name!r}, which runs its code.")
         model = load_model(tracker, self.run) if self.run else load_uri(tracker, self.reference)
         labelled = dataset.rows.numbers
@@ -84,16 +84,18 @@ class Fitted:
             asked = ask(model, data, how, self.record)
             if self.record and not how.allow_changes:
                 _require_same_target(model, self.record, dataset)
-            said = asked.said[labelled]
+            predicted = asked.predicted[labelled]
             if self.record is None:
-                return Answer(said, list(model.labels), drift=asked.drift)
+                return ModelAnswers(predicted, list(model.labels), drift=asked.drift)
             matches = asked.matches(self.record, dataset.rows)
             seen = matches.seen(self.form == "all" or self.record.sealed)[labelled]
             labels = list(self.record.splits.rows.labels)
-            return Answer(said, labels, seen, asked.drift, is_blind=not matches.finds_single_rows)
+            return ModelAnswers(
+                predicted, labels, seen, asked.drift, is_blind=not matches.finds_single_rows
+            )
         try:
             rows = written.iloc[labelled].reset_index(drop=True)
-            return Answer(*foreign_answer(model, self.name, dataset, rows, how))
+            return ModelAnswers(*foreign_answer(model, self.name, dataset, rows, how))
         except EvaltrackError:
             raise
         except Exception as error:
@@ -108,13 +110,13 @@ def _require_same_target(model: Any, record: Record, dataset: Dataset) -> None:
         was = getattr(getattr(getattr(model, "intake", None), "spelling", None), "units", None)
         if was is not None:
             units = was.get(then.target), dataset.spelling.units.get(now.target)
-            change = unit_change(*units, largest(then.actual), largest(now.actual))
+            change = unit_change(*units, largest(then.y_true), largest(now.y_true))
     elif len(then.labels) == len(now.labels) == 2:
         ours, theirs = (
             {label_stem(each).lstrip("0"): each for each in rows.labels} for rows in (then, now)
         )
         gone, new = ours.keys() - theirs.keys(), theirs.keys() - ours.keys()
-        if len(gone) == 1 and np.sum(now.shown(now.actual) == theirs[min(new)]) >= FEWEST_ROWS:
+        if len(gone) == 1 and np.sum(now.shown(now.y_true) == theirs[min(new)]) >= FEWEST_ROWS:
             change = f"has {theirs[min(new)]!r}, and had {ours[min(gone)]!r} in training"
     if change:
         raise InputError(
@@ -134,7 +136,7 @@ def named(reference: str) -> tuple[str | None, str]:
 
 def find_fitted(
     store: Store, references: Sequence[str], against: str | None
-) -> tuple[list[Fitted], str | None]:
+) -> tuple[list[NamedModel], str | None]:
     """The models, each once though two aliases may name it; and the name of the one `against`."""
     launched = store.launcher and store.tracker.experiment_name(store.launcher.experiment_id)
     finder, found = store.finder_from(store.experiment or launched or None), {}
@@ -155,7 +157,7 @@ def find_fitted(
     return list(models.values()), model_named(against, list(models))
 
 
-def _find(finder: Finder, reference: str) -> Fitted:
+def _find(finder: Finder, reference: str) -> NamedModel:
     """An alias may move, so it is read once, and the model goes by its version from then on."""
     tracker, version = finder.tracker, None
     if uri := finder.uri_of(reference):
@@ -174,15 +176,15 @@ def _find(finder: Finder, reference: str) -> Fitted:
         key, version = key_of_saved(run), run.tags.get(tags.VERSION)
         name = version or run.name
     if run is None:
-        return Fitted(reference, name, key, version)
+        return NamedModel(reference, name, key, version)
     require_saved(tracker, run)
     record = load_record(tracker, run)
     name = record.name if reference.startswith("runs:/") else name
-    return Fitted(reference, name, key, version, run, record)
+    return NamedModel(reference, name, key, version, run, record)
 
 
 def with_their_classes(
-    rows: Rows, answers: dict[str, Answer], merge: bool
+    rows: Rows, answers: dict[str, ModelAnswers], merge: bool
 ) -> tuple[Rows, dict[str, np.ndarray]]:
     """The rows with every class that a model knows, and where each model's classes stand."""
     spelled = {name: _spelled(name, each, rows, merge) for name, each in answers.items()}
@@ -191,7 +193,7 @@ def with_their_classes(
     return rows, {name: places.get_indexer(own) for name, own in spelled.items()}
 
 
-def _spelled(name: str, answer: Answer, rows: Rows, merge: bool) -> list[str]:
+def _spelled(name: str, answer: ModelAnswers, rows: Rows, merge: bool) -> list[str]:
     """The model's classes, as the data spells those that it has."""
     by_stem = {label_stem(label): label for label in rows.labels}
     spelled, own = [], list(map(str, answer.labels))

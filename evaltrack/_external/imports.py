@@ -51,11 +51,11 @@ def imported_record(
     )
     parts = _parts(read_table(source, options, as_text=as_text).frame, like.splits)
     # Nothing else is known of the model, so other predictions count as another configuration.
-    said = [digest(part, each.values, each.scores) for part, each in parts.items()]
+    predicted = [digest(part, each.y_pred, each.y_score) for part, each in parts.items()]
     return Record(
         name,
         None,
-        digest("import", name, sorted(params), said),
+        digest("import", name, sorted(params), predicted),
         False,
         like.splits,
         choose_scoring(like.splits.rows, ScoringOptions(), like.scoring),
@@ -95,7 +95,7 @@ def _parts(table: pd.DataFrame, splits: Splits) -> dict[str, Predictions]:
             parts[name] = _predictions(lines, splits.rows.labels)
     if not parts:
         raise InputError("No `test` line has a value in `predicted`.")
-    if len({(p.scores is None, p.probabilities) for p in parts.values()}) > 1:
+    if len({(p.y_score is None, p.probabilities) for p in parts.values()}) > 1:
         raise InputError(
             "The two parts need the same kind of scores: probabilities, margins or none."
         )
@@ -170,10 +170,10 @@ def _check_actual(lines: pd.DataFrame, splits: Splits, positions: np.ndarray) ->
     if "actual" not in lines or lines["actual"].isna().any():
         return
     theirs = _values(lines["actual"], splits.rows.labels)
-    wrong = ~np.isclose(theirs, splits.rows.actual[positions], rtol=1e-4)
+    wrong = ~np.isclose(theirs, splits.rows.y_true[positions], rtol=1e-4)
     if wrong.any():
         raise InputError(
-            f"`actual` differs from the study's targets on {wrong.sum():,} rows "
+            f"`y_true` differs from the study's targets on {wrong.sum():,} rows "
             f"({examples(lines.index[wrong])}), so the rows are numbered differently."
         )
 

@@ -21,7 +21,7 @@ from evaltrack._data.rows import Rows
 from evaltrack._data.sources import ReadOnce, is_named, is_sparse, read_source
 from evaltrack._display.text import markdown
 from evaltrack._errors import InputError, RunError, examples
-from evaltrack._external.fitted import Fitted, named, with_their_classes
+from evaltrack._external.fitted import NamedModel, named, with_their_classes
 from evaltrack._external.untrained import baseline_records, reading_options
 from evaltrack._messages import note
 from evaltrack._metrics.relabelling import relabelled
@@ -49,7 +49,7 @@ _ABOUT_THE_ROWS = (Caution.MISSING_TARGET, Caution.SIMILAR_LABELS, Caution.SEVER
 
 
 class ModelFailed(RunError):
-    def __init__(self, model: Fitted, data_name: str, error: RunError) -> None:
+    def __init__(self, model: NamedModel, data_name: str, error: RunError) -> None:
         super().__init__(f"{model.name!r} cannot be scored. {error}")
         self.model, self.data_name = model, data_name
 
@@ -65,14 +65,14 @@ def store_for(store: Store, references: Sequence[str]) -> Store:
     return store.enter_context(empty)
 
 
-def home(store: Store, models: list[Fitted], data_name: str) -> str:
+def home(store: Store, models: list[NamedModel], data_name: str) -> str:
     """The experiment in which the scores are logged: by default, that of the first model."""
     homes = [each.run.experiment_id for each in models if each.run]
     is_named = store.launcher or store.experiment
     return homes[0] if homes and not is_named else store.experiment_for_writing(data_name)
 
 
-def log_failure(store: Store, models: list[Fitted], failed: ModelFailed) -> None:
+def log_failure(store: Store, models: list[NamedModel], failed: ModelFailed) -> None:
     """So that no gate takes the model's earlier scores for these."""
     model = failed.model
     own = tags.of_model(model.name, model.config, False) | _source_tags(model, None)
@@ -82,14 +82,14 @@ def log_failure(store: Store, models: list[Fitted], failed: ModelFailed) -> None
         writer.write("model", Content(params={"model.uri": model.uri}, description=about), "FAILED")
 
 
-def _source_tags(model: Fitted, seen: np.ndarray | None) -> dict[str, str]:
+def _source_tags(model: NamedModel, seen: np.ndarray | None) -> dict[str, str]:
     share = None if seen is None else float(seen.mean())
     known = {tags.SCORED: model.run and model.run.id, tags.VERSION: model.version, tags.SEEN: share}
     return {tag: str(value) for tag, value in known.items() if value is not None}
 
 
 def scored_records(
-    tracker: Tracker, data: Any, y: Any, models: list[Fitted], options: ScoreOptions
+    tracker: Tracker, data: Any, y: Any, models: list[NamedModel], options: ScoreOptions
 ) -> tuple[list[Record], dict[str, dict[str, str]]]:
     """The models' and baselines' records; and by name, the tags of each model's run."""
     source = absolute_source(data) if is_named(data) else None
@@ -119,19 +119,23 @@ def scored_records(
             answers[model.name] = model.answer(tracker, data, dataset, written, options)
         except RunError as error:
             raise ModelFailed(model, dataset.name, error) from error
-    rows, said = dataset.rows, {name: answer.said for name, answer in answers.items()}
+    rows, predicted = dataset.rows, {name: answer.predicted for name, answer in answers.items()}
     if odd := [name for name, each in answers.items() if bool(each.labels) != rows.has_classes]:
         raise InputError(f"{examples(odd)} was not made for {rows.task}. See --target and --task.")
     seen = {name: each.seen for name, each in answers.items() if each.seen is not None}
     rows = Past(tracker, dataset).selected_rows()
     chosen = _chosen_rows(rows.train_only)
     if len(new := _new_rows(seen, rows.train_only)) < len(rows):
-        rows, said = rows.renumbered(new), {name: each[new] for name, each in said.items()}
+        rows, predicted = (
+            rows.renumbered(new),
+            {name: each[new] for name, each in predicted.items()},
+        )
     codes: dict[str, np.ndarray] = {}
     if rows.has_classes:
         rows, codes = with_their_classes(rows, answers, reading.merge_labels)
-        said = {
-            name: relabelled(each, codes[name], len(rows.labels)) for name, each in said.items()
+        predicted = {
+            name: relabelled(each, codes[name], len(rows.labels))
+            for name, each in predicted.items()
         }
     scoring = choose_scoring(rows, options, _carried(first, rows, options) if first else None)
     splits = Splits(Given(), rows, np.ones(len(rows), bool), (), stratified=False)
@@ -144,10 +148,12 @@ def scored_records(
     general += metric_notices(first, scoring, options) if first else []
     records = []
     for model in models:
-        record = Record(model.name, None, model.config, False, *shared, held_out=said[model.name])
+        record = Record(
+            model.name, None, model.config, False, *shared, held_out=predicted[model.name]
+        )
         drift = list(answers[model.name].drift)
         own = list(_notices(model, seen.get(model.name), record, options))
-        if model.name in codes and (model.record or said[model.name].scores is not None):
+        if model.name in codes and (model.record or predicted[model.name].y_score is not None):
             own[:0] = _unseen_labels(model.name, rows, codes[model.name])
         if answers[model.name].is_blind:
             message = (
@@ -165,7 +171,7 @@ def scored_records(
 
 
 def _unseen_labels(name: str, rows: Rows, known: np.ndarray) -> Iterator[Notice]:
-    if len(unseen := rows.actual[~np.isin(rows.actual, known)]):
+    if len(unseen := rows.y_true[~np.isin(rows.y_true, known)]):
         yield Caution.UNSEEN_LABELS(
             f"{len(unseen):,} of these rows have a label that {name!r} does not know "
             f"({examples(rows.shown(np.unique(unseen)))}), so it gets them wrong. If that marks "
@@ -237,7 +243,7 @@ def _carried(record: Record, rows: Rows, options: ScoreOptions) -> Scoring:
 
 
 def _notices(
-    model: Fitted, seen: np.ndarray | None, now: Record, options: ScoreOptions
+    model: NamedModel, seen: np.ndarray | None, now: Record, options: ScoreOptions
 ) -> Iterator[Notice]:
     rows, then = now.splits.rows, model.record
     if then is None:

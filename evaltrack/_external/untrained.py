@@ -12,10 +12,10 @@ from evaltrack._options.reading import DataOptions
 from evaltrack._record.record import DataFacts, Record
 from evaltrack._splits.table import Splits
 
-Options = CompareOptions | ScoreOptions
+UntrainedOptions = CompareOptions | ScoreOptions
 
 
-def reading_options(options: Options) -> DataOptions:
+def reading_options(options: UntrainedOptions) -> DataOptions:
     keys = [key for key in declarations(DataOptions) if hasattr(options, key)]
     return DataOptions(**{key: getattr(options, key) for key in keys})
 
@@ -26,15 +26,15 @@ def baseline_records(
     """With no other rows to learn from, they see these: that can only flatter them."""
     records, rows = [], splits.held_out
     for name, config in baseline_configs(splits.rows, scoring, None).items():
-        said = fit_baseline(name, rows, splits, scoring)(rows)
+        predicted = fit_baseline(name, rows, splits, scoring)(rows)
         records.append(
-            Record(name, None, config, True, splits, scoring, data, recorded, held_out=said)
+            Record(name, None, config, True, splits, scoring, data, recorded, held_out=predicted)
         )
     return records
 
 
 def compared(
-    records: list[Record], options: Options, against: str | None, command: str
+    records: list[Record], options: UntrainedOptions, against: str | None, command: str
 ) -> Comparison:
     assessments = assessed(records, records[0].scoring, options)
     reference = next((each for each in assessments if each.record.name == against), None)

@@ -33,15 +33,15 @@ def after_review(rows: Rows, review: Reviewed) -> Rows:
     if splits is not None and splits.rows.task == rows.task and (places >= 0).any():
         then, is_held_out = splits.rows, splits.is_held_out[places] & (places >= 0)
         in_sheet = np.isin(places, splits.tested)
-        first = earlier_labels(rows, then, then.actual, places, is_held_out)
+        first = earlier_labels(rows, then, then.y_true, places, is_held_out)
         changed = _differ(earlier_labels(rows, then, then.latest, places, is_held_out), rows.latest)
         is_same_column = same_content and rows.target == then.target
         if _is_another_variable(changed[in_sheet], changed[is_held_out], is_same_column):
             return rows
-        actual = np.where(in_sheet & _differ(first, rows.latest), first, rows.latest)
-        actual = np.where(in_sheet, actual, rows.actual).astype(rows.actual.dtype)
-        revised = None if np.array_equal(actual, rows.latest) else rows.latest
-        rows = dataclasses.replace(rows, actual=actual, revised=revised)
+        y_true = np.where(in_sheet & _differ(first, rows.latest), first, rows.latest)
+        y_true = np.where(in_sheet, y_true, rows.y_true).astype(rows.y_true.dtype)
+        revised = None if np.array_equal(y_true, rows.latest) else rows.latest
+        rows = dataclasses.replace(rows, y_true=y_true, revised=revised)
         if _doubted_rows_are_gone(handout, splits, places):
             screened |= in_sheet
     if not (screened := screened & ~rows.train_only).any():

@@ -7,15 +7,15 @@ from typing import Any
 import numpy as np
 
 from evaltrack._data.rows import Rows
-from evaltrack._metrics.estimate import t_quantile, wilson
+from evaltrack._metrics.estimate import effective_count, t_quantile, wilson
 from evaltrack._metrics.scored import Scored
-from evaltrack._metrics.sums import SumMetric, ratio
+from evaltrack._metrics.sums import SumMetric, divided
 from evaltrack._metrics.units import Units
 
 
 def class_sums(scored: Scored, units: Units) -> np.ndarray:
     """The last class stands for no answer."""
-    actual, said, classes = scored.actual, scored.predicted.values, len(scored.rows.labels) + 1
+    y_true, y_pred, classes = scored.y_true, scored.y_pred, len(scored.rows.labels) + 1
 
     def by_class(codes: np.ndarray, counts: np.ndarray | None = None) -> np.ndarray:
         cells = units.of_row * classes + codes % classes
@@ -25,7 +25,7 @@ def class_sums(scored: Scored, units: Units) -> np.ndarray:
 
     return scored.once(
         (class_sums, units),
-        lambda: np.hstack([by_class(actual, actual == said), by_class(actual), by_class(said)]),
+        lambda: np.hstack([by_class(y_true, y_true == y_pred), by_class(y_true), by_class(y_pred)]),
     )
 
 
@@ -33,38 +33,38 @@ class Counts:
     """Lines by classes. Averages run over the classes that `whole` has."""
 
     def __init__(self, sums: np.ndarray, whole: np.ndarray) -> None:
-        _, self._all_actual, self._all_predicted = parts = np.split(sums, 3, axis=1)
-        self.hits, self.actual, self.predicted = (part[:, :-1] for part in parts)
-        _, actual, predicted = (part[:, :-1] for part in np.split(whole, 3, axis=1))
-        self.occurs, self.appears = actual > 0, actual + predicted > 0
+        _, self._all_support, self._all_predicted = parts = np.split(sums, 3, axis=1)
+        self.hits, self.support, self.predicted = (part[:, :-1] for part in parts)
+        _, support, predicted = (part[:, :-1] for part in np.split(whole, 3, axis=1))
+        self.occurs, self.appears = support > 0, support + predicted > 0
 
     @classmethod
     def of(cls, scored: Scored) -> "Counts":
         return cls(sums := class_sums(scored, scored.whole), sums)
 
     def precision(self) -> np.ndarray:
-        present = self.actual + self.predicted > 0
-        return np.where(present, ratio(self.hits, self.predicted, 0), np.nan)
+        present = self.support + self.predicted > 0
+        return np.where(present, divided(self.hits, self.predicted, 0), np.nan)
 
     def recall(self) -> np.ndarray:
-        return ratio(self.hits, self.actual)
+        return divided(self.hits, self.support)
 
     def f1(self) -> np.ndarray:
-        return ratio(2 * self.hits, self.actual + self.predicted)
+        return divided(2 * self.hits, self.support + self.predicted)
 
     def kappa(self) -> np.ndarray:
-        return ratio(self._beyond_chance(), self._unlike(self._all_actual, self._all_predicted))
+        return divided(self._beyond_chance(), self._unlike(self._all_support, self._all_predicted))
 
     def mcc(self) -> np.ndarray:
-        actual, predicted = (
-            self._unlike(each, each) for each in (self._all_actual, self._all_predicted)
+        support, predicted = (
+            self._unlike(each, each) for each in (self._all_support, self._all_predicted)
         )
-        correlation = ratio(self._beyond_chance(), np.sqrt(actual * predicted), 0)
-        return np.where(actual > 0, correlation, np.nan)
+        correlation = divided(self._beyond_chance(), np.sqrt(support * predicted), 0)
+        return np.where(support > 0, correlation, np.nan)
 
     def _beyond_chance(self) -> np.ndarray:
-        by_chance = (self.actual * self.predicted).sum(axis=1)
-        return self.actual.sum(axis=1) * self.hits.sum(axis=1) - by_chance
+        by_chance = (self.support * self.predicted).sum(axis=1)
+        return self.support.sum(axis=1) * self.hits.sum(axis=1) - by_chance
 
     @staticmethod
     def _unlike(one: np.ndarray, other: np.ndarray) -> np.ndarray:
@@ -87,7 +87,7 @@ class CountMetric(SumMetric):
         if self.over is None:
             return values[:, self.positive] if self.about_positive else values
         weights = np.broadcast_to(getattr(counts, self.over), values.shape)
-        return ratio((np.nan_to_num(values) * weights).sum(axis=1), weights.sum(axis=1))
+        return divided((np.nan_to_num(values) * weights).sum(axis=1), weights.sum(axis=1))
 
     def proportion(self, scored: Scored) -> tuple[float, float] | None:
         if self.trials is None:
@@ -113,7 +113,7 @@ def per_class(scored: Scored) -> dict[str, np.ndarray]:
         "recall": counts.recall()[0],
         "f1": counts.f1()[0],
     }
-    return {"rows": np.bincount(scored.actual, minlength=len(scored.rows.labels)), **scores}
+    return {"rows": np.bincount(scored.y_true, minlength=len(scored.rows.labels)), **scores}
 
 
 def class_intervals(scored: Scored) -> dict[str, np.ndarray]:
@@ -130,9 +130,9 @@ def class_intervals(scored: Scored) -> dict[str, np.ndarray]:
         return np.array([_share_interval(*share, is_plain) for share in shares])
 
     # F1 is no share, but it rises with one: Jaccard's index.
-    jaccard = of(counts.actual + counts.predicted - counts.hits)
+    jaccard = of(counts.support + counts.predicted - counts.hits)
     f1 = 2 * jaccard / (1 + jaccard)
-    return {"precision": of(counts.predicted), "recall": of(counts.actual), "f1": f1}
+    return {"precision": of(counts.predicted), "recall": of(counts.support), "f1": f1}
 
 
 def _share_interval(hits: np.ndarray, trials: np.ndarray, is_plain: bool) -> np.ndarray:
@@ -141,11 +141,11 @@ def _share_interval(hits: np.ndarray, trials: np.ndarray, is_plain: bool) -> np.
     if units < (1 if is_plain else 2):
         return np.full(2, np.nan)
     if is_plain:
-        return np.clip(wilson(hits.sum(), total), 0, 1)
+        return np.array(wilson(hits.sum(), total))
     share = min(hits.sum() / total, 1)
     variance = ((hits - share * trials) ** 2).sum() / total**2 * units / (units - 1)
-    size = share * (1 - share) / variance if variance > 1e-20 else total**2 / (trials**2).sum()
-    return np.clip(np.array(wilson(share * size, size, t_quantile(units - 1, 0.975))), 0, 1)
+    size = share * (1 - share) / variance if variance > 1e-20 else effective_count(trials)
+    return np.array(wilson(share * size, size, t_quantile(units - 1, 0.975)))
 
 
 def _metric(name: str, title: str, formula: Any, low: float = 0, **more: Any) -> CountMetric:
@@ -163,11 +163,11 @@ def _one_sided(name: str, formula: Any, trials: str, when: str) -> CountMetric:
 
 BALANCED_ACCURACY = _metric("balanced_accuracy", "balanced accuracy", Counts.recall, over="occurs")
 PRECISION = _one_sided("precision", Counts.precision, "predicted", "almost never")
-RECALL = _one_sided("recall", Counts.recall, "actual", "always")
+RECALL = _one_sided("recall", Counts.recall, "support", "always")
 F1 = _metric("f1", "F1", Counts.f1, about_positive=True)
 PRECISION_MACRO = _metric("precision_macro", "macro precision", Counts.precision, over="appears")
 RECALL_MACRO = _metric("recall_macro", "macro recall", Counts.recall, over="appears")
 F1_MACRO = _metric("f1_macro", "macro F1", Counts.f1, over="appears")
-F1_WEIGHTED = _metric("f1_weighted", "weighted F1", Counts.f1, over="actual")
+F1_WEIGHTED = _metric("f1_weighted", "weighted F1", Counts.f1, over="support")
 KAPPA = _metric("kappa", "Cohen's kappa", Counts.kappa, -1)
 MCC = _metric("mcc", "Matthews correlation", Counts.mcc, -1)

@@ -63,14 +63,14 @@ def forecast(curve: pd.DataFrame, metric: Metric, now: Estimate, rows: int) -> F
     if math.isinf(perfect):  # the best that was ever reached stands in
         perfect = metric.best_of(better_end, *test, *seen[np.isfinite(seen)])
     gap, gaps = abs(perfect - now.value), np.abs(perfect - test)
-    doubts = _OF_INTERVAL * np.abs(np.array([worse_end, better_end]) - now.value)
+    margins = _OF_INTERVAL * np.abs(np.array([worse_end, better_end]) - now.value)
     room = float(np.clip(1 - np.nan_to_num(abs(perfect - seen[-1])) / (gaps[-1] or 1), 0, 1))
     rate = _rate(size, gaps) if gap and gaps[-1] else 0
 
     def step(times: int) -> Step:
         left = 1 - room * (1 - times ** (-rate / room)) if room else 1
         gain = gap * (1 - left)
-        down, up = np.hypot(doubts * left, _OF_GAIN * gain)
+        down, up = np.hypot(margins * left, _OF_GAIN * gain)
         gains = np.array([gain - down, gain, min(gain + up, gap)])
         scores = np.clip(now.value + metric.sign * gains, metric.low, metric.high)
         low, value, high = sorted(scores.tolist())

@@ -12,7 +12,7 @@ from evaltrack._metrics.predictions import Predictions
 from evaltrack._metrics.scored import Scored
 
 _MOST_CONSTANTS = 10
-_DOUBT = 0.01  # shared among the classes, so that a logarithm of a probability is finite
+_SMOOTHING = 0.01  # shared among the classes, so that a logarithm of a probability is finite
 
 _LOSS = re.compile(
     r"\w*(loss|error)|err|r?msl?e|mae|medae|[sw]?mape|mase|cost|brier|perplexity|ppl|nll|ce|bce"
@@ -70,25 +70,25 @@ def is_ever_defined(metric: Metric, rows: Rows) -> bool:
 
 
 def perfect(metric: Metric, rows: Rows) -> Scored:
-    return _scored(metric, rows, rows.actual)
+    return _scored(metric, rows, rows.y_true)
 
 
 def _answers(rows: Rows) -> Iterator[np.ndarray]:
     """The truth, the truth shuffled, and then others. All are values that the target has."""
-    actual = rows.actual
-    yield actual
-    yield np.random.default_rng(0).permutation(actual)
+    y_true = rows.y_true
+    yield y_true
+    yield np.random.default_rng(0).permutation(y_true)
     if rows.has_classes:
-        yield (actual + 1) % len(rows.labels)
-        constants = np.argsort(-np.bincount(actual), kind="stable")[:_MOST_CONSTANTS]
+        yield (y_true + 1) % len(rows.labels)
+        constants = np.argsort(-np.bincount(y_true), kind="stable")[:_MOST_CONSTANTS]
     else:
-        constants = np.array([actual.min(), np.median(actual), actual.max()])
-    yield from (np.full_like(actual, constant) for constant in constants)
+        constants = np.array([y_true.min(), np.median(y_true), y_true.max()])
+    yield from (np.full_like(y_true, constant) for constant in constants)
 
 
 def _scored(metric: Metric, rows: Rows, answers: np.ndarray) -> Scored:
     if not metric.needs:
         return Scored(rows, Predictions(answers))
-    chances = np.full((len(rows), len(rows.labels)), _DOUBT / len(rows.labels))
-    chances[np.arange(len(rows)), answers] += 1 - _DOUBT
+    chances = np.full((len(rows), len(rows.labels)), _SMOOTHING / len(rows.labels))
+    chances[np.arange(len(rows)), answers] += 1 - _SMOOTHING
     return Scored(rows, Predictions(answers, chances, True))

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from scipy import special
@@ -61,11 +62,12 @@ def expanded_percentiles(replicates: np.ndarray, units: int, alpha: float) -> np
     return np.array([low, high])
 
 
-def wilson(successes: float, trials: float, z: float = _Z) -> tuple[float, float]:
+def wilson(successes: Any, trials: Any, z: float = _Z) -> tuple[Any, Any]:
+    """Wilson's (1927) interval for a proportion. The counts may be arrays, or fractions."""
     centre = (successes + z**2 / 2) / (trials + z**2)
-    variance = successes * (trials - successes) / trials if trials else 0.0
-    half = z * math.sqrt(variance + z**2 / 4) / (trials + z**2)
-    return centre - half, centre + half
+    variance = successes * (trials - successes) / np.maximum(trials, 1e-300)
+    half = z * np.sqrt(variance + z**2 / 4) / (trials + z**2)
+    return np.maximum(centre - half, 0), np.minimum(centre + half, 1)
 
 
 def within_range(metric: Metric, value: float, low: float, high: float) -> tuple[float, float]:
@@ -113,7 +115,7 @@ def units_behind(metric: Metric, scored: Scored) -> int:
     def count() -> int:
         units = np.arange(len(rows)) if rows.groups is None else rows.groups.astype(np.int64)
         strata = (
-            (rows.actual if positive is None else rows.actual == positive) if classes > 1 else 0
+            (rows.y_true if positive is None else rows.y_true == positive) if classes > 1 else 0
         )
         cells, of_row = np.unique(units * classes + strata, return_inverse=True)
         weights = np.bincount(of_row, scored.weighted()) / np.bincount(of_row)
@@ -135,3 +137,8 @@ def holm(p_values: np.ndarray) -> np.ndarray:
     factors = np.arange(len(order), 0, -1)
     adjusted[order] = np.minimum(np.maximum.accumulate(factors * p_values[order]), 1)
     return adjusted
+
+
+def effective_count(weights: np.ndarray) -> float:
+    """Kish's (1965) number of equal rows that would tell as much."""
+    return float(weights.sum() ** 2 / (weights**2).sum()) if weights.any() else 0.0

@@ -9,7 +9,7 @@ import numpy as np
 
 from evaltrack._data.rows import Rows
 from evaltrack._metrics.scored import Scored
-from evaltrack._metrics.sums import SumMetric, ratio
+from evaltrack._metrics.sums import SumMetric, divided
 from evaltrack._metrics.units import Units
 
 _EPSILON = np.finfo(float).eps
@@ -29,14 +29,14 @@ class RowMean(SumMetric):
         return scored.once((self, units), compute)
 
     def of_sums(self, sums: np.ndarray, whole: np.ndarray) -> np.ndarray:
-        return ratio(*sums.T)
+        return divided(*sums.T)
 
 
 class ShareOfRows(RowMean):
     """Of the right rows if higher is better, and else of the wrong ones."""
 
     def of_rows(self, scored: Scored) -> np.ndarray:
-        return np.asarray((scored.predicted.values == scored.actual) == self.higher_is_better)
+        return np.asarray((scored.y_pred == scored.y_true) == self.higher_is_better)
 
     counted_rows = of_rows
 
@@ -56,7 +56,7 @@ class Brier(RowMean):
     """For two classes it is halved, as usual, and so lies between 0 and 1."""
 
     def of_rows(self, scored: Scored) -> np.ndarray:
-        scores = np.asarray(scored.predicted.scores)
+        scores = np.asarray(scored.predicted.y_score)
         squares = np.einsum("ij,ij->i", scores, scores) - 2 * _of_actual_class(scored) + 1
         return np.maximum(squares, 0) / (2 if scores.shape[1] == 2 else 1)
 
@@ -65,7 +65,7 @@ class Brier(RowMean):
 
 
 def _of_actual_class(scored: Scored) -> np.ndarray:
-    return np.asarray(scored.predicted.scores)[np.arange(len(scored)), scored.actual]
+    return np.asarray(scored.predicted.y_score)[np.arange(len(scored)), scored.y_true]
 
 
 class Cost(RowMean):
@@ -74,7 +74,7 @@ class Cost(RowMean):
     def of_rows(self, scored: Scored) -> np.ndarray:
         costs = np.asarray(self.costs)
         # The last column is for no answer, which costs as much as the worst.
-        return np.column_stack([costs, costs.max(axis=1)])[scored.actual, scored.predicted.values]
+        return np.column_stack([costs, costs.max(axis=1)])[scored.y_true, scored.y_pred]
 
     def adapted(self, rows: Rows, positive: int | None, costs: np.ndarray | None) -> Self:
         if costs is None:
@@ -94,7 +94,7 @@ class MeanError(RowMean):
     loss: Callable[[np.ndarray], np.ndarray]
 
     def of_rows(self, scored: Scored) -> np.ndarray:
-        return self.loss(scored.predicted.values - scored.actual)
+        return self.loss(scored.y_pred - scored.y_true)
 
 
 class RootMeanError(MeanError):

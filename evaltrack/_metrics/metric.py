@@ -107,8 +107,12 @@ class Metric:
         return "the scored targets or predictions are constant"
 
     def lacking(self, scored: Scored) -> str | None:
-        said = scored.predicted
-        has = said.probabilities if self.needs == "probabilities" else said.scores is not None
+        predicted = scored.predicted
+        has = (
+            predicted.probabilities
+            if self.needs == "probabilities"
+            else predicted.y_score is not None
+        )
         return None if has else self.needs
 
     def adapted(self, rows: Rows, positive: int | None, costs: np.ndarray | None) -> Self:

@@ -29,7 +29,7 @@ def point_632_plus(apparent: float, left_out: float, no_information: float) -> f
 
 def out_of_bag_estimate(fitted: Scored, refits: Sequence[Scored]) -> OutOfBag:
     """`fitted` has all the training rows, and each of `refits` those that its draw left out."""
-    rows, said = fitted.rows, fitted.predicted.values
+    rows, y_pred = fitted.rows, fitted.y_pred
     metric, weights = ERROR_RATE if rows.has_classes else MSE, rows.relative_weights
     places = np.searchsorted(rows.numbers, np.concatenate([each.rows.numbers for each in refits]))
     losses = np.concatenate([metric.of_rows(each) for each in refits])
@@ -38,12 +38,13 @@ def out_of_bag_estimate(fitted: Scored, refits: Sequence[Scored]) -> OutOfBag:
     left_out = np.average(totals[seen] / times[seen], weights=rows[seen].relative_weights)
     if rows.has_classes:
         shares = [
-            np.bincount(side, weights, len(rows.labels)) / len(rows) for side in (rows.actual, said)
+            np.bincount(side, weights, len(rows.labels)) / len(rows)
+            for side in (rows.y_true, y_pred)
         ]
         by_chance = 1 - shares[0] @ shares[1]
     else:
-        means = [np.average(side, weights=weights) for side in (rows.actual, said)]
-        spreads = (rows.actual - means[0]) ** 2 + (said - means[1]) ** 2
+        means = [np.average(side, weights=weights) for side in (rows.y_true, y_pred)]
+        spreads = (rows.y_true - means[0]) ** 2 + (y_pred - means[1]) ** 2
         by_chance = np.average(spreads, weights=weights) + (means[0] - means[1]) ** 2
     parts = metric.value(fitted), float(left_out), float(by_chance)
     return OutOfBag(metric, point_632_plus(*parts), *parts, len(refits))

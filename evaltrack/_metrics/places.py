@@ -42,7 +42,7 @@ def places_within(scored: Scored, code: int, units: Units) -> list[Places]:
     """One sort serves the values and the influences of both ranking metrics."""
 
     def compute() -> list[Places]:
-        falling, is_positive = -np.asarray(scored.predicted.scores)[:, code], scored.actual == code
+        falling, is_positive = -np.asarray(scored.predicted.y_score)[:, code], scored.y_true == code
         members = scored.once((places_within, units), units.members)
         return [Places(rows, *_placed(falling[rows], is_positive[rows])) for rows in members]
 

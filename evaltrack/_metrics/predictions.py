@@ -1,4 +1,4 @@
-"""What a model said about some rows."""
+"""What a model predicts for some rows."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -17,36 +17,42 @@ class Threshold:
 
 @dataclass(frozen=True, eq=False)
 class Predictions:
-    values: np.ndarray  # positions among the labels, or numbers
-    scores: np.ndarray | None = None  # rows by labels
+    """A model's answers for some rows, with its scores for each class if it gives any."""
+
+    y_pred: np.ndarray  # positions among the labels, or numbers
+    y_score: np.ndarray | None = None  # rows by labels
     probabilities: bool = False  # otherwise the scores are margins
     threshold: Threshold | None = None  # that made the values; a record does not keep it here
 
+    @property
+    def y_proba(self) -> np.ndarray | None:
+        return self.y_score if self.probabilities else None
+
     def __getitem__(self, rows: np.ndarray | slice) -> "Predictions":
-        scores = None if self.scores is None else self.scores[rows]
-        return Predictions(self.values[rows], scores, self.probabilities, self.threshold)
+        scores = None if self.y_score is None else self.y_score[rows]
+        return Predictions(self.y_pred[rows], scores, self.probabilities, self.threshold)
 
     def at_least_cost(self, costs: np.ndarray) -> "Predictions":
         """The classes of least expected cost; unchanged where there are no probabilities."""
-        if self.scores is None or not self.probabilities:
+        if self.y_proba is None:
             return self
-        decisions = np.argmin(self.scores @ costs, axis=1).astype(np.int32)
-        return Predictions(decisions, self.scores, True)
+        decisions = np.argmin(self.y_proba @ costs, axis=1).astype(np.int32)
+        return Predictions(decisions, self.y_score, True)
 
     def at_threshold(self, threshold: Threshold) -> "Predictions":
         """The positive class where its score reaches it, and elsewhere the best of the others."""
-        if self.scores is None:
+        if self.y_score is None:
             return self
-        others = self.scores.astype(float)
+        others = self.y_score.astype(float)
         reaches = others[:, threshold.positive] >= threshold.value
         others[:, threshold.positive] = -np.inf
         decisions = np.where(reaches, threshold.positive, others.argmax(axis=1)).astype(np.int32)
-        return Predictions(decisions, self.scores, self.probabilities, threshold)
+        return Predictions(decisions, self.y_score, self.probabilities, threshold)
 
 
 def joined(parts: Sequence[Predictions]) -> Predictions:
-    values = np.concatenate([part.values for part in parts])
-    scores = [part.scores for part in parts if part.scores is not None]
+    values = np.concatenate([part.y_pred for part in parts])
+    scores = [part.y_score for part in parts if part.y_score is not None]
     if len(scores) < len(parts) or len({part.probabilities for part in parts}) > 1:
         return Predictions(values)
     return Predictions(values, np.concatenate(scores), parts[0].probabilities)

@@ -13,7 +13,7 @@ from evaltrack._digest import digest
 from evaltrack._metrics.metric import Metric
 from evaltrack._metrics.places import places_within
 from evaltrack._metrics.scored import Scored
-from evaltrack._metrics.sums import ratio
+from evaltrack._metrics.sums import divided
 from evaltrack._metrics.units import MOST_UNITS, REPLICATES, Units
 
 _MOST_THRESHOLDS = 100
@@ -24,14 +24,14 @@ Steps = tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]
 def roc_area(steps: Steps) -> np.ndarray:
     positives, above, tied, negatives = steps
     outranked = (positives * (negatives - above - tied / 2)).sum(axis=0)
-    return ratio(outranked, positives.sum(axis=0) * negatives)
+    return divided(outranked, positives.sum(axis=0) * negatives)
 
 
 def mean_precision(steps: Steps) -> np.ndarray:
     positives, above, tied, negatives = steps
     found = np.cumsum(positives, axis=0)
-    precision = ratio(found, found + above + tied, 0)
-    return ratio((positives * precision).sum(axis=0), positives.sum(axis=0) * (negatives > 0))
+    precision = divided(found, found + above + tied, 0)
+    return divided((positives * precision).sum(axis=0), positives.sum(axis=0) * (negatives > 0))
 
 
 def roc_pull(
@@ -48,7 +48,7 @@ def precision_pull(
 ) -> tuple[np.ndarray, np.ndarray]:
     """A row also changes the precision at every positive that it outranks."""
     alarms = (positives + negatives).cumsum()
-    precision, share = ratio(positives.cumsum(), alarms, 0), ratio(positives, alarms, 0)
+    precision, share = divided(positives.cumsum(), alarms, 0), divided(positives, alarms, 0)
     raised, lowered = ((share * side)[::-1].cumsum()[::-1] for side in (1 - precision, precision))
     return (precision - area + raised) / positives.sum(), -lowered / positives.sum()
 
@@ -109,7 +109,7 @@ class RankingMetric(Metric):
 
     def _classes(self, scored: Scored) -> Iterator[int]:
         if not self.lacking(scored):
-            yield from np.unique(scored.actual) if self.positive is None else [self.positive]
+            yield from np.unique(scored.y_true) if self.positive is None else [self.positive]
 
     @property
     def fingerprint(self) -> str:
@@ -126,7 +126,7 @@ def _bins_by_units(scored: Scored, code: int, units: Units) -> sparse.csr_array:
     Only a score's place among the positives' scores matters, so the bins lie between those. Past
     100 they are merged.
     """
-    falling, is_positive = -np.asarray(scored.predicted.scores)[:, code], scored.actual == code
+    falling, is_positive = -np.asarray(scored.predicted.y_score)[:, code], scored.y_true == code
     thresholds = np.unique(falling[is_positive])
     thresholds = thresholds[:: -(-len(thresholds) // _MOST_THRESHOLDS) or 1]
     places, count = np.searchsorted(thresholds, falling), 2 * len(thresholds) + 1
@@ -136,7 +136,7 @@ def _bins_by_units(scored: Scored, code: int, units: Units) -> sparse.csr_array:
 
 
 def _mean(per_class: list[np.ndarray]) -> np.ndarray:
-    return ratio(np.nansum(per_class, axis=0), np.isfinite(per_class).sum(axis=0))
+    return divided(np.nansum(per_class, axis=0), np.isfinite(per_class).sum(axis=0))
 
 
 _RANKS: dict[str, Any] = {"task": "classification", "needs": "scores", "about_positive": True}

@@ -15,15 +15,19 @@ Value = TypeVar("Value")
 class Scored:
     def __init__(self, rows: Rows, predicted: Predictions | Callable[[], Predictions]) -> None:
         """A function is called when the predictions are first read."""
-        self.rows, self.actual, self._predicted = rows, rows.actual, predicted
+        self.rows, self.y_true, self._predicted = rows, rows.y_true, predicted
         # Not cached_property, whose lock in Python 3.11 would let one thread work at a time.
         self._known: dict[Hashable, Any] = {}
 
     @property
     def predicted(self) -> Predictions:
-        said = self._predicted
-        self._predicted = said = said() if callable(said) else said
-        return said
+        predicted = self._predicted
+        self._predicted = predicted = predicted() if callable(predicted) else predicted
+        return predicted
+
+    @property
+    def y_pred(self) -> np.ndarray:
+        return self.predicted.y_pred
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -61,5 +65,5 @@ class Scored:
 
     def _tally(self) -> np.ndarray:
         width = len(self.rows.labels) + 1
-        cells = self.actual.astype(np.intp) * width + self.predicted.values % width
+        cells = self.y_true.astype(np.intp) * width + self.predicted.y_pred % width
         return np.bincount(cells, self.rows.weights, (width - 1) * width).reshape(-1, width)

@@ -32,19 +32,19 @@ class Scorer:
         self._takes_either = "predict_proba" in methods
 
     def __call__(self, scored: Scored, weights: np.ndarray | None, positive: int | None) -> Any:
-        rows, said = scored.rows, scored.predicted
+        rows, predicted = scored.rows, scored.predicted
         if self._coded and positive is not None:
             rows = dataclasses.replace(rows, native_labels=(np.arange(2) == positive).astype(int))
         labels = rows.native_labels
-        actual, answers = rows.native(rows.actual), {"predict": rows.native(said.values)}
+        y_true, answers = rows.native(rows.y_true), {"predict": rows.native(predicted.y_pred)}
         order = np.argsort(labels)
-        if said.scores is not None and self.needs:
-            scores = said.scores[:, order]
-            if said.probabilities:
+        if predicted.y_score is not None and self.needs:
+            scores = predicted.y_score[:, order]
+            if predicted.probabilities:
                 answers["predict_proba"] = scores
-            if not (said.probabilities and self._takes_either):
-                answers["decision_function"] = _margins(scores, said.probabilities)
-        return self._score(answers, labels[order], actual, weights)
+            if not (predicted.probabilities and self._takes_either):
+                answers["decision_function"] = _margins(scores, predicted.probabilities)
+        return self._score(answers, labels[order], y_true, weights)
 
     def takes_weights(self) -> bool:
         """Only a call can tell."""
@@ -59,7 +59,7 @@ class Scorer:
         return True
 
     def _score(
-        self, answers: dict[str, np.ndarray], classes: np.ndarray, actual: np.ndarray, weights: Any
+        self, answers: dict[str, np.ndarray], classes: np.ndarray, y_true: np.ndarray, weights: Any
     ) -> Any:
         from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 
@@ -68,7 +68,7 @@ class Scorer:
         for method, answer in answers.items():
             setattr(model, method, _answering(method, answer))
         more = {} if weights is None else {"sample_weight": weights}
-        score = self._scorer(model, np.empty((len(actual), 0)), actual, **more)
+        score = self._scorer(model, np.empty((len(y_true), 0)), y_true, **more)
         return score if self.higher_is_better else -score
 
 

@@ -200,7 +200,7 @@ def _rarer(rows: Rows) -> int | None:
     """Of two equally common classes the later is taken, so that 1 wins over 0."""
     if len(rows.labels) != 2:
         return None
-    first, second = np.bincount(rows.actual, minlength=2)
+    first, second = np.bincount(rows.y_true, minlength=2)
     return int(second <= first)
 
 

@@ -13,7 +13,7 @@ from evaltrack._metrics.scored import Scored
 from evaltrack._metrics.units import MOST_UNITS, REPLICATES, Units
 
 
-def ratio(above: np.ndarray, below: np.ndarray, otherwise: float = np.nan) -> np.ndarray:
+def divided(above: np.ndarray, below: np.ndarray, otherwise: float = np.nan) -> np.ndarray:
     return np.divide(above, below, out=np.full(np.shape(above), otherwise, float), where=below > 0)
 
 
@@ -22,7 +22,7 @@ def _evenly_by_fold(scored: Scored, folds: Units) -> Scored:
 
     def compute() -> Scored:
         weights = scored.weighted(np.ones(len(scored)))
-        weights = ratio(weights, folds.total(weights)[folds.of_row], 0)
+        weights = divided(weights, folds.total(weights)[folds.of_row], 0)
         return Scored(dataclasses.replace(scored.rows, weights=weights), scored.predicted)
 
     return scored.once((_evenly_by_fold, folds), compute)

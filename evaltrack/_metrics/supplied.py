@@ -46,13 +46,13 @@ class SuppliedMetric(Metric):
 
     def on_some(self, scored: Scored, positions: np.ndarray | slice) -> float:
         """It is called hundreds of times, so only what `measure` reads is copied."""
-        rows, said = scored.rows, scored.predicted
-        actual = rows.actual[positions]
+        rows, predicted = scored.rows, scored.predicted
+        y_true = rows.y_true[positions]
         weights = None if rows.weights is None else rows.weights[positions]
-        unread = np.broadcast_to(0, len(actual))
-        rows = Rows(rows.target, rows.labels, rows.native_labels, actual, unread, weights=weights)
-        said = said if self.needs else Predictions(said.values)
-        return self.value(Scored(rows, said[positions]))
+        unread = np.broadcast_to(0, len(y_true))
+        rows = Rows(rows.target, rows.labels, rows.native_labels, y_true, unread, weights=weights)
+        predicted = predicted if self.needs else Predictions(predicted.y_pred)
+        return self.value(Scored(rows, predicted[positions]))
 
     def why_undefined(self, scored: Scored) -> str:
         return self._outcome(scored)[1] or f"{self.name} gives no number on some of the rows"
@@ -139,7 +139,7 @@ def supplied_metric(given: Any) -> SuppliedMetric:
     weights_as = _weights_argument(function, name)
 
     def measure(scored: Scored, weights: np.ndarray | None, positive: int | None) -> Any:
-        sides = map(scored.rows.native, (scored.actual, scored.predicted.values))
+        sides = map(scored.rows.native, (scored.y_true, scored.y_pred))
         return function(*sides, **({} if weights is None else {str(weights_as): weights}))
 
     how: dict[str, Any] = {

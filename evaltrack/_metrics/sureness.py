@@ -11,10 +11,10 @@ def closest_calls_first(scores: np.ndarray) -> np.ndarray:
     return np.argsort(best_two[:, 1] - best_two[:, 0], kind="stable")
 
 
-def sureness(said: Predictions) -> np.ndarray:
+def sureness(predicted: Predictions) -> np.ndarray:
     """The predicted class's lead, which is negative where costs or a threshold chose another."""
-    assert said.scores is not None
-    rows, others = np.arange(len(said.values)), said.scores.astype(float)
-    own = others[rows, said.values]
-    others[rows, said.values] = -np.inf
+    assert predicted.y_score is not None
+    rows, others = np.arange(len(predicted.y_pred)), predicted.y_score.astype(float)
+    own = others[rows, predicted.y_pred]
+    others[rows, predicted.y_pred] = -np.inf
     return np.asarray(own - others.max(axis=1))

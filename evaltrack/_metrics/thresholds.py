@@ -11,16 +11,16 @@ _AT_A_TIME = 100  # each costs a call of the metric, which may be the user's own
 
 def best_threshold(scored: Scored, metric: Metric, positive: int) -> Threshold | None:
     """Of equally good ones, the nearest to the usual one. None if the rows cannot tell."""
-    said, is_positive = scored.predicted, scored.actual == positive
-    if said.scores is None or is_positive.all() or not is_positive.any():
+    predicted, is_positive = scored.predicted, scored.y_true == positive
+    if predicted.y_score is None or is_positive.all() or not is_positive.any():
         return None
-    usual = 0.5 if said.probabilities else 0.0
-    cuts = _cuts(said.scores[:, positive], is_positive, said.probabilities)
+    usual = 0.5 if predicted.probabilities else 0.0
+    cuts = _cuts(predicted.y_score[:, positive], is_positive, predicted.probabilities)
     tried: dict[float, float] = {}
 
     def attempt(cut: float) -> tuple[float, float]:
         if cut not in tried:
-            decided = Scored(scored.rows, said.at_threshold(Threshold(positive, cut)))
+            decided = Scored(scored.rows, predicted.at_threshold(Threshold(positive, cut)))
             utility = float(f"{metric.sign * metric.value(decided):.12g}")
             tried[cut] = -np.inf if np.isnan(utility) else utility
         return tried[cut], -abs(cut - usual)

@@ -54,9 +54,9 @@ class Configured:
             return answer(self.estimator, X, count, labels)
 
 
-def _codes(said: Any, labels: np.ndarray) -> np.ndarray:
-    said = np.asarray(said).reshape(len(said), -1).squeeze(axis=1)
-    distinct, codes = pd.factorize(said, use_na_sentinel=False)[::-1]
+def _codes(y_pred: Any, labels: np.ndarray) -> np.ndarray:
+    y_pred = np.asarray(y_pred).reshape(len(y_pred), -1).squeeze(axis=1)
+    distinct, codes = pd.factorize(y_pred, use_na_sentinel=False)[::-1]
     position = {label: code for code, label in enumerate(labels.tolist())}
     for label in distinct.tolist():
         if label not in position:
@@ -122,8 +122,8 @@ def answer(
     """
     # Not isinstance: a saved model brings its own copy of the class.
     if hasattr(estimator, "answer_as_fitted"):
-        said: Predictions = estimator.answer_as_fitted(X, count, labels)
-        return said
+        predicted: Predictions = estimator.answer_as_fitted(X, count, labels)
+        return predicted
     if not len(labels):
         values = np.array(estimator.predict(own_copy(X)), float).ravel()
         if len(values) != count or not np.isfinite(values).all():
@@ -166,9 +166,9 @@ def vote(members: Iterable[Predictions], classes: int) -> Predictions:
     scores: Any = 0
     count, kinds = 0, set()
     for member in members:
-        votes = votes + (member.values[:, None] == np.arange(classes) if classes else member.values)
-        scores = scores + (0 if member.scores is None else member.scores)
-        kinds.add(None if member.scores is None else member.probabilities)
+        votes = votes + (member.y_pred[:, None] == np.arange(classes) if classes else member.y_pred)
+        scores = scores + (0 if member.y_score is None else member.y_score)
+        kinds.add(None if member.y_score is None else member.probabilities)
         thresholds += [member.threshold] if member.threshold else []
         count += 1
     if not classes:
@@ -177,13 +177,13 @@ def vote(members: Iterable[Predictions], classes: int) -> Predictions:
         return Predictions(votes.argmax(axis=1).astype(np.int32))
     leads = votes == votes.max(axis=1, keepdims=True)
     values = np.where(leads, scores, -np.inf).argmax(axis=1).astype(np.int32)
-    said = Predictions(values, scores / count, True in kinds)
+    predicted = Predictions(values, scores / count, True in kinds)
     if not thresholds:
-        return said
+        return predicted
     if not thresholds[0].tuned:
-        return said.at_threshold(thresholds[0])
+        return predicted.at_threshold(thresholds[0])
     # Rare classes have low scores, and would lose every tie if the scores were taken as they are.
     mean = Threshold(thresholds[0].positive, float(np.mean([each.value for each in thresholds])))
-    by_mean = said.at_threshold(mean).values
+    by_mean = predicted.at_threshold(mean).y_pred
     values = np.where(leads[np.arange(len(values)), by_mean], by_mean, values)
-    return Predictions(values, said.scores, said.probabilities)
+    return Predictions(values, predicted.y_score, predicted.probabilities)

@@ -12,7 +12,7 @@ from evaltrack._metrics.metric import Metric
 from evaltrack._metrics.predictions import Predictions
 from evaltrack._metrics.scored import Scored
 from evaltrack._metrics.scoring import Scoring
-from evaltrack._metrics.sums import ratio
+from evaltrack._metrics.sums import divided
 from evaltrack._splits.structure import random_stream
 from evaltrack._splits.table import Splits
 
@@ -50,7 +50,7 @@ def fit_baseline(
     if seen.train_only.any() and not seen.train_only.all():  # they would skew the class shares
         seen = seen[~seen.train_only]
     if not rows.has_classes:
-        mean = seen.mean(seen.actual)
+        mean = seen.mean(seen.y_true)
         return lambda asked: Predictions(np.full(len(asked), mean))
     shares = seen.class_totals() / len(seen)
     if name == CHANCE:
@@ -65,7 +65,7 @@ def fit_baseline(
 def _best_constant(rows: Rows, metric: Metric) -> int:
     """Of equally good constants, the commonest."""
     constants = (Predictions(np.full(len(rows), code)) for code in range(len(rows.labels)))
-    utility = [metric.sign * metric.value(Scored(rows, said)) for said in constants]
+    utility = [metric.sign * metric.value(Scored(rows, predicted)) for predicted in constants]
     best = np.nan_to_num(utility, nan=-np.inf).round(12)
     return int(np.where(best == best.max(), rows.class_totals(), -1).argmax())
 
@@ -77,11 +77,11 @@ def _per_key(seen: Rows, seen_keys: np.ndarray, keys: np.ndarray) -> Predictor:
     )
     totals = np.bincount(seen_keys, weights, size)
     if not seen.has_classes:
-        sums = np.bincount(seen_keys, seen.actual * weights, size)
-        means = ratio(sums, totals, seen.mean(seen.actual))
+        sums = np.bincount(seen_keys, seen.y_true * weights, size)
+        means = divided(sums, totals, seen.mean(seen.y_true))
         return lambda rows: Predictions(means[keys[rows]])
     overall = seen.class_totals() / len(seen)
-    counts = sparse.csr_array((weights, (seen_keys, seen.actual)), (size, len(overall)))
+    counts = sparse.csr_array((weights, (seen_keys, seen.y_true)), (size, len(overall)))
 
     def predict(rows: np.ndarray) -> Predictions:
         # One more row, split by the overall shares, settles ties and keys never seen.

@@ -32,35 +32,37 @@ class _GivenScores(ClassifierMixin, BaseEstimator):
 class Calibration:
     """Learnt from scores for rows that their model had not seen, of two classes or more."""
 
-    def __init__(self, scores: np.ndarray, actual: np.ndarray, weights: np.ndarray | None) -> None:
-        self.classes = np.unique(actual)
+    def __init__(self, scores: np.ndarray, y_true: np.ndarray, weights: np.ndarray | None) -> None:
+        self.classes = np.unique(y_true)
         scores = scores[:, self.classes]
         # The mark of a class that an inner model never saw would flatten that class's sigmoid.
         is_real = scores != UNSEEN_MARGIN
         least = scores[is_real].min(initial=0)
-        every_row = np.arange(len(actual))
+        every_row = np.arange(len(y_true))
         self.sigmoids = CalibratedClassifierCV(
             _GivenScores(), method="sigmoid", cv=[(every_row, every_row)], ensemble=True
         )
         with config_context(enable_metadata_routing=False):
-            self.sigmoids.fit(np.where(is_real, scores, least), actual, sample_weight=weights)
+            self.sigmoids.fit(np.where(is_real, scores, least), y_true, sample_weight=weights)
 
-    def applied(self, said: Predictions) -> Predictions:
-        assert said.scores is not None
-        probabilities = np.zeros(said.scores.shape)
-        probabilities[:, self.classes] = self.sigmoids.predict_proba(said.scores[:, self.classes])
+    def applied(self, predicted: Predictions) -> Predictions:
+        assert predicted.y_score is not None
+        probabilities = np.zeros(predicted.y_score.shape)
+        probabilities[:, self.classes] = self.sigmoids.predict_proba(
+            predicted.y_score[:, self.classes]
+        )
         return _by_probability(probabilities)
 
 
 class NoCalibration:
     """Where too few rows allow none, the scores are only brought into the form of probabilities."""
 
-    def applied(self, said: Predictions) -> Predictions:
-        if said.scores is None or said.probabilities:
-            return said
+    def applied(self, predicted: Predictions) -> Predictions:
+        if predicted.y_score is None or predicted.probabilities:
+            return predicted
         # Two classes have the margins -m and m, and m is usually the log of the odds.
-        scale = 0.5 if said.scores.shape[1] == 2 else 1
-        return _by_probability(special.softmax(said.scores * scale, axis=1))
+        scale = 0.5 if predicted.y_score.shape[1] == 2 else 1
+        return _by_probability(special.softmax(predicted.y_score * scale, axis=1))
 
 
 def _by_probability(probabilities: np.ndarray) -> Predictions:

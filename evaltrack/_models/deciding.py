@@ -31,7 +31,7 @@ class DecidingStep:
 
     def answer_as_fitted(self, X: Any, count: int, labels: np.ndarray) -> Predictions:
         calibration, threshold = self.deciding.calibration, self.deciding.threshold
-        said = answer(self.estimator, X, count, labels, prefer_margins=calibration is not None)
+        predicted = answer(self.estimator, X, count, labels, prefer_margins=calibration is not None)
         if calibration is not None:
-            said = calibration.applied(said)
-        return said if threshold is None else said.at_threshold(threshold)
+            predicted = calibration.applied(predicted)
+        return predicted if threshold is None else predicted.at_threshold(threshold)

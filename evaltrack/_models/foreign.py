@@ -32,36 +32,36 @@ def foreign_answer(
     rows, output = ask_foreign(model, estimator, name, dataset, written, options)
     classes = list(getattr(estimator, "classes_", []))
     output = _answer_column(output)
-    said = np.asarray(output)
-    if pd.isna(said).any():
-        raise InputError(f"{name!r} gives no answer for {pd.isna(said).sum():,} rows.")
-    if dataset.rows.has_classes and _are_probabilities(said, dataset.rows):
+    y_pred = np.asarray(output)
+    if pd.isna(y_pred).any():
+        raise InputError(f"{name!r} gives no answer for {pd.isna(y_pred).sum():,} rows.")
+    if dataset.rows.has_classes and _are_probabilities(y_pred, dataset.rows):
         columns = [each for each in getattr(output, "columns", ()) if isinstance(each, str)]
         names = classes or [_class_named(each, dataset.rows) for each in columns]
         return _by_probabilities(
-            said.reshape(len(said), -1), names, name, dataset.rows, options.positive
+            y_pred.reshape(len(y_pred), -1), names, name, dataset.rows, options.positive
         )
-    if said.size != len(dataset):
+    if y_pred.size != len(dataset):
         raise InputError(
-            f"{name!r} answers {len(dataset):,} rows with an array of shape {said.shape}. It "
+            f"{name!r} answers {len(dataset):,} rows with an array of shape {y_pred.shape}. It "
             "must give one label or number for each row, or probabilities."
         )
-    said = said.ravel()
+    y_pred = y_pred.ravel()
     if not dataset.rows.has_classes:
-        numbers = np.asarray(pd.to_numeric(said, errors="coerce"), float)
+        numbers = np.asarray(pd.to_numeric(y_pred, errors="coerce"), float)
         if not np.isfinite(numbers).all():
             raise InputError(
-                f"The target holds numbers, and {name!r} answers {examples(said[:3])}. See --task."
+                f"The target holds numbers, and {name!r} answers {examples(y_pred[:3])}. See --task."
             )
         return Predictions(numbers), []
-    if not classes or (pd.Index(classes).get_indexer(said) < 0).any():
-        classes, estimator = list(pd.unique(said)), None
+    if not classes or (pd.Index(classes).get_indexer(y_pred) < 0).any():
+        classes, estimator = list(pd.unique(y_pred)), None
     _require_classes(classes, name, dataset.rows)
-    codes = pd.Index(classes).get_indexer(said)
+    codes = pd.Index(classes).get_indexer(y_pred)
     if hasattr(estimator, "predict_proba"):
         return Predictions(codes, np.asarray(estimator.predict_proba(rows), float), True), classes
     if hasattr(estimator, "decision_function"):
-        return answer(estimator, rows, len(said), np.array(classes, object)), classes
+        return answer(estimator, rows, len(y_pred), np.array(classes, object)), classes
     return Predictions(codes), classes + _other_class(classes, dataset.rows)
 
 
@@ -95,14 +95,16 @@ def _usual_pair(rows: Rows) -> list[str] | None:
     return next((list(pair) for pair in _PAIRS if set(rows.labels) <= set(pair)), None)
 
 
-def _are_probabilities(said: np.ndarray, rows: Rows) -> bool:
-    if said.dtype.kind != "f" or said.shape[:1] != (len(rows),) or said.ndim > 2:
+def _are_probabilities(y_pred: np.ndarray, rows: Rows) -> bool:
+    if y_pred.dtype.kind != "f" or y_pred.shape[:1] != (len(rows),) or y_pred.ndim > 2:
         return False
-    if said.min() < 0 or said.max() > 1:
+    if y_pred.min() < 0 or y_pred.max() > 1:
         return False
-    if said.size > len(rows):
-        return bool(np.allclose(said.sum(axis=1), 1, atol=_ROUNDING))
-    return any(match_label(each, rows.labels) is None for each in np.unique(said[said % 1 != 0]))
+    if y_pred.size > len(rows):
+        return bool(np.allclose(y_pred.sum(axis=1), 1, atol=_ROUNDING))
+    return any(
+        match_label(each, rows.labels) is None for each in np.unique(y_pred[y_pred % 1 != 0])
+    )
 
 
 def _by_probabilities(

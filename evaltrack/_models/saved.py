@@ -69,11 +69,11 @@ class SavedModel(BaseEstimator):
     def predict(self, X: Any, params: Any = None) -> Any:
         """Labels as the training data had them, or numbers; on request, with probabilities."""
         params = params or {}
-        said = self.answer(X, params.get("allow_changes", False))
-        values = self.labels[said.values] if len(self.labels) else said.values
+        predicted = self.answer(X, params.get("allow_changes", False))
+        values = self.labels[predicted.y_pred] if len(self.labels) else predicted.y_pred
         if not params.get("probabilities"):
             return values
-        columns = zip(self.labels, _probabilities(said).T, strict=True)
+        columns = zip(self.labels, _probabilities(predicted).T, strict=True)
         scores = {f"score:{label}": own for label, own in columns}
         index = X.index if isinstance(X, pd.DataFrame | pd.Series) else None
         return pd.DataFrame({"predicted": values, **scores}, index)
@@ -86,7 +86,7 @@ class SavedModel(BaseEstimator):
     @available_if(lambda self: len(self.labels) and self.scores and not self.probabilities)
     def decision_function(self, X: Any) -> np.ndarray:
         """Margins: of two classes the second's, and else a column for each of `classes_`."""
-        if (scores := self.answer(X).scores) is None:
+        if (scores := self.answer(X).y_score) is None:
             raise ValueError("This model gives no margins.")
         scores = scores[:, np.argsort(self.labels)]
         return np.asarray(scores[:, 1] if len(self.labels) == 2 else scores)
@@ -130,8 +130,10 @@ class SavedModel(BaseEstimator):
         rows = self._encoded(rows) if self.takes == "encoded" else rows
         with self._credentials.required():
             self._fitted = self._fitted or list(map(self._credentials.loads, self.members))
-            said = vote((self._ask(steps, rows, count) for steps in self._fitted), len(self.labels))
-        return said if self.costs is None else said.at_least_cost(self.costs)
+            predicted = vote(
+                (self._ask(steps, rows, count) for steps in self._fitted), len(self.labels)
+            )
+        return predicted if self.costs is None else predicted.at_least_cost(self.costs)
 
     def _encoded(self, rows: Any) -> Encoded:
         if self.encoder is None:
@@ -181,7 +183,7 @@ class SavedModel(BaseEstimator):
         return np.asarray(rows, self.empty.dtype if self.empty.dtype.kind in "fO" else None)
 
 
-def _probabilities(said: Predictions) -> np.ndarray:
-    if said.scores is None or not said.probabilities:
+def _probabilities(predicted: Predictions) -> np.ndarray:
+    if predicted.y_proba is None:
         raise InputError("This model gives no probabilities.")
-    return said.scores
+    return predicted.y_proba

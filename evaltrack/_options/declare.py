@@ -27,7 +27,7 @@ class Declaration:
 
     @property
     def is_switch(self) -> bool:
-        return self.convert is values.switch
+        return self.convert is values.truth
 
 
 def option(
@@ -46,7 +46,7 @@ def option(
 
 
 def switch(group: str, help: str) -> Any:
-    return option(group, "", help, values.switch, False)
+    return option(group, "", help, values.truth, False)
 
 
 def operand(help: str, *, many: bool = False, names_file: bool = False) -> Any:

@@ -35,7 +35,7 @@ def text_or_object(value: Any) -> Any:
     return text(value) if isinstance(value, str | numbers.Real | os.PathLike) else value
 
 
-def switch(value: Any) -> bool:
+def truth(value: Any) -> bool:
     if str(value).lower() not in ("true", "false"):
         raise ValueError("Give true or false.")
     return str(value).lower() == "true"

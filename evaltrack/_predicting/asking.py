@@ -11,8 +11,8 @@ from evaltrack._data.blank_rows import unreadable_rows
 from evaltrack._data.dataset import Spelling
 from evaltrack._data.drift import find_drift, profile_of
 from evaltrack._data.look_alikes import KnownWords
-from evaltrack._data.names import OBJECTS, distinct_names, fold_name, pair_columns
-from evaltrack._data.new_rows import NewRows, as_written, read_new_rows
+from evaltrack._data.names import OBJECTS, fold_name
+from evaltrack._data.new_rows import NewRows, as_written, features_in, read_new_rows
 from evaltrack._data.profile import Profile, Shift, refusal
 from evaltrack._data.rows import Rows
 from evaltrack._data.sources import is_named, is_sparse, read_source
@@ -24,6 +24,7 @@ from evaltrack._models.saved import SavedModel
 from evaltrack._options.groups import PredictOptions, ScoreOptions
 from evaltrack._options.reading import ReadOptions
 from evaltrack._predicting.seen_rows import Matches, StudyFile, study_file
+from evaltrack._record import legacy
 from evaltrack._record.record import Record
 
 Reading = TypeVar("Reading", bound=ReadOptions)
@@ -35,7 +36,7 @@ class Asked:
 
     written: pd.DataFrame  # as the user wrote them
     typed: Any  # their features as the study's table had them; None if they are no table
-    said: Predictions
+    predicted: Predictions
     drift: list[Shift]
     empty_rows: tuple[int, ...]  # of the file; the others leave them out
     file: StudyFile | None
@@ -43,7 +44,7 @@ class Asked:
     is_blank: np.ndarray  # the rows in which the model has nothing to read
 
     def matches(self, record: Record, labelled: Rows | None = None) -> Matches:
-        return Matches(record, self.file, self.typed, self.with_ids, self.said, labelled)
+        return Matches(record, self.file, self.typed, self.with_ids, self.predicted, labelled)
 
 
 def ask(
@@ -54,10 +55,10 @@ def ask(
         new = NewRows(pd.DataFrame(index=range(data.shape[0])), data)
     elif not model.kinds:
         raise InputError("The model was trained on a sparse matrix, so give it one in Python.")
-    elif hasattr(model, "intake"):
+    elif legacy.has_intake(model):
         new = _rows(model, data, reading)
     else:
-        new = _rows_for_first_release(model, data, reading)
+        new = legacy.rows_without_intake(model, data, reading)
     typed, file = _typed(model, new.features), study_file(record) if record else None
     drift: list[Shift] = []
     is_blank, profile = np.zeros(len(new.written), bool), None
@@ -75,7 +76,7 @@ def ask(
     try:
         model = with_cache(model)
         model.allow_changes = True  # they have been checked
-        said = model.answer(new.features)
+        predicted = legacy.predictions_of(model.answer(new.features))
     except Exception as error:
         raise RunError(
             f"The model failed on these rows: {type(error).__name__}: {error}"
@@ -84,7 +85,7 @@ def ask(
     with_ids = new.written.loc[:, [fold_name(name) not in dropped for name in new.written.columns]]
     if isinstance(data, pd.DataFrame | pd.Series):
         with_ids = pd.concat([with_ids, data.index.to_frame(index=False)], axis=1)
-    return Asked(new.written, typed, said, drift, new.empty_rows, file, with_ids, is_blank)
+    return Asked(new.written, typed, predicted, drift, new.empty_rows, file, with_ids, is_blank)
 
 
 def read_as_then(options: Reading, record: Record | None, intake: Any = None) -> Reading:
@@ -98,7 +99,7 @@ def read_as_then(options: Reading, record: Record | None, intake: Any = None) ->
 
 
 def _profile(model: SavedModel, record: Record | None, file: StudyFile | None) -> Profile | None:
-    if hasattr(model, "profile"):
+    if legacy.has_profile(model):
         return model.profile
     if record is None or file is None:
         note("An earlier release saved this model, so nothing checks what these columns mean.")
@@ -111,7 +112,7 @@ def _profile(model: SavedModel, record: Record | None, file: StudyFile | None) -
 def _typed(model: SavedModel, rows: Any) -> Any:
     if is_sparse(rows):
         return rows
-    is_table = hasattr(model, "intake") and model.takes != "objects" and OBJECTS not in model.kinds
+    is_table = legacy.has_intake(model) and model.takes != "objects" and OBJECTS not in model.kinds
     return model.intake.typed(model.intake.columns(rows)) if is_table else None
 
 
@@ -139,7 +140,7 @@ def _rows(model: SavedModel, data: Any, options: ReadOptions) -> NewRows:
         cells, new = new.written, dataclasses.replace(new, written=data.reset_index(drop=True))
     else:
         new = read_new_rows(data, intake.kinds, options, trained)
-        cells = _features_in(new.written, model)
+        cells = features_in(new.written, model.kinds)
     if model.own_types and not is_named(data) and not new.marked:
         return dataclasses.replace(new, features=data)
     odd = [name for name, own in model.own_types.items() if not own.fits_in_file]
@@ -155,25 +156,7 @@ def _rows(model: SavedModel, data: Any, options: ReadOptions) -> NewRows:
         if kind == "category" or name in odd or (own and own.holds == "string"):
             is_marked = rows[name].isna() & (name in new.marked)
             rows[name] = cells[name].mask(cells[name].isin([""]) | is_marked)
-        if not hasattr(model, "profile") and name in intake.categories:
+        if not legacy.has_profile(model) and name in intake.categories:
             rows[name] = KnownWords.of(intake.categories[name]).respelt(rows[name])
     index = data.index if isinstance(data, pd.DataFrame | pd.Series) else np.arange(len(rows))
     return dataclasses.replace(new, features=rows.set_axis(index))
-
-
-def _rows_for_first_release(model: Any, data: Any, options: ReadOptions) -> NewRows:
-    """Those models take the column t for T, unless they get their columns by position."""
-    new = read_new_rows(data, model.kinds, options)
-    rows = new.features
-    if model.takes == "frame" and not is_named(data):
-        rows = _features_in(new.written, model)
-    if not any(isinstance(name, int) for name in model.columns):
-        rows = rows.set_axis(range(rows.shape[1]), axis=1)
-    return dataclasses.replace(new, features=rows)
-
-
-def _features_in(written: pd.DataFrame, model: SavedModel) -> pd.DataFrame:
-    names = distinct_names(written.columns)
-    paired = pair_columns(list(model.kinds), names)
-    found = written.set_axis(names, axis=1)[list(paired.values())].set_axis(list(paired), axis=1)
-    return found.reindex(columns=list(model.kinds))  # an empty column without a name is not read

@@ -68,7 +68,9 @@ class Coder:
 
     def __post_init__(self) -> None:
         questions, name = self.options.questions, self.record.name
-        if self.asked.said.scores is None and (needy := set(questions) - {"--shares", "--sample"}):
+        if self.asked.predicted.y_score is None and (
+            needy := set(questions) - {"--shares", "--sample"}
+        ):
             raise InputError(
                 f"{min(needy)} needs to know how sure the model is, and {name!r} gives neither "
                 "probabilities nor margins."
@@ -118,8 +120,8 @@ class Coder:
 
     def checked(self, flag: str, with_held_out: bool) -> Checked:
         """The coded rows that show how the model errs, which `flag` cannot do without."""
-        said = self.asked.said[np.flatnonzero(self.uncoded)]
-        checked = checked_rows(self.record, self.form, with_held_out, said)
+        predicted = self.asked.predicted[np.flatnonzero(self.uncoded)]
+        checked = checked_rows(self.record, self.form, with_held_out, predicted)
         if checked is None and is_much_revised(self.record.splits):
             raise InputError(
                 f"After a review has changed labels, {flag} needs the model's answers on held-out "
@@ -139,8 +141,8 @@ class Coder:
         name = find_column(given, names)
         cells = from_frame(written.iloc[:, [names.index(name)]].set_axis([name], axis=1), "DATA")
         column = ColumnReader(cells, read_as_then(self.options, self.record)).infer(name)
-        if column.doubt:
-            raise InputError(column.doubt)
+        if column.ambiguity:
+            raise InputError(column.ambiguity)
         return cut_column(name, column, keep_apart=True)
 
     def handouts(self, sheets: Mapping[Purpose, np.ndarray], run_id: str) -> Iterator[Handout]:
@@ -188,5 +190,5 @@ def known_codes(rows: Rows, typed: TypedCodes, originals: np.ndarray) -> KnownCo
     codes = np.where(in_study, rows.native(rows.latest).astype(object)[originals], typed.codes)
     # A full column would leave nothing to do, so it may be the truth of a trial.
     is_coded = in_study | (is_typed & (not is_typed.all()))
-    is_stale = in_study & (typed.classes == rows.actual[originals])  # a review may have changed it
+    is_stale = in_study & (typed.classes == rows.y_true[originals])  # a review may have changed it
     return KnownCodes(is_coded, np.where(is_typed & ~is_stale, typed.codes, codes))

@@ -61,7 +61,7 @@ def study_file(record: Record) -> StudyFile | None:
     in_place = np.flatnonzero(places == np.arange(len(places)))
     if len(in_place) and len(now) > len(known):
         rest = np.arange(in_place[-1] + 1, len(known))
-        same_target = now.rows.shown(now.rows.actual[rest]) == known.shown(known.latest[rest])
+        same_target = now.rows.shown(now.rows.y_true[rest]) == known.shown(known.latest[rest])
         places[rest] = np.where(same_target, rest, -1)
     return StudyFile(now, places) if (places >= 0).mean() >= 0.5 else None
 
@@ -73,14 +73,19 @@ class Matches:
         file: StudyFile | None,
         features: Any,
         written: pd.DataFrame,
-        said: Predictions,
+        predicted: Predictions,
         labelled: Rows | None = None,
     ) -> None:
         """`features` is typed as in training, or None; `written` may hold the ids.
 
         `labelled` has the targets of the new rows, where they are known.
         """
-        self._record, self._features, self._said, self._labelled = record, features, said, labelled
+        self._record, self._features, self._said, self._labelled = (
+            record,
+            features,
+            predicted,
+            labelled,
+        )
         self._written = written
         self._file = None if features is None else file
         self._ids, self._count = _ids(record, written), len(written)
@@ -232,7 +237,7 @@ class Matches:
         if labelled is None or labelled.task != self._record.splits.rows.task:
             return None
         given = np.full(self._count, np.nan, object if labelled.has_classes else float)
-        given[labelled.numbers] = labelled.shown(labelled.actual)
+        given[labelled.numbers] = labelled.shown(labelled.y_true)
         return given
 
     def _cell_distance(self, new: np.ndarray, known: np.ndarray) -> np.ndarray:
@@ -242,12 +247,12 @@ class Matches:
 
     def _traces(self) -> Iterator[Distance]:
         """A row of the study has its label, and gets much the answer that it got."""
-        record, rows, said = self._record, self._record.splits.rows, self._said
+        record, rows, predicted = self._record, self._record.splits.rows, self._said
         targets = rows.shown(rows.latest)
-        yield _between(rows.shown(said.values), targets)
+        yield _between(rows.shown(predicted.y_pred), targets)
         if self._labels is not None:
             yield _between(self._labels, targets)
-        ours = _as_numbers(said)
+        ours = _as_numbers(predicted)
         recorded = np.full((len(rows), ours.shape[1]), np.nan)
         for part, at in (
             (record.cv, record.splits.tested),
@@ -271,8 +276,10 @@ def _narrowed(keys: Keys, columns: list[Keys]) -> Keys | None:
     return narrowed
 
 
-def _as_numbers(said: Predictions) -> np.ndarray:
-    return said.values[:, None].astype(float) if said.scores is None else said.scores
+def _as_numbers(predicted: Predictions) -> np.ndarray:
+    return (
+        predicted.y_pred[:, None].astype(float) if predicted.y_score is None else predicted.y_score
+    )
 
 
 def _between(ours: np.ndarray, theirs: np.ndarray) -> Distance:

@@ -14,13 +14,15 @@ from evaltrack._record.parquet import SCORE
 
 def _answers(coder: Coder, native_labels: np.ndarray, confident: np.ndarray | None) -> pd.DataFrame:
     """The columns that the rows gain."""
-    said, rows, written = coder.asked.said, coder.record.splits.rows, coder.asked.written
+    predicted, rows, written = coder.asked.predicted, coder.record.splits.rows, coder.asked.written
     if coder.options.sample:  # people must code these blind
         return pd.DataFrame(index=written.index)
-    added = {"predicted": native_labels[said.values] if rows.has_classes else said.values}
-    if said.scores is not None:
-        added |= {SCORE + label: s for label, s in zip(rows.labels, said.scores.T, strict=True)}
-        if not said.probabilities:
+    added = {"predicted": native_labels[predicted.y_pred] if rows.has_classes else predicted.y_pred}
+    if predicted.y_score is not None:
+        added |= {
+            SCORE + label: s for label, s in zip(rows.labels, predicted.y_score.T, strict=True)
+        }
+        if not predicted.probabilities:
             note("The scores are margins, not probabilities: the higher, the surer.")
     answers = pd.DataFrame(added)
     if (is_blank := coder.asked.is_blank).any():

@@ -53,9 +53,9 @@ def _folds(assessment: Assessment, cv: CrossValidation) -> pd.DataFrame:
 def _fold_confusions(cv: CrossValidation) -> pd.DataFrame:
     rows, splits = cv.pooled.rows, cv.splits
     shape = (splits.repeats, splits.folds_per_repeat, len(rows.labels), len(rows.labels))
-    places = (*splits.fold_numbers, rows.actual, cv.pooled.predicted.values)
+    places = (*splits.fold_numbers, rows.y_true, cv.pooled.y_pred)
     cells, of_row = np.unique(np.ravel_multi_index(places, shape), return_inverse=True)
     counts = np.bincount(of_row, rows.weights)
-    repeat, fold, actual, predicted = np.unravel_index(cells, shape)
-    columns = {"actual": rows.shown(actual), "predicted": rows.shown(predicted), "count": counts}
+    repeat, fold, y_true, predicted = np.unravel_index(cells, shape)
+    columns = {"actual": rows.shown(y_true), "predicted": rows.shown(predicted), "count": counts}
     return pd.DataFrame({"repeat": repeat, "fold": fold, **columns})

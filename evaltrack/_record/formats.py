@@ -9,14 +9,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from evaltrack._data.labels import plain_labels
 from evaltrack._data.profile import Shift
 from evaltrack._digest import digest
 from evaltrack._metrics.metric import Metric
 from evaltrack._metrics.scoring import Scoring
 from evaltrack._metrics.supplied import SuppliedMetric
 from evaltrack._metrics.table import built_in_metrics
-from evaltrack._record import parquet
+from evaltrack._record import legacy, parquet
 from evaltrack._record.record import DataFacts, Origin, Record, Searched, Thresholds, Tuning
 from evaltrack._splits.make import DESIGNS
 from evaltrack._splits.table import Splits
@@ -27,18 +26,6 @@ FACTS = "record.json"
 SPLITS = "splits.parquet"
 PREDICTIONS = "predictions.parquet"
 _DATA_KEYS = ("name", "source", "fingerprint", "column_hashes", "kinds", "roles")
-# What the first release did not write.
-_ADDED_KEYS: dict[str, Any] = {
-    "supplied_metric": None,
-    "native_labels": None,
-    "has_times": False,
-    "calibrated": False,
-    "thresholds": None,
-    "segments": [],
-    "empty_rows": [],
-    "drift": [],
-    "row_history": None,
-}
 
 
 def record_files(record: Record) -> dict[str, bytes]:
@@ -69,7 +56,7 @@ def _facts(record: Record) -> dict[str, Any]:
         record.cv or record.held_out or next((each.predicted for each in record.left_out), None)
     )
     score_kind = None
-    if predicted is not None and predicted.scores is not None:
+    if predicted is not None and predicted.y_score is not None:
         score_kind = "probabilities" if predicted.probabilities else "margins"
     return {
         "format": FORMAT,
@@ -137,7 +124,7 @@ def _metric(name: str, supplied: dict[str, Any] | None) -> Metric:
 
 
 def _tuning(facts: dict[str, Any]) -> Tuning:
-    searched = tuple(Searched(**each) for each in facts.get("searched", ()))
+    searched = tuple(Searched(**each) for each in facts["searched"])
     return Tuning(_table(facts["candidates"]), facts["final"], _table(facts["choices"]), searched)
 
 
@@ -146,9 +133,10 @@ class Decoder:
 
     def __init__(self, fetch: Callable[[str], Path]) -> None:
         self._fetch = fetch
-        self._facts = facts = _ADDED_KEYS | json.loads(fetch(FACTS).read_bytes())
+        facts = json.loads(fetch(FACTS).read_bytes())
         if facts["format"] not in range(1, FORMAT + 1):
             raise ValueError(f"they are in format {facts['format']}, from a newer evaltrack")
+        self._facts = facts = legacy.upgraded_facts(facts)
         self.labels: tuple[str, ...] = tuple(facts["labels"])
         self.options: dict[str, Any] = facts["options"]
         self.data = DataFacts(*(facts["data"][key] for key in _DATA_KEYS))
@@ -163,16 +151,13 @@ class Decoder:
 
     def splits(self) -> Splits:
         how = self._facts["splits"]
-        native, written = plain_labels(self.labels), self._facts["native_labels"]
-        if written:
-            native = np.array(written, object if isinstance(written[0], str) else None)
-        elif self.labels == ("False", "True") and self.data.source is None:
-            native = np.array([False, True])
+        written = self._facts["native_labels"]
+        native = np.array(written, object if written and isinstance(written[0], str) else None)
         rows, is_held_out, folds = parquet.read_splits(
             self._fetch(SPLITS), self._facts["target"], self.labels, native
         )
         rows = dataclasses.replace(rows, empty_rows=tuple(self._facts["empty_rows"]))
-        flags = how["stratified"], how["test_file"], how.get("carried", False)
+        flags = how["stratified"], how["test_file"], how["carried"]
         return Splits(DESIGNS[how["design"]], rows, is_held_out, folds, *flags)
 
     def record(self, splits: Splits, origin: Origin) -> Record:

@@ -63,21 +63,25 @@ def write_predictions(record: Record) -> bytes:
         yield record.held_out_ensemble, splits.held_out, "held_out_ensemble", 0, 0
         for number, replicate in enumerate(record.bootstrap):
             yield replicate, splits.held_out, "bootstrap", 0, number
-        for number, (rows, said) in enumerate(record.left_out):
-            yield said, rows, "out_of_bag", 0, number
+        for number, (rows, predicted) in enumerate(record.left_out):
+            yield predicted, rows, "out_of_bag", 0, number
         yield record.on_training, splits.training, "training", 0, 0
 
     def table(predicted: Predictions, rows: np.ndarray, *place: Any) -> pa.Table:
         columns = _lines(splits, rows, *place)
-        columns["actual"] = _shown(known.actual[rows], known)
-        columns["predicted"] = _shown(predicted.values, known)
-        if predicted.scores is not None:
-            for label, scores in zip(known.labels, predicted.scores.T, strict=True):
+        columns["actual"] = _shown(known.y_true[rows], known)
+        columns["predicted"] = _shown(predicted.y_pred, known)
+        if predicted.y_score is not None:
+            for label, scores in zip(known.labels, predicted.y_score.T, strict=True):
                 columns[SCORE + label] = scores
         return pa.table(columns)
 
-    tables = [table(said, rows, *place) for said, rows, *place in parts() if said is not None]
-    nothing = Predictions(known.actual[:0])
+    tables = [
+        table(predicted, rows, *place)
+        for predicted, rows, *place in parts()
+        if predicted is not None
+    ]
+    nothing = Predictions(known.y_true[:0])
     return _bytes(tables or [table(nothing, splits.training[:0], "cv", 0, 0)])
 
 
@@ -91,7 +95,7 @@ def read_predictions(file: Path, splits: Splits, probabilities: bool) -> dict[st
         lines, scores = table.filter(pc.equal(table["part"], part)), None
         if names and names[0] in lines.column_names and not lines[names[0]].null_count:
             scores = np.column_stack([lines[name].to_numpy() for name in names])
-        said = Predictions(
+        predicted = Predictions(
             _codes(lines["predicted"], known.labels), scores, probabilities and scores is not None
         )
         numbers, wanted = lines["row"].to_numpy(), expected.get(part, splits.held_out)
@@ -105,7 +109,7 @@ def read_predictions(file: Path, splits: Splits, probabilities: bool) -> dict[st
             )
             if not np.array_equal(known.numbers[rows], numbers[start:end]):
                 raise ValueError(f"its {part} predictions do not match its splits")
-            parts[part].append(LeftOut(rows, said[start:end]))
+            parts[part].append(LeftOut(rows, predicted[start:end]))
     return parts
 
 
@@ -114,7 +118,7 @@ def write_splits(splits: Splits) -> bytes:
     everything = np.arange(len(splits.rows))
     columns = _lines(splits, everything, "held_out", 0, 0)
     columns["role"] = pa.array(["train", "test"]).take(splits.is_held_out.astype(np.int8))
-    columns["target"] = _shown(splits.rows.actual, splits.rows)
+    columns["target"] = _shown(splits.rows.y_true, splits.rows)
     known = {"group": splits.rows.groups, "time": splits.rows.times, "weight": splits.rows.weights}
     known |= {"ready": splits.rows.ready, "selection": splits.rows.selection}
     known["blank"] = splits.rows.is_blank
@@ -170,13 +174,13 @@ def read_splits(
     segments = tuple(
         Segments(by, tuple(own), every_row[_SEGMENT + by].to_numpy()) for by, own in names.items()
     )
-    actual, trains = _codes(every_row["target"], labels), by_fold("train")
+    y_true, trains = _codes(every_row["target"], labels), by_fold("train")
     return (
         Rows(
             target,
             labels,
             native_labels,
-            actual,
+            y_true,
             rows,
             groups=optional("group"),
             times=optional("time"),

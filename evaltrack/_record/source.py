@@ -1,6 +1,7 @@
 """Read the data of a recorded study again, as it was read then."""
 
 import dataclasses
+import functools
 from typing import Any
 
 from evaltrack._data.dataset import Dataset
@@ -11,6 +12,7 @@ from evaltrack._options.declare import build, declarations
 from evaltrack._options.groups import SourceOptions
 from evaltrack._options.reading import DataOptions
 from evaltrack._options.recorded import IN_MEMORY
+from evaltrack._record import legacy
 from evaltrack._record.record import Record
 
 
@@ -29,7 +31,8 @@ def reading_of(record: Record, **instead: Any) -> DataOptions:
 def read_again(record: Record, data: Any, y: Any, reading: DataOptions) -> Dataset:
     rows = record.splits.rows
     answers = "predictions" in record.options and rows.has_classes
-    use = Use(answers, bool(len(record.splits.training)), rows.labels, record.data.column_hashes)
+    as_then = functools.partial(legacy.dates_as_words, record.data.column_hashes)
+    use = Use(answers, bool(len(record.splits.training)), rows.labels, as_then)
     return load_dataset(data, y, reading, use)
 
 

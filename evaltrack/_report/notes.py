@@ -179,8 +179,8 @@ def _confusions(scored: Scored | None) -> str | None:
     if scored is None or not scored.rows.has_classes:
         return None
     found = [
-        f"'{shortened(actual, 30)}' taken for '{shortened(predicted, 30)}' ({numbers.count(count)})"
-        for actual, predicted, count, _ in commonest_confusions(scored, 3)
+        f"'{shortened(y_true, 30)}' taken for '{shortened(predicted, 30)}' ({numbers.count(count)})"
+        for y_true, predicted, count, _ in commonest_confusions(scored, 3)
     ]
     return markdown(f"Commonest mistakes: {', '.join(found)}.") if found else None
 

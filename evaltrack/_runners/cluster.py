@@ -15,7 +15,7 @@ from evaltrack._errors import InputError, RunError
 from evaltrack._messages import note
 from evaltrack._runners.journal import Journal
 from evaltrack._runners.study import Study
-from evaltrack._runners.task import Report, Task, run_task
+from evaltrack._runners.task import Task, TaskOutcome, run_task
 from evaltrack._runners.workers import Tick, Workers, shipped
 
 try:
@@ -52,7 +52,7 @@ def _removal(driver: str, delivery: str) -> distributed.SchedulerPlugin:
     return Removal()
 
 
-def _work(delivery: str, task: Task) -> tuple[Report, dict[str, bytes]]:
+def _work(delivery: str, task: Task) -> tuple[TaskOutcome, dict[str, bytes]]:
     plugin: Any = distributed.get_worker().plugins[delivery]
     kept: dict[str, bytes] = {}
     study = plugin.study
@@ -91,7 +91,7 @@ class Cluster(Workers):
                 f"The Dask cluster has no worker that can run evaltrack: {error}"
             ) from error
 
-    def run(self, tasks: Sequence[Task], tick: Tick) -> Iterator[Report]:
+    def run(self, tasks: Sequence[Task], tick: Tick) -> Iterator[TaskOutcome]:
         work = functools.partial(_work, self._delivery)
         # Dask would take plain tuples apart, looking for its own keys.
         futures = self._client.map(
@@ -101,7 +101,7 @@ class Cluster(Workers):
         )
         return self._reports(dict(zip(futures, tasks, strict=True)), tick)
 
-    def _reports(self, tasks: dict[Any, Task], tick: Tick) -> Iterator[Report]:
+    def _reports(self, tasks: dict[Any, Task], tick: Tick) -> Iterator[TaskOutcome]:
         finished: queue.SimpleQueue[Any] = queue.SimpleQueue()
         for future in tasks:
             future.add_done_callback(finished.put)

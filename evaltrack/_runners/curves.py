@@ -43,6 +43,6 @@ def active_curve(whole: TrainingSet, model: Model, choice: int, number: int) -> 
         taken, queue = np.concatenate([taken, queue[:count]]), queue[count:]
         point, on_train = curve_point(TrainingSet(study, np.sort(taken)), model, choice, number)
         points.append(point)
-        if on_train is not None and on_train.scores is not None:
-            queue = queue[closest_calls_first(on_train.scores[np.searchsorted(whole.rows, queue)])]
+        if on_train is not None and on_train.y_score is not None:
+            queue = queue[closest_calls_first(on_train.y_score[np.searchsorted(whole.rows, queue)])]
     return FitResult(points=tuple(points))

@@ -25,9 +25,9 @@ def learn_deciding(study: Study, rows: np.ndarray, inner_fit: InnerFit) -> Decid
     if scoring.calibrated and scored is None:
         calibration = NoCalibration()
     elif scoring.calibrated and scored is not None:
-        assert scored.predicted.scores is not None
+        assert scored.predicted.y_score is not None
         weights = scored.rows.rounded_weights
-        calibration = Calibration(scored.predicted.scores, scored.actual, weights)
+        calibration = Calibration(scored.predicted.y_score, scored.y_true, weights)
         scored = Scored(scored.rows, calibration.applied(scored.predicted))
     if scored is None or not scoring.decision.is_learnt:
         return Deciding(calibration, scoring.decision.threshold, fell_short=scored is None)
@@ -56,11 +56,11 @@ def _out_of_fold(study: Study, rows: np.ndarray, inner_fit: InnerFit) -> Scored 
 
     def has_two_classes(some: np.ndarray) -> bool:
         counted = some if known.weights is None else some[known.weights[some] > 0]
-        return len(np.unique(known.actual[counted])) > 1
+        return len(np.unique(known.y_true[counted])) > 1
 
     cuts = [cut for cut in inner_cuts(study, rows) if has_two_classes(cut[0])]
     tested = np.concatenate([rows[:0], *(test for _, test in cuts)])
     if not has_two_classes(tested):
         return None
-    said = joined([inner_fit(number, *cut) for number, cut in enumerate(cuts)])
-    return Scored(known[tested], said)
+    predicted = joined([inner_fit(number, *cut) for number, cut in enumerate(cuts)])
+    return Scored(known[tested], predicted)

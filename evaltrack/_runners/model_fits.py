@@ -16,7 +16,7 @@ from evaltrack._runners import tuning
 from evaltrack._runners.journal import Journal
 from evaltrack._runners.plan import fits_of, searches
 from evaltrack._runners.racing import best_of
-from evaltrack._runners.study import INNER_FOLDS, Fit, FitResult, Purpose, Search, Study
+from evaltrack._runners.study import INNER_FOLDS, Fit, FitKind, FitResult, Search, Study
 from evaltrack._warnings import Caution, Notice
 
 FIT_CAUTIONS = (Caution.NOT_CONVERGED, Caution.FAILED_CANDIDATES, Caution.TOO_FEW_INNER_ROWS)
@@ -31,7 +31,7 @@ class ModelFits:
         self.number = model
         self.model = study.models[model]
 
-    def of(self, purpose: Purpose, number: int = 0, size: int = 0) -> FitResult:
+    def of(self, purpose: FitKind, number: int = 0, size: int = 0) -> FitResult:
         result: FitResult = pickle.loads(
             self.journal.get(Fit(self.number, purpose, number, size).key)
         )
@@ -93,7 +93,9 @@ class ModelFits:
         if study.scoring.needs_inner_folds and not self.model.baseline:
             fields |= self._deciding_fields(fields["notices"])
         draws = ((n, self.of("out_of_bag", n).test) for n in range(study.left_out_refits))
-        fields["left_out"] = tuple(LeftOut(study.left_out_of(n), said) for n, said in draws if said)
+        fields["left_out"] = tuple(
+            LeftOut(study.left_out_of(n), predicted) for n, predicted in draws if predicted
+        )
         if study.out_of_bag:
             fields["on_training"] = self.of("final").on_training
         if study.scores_held_out:
@@ -130,10 +132,12 @@ class ModelFits:
 
     def _ensemble(self) -> Predictions:
         members = (self.of("cv", number).held_out for number in range(len(self.study.splits.folds)))
-        said = vote((member for member in members if member), len(self.study.splits.rows.labels))
-        return said if self.model.baseline else self.study.scoring.decided(said)
+        predicted = vote(
+            (member for member in members if member), len(self.study.splits.rows.labels)
+        )
+        return predicted if self.model.baseline else self.study.scoring.decided(predicted)
 
-    def _search(self, purpose: Purpose, number: int = 0) -> Search:
+    def _search(self, purpose: FitKind, number: int = 0) -> Search:
         search = self.of(purpose, number).search
         assert search is not None
         return search

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 
 from evaltrack._models.model import Model
 from evaltrack._runners.study import INNER_FOLDS, Fit, Search, Study
-from evaltrack._runners.task import Choice, Task
+from evaltrack._runners.task import CandidateChoice, Task
 
 
 def fits_of(study: Study, number: int) -> Iterator[Fit]:
@@ -67,9 +67,9 @@ def count_fits(study: Study) -> int:
     return (each * max(1, len(models)) + tuning) * with_inner_fits(study)
 
 
-def bundle(study: Study, fits: Iterable[tuple[Fit, Choice]]) -> list[Task]:
+def bundle(study: Study, fits: Iterable[tuple[Fit, CandidateChoice]]) -> list[Task]:
     """Baselines, then the refit as the longest, then fold by fold, so that logging keeps pace."""
-    tasks: dict[tuple[object, ...], list[tuple[Fit, Choice]]] = {}
+    tasks: dict[tuple[object, ...], list[tuple[Fit, CandidateChoice]]] = {}
     for fit, choice in fits:
         model = study.models[fit.model]
         if model.baseline:

@@ -55,7 +55,7 @@ class Race:
 
     @property
     def starters(self) -> list[int]:
-        failed = {choice for (_, choice), said in self._tried.items() if said is None}
+        failed = {choice for (_, choice), predicted in self._tried.items() if predicted is None}
         return [choice for choice in self._everyone if choice not in failed]
 
     def wanted(self) -> dict[int, list[int]]:
@@ -124,8 +124,8 @@ class Race:
         if (choice, laps) not in self._standings:
             folds = range(self._length - laps, self._length)
             splits = dataclasses.replace(self._inner, folds=self._inner.folds[-laps:])
-            said = [each for fold in folds if (each := self._tried[fold, choice])]
-            cv = CrossValidation(splits, joined(said))
+            predicted = [each for fold in folds if (each := self._tried[fold, choice])]
+            cv = CrossValidation(splits, joined(predicted))
             score, rows = cv.value(self._metric), cv.pooled.rows
             can_tell = (
                 laps < self._length

@@ -34,7 +34,7 @@ _LEVEL = 0.005  # low, since a model that is refused by mistake costs a whole st
 Fits = tuple[tuple[Fit, int], ...]  # each with its candidate
 
 
-class Outcome(NamedTuple):
+class Replayed(NamedTuple):
     """Of the same few fits, then or now."""
 
     predicted: Predictions
@@ -46,7 +46,7 @@ class Outcome(NamedTuple):
 class Replay:
     def __init__(self, study: Study, journal: Journal, workers: Workers) -> None:
         self._study, self._journal, self._workers = study, journal, workers
-        self._made: dict[Fits, Outcome] = {}
+        self._made: dict[Fits, Replayed] = {}
         workers.load(study, journal)
 
     def is_identical(self, number: int, record: Record) -> bool:
@@ -64,7 +64,7 @@ class Replay:
         if not (fits := self._fits(number, record, _ROWS_FOR_SCORE)):
             return None
         then, now = self._recorded(fits, record), self._fitted(fits)
-        rows, differing = len(then.predicted.values), _differing(then, now, _SLIGHT)
+        rows, differing = len(then.predicted.y_pred), _differing(then, now, _SLIGHT)
         # A class may hang on a tie. A single number can move a score by any amount.
         if differing <= (max(1, _SLIGHT * rows) if record.splits.rows.has_classes else 0):
             return None
@@ -109,7 +109,7 @@ class Replay:
             fits.append((Fit(number, "final"), tuning.final if tuning else 0))
         return tuple(fits)
 
-    def _fitted(self, fits: Fits) -> Outcome:
+    def _fitted(self, fits: Fits) -> Replayed:
         for report in list(self._workers.run([(each,) for each in fits], lambda _: None)):
             if failure := report[0][1]:
                 raise RunError(f"The refit failed: {failure.private}")
@@ -120,7 +120,7 @@ class Replay:
         train = [each.train[name] for each in results if each.test and each.train]
         return self._outcome(fits, parts, train)
 
-    def _recorded(self, fits: Fits, record: Record) -> Outcome:
+    def _recorded(self, fits: Fits, record: Record) -> Replayed:
         folds = [fit.number for fit, _ in fits if fit.purpose == "cv"]
         starts = [0, *np.cumsum(record.splits.fold_sizes)]
         parts = [record.cv[starts[n] : starts[n + 1]] for n in folds] if record.cv else []
@@ -128,17 +128,17 @@ class Replay:
         train = [] if record.train is None else record.train[record.scoring.metric.name][folds]
         return self._outcome(fits, parts, list(train))
 
-    def _outcome(self, fits: Fits, parts: list[Predictions], train: list[float]) -> Outcome:
+    def _outcome(self, fits: Fits, parts: list[Predictions], train: list[float]) -> Replayed:
         splits, predicted, scores, errors = self._study.splits, joined(parts), [], []
         for (fit, _), part in zip(fits, parts, strict=True):
             rows = splits.folds[fit.number].test if fit.purpose == "cv" else splits.held_out
-            errors.append(part.values - splits.rows.actual[rows])
+            errors.append(part.y_pred - splits.rows.y_true[rows])
             if math.isnan(score := self._study.score(part, rows)):  # the plainest loss stands in
                 score = np.mean(errors[-1] != 0 if splits.rows.has_classes else errors[-1] ** 2)
             scores.append(score)
-        by_class = predicted.scores
+        by_class = predicted.y_score
         spread = np.concatenate(errors) if by_class is None else by_class[by_class > UNSEEN_MARGIN]
-        return Outcome(predicted, np.array(scores), float(spread.std()), train)
+        return Replayed(predicted, np.array(scores), float(spread.std()), train)
 
 
 @contextlib.contextmanager
@@ -151,11 +151,11 @@ def replaying(study: Study, workers: Workers) -> Iterator[Replay]:
         journal.discard()
 
 
-def _differing(one: Outcome, other: Outcome, tolerance: float) -> int:
+def _differing(one: Replayed, other: Replayed, tolerance: float) -> int:
     """How many rows have another class, or a number or score that differs beyond `tolerance`."""
     a, b, reach = one.predicted, other.predicted, tolerance * one.spread
-    is_number = a.values.dtype.kind == "f"
-    same = np.isclose(a.values, b.values, 1e-12, reach) if is_number else a.values == b.values
-    if a.scores is not None and b.scores is not None:
-        same &= np.isclose(a.scores, b.scores, 1e-12, reach).all(axis=1)
+    is_number = a.y_pred.dtype.kind == "f"
+    same = np.isclose(a.y_pred, b.y_pred, 1e-12, reach) if is_number else a.y_pred == b.y_pred
+    if a.y_score is not None and b.y_score is not None:
+        same &= np.isclose(a.y_score, b.y_score, 1e-12, reach).all(axis=1)
     return int((~same).sum())

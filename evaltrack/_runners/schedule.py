@@ -10,7 +10,7 @@ from evaltrack._runners.failures import Failure, explained
 from evaltrack._runners.journal import Journal
 from evaltrack._runners.model_fits import ModelFits
 from evaltrack._runners.study import Fit, Study
-from evaltrack._runners.task import Choice, Report, Task
+from evaltrack._runners.task import CandidateChoice, Task, TaskOutcome
 from evaltrack._runners.trials import SharedSearches, Trials, would_idle
 from evaltrack._runners.workers import Workers
 
@@ -66,16 +66,18 @@ class Schedule:
     def _waits(self, fit: Fit) -> bool:
         return self._study.models[fit.model].tuned and not plan.searches(self._study, fit)
 
-    def _conduct(self, shared: SharedSearches, trials: Iterator[Report]) -> Iterator[Report]:
+    def _conduct(
+        self, shared: SharedSearches, trials: Iterator[TaskOutcome]
+    ) -> Iterator[TaskOutcome]:
         yield from trials
         while tasks := shared.next_tasks():
             yield from self._run(tasks)
         yield from self._fit(shared.outcomes())
 
-    def _fit(self, fits: Iterable[tuple[Fit, Choice]]) -> Iterator[Report]:
+    def _fit(self, fits: Iterable[tuple[Fit, CandidateChoice]]) -> Iterator[TaskOutcome]:
         return self._run(plan.bundle(self._study, fits))
 
-    def _run(self, tasks: Sequence[Task]) -> Iterator[Report]:
+    def _run(self, tasks: Sequence[Task]) -> Iterator[TaskOutcome]:
         return self._workers.run(tasks, self._tick) if tasks else iter(())
 
     def _tick(self, task: Task) -> None:
@@ -88,11 +90,11 @@ class Schedule:
         spared = each * sum(self._model_fits[fit.model].spared(fit) for fit, _ in task)
         self._advance(most - spared, spared)
 
-    def _completions(self, first: Iterator[Report]) -> Iterator[Complete]:
+    def _completions(self, first: Iterator[TaskOutcome]) -> Iterator[Complete]:
         yield from self._settle([(fit, None) for fit in self._done])
         for report in first:
             yield from self._settle(report)
-        chosen: list[tuple[Fit, Choice]] = []
+        chosen: list[tuple[Fit, CandidateChoice]] = []
         for fit in filter(self._waits, self._missing):
             try:
                 if fit.model not in self._failed:
@@ -109,7 +111,7 @@ class Schedule:
         own_fold = [(fit.model, fit.number)] if fit.purpose == "cv" or on_curve else []
         return [*own_fold, (fit.model, None)]
 
-    def _settle(self, report: Report) -> Iterator[Complete]:
+    def _settle(self, report: TaskOutcome) -> Iterator[Complete]:
         for fit, failure in report:
             if fit.model in self._failed:
                 continue

@@ -22,12 +22,12 @@ INNER_FOLDS = 5
 _CURVE_FOLDS = 10  # under leave-one-out
 
 # "whole" is the last point of a curve whose folds are not the study's own.
-Purpose = Literal["cv", "final", "whole", "curve", "active", "bootstrap", "out_of_bag"]
+FitKind = Literal["cv", "final", "whole", "curve", "active", "bootstrap", "out_of_bag"]
 
 
 class Fit(NamedTuple):
     model: int
-    purpose: Purpose
+    purpose: FitKind
     number: int = 0  # the fold, or the replicate
     size: int = 0
 
@@ -80,7 +80,7 @@ class Study:
     active_learning: bool = False
     bootstrap: int = 0
     sealed: bool = False
-    keeps: Purpose | None = None  # the fits whose models may be saved
+    keeps: FitKind | None = None  # the fits whose models may be saved
     out_of_bag: int = 0
     config: dict[str, Any] = field(default_factory=sklearn.get_config)  # the caller's
 
@@ -118,9 +118,13 @@ class Study:
     def structure(self) -> Structure:
         return Structure.of(self.splits.rows, self.splits.stratified)
 
-    def score(self, said: Predictions | None, rows: np.ndarray) -> float:
+    def score(self, predicted: Predictions | None, rows: np.ndarray) -> float:
         """By the ranking metric."""
-        return self.scoring.metric.value(Scored(self.splits.rows[rows], said)) if said else np.nan
+        return (
+            self.scoring.metric.value(Scored(self.splits.rows[rows], predicted))
+            if predicted
+            else np.nan
+        )
 
     @cached_property
     def encoded(self) -> Any:
@@ -129,7 +133,7 @@ class Study:
         return encode(self.dataset.table, self.dataset.kinds, vectors)
 
     @property
-    def curve_base(self) -> Purpose:
+    def curve_base(self) -> FitKind:
         """The fit that is a learning curve's last point."""
         if not self.splits.design.scores_each_fold:
             return "whole"

@@ -16,13 +16,15 @@ from evaltrack._runners.study import Fit, FitResult, Search, Study
 from evaltrack._runners.training import Fitted, TrainingSet
 from evaltrack._runners.trials import Trials, run_trials
 
-Choice = int | Search | None  # a fit's candidate, or the search that chose it. None: search for it.
-Task = tuple[tuple[Fit, Choice], ...] | Trials
-Report = list[tuple[Fit, Failure | None]]  # each fit with its failure, if any
+CandidateChoice = (
+    int | Search | None
+)  # a fit's candidate, or the search that chose it. None: search for it.
+Task = tuple[tuple[Fit, CandidateChoice], ...] | Trials
+TaskOutcome = list[tuple[Fit, Failure | None]]  # each fit with its failure, if any
 Keep = Callable[[str, bytes], None]
 
 
-def run_task(study: Study, task: Task, keep: Keep) -> Report:
+def run_task(study: Study, task: Task, keep: Keep) -> TaskOutcome:
     """Each result goes to `keep` as soon as it exists."""
     if isinstance(task, Trials):
         run_trials(study, task, keep)
@@ -31,7 +33,7 @@ def run_task(study: Study, task: Task, keep: Keep) -> Report:
     training = TrainingSet(
         study, study.training_rows(first), first.purpose in ("final", "bootstrap")
     )
-    report: Report = []
+    report: TaskOutcome = []
     for fit, choice in task:
         try:
             with answers.configured(study.config):
@@ -58,7 +60,9 @@ def _pickled(fitted: Fitted, study: Study, fit: Fit) -> bytes:
         return b""
 
 
-def _run_fit(training: TrainingSet, fit: Fit, choice: Choice) -> tuple[FitResult, Fitted | None]:
+def _run_fit(
+    training: TrainingSet, fit: Fit, choice: CandidateChoice
+) -> tuple[FitResult, Fitted | None]:
     model = training.study.models[fit.model]
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("ignore")
@@ -71,8 +75,8 @@ def _run_fit(training: TrainingSet, fit: Fit, choice: Choice) -> tuple[FitResult
             return curves.active_curve(training, model, chosen, fit.number), None
         if fit.purpose == "out_of_bag":
             rows = training.study.left_out_of(fit.number)
-            said = training.fit_or_constant(model, chosen).predict(rows) if len(rows) else None
-            return FitResult(test=said), None
+            predicted = training.fit_or_constant(model, chosen).predict(rows) if len(rows) else None
+            return FitResult(test=predicted), None
         test = _test_rows(training.study, fit)
         warnings.simplefilter("always", ConvergenceWarning)
         fitted = training.fit_or_constant(model, chosen)

@@ -52,7 +52,7 @@ class TrainingSet:
         """
         self.study = study
         self.rows = rows
-        self._labels = (study.splits.rows.latest if is_final else study.splits.rows.actual)[rows]
+        self._labels = (study.splits.rows.latest if is_final else study.splits.rows.y_true)[rows]
         self._stages: dict[str, _Stage] = {}
         self._inner: dict[int, TrainingSet] = {}
 
@@ -100,10 +100,10 @@ class TrainingSet:
         study, labels = self.study, self.study.splits.rows.native_labels
         with _seeded(study.seed):
             features = self._transformed(model, stages, rows)
-            said = answers.answer(last, features, len(rows), labels, study.scoring.calibrated)
+            predicted = answers.answer(last, features, len(rows), labels, study.scoring.calibrated)
         if study.scoring.needs_inner_folds or study.scoring.decision.needs_probabilities:
-            self._require_scores(said)
-        return said
+            self._require_scores(predicted)
+        return predicted
 
     def _inner_answer(
         self, model: Model, choice: int, number: int, train: np.ndarray, test: np.ndarray
@@ -113,15 +113,15 @@ class TrainingSet:
             self._inner[number] = inner
         return inner._answer(model, *inner._fit_steps(model, choice), test)
 
-    def _require_scores(self, said: Predictions) -> None:
+    def _require_scores(self, predicted: Predictions) -> None:
         scoring = self.study.scoring
         flag = "--calibrate" if scoring.calibrated else f"--decide {scoring.decision.option}"
-        if said.scores is None:
+        if predicted.y_score is None:
             raise ValueError(
                 f"{flag} needs a score for each class. Without `classes_` the columns of "
                 "`predict_proba` have no meaning: set it in `fit`."
             )
-        if not (said.probabilities or scoring.needs_inner_folds):
+        if not (predicted.probabilities or scoring.needs_inner_folds):
             raise ValueError(f"{flag} needs probabilities, and it gives margins. Add --calibrate.")
 
     def fit_or_constant(self, model: Model, choice: int = 0) -> Fitted:

@@ -33,8 +33,8 @@ def run_trials(study: Study, task: Trials, keep: Callable[[str, bytes], None]) -
     with answers.configured(study.config), warnings.catch_warnings():
         warnings.simplefilter("ignore")
         contest.run(task.fold, task.choices)
-    for (fold, choice), said in contest.tried.items():
-        keep(_key(task.fit, fold, choice), pickle.dumps(said))
+    for (fold, choice), predicted in contest.tried.items():
+        keep(_key(task.fit, fold, choice), pickle.dumps(predicted))
 
 
 def would_idle(searches: int, workers: int) -> bool:

@@ -77,8 +77,8 @@ class Contest:
             training, test = TrainingSet(study, inner.train(self.rows)), inner.test
         for choice in choices:
             try:
-                said = training.fit_or_constant(self.model, choice).predict(test)
-                kept = said if study.scoring.metric.needs else Predictions(said.values)
+                predicted = training.fit_or_constant(self.model, choice).predict(test)
+                kept = predicted if study.scoring.metric.needs else Predictions(predicted.y_pred)
                 self.tried[fold, choice] = kept
             except (Exception, SystemExit) as error:
                 self.tried[fold, choice], failure = None, error

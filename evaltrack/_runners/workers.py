@@ -19,7 +19,7 @@ from evaltrack._runners import process
 if TYPE_CHECKING:
     from evaltrack._runners.journal import Journal
     from evaltrack._runners.study import Study
-    from evaltrack._runners.task import Report, Task
+    from evaltrack._runners.task import Task, TaskOutcome
 
 _KILLING_SECONDS = 2
 
@@ -35,7 +35,7 @@ class Workers:
     def load(self, study: "Study", journal: "Journal") -> None:
         self.study, self.journal = study, journal
 
-    def run(self, tasks: Sequence["Task"], tick: Tick) -> Iterator["Report"]:
+    def run(self, tasks: Sequence["Task"], tick: Tick) -> Iterator["TaskOutcome"]:
         """Start the tasks. Each is ticked off, and reported once its fits are in the journal."""
         from threadpoolctl import threadpool_limits
 
@@ -99,10 +99,10 @@ class Processes(Workers):
         self.journal, self._study_file = journal, journal.folder / process.STUDY_FILE
         journal.put(process.STUDY_FILE, shipped(study))
 
-    def run(self, tasks: Sequence["Task"], tick: Tick) -> Iterator["Report"]:
-        finished: queue.SimpleQueue[Future[Report]] = queue.SimpleQueue()
+    def run(self, tasks: Sequence["Task"], tick: Tick) -> Iterator["TaskOutcome"]:
+        finished: queue.SimpleQueue[Future[TaskOutcome]] = queue.SimpleQueue()
 
-        def collect(task: "Task", future: Future["Report"]) -> None:
+        def collect(task: "Task", future: Future["TaskOutcome"]) -> None:
             if not future.exception():
                 tick(task)
             finished.put(future)
@@ -134,8 +134,8 @@ class Processes(Workers):
             self._feed()
 
     def _reports(
-        self, finished: queue.SimpleQueue[Future["Report"]], left: int
-    ) -> Iterator["Report"]:
+        self, finished: queue.SimpleQueue[Future["TaskOutcome"]], left: int
+    ) -> Iterator["TaskOutcome"]:
         while left:
             try:
                 # An endless wait can miss a signal that another thread received.

@@ -13,7 +13,7 @@ def check_splits(splits: Splits) -> Iterator[Notice]:
     training, held_out = splits.rows[splits.training], splits.held_out_rows
     needed = splits.folds_per_repeat if splits.has_fold_spread else 2
     if training.has_classes:
-        counts = np.bincount(training.actual, minlength=len(training.labels))
+        counts = np.bincount(training.y_true, minlength=len(training.labels))
         if rare := training.shown(np.flatnonzero(counts < needed)).tolist():
             yield Caution.RARE_CLASS(
                 f"{len(rare)} of {len(counts)} classes {'has' if len(rare) == 1 else 'have'} fewer "

@@ -55,7 +55,7 @@ def _forward_cuts(dataset: Dataset, options: SplitOptions) -> _Cuts:
             cuts.append((train, test))
     if len(cuts) == 1:  # it may only be a validation set that was put after the training set
         (train, test), in_time = cuts[0], dataset.rows.times is not None
-        is_forward = train.max() < test.min() and _is_serial(dataset.rows.actual[np.sort(train)])
+        is_forward = train.max() < test.min() and _is_serial(dataset.rows.y_true[np.sort(train)])
         return cuts if in_time or is_forward else []
     if all(train.max() < test.min() for train, test in cuts):
         return cuts

@@ -19,11 +19,11 @@ class Growth:
 
     def carried(self, earlier_places: np.ndarray, rows: np.ndarray) -> np.ndarray:
         """The places of `rows`. A new one joins the known rows of its time, or of its group."""
-        eras, groups, before = self.structure.eras, self.structure.groups, self.before[rows]
+        periods, groups, before = self.structure.periods, self.structure.groups, self.before[rows]
         known = pd.Series(earlier_places[before]).where(before >= 0)
-        if eras is not None:
-            by_era = known.groupby(eras[rows]).max().ffill().bfill()
-            known = known.fillna(pd.Series(by_era.loc[eras[rows]].to_numpy()))
+        if periods is not None:
+            by_period = known.groupby(periods[rows]).max().ffill().bfill()
+            known = known.fillna(pd.Series(by_period.loc[periods[rows]].to_numpy()))
         elif groups is not None:
             known = known.fillna(known.groupby(groups[rows]).transform("first"))
         return np.array(known.fillna(_UNPLACED), dtype=int)

@@ -47,7 +47,7 @@ def make_splits(dataset: Dataset, options: SplitOptions, earlier: Placed | None 
     training = training_rows(rows, is_held_out, test_file)
     if len(training) < 2 and rows.ready is not None:
         raise InputError("The gap leaves no rows to train on before the held-out set. Shorten it.")
-    if rows.has_classes and len(np.unique(rows.actual[training])) < 2:
+    if rows.has_classes and len(np.unique(rows.y_true[training])) < 2:
         raise InputError("Only one class is left to train on. Hold out fewer rows, or add data.")
     for part, among in (("training", ~is_held_out), ("held-out", is_held_out)):
         if rows.weights is not None and among.any() and not rows.weights[among].any():

@@ -41,7 +41,7 @@ def reuse_splits(earlier: Splits, dataset: Dataset, seed: int) -> Splits:
 def _require_same_targets(then: Rows, now: Rows) -> None:
     if len(then) != len(now):
         difference = f"it had {len(then):,} labelled rows and this has {len(now):,}"
-    elif then.labels != now.labels or not np.array_equal(then.actual, now.actual):
+    elif then.labels != now.labels or not np.array_equal(then.y_true, now.y_true):
         difference = "the targets differ, or the rows are in another order"
     else:
         return

@@ -36,17 +36,17 @@ class Fold:
 class Structure:
     classes: np.ndarray  # all 0 where classes do not matter
     groups: np.ndarray | None = None
-    eras: np.ndarray | None = None  # spans of time that no equal times and no group straddle
+    periods: np.ndarray | None = None  # spans of time that no equal times and no group straddle
     times: np.ndarray | None = None  # these two are those of `Rows`
     ready: np.ndarray | None = None
     train_only: np.ndarray | None = None  # None where every row may be tested
 
     @classmethod
     def of(cls, rows: Rows, stratified: bool = True) -> "Structure":
-        classes = rows.actual if stratified and rows.has_classes else np.zeros(len(rows), np.int32)
-        eras = None if rows.times is None else by_time.eras(rows.times, rows.groups)
+        classes = rows.y_true if stratified and rows.has_classes else np.zeros(len(rows), np.int32)
+        periods = None if rows.times is None else by_time.periods(rows.times, rows.groups)
         train_only = rows.train_only if rows.train_only.any() else None
-        return cls(classes, rows.groups, eras, rows.times, rows.ready, train_only)
+        return cls(classes, rows.groups, periods, rows.times, rows.ready, train_only)
 
     def testable(self, rows: np.ndarray) -> np.ndarray:
         return rows if self.train_only is None else rows[~self.train_only[rows]]
@@ -80,16 +80,16 @@ class Structure:
 
     def _blocks(self, rows: np.ndarray, count: int) -> np.ndarray:
         """Block 0 is never tested, so it also takes the rows that no known label precedes."""
-        assert self.eras is not None
+        assert self.periods is not None
         blocks, is_late = np.zeros(len(rows), np.intp), self._past_first_gap(rows)
-        blocks[is_late] = by_time.blocks(self.eras[rows[is_late]], count)
+        blocks[is_late] = by_time.blocks(self.periods[rows[is_late]], count)
         return blocks
 
     def _past_first_gap(self, rows: np.ndarray) -> np.ndarray:
-        if self.ready is None or self.times is None or self.eras is None:
+        if self.ready is None or self.times is None or self.periods is None:
             return np.ones(len(rows), bool)
-        early = self.eras[rows][self.times[rows] < self.ready[rows].min()]
-        return np.asarray(self.eras[rows] >= early.max())
+        early = self.periods[rows][self.times[rows] < self.ready[rows].min()]
+        return np.asarray(self.periods[rows] >= early.max())
 
     def time_folds(self, rows: np.ndarray, blocks: np.ndarray) -> list[Fold]:
         """Fold j trains on blocks 0…j and tests on the next."""
@@ -107,8 +107,8 @@ class Structure:
     def most_folds(self, rows: np.ndarray) -> int:
         if not len(rows := self.testable(rows)):
             return 0
-        if self.eras is not None:
-            return len(np.unique(self.eras[rows][self._past_first_gap(rows)])) - 1
+        if self.periods is not None:
+            return len(np.unique(self.periods[rows][self._past_first_gap(rows)])) - 1
         return len(rows) if self.groups is None else len(np.unique(self.groups[rows]))
 
     def require_folds(self, rows: np.ndarray, needed: int, asked: object) -> None:
@@ -136,10 +136,10 @@ class Structure:
 
     def _obstacle(self, rows: np.ndarray) -> str:
         most = self.most_folds(rows)
-        if self.eras is None:
+        if self.periods is None:
             unit = "row" if self.groups is None else "group"
             return f"there {'is' if most == 1 else 'are'} only {counted(most, unit)}"
-        if self.ready is not None and len(np.unique(self.eras[rows])) > most + 1:
+        if self.ready is not None and len(np.unique(self.periods[rows])) > most + 1:
             return f"the gap leaves only {counted(most, 'place')} to cut"
         if self.groups is None:
             return f"the rows have only {counted(most + 1, 'distinct time')}"
@@ -150,8 +150,8 @@ class Structure:
 
     def set_aside(self, rows: np.ndarray, size: int, rng: np.random.Generator) -> np.ndarray:
         """About `size` of the rows: exactly that many, unless groups or equal times forbid it."""
-        if self.eras is not None:
-            return rows[by_time.latest(self.eras[rows], size)]
+        if self.periods is not None:
+            return rows[by_time.latest(self.periods[rows], size)]
         if self.groups is not None:
             return rows[by_group.choose(self.groups[rows], self.classes[rows], size, rng)]
         return rows[by_class.choose(self.classes[rows], size, rng)]
@@ -160,7 +160,7 @@ class Structure:
         self, rows: np.ndarray, count: int, rng: np.random.Generator, repeat: int = 0
     ) -> list[Fold]:
         own = self.testable(rows)
-        if self.eras is not None:
+        if self.periods is not None:
             return self.with_train_only(self.time_folds(own, self._blocks(own, count + 1)), rows)
         if self.groups is not None:
             places = by_group.deal(self.groups[own], self.classes[own], count, rng, repeat > 0)

@@ -170,7 +170,7 @@ class Splits:
         ]
         if self.in_gap:
             places.append(digest(self.training))
-        return digest(self.rows.labels, self.rows.actual, self.rows.numbers, self.held_out, places)
+        return digest(self.rows.labels, self.rows.y_true, self.rows.numbers, self.held_out, places)
 
     @cached_property
     def held_out_fingerprint(self) -> str | None:
@@ -178,7 +178,7 @@ class Splits:
         if not len(self.held_out):
             return None
         rows, labels = self.held_out_rows, []
-        values = rows.actual
+        values = rows.y_true
         if rows.has_classes:
             present, values = np.unique(values, return_inverse=True)
             labels = rows.shown(present).tolist()

@@ -22,7 +22,7 @@ from evaltrack._stored.newest_scores import judged, newest_scores
 from evaltrack._stored.of_runs import compare_runs, metric_notices, scoring_of
 from evaltrack._stored.reproduce import reproducing_commands
 from evaltrack._stored.segments import with_segments
-from evaltrack._stored.selection import Selection
+from evaltrack._stored.selection import ChosenRuns
 from evaltrack._tracking import tags
 from evaltrack._tracking.finder import Finder, require_sound
 from evaltrack._tracking.loader import load_records
@@ -77,7 +77,7 @@ def compare_named(
         others = [run for run in selection.runs if run.id != against.id]
         if not others:
             raise InputError("There is no other run to compare with the one that --against names.")
-        selection = Selection([*others, against], selection.notices)
+        selection = ChosenRuns([*others, against], selection.notices)
     comparison = compare_runs(
         tracker,
         selection,
@@ -127,7 +127,7 @@ def log_comparison(
 
 
 def _over_datasets(
-    tracker: Tracker, selection: Selection, options: CompareOptions
+    tracker: Tracker, selection: ChosenRuns, options: CompareOptions
 ) -> tuple[Comparison, list[StoredRun]]:
     if options.by:
         raise InputError("--by needs runs on one data set, and these are on several.")

@@ -13,7 +13,7 @@ from evaltrack._options.groups import PairingOptions
 from evaltrack._publishing.publish import located
 from evaltrack._stored.newest_scores import judged, newest_scores
 from evaltrack._stored.of_runs import compare_runs
-from evaltrack._stored.selection import Selection
+from evaltrack._stored.selection import ChosenRuns
 from evaltrack._tracking import tags
 from evaltrack._tracking.finder import Finder, require_sound
 from evaltrack._tracking.loader import load_record
@@ -32,7 +32,7 @@ def judge_gate(
     tracker, named = finder.tracker, (reference, str(options.against))
     candidate, against = _runs(finder, named)
     options = _by_its_study(tracker, against, options)
-    comparison = compare_runs(tracker, Selection([against, candidate], []), options, against)
+    comparison = compare_runs(tracker, ChosenRuns([against, candidate], []), options, against)
     comparison = located(comparison, tracker, candidate.experiment_id)
     for run in (candidate, against):
         _require_new_rows(run, comparison)

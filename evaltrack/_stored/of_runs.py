@@ -22,7 +22,7 @@ from evaltrack._publishing.publish import located
 from evaltrack._record.record import Record
 from evaltrack._stored import selection as select
 from evaltrack._stored.reproduce import reproducing_commands
-from evaltrack._stored.selection import Selection
+from evaltrack._stored.selection import ChosenRuns
 from evaltrack._tracking import tags
 from evaltrack._tracking.finder import Finder
 from evaltrack._tracking.loader import load_records
@@ -34,7 +34,7 @@ from evaltrack._warnings import Caution, Notice
 
 def compare_runs(
     tracker: Tracker,
-    selection: Selection,
+    selection: ChosenRuns,
     options: PairingOptions,
     against: StoredRun | None = None,
     strict: bool = True,

@@ -17,28 +17,28 @@ _NAMED = 5
 
 
 @dataclass(frozen=True)
-class Selection:
+class ChosenRuns:
     runs: list[StoredRun]  # the first one sets the metric
     notices: list[Notice]
 
 
-def _sound(runs: Sequence[StoredRun]) -> Selection:
+def _sound(runs: Sequence[StoredRun]) -> ChosenRuns:
     runs = list({run.id: run for run in runs}.values())
     faults = [f"{run} is {run.defect}" for run in runs if run.defect]
     notices = [Caution.LEFT_OUT(f"Left out: {listed(faults, _NAMED)}.")] if faults else []
-    return Selection([run for run in runs if not run.defect], notices)
+    return ChosenRuns([run for run in runs if not run.defect], notices)
 
 
 def named_runs(
     finder: Finder, references: Sequence[str], scores: Mapping[str, StoredRun] | None = None
-) -> Selection:
+) -> ChosenRuns:
     """`scores` holds the runs of `score` that some of the references mean."""
     meant = ([scores[r]] if scores and r in scores else finder.several(r) for r in references)
     selection = _sound([run for own in meant for run in _as_given(own)])
     if selection.notices and len(selection.runs) < min(2, len(references)):
         raise InputError(f"Too few runs remain to compare. {selection.notices[0].message}")
     models = [run for run in selection.runs if not run.is_baseline]
-    return Selection(models + _baselines_for(models, selection.runs), selection.notices)
+    return ChosenRuns(models + _baselines_for(models, selection.runs), selection.notices)
 
 
 def _number(run: StoredRun) -> int:
@@ -63,7 +63,7 @@ def _baselines_for(models: list[StoredRun], runs: list[StoredRun]) -> list[Store
     return newest_of_each(baselines, tags.CONFIG, tags.SPLITS)
 
 
-def runs_on_splits(finder: Finder, anchor: StoredRun) -> Selection:
+def runs_on_splits(finder: Finder, anchor: StoredRun) -> ChosenRuns:
     """The newest finished run of each configuration, on the splits of `anchor`."""
     splits = anchor.tags[tags.SPLITS]
     found = _sound(list(finder.models({tags.SPLITS: splits}, deleted_too=True)))
@@ -89,7 +89,7 @@ def runs_on_splits(finder: Finder, anchor: StoredRun) -> Selection:
     attempt = anchor.tags[tags.ATTEMPT]
     began = {run.tags[tags.ATTEMPT]: run.started for run in runs} | {attempt: 0}
     runs.sort(key=lambda run: (began[run.tags[tags.ATTEMPT]], _number(run)))
-    return Selection(runs, found.notices)
+    return ChosenRuns(runs, found.notices)
 
 
 def spans_datasets(finder: Finder) -> bool:
@@ -125,7 +125,7 @@ def is_grid(runs: Sequence[StoredRun]) -> bool:
     return complete and distinct_splits and len(groups) > 1 and len(groups[0]) > 1
 
 
-def runs_of_datasets(finder: Finder, references: Sequence[str]) -> Selection:
+def runs_of_datasets(finder: Finder, references: Sequence[str]) -> ChosenRuns:
     """Every run that a name could mean, since it has one on each data set."""
     if not references:
         return _sound(list(finder.models({tags.BASELINE: "false"}, deleted_too=True)))

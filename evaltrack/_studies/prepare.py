@@ -26,7 +26,7 @@ from evaltrack._options.study import DEFAULT_CANDIDATES, DEFAULT_CURVE_POINTS, R
 from evaltrack._record.record import DataFacts, Record
 from evaltrack._runners.plan import count_fits
 from evaltrack._runners.recipes import recipes
-from evaltrack._runners.study import Purpose, Study
+from evaltrack._runners.study import FitKind, Study
 from evaltrack._splits.clock import with_time
 from evaltrack._splits.make import Placed, make_splits
 from evaltrack._splits.reuse import reuse_splits
@@ -131,7 +131,7 @@ def prepare(
         note("--candidates changes nothing here: no model has a range, such as between(2, 12).")
     built = _with_races(built, splits, options)
     _check_design(built, splits, scoring, options)
-    keeps: Purpose = "cv" if options.final == "ensemble" else "final"
+    keeps: FitKind = "cv" if options.final == "ensemble" else "final"
     study = Study(
         dataset,
         splits,

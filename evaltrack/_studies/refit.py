@@ -23,7 +23,7 @@ from evaltrack._runners.model_fits import ModelFits
 from evaltrack._runners.replay import replaying
 from evaltrack._runners.schedule import Schedule
 from evaltrack._runners.start import start_workers
-from evaltrack._runners.study import Purpose, Study
+from evaltrack._runners.study import FitKind, Study
 from evaltrack._runners.tuning import searched
 from evaltrack._runners.workers import Workers
 from evaltrack._secrets import MASK
@@ -100,7 +100,7 @@ def study_again(record: Record, options: RefitOptions, baselines: Sequence[Recor
     models = [known[each.config] for each in baselines]
     models += [] if record.baseline else [same_model(record, dataset, options)]
     splits = record.splits.of_rows(dataset.rows.with_history_of(record.splits.rows))
-    keeps: Purpose = "cv" if record.options.get("final") == "ensemble" else "final"
+    keeps: FitKind = "cv" if record.options.get("final") == "ensemble" else "final"
     seed, bootstrap = record.options.get("seed", 0), record.options.get("bootstrap", 0)
     return Study(dataset, splits, scoring, tuple(models), seed, bootstrap=bootstrap, keeps=keeps)
 
@@ -145,7 +145,7 @@ def refitted(study: Study, workers: Workers, on_all: bool = False) -> SavedModel
     if on_all or study.keeps == "final":
         is_held_out = splits.is_held_out & (not on_all)
         splits = dataclasses.replace(splits, design=Holdout(), is_held_out=is_held_out, folds=())
-    keeps: Purpose = "cv" if splits.folds else "final"
+    keeps: FitKind = "cv" if splits.folds else "final"
     alone = dataclasses.replace(
         study, splits=splits, models=study.models[-1:], bootstrap=0, sealed=True, keeps=keeps
     )

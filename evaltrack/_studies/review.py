@@ -110,9 +110,9 @@ def _table(
     rows = splits.rows[found.positions]
     first = splits.first_tests
     places = first[np.searchsorted(splits.tested[first], found.positions)]
-    values = (rows.file_rows, rows.native(rows.actual), rows.native(found.suggested), found.doubt)
+    values = (rows.file_rows, rows.native(rows.y_true), rows.native(found.suggested), found.doubt)
     columns: dict[str, Any] = dict(zip(REVIEW_COLUMNS, values, strict=True))
-    columns |= {name: rows.native(said.values[places]) for name, said in answers.items()}
+    columns |= {name: rows.native(predicted.y_pred[places]) for name, predicted in answers.items()}
     for name, cells in written.items():
         own = _free(name, " (data)", {*columns, *written}) if name in columns else name
         columns[own] = cells.iloc[rows.numbers].reset_index(drop=True)

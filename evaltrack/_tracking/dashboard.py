@@ -9,7 +9,6 @@ from evaltrack._tracking import tags
 
 VIEW_TAG = "mlflow.sharedViewState."  # and then the view's key
 ALL_RUNS = "folds"
-FIRST_RELEASE = "leaderboard"  # its one view for all studies, which the links that it printed open
 # Without it, the UI may open on its pages for generative models, with no runs in sight.
 _WORKFLOW = "workflowType=machine_learning"
 _ATTRIBUTE_WIDTHS = {"User": 100, "Version": 100, "Dataset": 150}  # Version is the git commit
@@ -52,7 +51,7 @@ def _parsed(text: str) -> dict[str, Any]:
         return {}
 
 
-def leaderboard(view: View, now: int) -> dict[str, Any]:
+def ranked_view(view: View, now: int) -> dict[str, Any]:
     scores = [
         f"{part}/{view.metric_name}{end}" for part in view.parts for end in ("", "_low", "_high")
     ]
@@ -72,15 +71,6 @@ def all_runs(view: View, before: Mapping[str, Any]) -> dict[str, Any]:
     metrics = list(dict.fromkeys([*before.get("metrics", ()), view.metric_name]))[-8:]
     state = json.dumps(_columns(metrics))
     return {"name": "All runs and their folds", "createdAt": 0, "state": state, "metrics": metrics}
-
-
-def closed(first_release: Mapping[str, Any], now: int) -> dict[str, Any] | None:
-    """That view ranks whatever it finds, so it keeps to the runs so far, and warns by its name."""
-    state = _parsed(first_release.get("state", ""))
-    if first_release.get("name") != "Leaderboard" or "searchFilter" not in state:
-        return None
-    state["searchFilter"] += f" AND attributes.start_time < {now}"
-    return {**first_release, "name": "Older runs, of any splits", "state": json.dumps(state)}
 
 
 def _columns(metric_keys: list[str]) -> dict[str, Any]:

@@ -113,7 +113,7 @@ def _earlier_places(then: Rows, now: Rows, by_id: bool) -> np.ndarray:
     """Each row's position in the earlier data, or -1."""
     if by_id and then.ids is not None and now.ids is not None:
         before = pd.Index(then.ids).get_indexer(pd.Index(now.ids))
-        agree = then.shown(then.actual)[before] == now.shown(now.actual)
+        agree = then.shown(then.y_true)[before] == now.shown(now.y_true)
         # Any two data sets may number their rows alike.
         if agree[before >= 0].sum() >= _SAME_TARGETS * (before >= 0).sum() > 0:
             return np.asarray(before)

@@ -12,9 +12,10 @@ from collections.abc import Callable, Iterator
 
 from evaltrack._errors import InputError, RunError
 from evaltrack._messages import note
+from evaltrack._record.legacy import FIRST_VIEW
 from evaltrack._tracking import tags
 from evaltrack._tracking.address import Address
-from evaltrack._tracking.dashboard import FIRST_RELEASE, runs_url
+from evaltrack._tracking.dashboard import runs_url
 from evaltrack._tracking.finder import Finder
 from evaltrack._tracking.views import has_view
 
@@ -28,7 +29,7 @@ def newest_view(finder: Finder) -> tuple[str, str | None]:
     among = finder.named_experiments or tracker.experiment_ids()
     for user in ({tags.USER: tracker.user}, {}):
         if study := next(tracker.search(among, {tags.KIND: "study", **user}, page=1), None):
-            keys = (study.tags.get(tags.VIEW, FIRST_RELEASE), FIRST_RELEASE)
+            keys = (study.tags.get(tags.VIEW, FIRST_VIEW), FIRST_VIEW)
             saved = (key for key in keys if has_view(tracker, study.experiment_id, key))
             return study.experiment_id, next(saved, None)
     return finder.experiment_ids[0], None

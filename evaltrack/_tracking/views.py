@@ -1,19 +1,16 @@
 """Keep an experiment's saved views, and the list of them in its description."""
 
 import json
-import re
 import time
 from typing import Any
 
+from evaltrack._record import legacy
 from evaltrack._tracking import dashboard, tags
-from evaltrack._tracking.dashboard import ALL_RUNS, FIRST_RELEASE, VIEW_TAG, View
+from evaltrack._tracking.dashboard import ALL_RUNS, VIEW_TAG, View
 from evaltrack._tracking.descriptions import is_stamped, rewritten, stamped
 from evaltrack._tracking.tracker import Tracker
 
 _KIND = "mlflow.experimentKind"
-# How stored experiments may mark the list.
-_MARKED = re.compile("<!-- evaltrack rewrites from here -->(.*?)<!-- to here -->", re.DOTALL)
-_LISTED = re.compile(r"- \[.*\]\(#/experiments/.*(\*\*|No verdict yet\.)")
 # Folded, the description shows one line above whichever view is open, so that is no verdict.
 _HEADING = (
     "**Unfold this for each leaderboard and its latest verdict.** "
@@ -37,13 +34,13 @@ def save_view(
     saved = dashboard.saved_views(known)
     changed: dict[str, dict[str, Any]] = {}
     if view.key not in saved:
-        changed[view.key] = dashboard.leaderboard(view, started)
+        changed[view.key] = dashboard.ranked_view(view, started)
         changed[ALL_RUNS] = dashboard.all_runs(view, saved.get(ALL_RUNS, {}))
     if verdict is not None:
         latest = {"verdict": verdict, "updatedAt": int(time.time() * 1000)}
         changed[view.key] = {"title": view.title} | (saved | changed)[view.key] | latest
-    if closed := dashboard.closed(saved.get(FIRST_RELEASE, {}), started):
-        changed[FIRST_RELEASE] = closed
+    if closed := legacy.closed_view(saved.get(legacy.FIRST_VIEW, {}), started):
+        changed[legacy.FIRST_VIEW] = closed
     wanted = {VIEW_TAG + key: json.dumps(each) for key, each in changed.items()}
     wanted[_KIND] = "custom_model_development"
     for tag, text in wanted.items():
@@ -64,7 +61,7 @@ def _describe(tracker: Tracker, experiment_id: str) -> None:
 
 def description(experiment_id: str, experiment_tags: dict[str, str]) -> str:
     """The leaderboards, last used first. What people wrote is kept."""
-    old = _MARKED.sub(_restamped, experiment_tags.get(tags.NOTE, ""))
+    old = legacy.restamped(experiment_tags.get(tags.NOTE, ""), stamped)
     old = old if is_stamped(old) else f"{old}\n\n{stamped('')}"
     views = [item for item in dashboard.saved_views(experiment_tags).items() if "title" in item[1]]
     views.sort(key=lambda item: -item[1].get("updatedAt", item[1]["createdAt"]))
@@ -78,9 +75,3 @@ def description(experiment_id: str, experiment_tags: dict[str, str]) -> str:
         if listed in (text := rewritten(old, listed)):
             return text
     return rewritten(old, "")
-
-
-def _restamped(marked: re.Match[str]) -> str:
-    lines = marked[1].splitlines()
-    ours = [line for line in lines if line in (_HEADING, _MORE) or _LISTED.fullmatch(line)]
-    return "\n".join([stamped("\n".join(ours)), *(line for line in lines if line not in ours)])

@@ -158,10 +158,10 @@ def test_the_saved_model_works_in_sklearn_inspection(client):
     X, y = table.drop(columns="ill"), table["ill"].map({"no": "10", "yes": "9"})
     result = evaltrack.run({"m": "logistic", "svm": "linear-svm"}, X, y, **SAVING)
     model, svm = (loaded(client, result, mlflow.sklearn, name) for name in ("m", "svm"))
-    said = evaltrack.predict(by_name(result.to_dict())["m"]["run_id"], X)
+    predicted = evaltrack.predict(by_name(result.to_dict())["m"]["run_id"], X)
     assert is_classifier(model) and list(model.classes_) == ["10", "9"]
-    assert model.predict_proba(X) == pytest.approx(said[["score:10", "score:9"]].to_numpy())
-    assert model.score(X, y) == metrics.accuracy_score(y, said["predicted"])
+    assert model.predict_proba(X) == pytest.approx(predicted[["score:10", "score:9"]].to_numpy())
+    assert model.score(X, y) == metrics.accuracy_score(y, predicted["predicted"])
     assert not hasattr(svm, "predict_proba") and not hasattr(model, "decision_function")
     for each in (model, svm):
         found = inspection.permutation_importance(

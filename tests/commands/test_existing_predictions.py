@@ -15,11 +15,11 @@ import evaltrack
 def answers(labels=("cat", "dog", "fox"), rows=200):
     rng = np.random.default_rng(0)
     truth = rng.choice(labels, rows)
-    said = {
+    predicted = {
         name: np.where(rng.random(rows) < right, truth, rng.choice(labels, rows)).astype(object)
         for name, right in (("long prompt", 0.8), ("short prompt", 0.5))
     }
-    return pd.DataFrame({"truth": truth, **said})
+    return pd.DataFrame({"truth": truth, **predicted})
 
 
 def scores(result, name):
@@ -189,7 +189,7 @@ def test_ratings_as_amounts_take_markdown_and_ask_about_marks():
         ([0, 1], [False, True]),
     ],
 )
-def test_right_answers_in_other_spellings(truth, said):
-    table = pd.DataFrame({"y": truth * 9, "a": said * 9})
+def test_right_answers_in_other_spellings(truth, predicted):
+    table = pd.DataFrame({"y": truth * 9, "a": predicted * 9})
     result = evaltrack.compare(predictions=table, target="y", merge_labels=True, no_log=True)
     assert scores(result.to_dict(), "a")["accuracy"] == 1

@@ -21,8 +21,8 @@ def predictions(study, wine):
         train, test = (own[own["role"] == role] for role in ("train", "test"))
         model = GaussianNB().fit(X.iloc[train["row"]], y[train["row"]])
         scores = zip(model.classes_, model.predict_proba(X.iloc[test["row"]]).T, strict=True)
-        said = {f"score:{label}": column for label, column in scores}
-        done += [train, test.assign(predicted=model.predict(X.iloc[test["row"]]), **said)]
+        predicted = {f"score:{label}": column for label, column in scores}
+        done += [train, test.assign(predicted=model.predict(X.iloc[test["row"]]), **predicted)]
     return pd.concat(done).sample(frac=1, random_state=0)
 
 
@@ -40,8 +40,8 @@ def test_an_outside_loop_scores_like_the_same_model_inside(client, predictions):
 
 def test_one_model_on_the_held_out_set_alone(predictions):
     lines = predictions.query("part == 'held_out' and role == 'test'")
-    said = lines[["row"]].assign(predicted="barolo")
-    result = evaltrack.import_predictions(said, like="inside", name="tuned").to_dict()
+    predicted = lines[["row"]].assign(predicted="barolo")
+    result = evaltrack.import_predictions(predicted, like="inside", name="tuned").to_dict()
     pair = pair_of(result, "inside", "tuned")
     assert by_name(result)["tuned"]["cv"] is None
     assert list(by_name(result))[:2] == ["inside", "tuned"]

@@ -22,7 +22,7 @@ from support import QUICK, artifact, by_name, cli, process
 
 import evaltrack
 from evaltrack._options.groups import PredictOptions
-from evaltrack._predicting.asking import _rows_for_first_release
+from evaltrack._record.legacy import rows_without_intake
 
 ROWS = 90
 SAVING = QUICK | {"save": "all", "folds": 0}
@@ -68,17 +68,21 @@ class Saved:
         (output,) = client.get_run(self.run_id).outputs.model_outputs
         self.folder = client.get_logged_model(output.model_id).artifact_location
         self.pyfunc = mlflow.pyfunc.load_model(self.folder)
-        self.said = artifact(client, self.run_id, "predictions.parquet")
-        self.scored = self.said[self.said["part"] == "held_out"].set_index("row")["predicted"]
+        self.predicted = artifact(client, self.run_id, "predictions.parquet")
+        self.scored = self.predicted[self.predicted["part"] == "held_out"].set_index("row")[
+            "predicted"
+        ]
 
     def predict(self, data, **options):
-        said = evaltrack.predict(self.run_id, data, **options)
-        return said["new_predicted" if "new_predicted" in said else "predicted"].to_numpy()
+        predicted = evaltrack.predict(self.run_id, data, **options)
+        return predicted[
+            "new_predicted" if "new_predicted" in predicted else "predicted"
+        ].to_numpy()
 
     def check(self, *answers):
-        for said in answers:
-            assert np.asarray(said)[self.scored.index] == pytest.approx(self.scored.to_numpy())
-            assert said == pytest.approx(answers[0])
+        for predicted in answers:
+            assert np.asarray(predicted)[self.scored.index] == pytest.approx(self.scored.to_numpy())
+            assert predicted == pytest.approx(answers[0])
 
 
 @pytest.mark.parametrize("seed", range(3))
@@ -180,7 +184,7 @@ FORMS = {
 def test_forms_of_x_score_as_in_scikit_learn_and_are_saved(client, form):
     X, model = FORMS[form]
     saved = Saved(client, evaltrack.run({"m": model}, X, Y, **SAVING | {"folds": KFold(2)}))
-    folds = [part for _, part in saved.said[saved.said["part"] == "cv"].groupby("fold")]
+    folds = [part for _, part in saved.predicted[saved.predicted["part"] == "cv"].groupby("fold")]
     tests = [part["row"].to_numpy() for part in folds]
     cv = [(tests[1], tests[0]), (tests[0], tests[1])]
     expected = cross_validate(model, X, Y, cv=cv, scoring="neg_mean_absolute_error")["test_score"]
@@ -210,7 +214,7 @@ def test_models_of_the_first_release_get_their_columns_by_position():
     class Old:
         kinds, takes, columns = dict.fromkeys("tT", "number"), "encoded", ("t", "T")
 
-    new = _rows_for_first_release(Old, pd.DataFrame({"T": [2], "t": [1]}), PredictOptions())
+    new = rows_without_intake(Old, pd.DataFrame({"T": [2], "t": [1]}), PredictOptions())
     assert new.features.to_dict("list") == {0: [1], 1: [2]}
 
 
@@ -226,8 +230,10 @@ def test_predict_knows_look_alikes_and_explains_a_damaged_model(client, monkeypa
     evaltrack.run("ridge", pd.DataFrame({"city": ["Rome", "Oslo"] * 20}), Y, **SAVING)
     Path("new.csv").write_text("city,n\nrome,1\nBern,2\nOslo,3\nRome,4\n")
     done = cli("predict", "ridge", "new.csv", "--output", "out.csv")
-    said = pd.read_csv("out.csv")["predicted"]
-    assert done.status == 0 and said[0] == pytest.approx(said[3]) and said[:3].is_unique
+    predicted = pd.read_csv("out.csv")["predicted"]
+    assert (
+        done.status == 0 and predicted[0] == pytest.approx(predicted[3]) and predicted[:3].is_unique
+    )
 
     (model,) = folder.rglob("model.pkl")
     assert f"scipy=={version('scipy')}" in (model.parent / "requirements.txt").read_text().split()

@@ -50,14 +50,14 @@ def test_new_rows_are_scored_compared_and_gated(client, trained, monkeypatch):
     assert [call.args[0].name for call in reading.call_args_list].count("february.csv") == 1
     scored = by_name(done.json)
     assert done.json["metric"] == "f1" and not {"degraded", "seen-rows"} & codes(done.json)
-    said, actual = evaltrack.predict("good", "february.csv").drop(5), new["churn"].dropna()
+    predicted, actual = evaltrack.predict("good", "february.csv").drop(5), new["churn"].dropna()
     held_out = scored["good"]["held_out"]
     assert scored["good"]["cv"] is None
     assert held_out["f1"]["value"] == pytest.approx(
-        metrics.f1_score(actual, said["predicted"], pos_label="yes")
+        metrics.f1_score(actual, predicted["predicted"], pos_label="yes")
     )
     assert held_out["roc_auc"]["value"] == pytest.approx(
-        metrics.roc_auc_score(actual, said["score:yes"])
+        metrics.roc_auc_score(actual, predicted["score:yes"])
     )
     ids = [scored[name]["run_id"] for name in ("good", "poor")]
     assert cli("compare", *ids, "--json").json["pairs"][0] == done.json["pairs"][0]
@@ -119,12 +119,12 @@ def test_new_rows_may_lack_a_class_or_have_another(client):
     y = rng.integers(0, 3, 300)
     X = rng.normal(size=(300, 2)) + y[:, None]
     study = evaltrack.run(GaussianNB(), X[:200], y[:200], **QUICK | {"save": "best"})
-    said = evaltrack.predict(study, X[200:])["predicted"]
+    predicted = evaltrack.predict(study, X[200:])["predicted"]
     actual = np.where(y[200:] == 0, 7, y[200:])
     found = by_name(evaltrack.score(X[200:], study, y=actual).to_dict())["GaussianNB"]["held_out"]
-    assert found["accuracy"]["value"] == pytest.approx(metrics.accuracy_score(actual, said))
+    assert found["accuracy"]["value"] == pytest.approx(metrics.accuracy_score(actual, predicted))
     assert found["f1_macro"]["value"] == pytest.approx(
-        metrics.f1_score(actual, said, average="macro")
+        metrics.f1_score(actual, predicted, average="macro")
     )
 
 

@@ -217,7 +217,7 @@ def test_the_methods_say_what_was_done(client, table):
     found = run(*models, "--drop", "key", "--final", "ensemble", "--seed", 4)
     text = methods(client, found)
     final = client.get_run(by_name(found)["tuned"]["run_id"]).data.params["model.tuned"]
-    for said in (
+    for predicted in (
         "7 more rows had no target",
         "1 text column (title)",
         "seed was 4",
@@ -229,7 +229,7 @@ def test_the_methods_say_what_was_done(client, table):
         "scikit-learn 1.",
         "Holm, S. (1979)",
     ):
-        assert said in text
+        assert predicted in text
     assert "scored that fit" not in text
 
 

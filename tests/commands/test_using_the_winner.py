@@ -46,8 +46,8 @@ def saved_folder(client, run_id):
 
 
 def recorded(client, run_id, part="held_out"):
-    said = artifact(client, run_id, "predictions.parquet")
-    return said[said["part"] == part].set_index("row")
+    predicted = artifact(client, run_id, "predictions.parquet")
+    return predicted[predicted["part"] == part].set_index("row")
 
 
 @pytest.mark.slow
@@ -108,9 +108,9 @@ def test_predict_finishes_a_half_coded_spreadsheet(client):
 def test_the_saved_ensemble_is_the_scored_one(client, study):
     tree = by_name(study("tree", save="best", final="ensemble", folds=4))["tree"]["run_id"]
     expected = recorded(client, tree, "held_out_ensemble")
-    said = evaltrack.predict("tree", "wine.csv").loc[expected.index]
+    predicted = evaltrack.predict("tree", "wine.csv").loc[expected.index]
     for column in ("predicted", "score:barolo"):
-        assert said[column].tolist() == expected[column].tolist()
+        assert predicted[column].tolist() == expected[column].tolist()
 
 
 def test_a_saved_preset_takes_rows_as_pandas_reads_them(client):
@@ -154,7 +154,7 @@ def test_columns_that_are_named_by_numbers_are_found_by_name(client):
     X, y = load_wine(return_X_y=True)
     X = pd.DataFrame(X[:, :4])
     result = evaltrack.run({"m": GaussianNB()}, X, y, **QUICK | {"save": "best", "folds": 0})
-    said = evaltrack.predict(result, X)["predicted"].tolist()
-    assert evaltrack.predict(result, X[[3, 1, 0, 2]])["predicted"].tolist() == said
+    predicted = evaltrack.predict(result, X)["predicted"].tolist()
+    assert evaltrack.predict(result, X[[3, 1, 0, 2]])["predicted"].tolist() == predicted
     with pytest.raises(evaltrack.InputError, match="is a baseline"):
         evaltrack.predict("frequency", X)

@@ -148,9 +148,9 @@ def test_calibration_is_scikit_learns(model, features, labels, weights):
     reference = CalibratedClassifierCV(model, cv=inner_folds(study), ensemble=False)
     shares = None if weights is None else weights[train] / weights[train].mean()
     reference.fit(features[train], labels[train], sample_weight=shares)
-    said = fitted(study)[0]["held_out"]
-    assert said.scores == pytest.approx(reference.predict_proba(features[test]), abs=1e-5)
-    assert np.array_equal(said.values, reference.predict(features[test]))
+    predicted = fitted(study)[0]["held_out"]
+    assert predicted.y_score == pytest.approx(reference.predict_proba(features[test]), abs=1e-5)
+    assert np.array_equal(predicted.y_pred, reference.predict(features[test]))
 
 
 def own_f2(actual, predicted, sample_weight=None):
@@ -204,15 +204,15 @@ def test_the_saved_model_agrees_on_every_held_out_row(model, features, labels, r
     costs = {0: {0: 0, 1: 1}, 1: {0: 6, 1: 0}} if labels is y else None
     study = study_of(model, features, labels, final=final, costs=costs, **rule)
     record, saved = fitted(study)
-    said = record["held_out" if final == "refit" else "held_out_ensemble"]
-    assert np.array_equal(saved.predict(features[study.splits.held_out]), said.values)
-    assert (said.values != said.scores.argmax(axis=1)).any()
+    predicted = record["held_out" if final == "refit" else "held_out_ensemble"]
+    assert np.array_equal(saved.predict(features[study.splits.held_out]), predicted.y_pred)
+    assert (predicted.y_pred != predicted.y_score.argmax(axis=1)).any()
 
 
 def test_one_class_among_many_has_the_threshold():
-    said = fitted(study_of("logistic", X3, y3, decide=0.6, positive=1))[0]["cv"]
-    others = np.where(said.scores[:, 0] >= said.scores[:, 2], 0, 2)
-    assert np.array_equal(said.values, np.where(said.scores[:, 1] >= 0.6, 1, others))
+    predicted = fitted(study_of("logistic", X3, y3, decide=0.6, positive=1))[0]["cv"]
+    others = np.where(predicted.y_score[:, 0] >= predicted.y_score[:, 2], 0, 2)
+    assert np.array_equal(predicted.y_pred, np.where(predicted.y_score[:, 1] >= 0.6, 1, others))
 
 
 def test_members_vote_by_their_own_thresholds_and_so_break_ties():
@@ -270,8 +270,8 @@ def test_a_threshold_now_or_afterwards(client):
     for other in (afterwards, gated):
         for part in ("cv", "held_out", "held_out_ensemble"):
             assert now[part]["f1"]["value"] == by_name(other)["logistic"][part]["f1"]["value"]
-    said = artifact(client, now["run_id"], "predictions.parquet")
-    assert ((said["score:1"] >= 0.25) == (said["predicted"] == "1")).all()
+    predicted = artifact(client, now["run_id"], "predictions.parquet")
+    assert ((predicted["score:1"] >= 0.25) == (predicted["predicted"] == "1")).all()
 
 
 @pytest.mark.slow
@@ -281,7 +281,7 @@ def test_finalize_keeps_the_threshold_that_was_sealed(client):
     threshold = float(client.get_run(run_id).data.params["decide.refit_threshold"])
     evaltrack.finalize(run_id, X, y, jobs=1)
     assert json.loads(artifact(client, run_id, "record.json"))["thresholds"]["final"] == threshold
-    said = artifact(client, run_id, "predictions.parquet").query("part == 'held_out'")
-    assert ((said["score:1"] >= threshold) == (said["predicted"] == "1")).all()
-    served = evaltrack.predict(run_id, X[said["row"]])
-    assert served["predicted"].astype(str).tolist() == said["predicted"].tolist()
+    predicted = artifact(client, run_id, "predictions.parquet").query("part == 'held_out'")
+    assert ((predicted["score:1"] >= threshold) == (predicted["predicted"] == "1")).all()
+    served = evaltrack.predict(run_id, X[predicted["row"]])
+    assert served["predicted"].astype(str).tolist() == predicted["predicted"].tolist()

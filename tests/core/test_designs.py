@@ -93,8 +93,8 @@ def test_no_fit_ever_sees_a_row_that_scores_it(design, seed):
     assert all(X["n"].is_monotonic_increasing for _, X in calls)
     if splits.folds:
         assert np.array_equal(record["cv"].values, splits.tested % 2)
-    for said in [record.get("held_out"), *record.get("bootstrap", ())]:
-        assert study.sealed or np.array_equal(said.values, splits.held_out % 2)
+    for predicted in [record.get("held_out"), *record.get("bootstrap", ())]:
+        assert study.sealed or np.array_equal(predicted.y_pred, splits.held_out % 2)
     assert (record["tuning"].choices["inner_score"] == 0).all()
     for curve in (record["curve"], record["active_curve"]):
         assert (curve["test"] == 0).all() and (curve["seen"] == 1).all()
@@ -233,8 +233,10 @@ def test_costs_decide_now_or_afterwards(client, tmp_path):
         for metric, estimate in by_name(now)[name]["cv"].items():
             assert estimate["folds"] == by_name(afterwards)[name]["cv"][metric]["folds"]
     logistic = by_name(now)["logistic"]
-    said = artifact(client, logistic["run_id"], "predictions.parquet")
-    assert ((said["score:0"] * 20 > said["score:1"]) == (said["predicted"] == "0")).all()
+    predicted = artifact(client, logistic["run_id"], "predictions.parquet")
+    assert (
+        (predicted["score:0"] * 20 > predicted["score:1"]) == (predicted["predicted"] == "0")
+    ).all()
     assert logistic["cv"]["recall"]["value"] > by_name(plain)["logistic"]["cv"]["recall"]["value"]
     assert "cost_threshold.svg" in {file.path for file in client.list_artifacts(logistic["run_id"])}
 

@@ -273,10 +273,10 @@ def test_features_are_those_of_the_presets_and_are_saved_without_evaltrack(clien
     own = make_pipeline(evaltrack.features(), LogisticRegression(C=3, max_iter=1000))
     options = QUICK | {"save": "all", "text": "note"}
     ran = finished(evaltrack.run({"own": own, "preset": "logistic(C=3)"}, TABLE, y, **options))
-    said = [
+    predicted = [
         artifact(client, ran[name]["run_id"], "predictions.parquet") for name in ("own", "preset")
     ]
-    pd.testing.assert_frame_equal(*said)
+    pd.testing.assert_frame_equal(*predicted)
     TABLE.to_pickle("rows.pickle")
     (output,) = client.get_run(ran["own"]["run_id"]).outputs.model_outputs
     folder = client.get_logged_model(output.model_id).artifact_location.removeprefix("file://")

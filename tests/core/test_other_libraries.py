@@ -148,8 +148,8 @@ def test_regressors(client):
         expected = cross_val_score(model, X, y, cv=cuts(name)[:-1], scoring="r2")
         assert fold_scores(client, ran[name], "r2") == pytest.approx(expected)
         rows, fitted = refitted(name, model, X, y)
-        said = evaltrack.predict(name, rows)["predicted"]
-        assert said.to_numpy() == pytest.approx(fitted.predict(rows))
+        predicted = evaltrack.predict(name, rows)["predicted"]
+        assert predicted.to_numpy() == pytest.approx(fitted.predict(rows))
 
 
 def test_a_catboost_object_is_one_configuration():

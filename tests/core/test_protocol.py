@@ -48,13 +48,13 @@ def test_logged_numbers_equal_a_plain_recomputation(client):
     for name, model in models.items():
         run = client.get_run(by_name(result)[name]["run_id"])
         fits = [clone(model).fit(X.iloc[train], y[train]) for _, train, _ in folds]
-        said = [fit.predict(X.iloc[test]) for fit, (*_, test) in zip(fits, folds, strict=True)]
+        predicted = [fit.predict(X.iloc[test]) for fit, (*_, test) in zip(fits, folds, strict=True)]
         children = client.search_runs(
             [run.info.experiment_id], f"tags.mlflow.parentRunId = '{run.info.run_id}'"
         )
         children.sort(key=lambda child: child.data.tags["evaltrack.fold"])
         errors[name], on_training = [], []
-        for child, fit, own, (_, train, test) in zip(children, fits, said, folds, strict=True):
+        for child, fit, own, (_, train, test) in zip(children, fits, predicted, folds, strict=True):
             errors[name].append(np.mean(own != y[test]))
             on_training.append(1 - fit.score(X.iloc[train], y[train]))
             probabilities = fit.predict_proba(X.iloc[test])
@@ -69,7 +69,7 @@ def test_logged_numbers_equal_a_plain_recomputation(client):
             confusion = artifact(client, child.info.run_id, "confusion.csv").iloc[:, 1:]
             assert np.array_equal(confusion, metrics.confusion_matrix(y[test], own))
 
-        actual, pooled = np.concatenate([y[test] for *_, test in folds]), np.concatenate(said)
+        actual, pooled = np.concatenate([y[test] for *_, test in folds]), np.concatenate(predicted)
         refit = clone(model).fit(X.iloc[training], y[training]).predict(X.iloc[held_out])
         votes = sum(np.eye(3)[fit.predict(X.iloc[held_out])] for fit in fits)
         scores = np.mean([fit.predict_proba(X.iloc[held_out]) for fit in fits], axis=0)
@@ -98,13 +98,13 @@ def test_regression(client):
     ).to_dict()
     *folds, (_, _, held_out) = cuts("ridge")
     fits = [Ridge(0.1).fit(X[train], y[train]) for _, train, _ in folds]
-    said = np.concatenate(
+    y_pred = np.concatenate(
         [fit.predict(X[test]) for fit, (*_, test) in zip(fits, folds, strict=True)]
     )
     actual = np.concatenate([y[test] for *_, test in folds])
     ridge, mean = result["models"]
     assert ridge["cv"]["rmse"]["value"] == pytest.approx(
-        metrics.root_mean_squared_error(actual, said)
+        metrics.root_mean_squared_error(actual, y_pred)
     )
     averaged = np.mean([fit.predict(X[held_out]) for fit in fits], axis=0)
     assert ridge["held_out_ensemble"]["r2"]["value"] == pytest.approx(
@@ -248,20 +248,20 @@ def test_scores_stay_with_their_labels_when_a_fold_lacks_a_class(client):
     models = {"tree": DecisionTreeClassifier(), "svm": LinearSVC()}
     result = evaltrack.run(models, X, y, held_out=0, **QUICK).to_dict()
     for name in models:
-        said = artifact(client, by_name(result)[name]["run_id"], "predictions.parquet")
-        best = said.filter(like="score:").idxmax(axis=1).str.removeprefix("score:")
-        assert best.tolist() == said["predicted"].tolist()
-        assert said.set_index("row").loc[0, "predicted"] == "b"
+        predicted = artifact(client, by_name(result)[name]["run_id"], "predictions.parquet")
+        best = predicted.filter(like="score:").idxmax(axis=1).str.removeprefix("score:")
+        assert best.tolist() == predicted["predicted"].tolist()
+        assert predicted.set_index("row").loc[0, "predicted"] == "b"
 
 
 def test_the_vote_breaks_ties_by_score_and_then_by_label():
     def member(values, scores):
         return Predictions(np.array(values), np.array(scores), True)
 
-    said = vote(
+    predicted = vote(
         [member([0, 0], [[0.6, 0.4], [0.7, 0.3]]), member([1, 1], [[0.1, 0.9], [0.3, 0.7]])], 2
     )
-    assert said.values.tolist() == [1, 0]
+    assert predicted.y_pred.tolist() == [1, 0]
 
 
 class Broken(GaussianNB):

@@ -147,6 +147,6 @@ def test_a_study_file_has_ranges_and_decisions(client, tmp_path):
         'save = "none"\n'
     )
     model = by_name(cli("run", "study.toml", "--json").json)["m"]
-    said = artifact(client, model["run_id"], "predictions.parquet")
+    predicted = artifact(client, model["run_id"], "predictions.parquet")
     assert len(model["tuning"]) == 2
-    assert ((said["score:malignant"] >= 0.3) == (said["predicted"] == "malignant")).all()
+    assert ((predicted["score:malignant"] >= 0.3) == (predicted["predicted"] == "malignant")).all()

@@ -104,12 +104,12 @@ def test_sizes_and_class_shares(frame, folds, share):
     splits = split(frame, folds=folds, held_out=share)
     assert len(splits.held_out) == round(share * len(frame))
     assert np.ptp([len(fold.test) for fold in splits.folds]) <= 1
-    counts = np.bincount(splits.rows.actual)
+    counts = np.bincount(splits.rows.y_true)
     per_fold = [
-        np.bincount(splits.rows.actual[f.test], minlength=len(counts)) for f in splits.folds
+        np.bincount(splits.rows.y_true[f.test], minlength=len(counts)) for f in splits.folds
     ]
     assert np.ptp(per_fold, axis=0).max() <= 1
-    held = np.bincount(splits.rows.actual[splits.held_out], minlength=len(counts))
+    held = np.bincount(splits.rows.y_true[splits.held_out], minlength=len(counts))
     assert (held < counts).all()
     if len(splits.held_out) >= (counts > 1).sum():
         assert ((held > 0) == (counts > 1)).all()

@@ -87,7 +87,7 @@ def test_similar_labels(load):
     assert "'yes', 'Yes.'" in notice.message
     merged = load(content, merge_labels=True)
     assert (merged.rows.labels, merged.notices) == (("no", "yes"), ())
-    assert merged.rows.actual.tolist() == [1, 1, 1, 0]
+    assert merged.rows.y_true.tolist() == [1, 1, 1, 0]
 
 
 @pytest.mark.parametrize(
@@ -145,7 +145,7 @@ def test_test_data_follows_the_data(load):
     )
     assert data.table.to_dict("list") == {"code": ["7", "x", "7", "8"], "size": [1.5, 2, 2.5, 3]}
     assert (data.rows.numbers.tolist(), data.test_rows) == ([0, 1, 3, 4], 2)
-    assert data.rows.actual.tolist() == [0, 1, 1, 2]
+    assert data.rows.y_true.tolist() == [0, 1, 1, 2]
     assert data.rows.ids.tolist() == ["1", "2", "t1", "t2"]
     assert [notice.code for notice in data.notices] == ["missing-target", "unseen-labels"]
 

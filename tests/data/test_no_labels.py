@@ -106,9 +106,9 @@ def test_choices_that_never_stand_alone_are_no_decimals(load):
 
 
 def test_decimal_commas_are_still_numbers(load):
-    assert load(table(["3", "5", "3,5"]), decimal="comma").rows.actual[2] == 3.5
-    assert load(table(["3,25", "17,5", "4", "8,75"])).rows.actual[0] == 3.25
-    assert load(table(["3", "5", "3,5"]).replace("\t", ";")).rows.actual[2] == 3.5
+    assert load(table(["3", "5", "3,5"]), decimal="comma").rows.y_true[2] == 3.5
+    assert load(table(["3,25", "17,5", "4", "8,75"])).rows.y_true[0] == 3.25
+    assert load(table(["3", "5", "3,5"]).replace("\t", ";")).rows.y_true[2] == 3.5
     assert len(load(table(["Law, crime", "Health", "Labour"])).rows.labels) == 3
 
 
@@ -176,12 +176,12 @@ def test_spss_and_stata_have_labels_and_declared_gaps(tmp_path, write):
         frame, gaps = frame.replace({9: "a"}), {"missing_user_values": {"vote": ["a"]}}
     write(frame, tmp_path / "survey", variable_value_labels=labels, **gaps)
     data = load_dataset(tmp_path / "survey", None, DataOptions(target="vote"))
-    assert data.rows.shown(data.rows.actual).tolist() == ["Left", "Right", "Left"]
+    assert data.rows.shown(data.rows.y_true).tolist() == ["Left", "Right", "Left"]
     assert data.table.to_dict("list") == {"trust": [1, 3, 3], "age": [30.5, 41, 62]}
     scale = load_dataset(tmp_path / "survey", None, DataOptions(target="trust"))
     assert scale.rows.labels == ("3", "High", "Low")
     amounts = load_dataset(tmp_path / "survey", None, DataOptions(target="vote", task="regression"))
-    assert amounts.rows.actual.tolist() == [1, 2, 1]
+    assert amounts.rows.y_true.tolist() == [1, 2, 1]
     whole = (tmp_path / "survey").read_bytes()
     (tmp_path / "survey").write_bytes(whole[: len(whole) // 3])
     with pytest.raises(InputError, match="cannot be read"):

@@ -79,7 +79,7 @@ def test_clean_file(load):
     assert data.table["Full Name"].tolist() == ["Zoë – née B", "Smith, J", "NA", "007"]
     assert data.table["amount"].fillna(99).tolist() == [1234.5, 2.25, 99, -7]
     assert data.table["when"][1] == pd.Timestamp("2020-03-25")
-    assert data.rows.actual.tolist() == [1, 0, 1, 0]
+    assert data.rows.y_true.tolist() == [1, 0, 1, 0]
     assert data.features is data.table
 
 

@@ -120,7 +120,7 @@ def test_columns_lined_up_with_spaces_before_a_quoted_name(load):
         '18.5   8   307.0\t"ford torino"\n 9.0   4   ?    \t"fiat, 124"\n26.5   6   97.50\t"vw"\n'
     )
     data = load(rows, no_header=True, target="1")
-    assert data.rows.actual.tolist() == [18.5, 9, 26.5]
+    assert data.rows.y_true.tolist() == [18.5, 9, 26.5]
     assert data.table.fillna(0).to_dict("list") == {
         "2": [8, 4, 6],
         "3": [307, 0, 97.5],

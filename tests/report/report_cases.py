@@ -70,7 +70,7 @@ class Study:
         )
 
     def predictions(self, positions, skill, scores=True):
-        actual, classes = self.splits.rows.actual[positions], len(self.splits.rows.labels)
+        actual, classes = self.splits.rows.y_true[positions], len(self.splits.rows.labels)
         if not classes:
             noisy = actual + self.rng.normal(0, 50 / (skill or 1), len(actual))
             return Predictions(noisy if skill else np.full(len(actual), 200.0))
@@ -186,7 +186,7 @@ def _unanswered():
     """Answers that were made elsewhere, of which some are missing."""
     study = Study(("a", "b", "c"), folds=0, held_out=1)
     first = study.record("prompt-1", 3, scores=False, train=None)
-    first.held_out.values[:20] = -1
+    first.held_out.y_pred[:20] = -1
     return study.compare({"prompt-2": 1}, extra=[first], scores=False, train=None)
 
 
@@ -227,7 +227,7 @@ def coded_study(folder, name="coded.csv", labels=("a", "b", "c")):
     study = Study(labels, rows=200, ids=np.array([f"k{n}" for n in range(200)], object))
     rows = study.splits.rows
     texts = [f"=confidential minutes of meeting {n} of the board" for n in range(200)]
-    data = pd.DataFrame({"key": rows.ids, "text": texts, "y": rows.shown(rows.actual)})
+    data = pd.DataFrame({"key": rows.ids, "text": texts, "y": rows.shown(rows.y_true)})
     data = pd.concat([data[:1], pd.DataFrame({"key": ["none"], "text": ["not coded"]}), data[1:]])
     data.to_csv(folder / name, index=False)
     options = {"target": "y", "id": "key", "text": ["text"]}

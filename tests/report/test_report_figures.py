@@ -88,23 +88,23 @@ def test_the_confusion_matrix_has_actual_classes_as_rows():
     cells = sorted(
         (float(t.get("y")), float(t.get("x")), t.text) for t in drawn if t.text.isdigit()
     )
-    expected = metrics.confusion_matrix(scored.actual, scored.predicted.values)
+    expected = metrics.confusion_matrix(scored.y_true, scored.predicted.y_pred)
     assert [int(count) for *_, count in cells] == expected.ravel().tolist()
 
 
 def test_curves_of_scores_equal_scikit_learns():
     scored = Assessment(Study(costs=COSTS).record("m", 1)).cv.pooled
-    scores = scored.predicted.scores[:, 1]
+    scores = scored.predicted.y_score[:, 1]
     scores[:] = scores.round(2)  # ties
     true, false = thresholds.alarms(scored, 1)
-    fpr, tpr, _ = metrics.roc_curve(scored.actual, scores, drop_intermediate=False)
+    fpr, tpr, _ = metrics.roc_curve(scored.y_true, scores, drop_intermediate=False)
     assert true / true[-1] == pytest.approx(tpr[1:]) and false / false[-1] == pytest.approx(fpr[1:])
-    came_true, stated = calibration_curve(scored.actual, scores, n_bins=10, strategy="quantile")
+    came_true, stated = calibration_curve(scored.y_true, scores, n_bins=10, strategy="quantile")
     assert np.array(thresholds.reliability(scored, 1)) == pytest.approx(
         np.array([stated, came_true])
     )
     cuts = np.array([0, 0.02, 0.5, 1])
-    by_hand = [COSTS[scored.actual, (scores >= cut).astype(int)].mean() for cut in cuts]
+    by_hand = [COSTS[scored.y_true, (scores >= cut).astype(int)].mean() for cut in cuts]
     assert thresholds.cost_at(scored, COSTS, 1, cuts) == pytest.approx(by_hand)
 
 

@@ -31,10 +31,10 @@ def test_the_csv_has_every_mistake_with_its_own_text(tmp_path):
     saved(comparison, tmp_path)
     listed = pd.read_csv(tmp_path / "report-mistakes.csv")
     scored = comparison.models[0].assessment.cv.pooled
-    wrong = scored.predicted.values != scored.actual
-    said = dict(zip(scored.rows.ids, scored.rows.shown(scored.predicted.values), strict=True))
+    wrong = scored.predicted.y_pred != scored.y_true
+    predicted = dict(zip(scored.rows.ids, scored.rows.shown(scored.predicted.y_pred), strict=True))
     assert sorted(listed["id"]) == sorted(scored.rows.ids[wrong])
-    assert listed["predicted"].tolist() == [said[key] for key in listed["id"]]
+    assert listed["predicted"].tolist() == [predicted[key] for key in listed["id"]]
     found = data.loc[listed["row"]]
     assert listed[["id", "actual"]].to_numpy().tolist() == found[["key", "y"]].to_numpy().tolist()
     assert listed["text"].tolist() == ["'" + text for text in found["text"]]

@@ -115,7 +115,7 @@ def test_missing_answers_are_counted_and_nothing_is_called_held_out():
     comparison = CASES["predictions"]()
     scored = comparison.entry("prompt-1").assessment.held_out
     confusions = commonest_confusions(scored, 99)
-    assert sum(count for _, said, count, _ in confusions if said == "(no answer)") == 20
+    assert sum(count for _, predicted, count, _ in confusions if predicted == "(no answer)") == 20
     page = report_html(Report(comparison)).partition("<body")[2].partition("Methods")[0]
     for text in (flat(comparison), page):
         assert "scored rows" in text and "held-out" not in text and "fold" not in text

@@ -90,8 +90,8 @@ def test_three_models_fit_one_screen(name):
 def test_the_figure_to_report_is_the_winners_held_out_score():
     comparison = case("binary")
     record = comparison.models[0].assessment.record
-    actual = record.splits.rows.actual[record.splits.held_out]
-    error = np.mean(record.held_out.values != actual)
+    actual = record.splits.rows.y_true[record.splits.held_out]
+    error = np.mean(record.held_out.y_pred != actual)
     assert f"Report its held-out error rate: {error:.3f} (95%" in flat(comparison)
 
 
@@ -182,9 +182,9 @@ def test_the_gate_names_the_candidate_even_where_it_ranks_second():
         ("data sets", "Friedman's test", "Nadeau"),
     ],
 )
-def test_the_methods_are_true_to_the_design(name, said, unsaid):
+def test_the_methods_are_true_to_the_design(name, predicted, unsaid):
     paragraph = methods_paragraph(Report(case(name)))
-    assert said in paragraph and unsaid not in paragraph
+    assert predicted in paragraph and unsaid not in paragraph
 
 
 def test_rounding_never_tells_a_falsehood():

@@ -40,10 +40,10 @@ def guesses(rng, actual, classes, skill=1.0, scores="probabilities"):
     margins = rng.normal(size=(len(actual), classes)) + skill * np.eye(classes)[actual]
     if scores == "tied":
         margins = margins.round()
-    said = margins.argmax(axis=1)
+    predicted = margins.argmax(axis=1)
     if scores in ("margins", "none"):
-        return Predictions(said, margins if scores == "margins" else None)
-    return Predictions(said, special.softmax(margins, axis=1), True)
+        return Predictions(predicted, margins if scores == "margins" else None)
+    return Predictions(predicted, special.softmax(margins, axis=1), True)
 
 
 def reference(name, actual, predicted, scoring, weights=None, labels=None):
@@ -52,30 +52,32 @@ def reference(name, actual, predicted, scoring, weights=None, labels=None):
         warnings.simplefilter("ignore")
         if "accuracy" in scoring.metrics:
             return _of_classes(name, actual, predicted, scoring, weights, labels)
-        return _of_numbers(name, actual, predicted.values, weights)
+        return _of_numbers(name, actual, predicted.y_pred, weights)
 
 
-def _of_numbers(name, y, said, weights):
+def _of_numbers(name, y, predicted, weights):
     counted = slice(None) if weights is None else weights > 0
     if name in ("r2", "correlation") and not np.ptp(y[counted]):
         return np.nan
     if name == "correlation":
-        table = np.cov(y - y[0], said - said[0], aweights=weights)
-        return table[0, 1] / np.sqrt(table.diagonal()).prod() if np.ptp(said[counted]) else np.nan
+        table = np.cov(y - y[0], predicted - predicted[0], aweights=weights)
+        return (
+            table[0, 1] / np.sqrt(table.diagonal()).prod() if np.ptp(predicted[counted]) else np.nan
+        )
     function = {
         "mse": sk.mean_squared_error,
         "rmse": sk.root_mean_squared_error,
         "mae": sk.mean_absolute_error,
         "r2": sk.r2_score,
     }[name]
-    return function(y, said, sample_weight=weights)
+    return function(y, predicted, sample_weight=weights)
 
 
 def _of_classes(name, y, predicted, scoring, weights, labels):
-    said, scores = predicted.values, predicted.scores
+    y_pred, scores = predicted.y_pred, predicted.y_score
     classes = 0 if scores is None else scores.shape[1]
     counted = slice(None) if weights is None else weights > 0
-    occurring, appearing = np.unique(y[counted]), np.union1d(y[counted], said[counted])
+    occurring, appearing = np.unique(y[counted]), np.union1d(y[counted], y_pred[counted])
     weighted = {"sample_weight": weights}
     if name in ("roc_auc", "average_precision"):
         if scores is None or len(occurring) < 2:
@@ -92,7 +94,7 @@ def _of_classes(name, y, predicted, scoring, weights, labels):
             return sk.brier_score_loss(y == 1, scores[:, 1], pos_label=True, **weighted)
         return np.average(((scores - np.eye(classes)[y]) ** 2).sum(axis=1), weights=weights)
     if name == "cost":
-        return np.average(scoring.costs[y, said], weights=weights)
+        return np.average(scoring.costs[y, y_pred], weights=weights)
     if name == "mcc" and len(occurring) < 2:
         return np.nan
     stem, _, average = name.partition("_")
@@ -101,9 +103,9 @@ def _of_classes(name, y, predicted, scoring, weights, labels):
             return np.nan
         function = getattr(sk, f"{stem}_score")
         labels = appearing if labels is None else labels
-        return function(y, said, labels=labels, average=average or "binary", **weighted)
+        return function(y, y_pred, labels=labels, average=average or "binary", **weighted)
     if name == "balanced_accuracy" and labels is not None:
-        return sk.recall_score(y, said, labels=labels, average="macro", **weighted)
+        return sk.recall_score(y, y_pred, labels=labels, average="macro", **weighted)
     function = {
         "error_rate": sk.zero_one_loss,
         "accuracy": sk.accuracy_score,
@@ -111,7 +113,7 @@ def _of_classes(name, y, predicted, scoring, weights, labels):
         "kappa": sk.cohen_kappa_score,
         "mcc": sk.matthews_corrcoef,
     }[name]
-    return function(y, said, **weighted)
+    return function(y, y_pred, **weighted)
 
 
 def splits_of(actual, classes, folds, repeats=1, groups=None, **known):
@@ -135,7 +137,7 @@ def splits_of(actual, classes, folds, repeats=1, groups=None, **known):
 
 def targets_of(splits):
     """The targets that a model's predictions follow."""
-    return splits.rows.actual[splits.tested if splits.folds else splits.held_out]
+    return splits.rows.y_true[splits.tested if splits.folds else splits.held_out]
 
 
 def assessed(name, splits, scoring, predicted, baseline=False, roles=None, test="fold", **parts):
@@ -169,6 +171,6 @@ def fold_starts(splits):
 
 def wrong_on(actual, rows):
     """Two-class predictions that miss exactly these rows."""
-    said = actual.copy()
-    said[rows] = 1 - said[rows]
-    return Predictions(said)
+    predicted = actual.copy()
+    predicted[rows] = 1 - predicted[rows]
+    return Predictions(predicted)

@@ -18,8 +18,8 @@ GROUPS = np.arange(600) // 6
 
 def warnings_of(splits, metric="error_rate", skills=(3, 0), **settings):
     rng = np.random.default_rng(0)
-    said = {f"model {n}": guesses(rng, targets_of(splits), 2, s) for n, s in enumerate(skills)}
-    return compared(splits, metric, said, **settings)
+    predicted = {f"model {n}": guesses(rng, targets_of(splits), 2, s) for n, s in enumerate(skills)}
+    return compared(splits, metric, predicted, **settings)
 
 
 @pytest.mark.parametrize(
@@ -67,20 +67,22 @@ def test_a_splitter_that_tests_rows_again_is_named():
 def classifier(train, test, confidence=None):
     """With error rates `train` and `test`, and this probability for every predicted class."""
     splits = splits_of(CLASSES, 2, 5)
-    said = wrong_on(targets_of(splits), np.random.default_rng(0).permutation(600) < 600 * test)
+    predicted = wrong_on(targets_of(splits), np.random.default_rng(0).permutation(600) < 600 * test)
     on_training = {"error_rate": [train]}
     if confidence:
-        said = Predictions(said.values, abs(np.eye(2)[said.values] - (1 - confidence)), True)
+        predicted = Predictions(
+            predicted.y_pred, abs(np.eye(2)[predicted.y_pred] - (1 - confidence)), True
+        )
         on_training["brier"] = [train * confidence**2 + (1 - train) * (1 - confidence) ** 2]
-    return assessed("model", splits, scoring_for(2), said, train=pd.DataFrame(on_training))
+    return assessed("model", splits, scoring_for(2), predicted, train=pd.DataFrame(on_training))
 
 
 def regressor(train, test):
     """With these mean squared errors, on a target of variance 1."""
     splits = splits_of(CLASSES * 2.0, 0, 5)
-    said = targets_of(splits) + np.random.default_rng(0).normal(size=600) * np.sqrt(test)
+    predicted = targets_of(splits) + np.random.default_rng(0).normal(size=600) * np.sqrt(test)
     on_training = pd.DataFrame({"mse": [train]})
-    return assessed("model", splits, scoring_for(0), Predictions(said), train=on_training)
+    return assessed("model", splits, scoring_for(0), Predictions(predicted), train=on_training)
 
 
 @pytest.mark.parametrize(

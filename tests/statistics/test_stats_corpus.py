@@ -5,7 +5,6 @@ import pytest
 
 from evaltrack._corpus.checked import Checked
 from evaltrack._corpus.differences import differences
-from evaltrack._corpus.estimators import Estimate
 from evaltrack._corpus.handover import hand_over
 from evaltrack._corpus.shares import (
     ADJUSTED,
@@ -17,6 +16,7 @@ from evaltrack._corpus.shares import (
     Shares,
 )
 from evaltrack._data.rows import Rows
+from evaltrack._metrics.estimate import Estimate
 from evaltrack._metrics.predictions import Predictions, joined
 from evaltrack._metrics.sureness import closest_calls_first, sureness
 
@@ -32,7 +32,7 @@ def draw(seed, count, shares, signal=1.5):
 
 
 def estimator(coded, new, random=False):
-    corpus = Corpus(new.said, np.full(len(new), -1))
+    corpus = Corpus(new.predicted, np.full(len(new), -1))
     return ShareEstimator(coded.rows, coded, corpus, coded.places if random else None)
 
 
@@ -53,7 +53,7 @@ def test_shares_follow_a_shift_that_counting_misses(same_scale):
     coded, new = draw(0, 3000, [0.6, 0.3, 0.1]), draw(1, 5000, [0.1, 0.2, 0.7])
     if not same_scale:
         coded = replace(coded, same_scale=False)
-        new = replace(new, said=replace(new.said, scores=new.said.scores * 20))
+        new = replace(new, predicted=replace(new.predicted, scores=new.predicted.y_score * 20))
     shares = estimator(coded, new).whole
     assert covers(shares, truth(new)) and shares.estimate.value.sum() == pytest.approx(1)
     assert abs(shares.estimate.value - truth(new)).max() < 0.06
@@ -62,8 +62,8 @@ def test_shares_follow_a_shift_that_counting_misses(same_scale):
 
 def test_by_classes_alone_it_is_the_textbook_adjusted_count():
     coded, new = replace(draw(0, 500, [0.5, 0.5]), same_scale=False), draw(1, 900, [0.3, 0.7])
-    false, true = (coded.said.values[coded.rows.actual == label].mean() for label in (0, 1))
-    expected = (new.said.values.mean() - false) / (true - false)
+    false, true = (coded.predicted.y_pred[coded.rows.y_true == label].mean() for label in (0, 1))
+    expected = (new.predicted.y_pred.mean() - false) / (true - false)
     assert estimator(coded, new).whole.estimate.value[1] == pytest.approx(expected)
 
 
@@ -77,7 +77,7 @@ def test_fewer_coded_rows_widen_the_interval_of_a_huge_corpus():
 def test_copies_in_a_group_add_no_certainty(random):
     coded, new = draw(0, 200, [0.5, 0.5]), draw(1, 20_000, [0.5, 0.5])
     copies = coded[np.repeat(coded.places, 5)]
-    copies = Checked(replace(copies.rows, groups=copies.places), copies.said, np.arange(1000))
+    copies = Checked(replace(copies.rows, groups=copies.places), copies.predicted, np.arange(1000))
     once, five = (width(estimator(each, new, random).whole) for each in (coded, copies))
     assert five == pytest.approx(once, rel=0.15)
 
@@ -106,15 +106,15 @@ def test_prediction_powered_shares_beat_the_samples_own():
 
 def test_survey_weights_undo_an_oversampled_class():
     coded, new = draw(0, 2000, [0.5, 0.5]), draw(1, 5000, [0.9, 0.1])
-    weights = np.where(coded.rows.actual == 0, 9.0, 1.0)
+    weights = np.where(coded.rows.y_true == 0, 9.0, 1.0)
     shares = estimator(replace(coded, rows=replace(coded.rows, weights=weights)), new, True).whole
     assert covers(shares, truth(new)) and shares.strain < STRAINED
 
 
 def test_copies_of_one_class_do_not_count_twice_in_prediction_powered_shares():
     coded, new = draw(0, 600, [0.5, 0.5], 0), draw(1, 2000, [0.5, 0.5], 0)
-    copied = np.flatnonzero(coded.rows.actual == 1)[:200]
-    corpus = Corpus(new.said, np.append(copied, np.full(1800, -1)))
+    copied = np.flatnonzero(coded.rows.y_true == 1)[:200]
+    corpus = Corpus(new.predicted, np.append(copied, np.full(1800, -1)))
     shares = ShareEstimator(coded.rows, coded, corpus, coded.places).whole
     assert shares.estimate.value == pytest.approx(shares.sample, abs=0.003)
 
@@ -122,7 +122,7 @@ def test_copies_of_one_class_do_not_count_twice_in_prediction_powered_shares():
 def test_coded_rows_count_by_their_codes_and_parts_need_their_own():
     coded, new = draw(0, 400, [0.5, 0.5]), draw(1, 400, [0.5, 0.5])
     wrong = Predictions(np.zeros(400, int), np.tile([9.0, -9.0], (400, 1)))
-    corpus = Corpus(joined([wrong, new.said]), np.append(coded.places, np.full(400, -1)))
+    corpus = Corpus(joined([wrong, new.predicted]), np.append(coded.places, np.full(400, -1)))
     found = ShareEstimator(coded.rows, coded, corpus, coded.places)
     assert covers(found.whole, (truth(coded) + truth(new)) / 2)
     parts = [found.part(np.arange(*span)) for span in ((0, 400), (300, 800), (390, 800))]
@@ -132,13 +132,13 @@ def test_coded_rows_count_by_their_codes_and_parts_need_their_own():
 
 def test_a_flood_of_copies_takes_the_codes_of_the_originals():
     coded = draw(0, 300, [0.5, 0.5])
-    which = np.tile(np.flatnonzero(coded.rows.actual == 1), 4)
-    corpus = Corpus(coded.said[which], np.full(len(which), -1), which, coded.places)
+    which = np.tile(np.flatnonzero(coded.rows.y_true == 1), 4)
+    corpus = Corpus(coded.predicted[which], np.full(len(which), -1), which, coded.places)
     assert ShareEstimator(coded.rows, coded, corpus).whole.estimate.value.tolist() == [0, 1]
 
 
 def left(coded, new, target=0.9):
-    return hand_over(coded, new.said, np.ones(len(new), bool), target)
+    return hand_over(coded, new.predicted, np.ones(len(new), bool), target)
 
 
 def test_the_accuracy_holds_and_most_of_the_possible_rows_are_left():
@@ -146,7 +146,7 @@ def test_the_accuracy_holds_and_most_of_the_possible_rows_are_left():
     for seed in range(30):
         new = draw(100 + seed, 2000, [0.5, 0.5])
         confident = left(draw(seed, 800, [0.5, 0.5]), new).confident
-        held.append((new.said.values == new.rows.actual)[confident].mean() >= 0.9)
+        held.append((new.predicted.y_pred == new.rows.y_true)[confident].mean() >= 0.9)
         shares.append(confident.mean())
     assert np.mean(held) >= 0.9 and np.mean(shares) > 0.6
 
@@ -160,14 +160,14 @@ def test_all_rows_or_none_are_left_at_the_extremes():
 
 def test_the_cut_rises_where_the_hard_class_is_more_common():
     coded, new = draw(0, 2000, [0.9, 0.1]), draw(1, 3000, [0.3, 0.7])
-    right, found = new.said.values == new.rows.actual, left(coded, new, 0.88)
+    right, found = new.predicted.y_pred == new.rows.y_true, left(coded, new, 0.88)
     assert left(coded, draw(1, 3000, [0.9, 0.1]), 0.88).confident.all() and right.mean() < 0.83
     assert found.shifted and right[found.confident].mean() >= 0.88
 
 
 def test_scores_of_another_size_do_not_pass_more_rows():
     coded, new = draw(0, 800, [0.5, 0.5]), draw(1, 3000, [0.5, 0.5])
-    inflated = replace(new, said=replace(new.said, scores=new.said.scores * 20))
+    inflated = replace(new, predicted=replace(new.predicted, scores=new.predicted.y_score * 20))
     capped = left(replace(coded, same_scale=False), inflated).confident.mean()
     assert capped == pytest.approx(left(coded, new).confident.mean(), abs=0.04)
 
@@ -183,15 +183,15 @@ def test_shares_hold_after_a_model_has_taken_the_hardest_rows(random):
     held = []
     for seed in range(10):
         coded, new = draw(seed, 600, [0.7, 0.3], 2), draw(100 + seed, 3000, [0.7, 0.3], 2)
-        hard, places = closest_calls_first(new.said.scores)[:1200], np.full(3000, -1)
+        hard, places = closest_calls_first(new.predicted.y_score)[:1200], np.full(3000, -1)
         places[hard] = np.arange(600, 1800)
         actual, selection = (
-            np.append(coded.rows.actual, new.rows.actual[hard]),
+            np.append(coded.rows.y_true, new.rows.y_true[hard]),
             np.repeat([0, 2], [600, 1200]),
         )
-        rows = replace(coded.rows, actual=actual, numbers=np.arange(1800), selection=selection)
+        rows = replace(coded.rows, y_true=actual, numbers=np.arange(1800), selection=selection)
         sample = coded.places if random else None
-        shares = ShareEstimator(rows, coded, Corpus(new.said, places), sample).whole
+        shares = ShareEstimator(rows, coded, Corpus(new.predicted, places), sample).whole
         held.append(covers(shares, truth(new)) and shares.strain < STRAINED)
     assert sum(held) >= 9
 

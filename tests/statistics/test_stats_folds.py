@@ -31,8 +31,10 @@ def cross_validation(seed, classes, folds, repeats=1, rows=61, skill=1.0):
         actual[0] = 2  # leaving out its fold removes a class
     splits = splits_of(actual, classes, folds, repeats)
     y = targets_of(splits)
-    said = guesses(rng, y, classes, skill) if classes else Predictions(y + rng.normal(size=len(y)))
-    return assessed("model", splits, scoring_for(classes), said)
+    predicted = (
+        guesses(rng, y, classes, skill) if classes else Predictions(y + rng.normal(size=len(y)))
+    )
+    return assessed("model", splits, scoring_for(classes), predicted)
 
 
 @pytest.mark.parametrize(("classes", "k", "repeats"), [(2, 4, 2), (4, 3, 1), (0, 5, 2)])
@@ -45,7 +47,7 @@ def test_values_and_intervals_equal_a_plain_recomputation(classes, k, repeats):
         def on(rows, labels=None, name=name):
             return reference(
                 name,
-                cv.pooled.actual[rows],
+                cv.pooled.y_true[rows],
                 cv.pooled.predicted[rows],
                 model.scoring,
                 labels=labels,
@@ -74,15 +76,15 @@ def test_leave_one_out_pools_every_metric():
     cv = model.cv
     for name, metric in model.scoring.metrics.items():
         assert cv.value(metric) == pytest.approx(
-            reference(name, cv.pooled.actual, cv.pooled.predicted, model.scoring)
+            reference(name, cv.pooled.y_true, cv.pooled.predicted, model.scoring)
         )
 
 
 def test_one_vast_error_does_not_wipe_out_the_other_folds():
     splits = splits_of(np.arange(30.0), 0, 3)
-    said = targets_of(splits) + 1
-    said[0] = 1e10
-    cv = CrossValidation(splits, Predictions(said))
+    predicted = targets_of(splits) + 1
+    predicted[0] = 1e10
+    cv = CrossValidation(splits, Predictions(predicted))
     without_it = (
         3 * cv.value(built_in_metrics()["rmse"])
         - cv.fold_pseudo_values(built_in_metrics()["rmse"])[0]
@@ -106,10 +108,10 @@ def test_proportions_get_wilsons_interval(wrong, rows):
 
 def test_copies_of_rows_in_groups_do_not_narrow_the_interval():
     actual = np.arange(40) % 2
-    said = wrong_on(actual, slice(12))
+    predicted = wrong_on(actual, slice(12))
     copies = np.repeat(np.arange(40), 25)
-    single = estimate_on_rows(built_in_metrics()["error_rate"], scored_of(actual, said, 2))
-    grouped = scored_of(actual[copies], said[copies], 2, groups=copies)
+    single = estimate_on_rows(built_in_metrics()["error_rate"], scored_of(actual, predicted, 2))
+    grouped = scored_of(actual[copies], predicted[copies], 2, groups=copies)
     estimate = estimate_on_rows(built_in_metrics()["error_rate"], grouped)
     assert estimate.high - estimate.low == pytest.approx(single.high - single.low, rel=0.2)
 

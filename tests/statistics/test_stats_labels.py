@@ -49,8 +49,8 @@ def noisy(share, repeats=1, rows=1200):
     return splits, swapped, model
 
 
-def precision(splits, swapped, *said):
-    found = find_doubts(splits, said)
+def precision(splits, swapped, *predicted):
+    found = find_doubts(splits, predicted)
     return average_precision_score(swapped[found.positions], found.doubt)
 
 
@@ -65,19 +65,19 @@ def test_a_model_of_any_form_adds_to_the_others_and_a_useless_one_takes_nothing(
 
 def test_the_unit_of_margins_changes_nothing_and_an_infinite_one_is_survived():
     splits, swapped, model = noisy(0.1)
-    said = model(3)
-    scaled = dataclasses.replace(said, scores=said.scores * 1000 + 7)
-    one, other = find_doubts(splits, [said]), find_doubts(splits, [scaled])
+    predicted = model(3)
+    scaled = dataclasses.replace(predicted, scores=predicted.y_score * 1000 + 7)
+    one, other = find_doubts(splits, [predicted]), find_doubts(splits, [scaled])
     assert one.doubt == pytest.approx(other.doubt, abs=1e-3)
-    said.scores[:5, 3] = -np.inf
-    assert precision(splits, swapped, said) > 0.8
+    predicted.y_score[:5, 3] = -np.inf
+    assert precision(splits, swapped, predicted) > 0.8
 
 
 @pytest.mark.parametrize("share", [0, 0.1])
 def test_the_doubtful_labels_number_about_as_many_as_were_swapped(share):
     splits, swapped, model = noisy(share, repeats=2)
-    said = [model(3), model(3, "probabilities")]
-    found, sampled = find_doubts(splits, said), find_doubts(splits, said, most=600)
+    predicted = [model(3), model(3, "probabilities")]
+    found, sampled = find_doubts(splits, predicted), find_doubts(splits, predicted, most=600)
     assert sorted(found.positions) == list(splits.training)
     assert (np.diff(found.doubt) <= 0).all()
     assert found.doubtful == pytest.approx(swapped[splits.training].sum(), rel=0.15, abs=3)
@@ -89,10 +89,10 @@ def test_regression_ranks_by_the_residual_of_the_better_model():
     rng = np.random.default_rng(0)
     true = rng.normal(100, 20, 400)
     splits = splits_of(true * np.where(np.arange(400) == 17, 1000, 1))
-    said = [Predictions(true[splits.tested] + rng.normal(0, sd, 350)) for sd in (30, 1)]
-    found = find_doubts(splits, said)
+    predicted = [Predictions(true[splits.tested] + rng.normal(0, sd, 350)) for sd in (30, 1)]
+    found = find_doubts(splits, predicted)
     assert found.positions[0] == 17
-    assert found.doubt == pytest.approx(abs(splits.rows.actual[found.positions] - found.suggested))
+    assert found.doubt == pytest.approx(abs(splits.rows.y_true[found.positions] - found.suggested))
     assert np.std(found.suggested - true[found.positions]) < 1.1
 
 

@@ -20,8 +20,8 @@ def class_rows(seed, rows, classes, scores, groups=None):
     """Lopsided shares, so that small samples lack classes."""
     rng = np.random.default_rng(seed)
     actual = rng.choice(classes, rows, p=rng.dirichlet(np.ones(classes)))
-    said = guesses(rng, actual, classes, rng.uniform(0, 3), scores)
-    return scored_of(actual, said, classes, groups=groups)
+    predicted = guesses(rng, actual, classes, rng.uniform(0, 3), scores)
+    return scored_of(actual, predicted, classes, groups=groups)
 
 
 def scoring_of(scored):
@@ -38,7 +38,7 @@ def number_rows(seed, rows, offset=0.0, scale=1.0):
 
 def assert_values_match(scored):
     for name, value in scoring_of(scored).values(scored).items():
-        expected = reference(name, scored.actual, scored.predicted, scoring_of(scored))
+        expected = reference(name, scored.y_true, scored.predicted, scoring_of(scored))
         assert value == pytest.approx(expected, rel=1e-7, abs=1e-12, nan_ok=True), name
 
 
@@ -56,7 +56,7 @@ def test_number_metrics_equal_scikit_learns(seed, rows, offset, scale):
 @given(seeds, st.integers(1, 40), st.integers(2, 6))
 def test_per_class_scores_equal_scikit_learns(seed, rows, classes):
     scored = class_rows(seed, rows, classes, "none")
-    pair, labels = (scored.actual, scored.predicted.values), np.arange(classes)
+    pair, labels = (scored.y_true, scored.predicted.y_pred), np.arange(classes)
     precision, recall, f1, support = precision_recall_fscore_support(
         *pair, labels=labels, zero_division=0
     )
@@ -69,8 +69,8 @@ def test_per_class_scores_equal_scikit_learns(seed, rows, classes):
 
 
 def test_a_certain_mistake_has_scikit_learns_finite_log_loss():
-    said = np.array([0, 1, 1])
-    predicted = Predictions(said, np.eye(2)[said], True)
+    y_pred = np.array([0, 1, 1])
+    predicted = Predictions(y_pred, np.eye(2)[y_pred], True)
     assert_values_match(scored_of(np.array([0, 1, 0]), predicted, 2))
 
 
@@ -84,11 +84,11 @@ def test_a_certain_mistake_has_scikit_learns_finite_log_loss():
         ([1.0, 2.0, 3.0], [1e9 + 0.1] * 3, "correlation", "constant"),
     ],
 )
-def test_an_undefined_metric_is_missing_with_its_reason(actual, said, name, reason):
+def test_an_undefined_metric_is_missing_with_its_reason(actual, predicted, name, reason):
     classes = 2 if isinstance(actual[0], int) else 0
     scoring = scoring_for(classes)
     splits = splits_of(np.array(actual * 2), classes, 0)
-    model = assessed("model", splits, scoring, Predictions(np.array(said)), test=None)
+    model = assessed("model", splits, scoring, Predictions(np.array(predicted)), test=None)
     estimate = model.estimate("held_out", scoring.metrics[name])
     assert np.isnan([estimate.value, estimate.low, estimate.high]).all()
     assert reason in estimate.reason
@@ -98,7 +98,7 @@ def test_an_undefined_metric_is_missing_with_its_reason(actual, said, name, reas
 def assert_replicates_match(scored, replicate, tolerance=1e-9):
     weights = bootstrap_draws(scored.units.count)[scored.units.of_row, replicate]
     for name, metric in scoring_of(scored).metrics.items():
-        expected = reference(name, scored.actual, scored.predicted, scoring_of(scored), weights)
+        expected = reference(name, scored.y_true, scored.predicted, scoring_of(scored), weights)
         found = metric.replicates(scored)[replicate]
         assert found == pytest.approx(expected, abs=tolerance, nan_ok=True), name
 
@@ -133,8 +133,8 @@ def test_weighted_metrics_equal_scikit_learns_at_any_scale(seed, rows, classes, 
     plain = class_rows(seed, rows, classes, scores) if classes else number_rows(seed, rows)
     weights = np.random.default_rng(seed).lognormal(size=rows)
     for scale in (1e-6, 1e9):
-        scored = scored_of(plain.actual, plain.predicted, classes, weights=scale * weights)
+        scored = scored_of(plain.y_true, plain.predicted, classes, weights=scale * weights)
         scoring = scoring_of(scored)
         for name, value in scoring.values(scored).items():
-            expected = reference(name, scored.actual, scored.predicted, scoring, weights)
+            expected = reference(name, scored.y_true, scored.predicted, scoring, weights)
             assert value == pytest.approx(expected, rel=1e-6, abs=1e-7, nan_ok=True), name

@@ -33,9 +33,9 @@ def scored_rows(count, digits, weights=None):
 def test_values_within_scattered_units(metric, reference, count, digits, weighted):
     weights = np.random.default_rng(1).integers(4, size=count) / 3
     scored = scored_rows(count, digits, weights if weighted else None)
-    units, scores = Units(np.arange(count) % 3, 3), scored.predicted.scores[:, 1]
+    units, scores = Units(np.arange(count) % 3, 3), scored.predicted.y_score[:, 1]
     expected = [
-        reference(scored.actual[own], scores[own], sample_weight=weights[own] if weighted else None)
+        reference(scored.y_true[own], scores[own], sample_weight=weights[own] if weighted else None)
         for own in (units.of_row == n for n in range(3))
     ]
     found = metric.adapted(scored.rows, 1, None).by_unit(scored, units)
@@ -45,9 +45,9 @@ def test_values_within_scattered_units(metric, reference, count, digits, weighte
 @pytest.mark.parametrize(("metric", "reference"), REFERENCES)
 def test_a_rows_influence_is_the_slope_of_the_value_in_its_weight(metric, reference):
     scored, step = scored_rows(24, 0), 1e-6
-    scores = scored.predicted.scores[:, 1]
-    nudged = [reference(scored.actual, scores, sample_weight=w) for w in 1 + step * np.eye(24)]
-    slopes = (np.array(nudged) - reference(scored.actual, scores)) / step
+    scores = scored.predicted.y_score[:, 1]
+    nudged = [reference(scored.y_true, scores, sample_weight=w) for w in 1 + step * np.eye(24)]
+    slopes = (np.array(nudged) - reference(scored.y_true, scores)) / step
     found = metric.adapted(scored.rows, 1, None).influences(scored, Units(np.arange(24), 24))
     assert found == pytest.approx(slopes, abs=1e-6)
 

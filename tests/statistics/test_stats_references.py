@@ -77,16 +77,16 @@ def test_the_signed_rank_chances_equal_baycomps(seed):
 def test_the_632_plus_estimate_follows_efron_and_tibshirani(depth):
     X, y = (each[:150] for each in load_breast_cancer(return_X_y=True))
     rng, tree = np.random.default_rng(0), DecisionTreeClassifier(max_depth=depth, random_state=0)
-    said = tree.fit(X, y).predict(X)
-    whole, refits, losses = scored_of(y, Predictions(said), 2), [], np.full((30, 150), np.nan)
+    predicted = tree.fit(X, y).predict(X)
+    whole, refits, losses = scored_of(y, Predictions(predicted), 2), [], np.full((30, 150), np.nan)
     for line in losses:
         drawn = rng.integers(0, 150, 150)
         out = np.setdiff1d(np.arange(150), drawn)
         answers = tree.fit(X[drawn], y[drawn]).predict(X[out])
         line[out] = answers != y[out]
         refits.append(Scored(whole.rows[out], Predictions(answers)))
-    apparent, left_out = np.mean(said != y), np.nanmean(losses, axis=0).mean()
-    no_information = np.mean(y[:, None] != said)
+    apparent, left_out = np.mean(predicted != y), np.nanmean(losses, axis=0).mean()
+    no_information = np.mean(y[:, None] != predicted)
     weight = 0.632 / (1 - 0.368 * (left_out - apparent) / (no_information - apparent))
     expected = (1 - weight) * apparent + weight * left_out
     assert out_of_bag_estimate(whole, refits).value == pytest.approx(expected)

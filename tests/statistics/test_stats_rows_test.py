@@ -20,11 +20,11 @@ Y = np.random.default_rng(0).normal(size=ROWS)
 
 
 class Model:
-    """Its losses are absolute errors. `sway` makes each fit good or bad as a whole."""
+    """Its losses are absolute errors. `fit_variance` makes each fit good or bad as a whole."""
 
-    def __init__(self, splits, seed, optimism=0.0, sway=0.0, metric="mae"):
+    def __init__(self, splits, seed, optimism=0.0, fit_variance=0.0, metric="mae"):
         rng, self.splits = np.random.default_rng(seed), splits
-        losses = 1 + rng.random(ROWS) + sway * rng.random((len(splits.folds), 1))
+        losses = 1 + rng.random(ROWS) + fit_variance * rng.random((len(splits.folds), 1))
         own = list(zip(losses, splits.folds, strict=True))
         self.losses = np.concatenate([loss[fold.test] for loss, fold in own])
         self.test = np.array([loss[fold.test].mean() for loss, fold in own])
@@ -35,8 +35,10 @@ class Model:
                 np.array([loss[splits.train(fold)].mean() for loss, fold in own]) - optimism
             )
             parts["train"] = pd.DataFrame({metric: self.train})
-        said = Predictions(targets_of(splits) + self.losses)
-        self.assessment = assessed("m", splits, scoring_for(0, metric), said, test=None, **parts)
+        predicted = Predictions(targets_of(splits) + self.losses)
+        self.assessment = assessed(
+            "m", splits, scoring_for(0, metric), predicted, test=None, **parts
+        )
         self.metric = self.assessment.scoring.metric
 
     @property
@@ -56,18 +58,18 @@ def variance_of_mean(values):
     return values.var(ddof=1) / len(values)
 
 
-def sway(on_all_rows, k):
+def fit_variance(on_all_rows, k):
     return (k - 1) ** 2 / k * on_all_rows.var(ddof=1)
 
 
 def doubt(models, on_all_rows, v, k):
     optimism = sum((model.test.mean() - model.train.mean()) ** 2 for model in models)
-    return min(1, 0.1 + np.sqrt(sway(on_all_rows, k) / v) + optimism / (4 * v))
+    return min(1, 0.1 + np.sqrt(fit_variance(on_all_rows, k) / v) + optimism / (4 * v))
 
 
 def excess(model, k):
     v = variance_of_mean(model.by_row)
-    return np.clip(sway(model.on_all_rows, k) - v, 0, 6 * v)
+    return np.clip(fit_variance(model.on_all_rows, k) - v, 0, 6 * v)
 
 
 LEARNERS = [(0, 0), (0.02, 0), (0.01, 0.01), (0.5, 0), (0, 0.06), (0, 1), (None, 0)]
@@ -82,7 +84,10 @@ def test_a_pair_on_folds(k, r, learner):
     share, more = 1, 0
     if a.train is not None:
         fits = a.on_all_rows - b.on_all_rows
-        share, more = doubt([a, b], fits, v, k), min(excess(a, k) + excess(b, k), sway(fits, k))
+        share, more = (
+            doubt([a, b], fits, v, k),
+            min(excess(a, k) + excess(b, k), fit_variance(fits, k)),
+        )
     total = (1 - share) * v + share * ((1 + (1 - 1 / r) * (1 + 1 / k)) * v + f)
     df = min(ROWS - 1, (k * r - 1) * (total / (share * f)) ** 2)
     found = a.against(b)
@@ -111,11 +116,13 @@ def test_fits_that_agree_show_no_sway_on_uneven_weighted_folds():
     weights = np.random.default_rng(3).lognormal(size=ROWS)
     splits = splits_of(Y, 0, 5, groups=np.arange(ROWS) ** 2 // 4000, weights=weights)
     losses, scoring = 1 + np.random.default_rng(4).random(ROWS), scoring_for(0, "mae")
-    said = Predictions((Y + losses)[splits.tested])
+    predicted = Predictions((Y + losses)[splits.tested])
     trains = [splits.train(fold) for fold in splits.folds]
     train = pd.DataFrame({"mae": [np.average(losses[t], weights=weights[t]) - 1 for t in trains]})
     known, unknown = (
-        assessed("m", splits, scoring, said, test=None, train=table).estimate("cv", scoring.metric)
+        assessed("m", splits, scoring, predicted, test=None, train=table).estimate(
+            "cv", scoring.metric
+        )
         for table in (train, None)
     )
     assert (known.low, known.high) == pytest.approx((unknown.low, unknown.high))
@@ -165,8 +172,8 @@ def test_a_record_without_its_times_keeps_the_fold_test():
 )
 def test_a_winner_is_warned_of_where_the_design_misses_the_level(folds, roles, warns):
     splits, rng = splits_of(np.arange(ROWS) % 2, 2, folds), np.random.default_rng(0)
-    said = {f"model {skill}": guesses(rng, targets_of(splits), 2, skill) for skill in (3, 0)}
-    assert ("row-test" in codes(compared(splits, "f1", said, roles=roles, test=None))) == warns
+    predicted = {f"model {skill}": guesses(rng, targets_of(splits), 2, skill) for skill in (3, 0)}
+    assert ("row-test" in codes(compared(splits, "f1", predicted, roles=roles, test=None))) == warns
 
 
 @pytest.mark.slow

@@ -35,7 +35,7 @@ def test_a_segments_score_is_weighted_and_averaged_over_repeats():
     rows, repeats = record.splits.tested_rows, record.splits.fold_numbers[0]
     inside = rows.segments[0].codes == 3
     expected = [
-        metrics.f1_score(rows.actual[at], record.cv.values[at], sample_weight=rows.weights[at])
+        metrics.f1_score(rows.y_true[at], record.cv.y_pred[at], sample_weight=rows.weights[at])
         for at in (inside & (repeats == repeat) for repeat in (0, 1))
     ]
     estimate = segment.estimates["a"]
@@ -68,11 +68,13 @@ def test_segments_are_not_weak_because_auc_is_higher_across_them():
     assessment = study(metric="roc_auc", repeats=0, rows=4000)[0]
     record, rng = assessment.record, np.random.default_rng(0)
     rows = record.splits.rows
-    codes = (rng.random(len(rows)) < 0.1 + 0.8 * rows.actual).astype(int)
+    codes = (rng.random(len(rows)) < 0.1 + 0.8 * rows.y_true).astype(int)
     column = dataclasses.replace(rows.segments[0], codes=codes)
-    said = Predictions(record.held_out.values, record.held_out.scores + np.outer(codes, [0, 1]))
+    predicted = Predictions(
+        record.held_out.y_pred, record.held_out.y_score + np.outer(codes, [0, 1])
+    )
     splits = _WORLDS["segmented"](record.splits, (column,))
-    shifted = Assessment(dataclasses.replace(record, splits=splits, held_out=said))
+    shifted = Assessment(dataclasses.replace(record, splits=splits, held_out=predicted))
     whole = record.scoring.metric.value(shifted.held_out)
     for each in judged([shifted]):
         assert each.estimates["a"].high < whole and not each.is_weak

@@ -46,13 +46,13 @@ def test_on_one_repeat_the_fold_test_is_the_corrected_t(k):
 @pytest.mark.parametrize("name", ["error_rate", "f1", "roc_auc"])
 def test_the_fold_test_counts_one_repeat_and_uses_pseudo_values(name):
     splits, metric = two_classes(200, 5, repeats=4), scoring_for(2).metrics[name]
-    said = rivals(splits, a=1.5, b=0.5)
-    a, b = (assessed(key, splits, scoring_for(2), said[key]).cv for key in "ab")
+    predicted = rivals(splits, a=1.5, b=0.5)
+    a, b = (assessed(key, splits, scoring_for(2), predicted[key]).cv for key in "ab")
     difference = a.value(metric) - b.value(metric)
     error = np.std(a.fold_pseudo_values(metric) - b.fold_pseudo_values(metric), ddof=1) * np.sqrt(
         1 / 5 + 1 / 4
     )
-    (pair,) = compared(splits, name, said)["pairs"]
+    (pair,) = compared(splits, name, predicted)["pairs"]
     assert pair["corrected_t"]["df"] == 19
     assert pair["p"] == pytest.approx(2 * stats.t.sf(abs(difference) / error, 4))
     posterior = stats.t(4, difference, error)
@@ -66,8 +66,8 @@ def test_the_fold_test_counts_one_repeat_and_uses_pseudo_values(name):
 def test_mcnemar_decides_where_folds_have_no_spread(folds, metric):
     splits = two_classes(120, folds)
     y = targets_of(splits)
-    said = {"a": wrong_on(y, slice(5)), "b": wrong_on(y, slice(3, 20))}
-    (pair,) = compared(splits, metric, said)["pairs"]
+    predicted = {"a": wrong_on(y, slice(5)), "b": wrong_on(y, slice(3, 20))}
+    (pair,) = compared(splits, metric, predicted)["pairs"]
     assert (pair["test"], pair["a"], pair["verdict"]) == ("mcnemar", "a", "a_better")
     assert pair["p"] == pytest.approx(stats.binomtest(3, 18).pvalue)
     assert pair["difference"] == pytest.approx(built_in_metrics()[metric].sign * 12 / len(y))
@@ -91,16 +91,16 @@ def test_grouped_rows_are_tested_by_groups():
     """All of a's lead comes from one group, which McNemar's test would count 20 times."""
     splits = two_classes(400, 0, groups=np.arange(400) // 20)
     y = targets_of(splits)
-    said = {"a": Predictions(y), "b": wrong_on(y, slice(20))}
-    (pair,) = compared(splits, "error_rate", said)["pairs"]
+    predicted = {"a": Predictions(y), "b": wrong_on(y, slice(20))}
+    (pair,) = compared(splits, "error_rate", predicted)["pairs"]
     assert (pair["test"], pair["verdict"]) == ("bootstrap", "undecided")
 
 
 @pytest.mark.parametrize(("rows", "verdict"), [(290, "undecided"), (310, "equivalent")])
 def test_identical_models_are_equivalent_only_on_enough_rows(rows, verdict):
     splits = two_classes(rows, 5)
-    said = rivals(splits, a=1)["a"]
-    (pair,) = compared(splits, "error_rate", {"a": said, "b": said})["pairs"]
+    predicted = rivals(splits, a=1)["a"]
+    (pair,) = compared(splits, "error_rate", {"a": predicted, "b": predicted})["pairs"]
     assert pair["paired_t"] == pair["corrected_t"] == {"t": 0, "df": 4, "p": 1}
     assert (pair["verdict"], pair["p"], pair["high"]) == (verdict, 1, pytest.approx(3 / rows))
 
@@ -108,8 +108,8 @@ def test_identical_models_are_equivalent_only_on_enough_rows(rows, verdict):
 def test_a_constant_difference_goes_to_the_rows():
     splits = two_classes(50, 5)
     y = targets_of(splits)
-    said = {"a": Predictions(y), "b": wrong_on(y, fold_starts(splits))}
-    (pair,) = compared(splits, "error_rate", said)["pairs"]
+    predicted = {"a": Predictions(y), "b": wrong_on(y, fold_starts(splits))}
+    (pair,) = compared(splits, "error_rate", predicted)["pairs"]
     assert pair["paired_t"] == pair["corrected_t"] == {"t": None, "df": 4, "p": None}
     assert (pair["test"], pair["p"], pair["verdict"]) == ("mcnemar", 2 / 2**5, "undecided")
 
@@ -118,8 +118,8 @@ def test_a_constant_difference_goes_to_the_rows():
 def test_two_positives_prove_nothing_however_many_negatives(metric):
     splits = splits_of((np.arange(400) >= 398).astype(int), 2, 0)
     y = targets_of(splits)
-    said = {"a": Predictions(y), "b": Predictions(np.zeros_like(y))}
-    (pair,) = compared(splits, metric, said)["pairs"]
+    predicted = {"a": Predictions(y), "b": Predictions(np.zeros_like(y))}
+    (pair,) = compared(splits, metric, predicted)["pairs"]
     assert pair["verdict"] == "undecided"
 
 
@@ -135,16 +135,16 @@ def test_a_metric_missing_in_some_folds_uses_the_others():
 
 def test_a_model_without_the_metric_comes_last_and_is_not_judged():
     splits = two_classes(100, 5)
-    said = {"perfect": Predictions(targets_of(splits)), **rivals(splits, a=1)}
-    result = compared(splits, "log_loss", said)
+    predicted = {"perfect": Predictions(targets_of(splits)), **rivals(splits, a=1)}
+    result = compared(splits, "log_loss", predicted)
     assert list(by_name(result)) == ["a", "perfect"]
     assert (result["pairs"][0]["verdict"], result["pairs"][0]["p"]) == ("undecided", None)
 
 
 def test_baselines_are_a_holm_family_of_their_own():
     splits = two_classes(300, 10)
-    said = rivals(splits, a=2, b=0.8, chance=0)
-    between, *against = compared(splits, "error_rate", said, baselines=["chance"])["pairs"]
+    predicted = rivals(splits, a=2, b=0.8, chance=0)
+    between, *against = compared(splits, "error_rate", predicted, baselines=["chance"])["pairs"]
     assert between["p_holm"] == between["p"]
     assert against[0]["p_holm"] == pytest.approx(2 * against[0]["p"])
 
@@ -185,8 +185,8 @@ def test_refits_that_always_win_on_these_rows_still_leave_doubt():
     splits, scoring = two_classes(200, 0), scoring_for(2)
     y = targets_of(splits)
     a, b = (
-        assessed(name, splits, scoring, said, bootstrap=(said,) * 20)
-        for name, said in (("a", wrong_on(y, slice(20))), ("b", wrong_on(y, slice(20, 43))))
+        assessed(name, splits, scoring, predicted, bootstrap=(predicted,) * 20)
+        for name, predicted in (("a", wrong_on(y, slice(20))), ("b", wrong_on(y, slice(20, 43))))
     )
     refits = weigh_predictions(a, b, scoring.metric, 0.05).refits
     assert (refits.a_wins, refits.difference) == (1, pytest.approx(-0.03))
@@ -197,11 +197,11 @@ def test_refits_that_always_win_on_these_rows_still_leave_doubt():
 def test_folds_that_differ_only_in_size_do_not_decide(metric):
     splits = two_classes(128, 5)
     actual, starts = targets_of(splits), fold_starts(splits)[:, None]
-    said = {
+    predicted = {
         name: wrong_on(actual, (starts + np.arange(n)).ravel())
         for name, n in zip("ab", (5, 6), strict=True)
     }
-    found = compared(splits, metric, said)
+    found = compared(splits, metric, predicted)
     pair = found["pairs"][0]
     assert (pair["test"], pair["verdict"]) == ("mcnemar", "undecided")
     assert pair["p"] == pytest.approx(stats.binomtest(0, 5).pvalue)

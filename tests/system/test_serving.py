@@ -69,8 +69,8 @@ def test_a_version_is_served_and_evaluated_without_evaltrack(server, tmp_path, m
         assert ask(rows.to_csv(index=False), "text/csv") == expected["predicted"].tolist()
         records = json.loads(rows.to_json(orient="records"))
         body = json.dumps({"dataframe_records": records, "params": {"probabilities": True}})
-        said = pd.DataFrame(ask(body, "application/json"))
-        assert said["score:left"].tolist() == pytest.approx(expected["score:left"].tolist())
+        predicted = pd.DataFrame(ask(body, "application/json"))
+        assert predicted["score:left"].tolist() == pytest.approx(expected["score:left"].tolist())
         in_years = {"dataframe_records": [records[0] | {"age": "3 years"}]}
         refused = requests.post(f"http://127.0.0.1:{port}/invocations", json=in_years, timeout=60)
         assert refused.status_code == 400 and "'age' has another unit" in refused.json()["message"]

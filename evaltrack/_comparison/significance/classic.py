@@ -6,7 +6,7 @@ import numpy as np
 
 from evaltrack._comparison.significance.deciding import DecidingTest, ScoreDesign
 from evaltrack._comparison.significance.evidence import Basis, Evidence
-from evaltrack._comparison.significance.fixed_models import McNemar, row_test
+from evaltrack._comparison.significance.fixed_models import McNemar, fixed_models_test
 from evaltrack._comparison.significance.t_tests import t_test
 from evaltrack._metrics.estimate import mean_of_defined
 from evaltrack._metrics.folds import CrossValidation
@@ -61,7 +61,7 @@ class McNemarTest(McNemar, DecidingTest):
     def needs(self, splits: Splits, metric: Metric) -> str | None:
         rows = splits.rows[:1]
         if (
-            metric.counted_rows(Scored(rows, Predictions(rows.actual))) is None
+            metric.counted_rows(Scored(rows, Predictions(rows.y_true))) is None
             or not rows.are_plain
             or rows.times is not None
         ):
@@ -71,7 +71,7 @@ class McNemarTest(McNemar, DecidingTest):
     def on_folds(
         self, a: CrossValidation, b: CrossValidation, gap: float, metric: Metric, alpha: float
     ) -> Evidence:
-        return row_test(a.first, b.first, Basis.OUT_OF_FOLD, gap, metric, alpha)
+        return fixed_models_test(a.first, b.first, Basis.OUT_OF_FOLD, gap, metric, alpha)
 
     def eagerness(self, repeated: bool, on_folds: bool) -> str | None:
         return "it ignores how a model changes with its training rows" if on_folds else None

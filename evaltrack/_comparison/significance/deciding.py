@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from evaltrack._comparison.significance.evidence import Basis, Evidence, SignificanceTest
-from evaltrack._comparison.significance.fixed_models import row_test
+from evaltrack._comparison.significance.fixed_models import fixed_models_test
 from evaltrack._errors import InputError
 from evaltrack._metrics.folds import CrossValidation
 from evaltrack._metrics.metric import Metric
@@ -39,7 +39,7 @@ class DecidingTest(SignificanceTest):
     def on_held_out(
         self, a: Scored, b: Scored, gap: float, metric: Metric, alpha: float
     ) -> Evidence:
-        return row_test(a, b, Basis.HELD_OUT, gap, metric, alpha)
+        return fixed_models_test(a, b, Basis.HELD_OUT, gap, metric, alpha)
 
     def on_scores(self, a: np.ndarray, b: np.ndarray, table: ScoreDesign, alpha: float) -> Evidence:
         """From one score for each split, with no rows behind them."""

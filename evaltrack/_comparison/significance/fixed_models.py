@@ -13,7 +13,7 @@ from evaltrack._splits.table import Splits
 from evaltrack._warnings import Caution, Notice
 
 
-class RowTest(SignificanceTest):
+class FixedModelsTest(SignificanceTest):
     def method(self, on: Basis, splits: Splits | None, metric: Metric) -> str:
         return f"{self.title} on the {on.shown(splits)}, which {self._scope(on)}"
 
@@ -42,7 +42,7 @@ class RowTest(SignificanceTest):
         )
 
 
-class McNemar(RowTest):
+class McNemar(FixedModelsTest):
     name, title = "mcnemar", "McNemar's test"
 
     def _misses_level(self, on: Basis, splits: Splits) -> bool:
@@ -74,7 +74,7 @@ def mcnemar(a: np.ndarray, b: np.ndarray, alpha: float, on: Basis = Basis.HELD_O
     return Evidence(McNemar(), on, difference, low, high, p, error, rows - 1)
 
 
-class PairedBootstrap(RowTest):
+class PairedBootstrap(FixedModelsTest):
     """Student's t with the bootstrap's standard error, so that p can be as small as Holm needs."""
 
     name, title = "bootstrap", "paired bootstrap"
@@ -109,7 +109,7 @@ class PairedBootstrap(RowTest):
         return self.without_variation(on, gap, units_behind(metric, a), unseen)
 
 
-def row_test(
+def fixed_models_test(
     a: Scored, b: Scored, on: Basis, gap: float, metric: Metric, alpha: float, wider: float = 1
 ) -> Evidence:
     """`wider` multiplies the bootstrap's variance. McNemar's test stays exact."""

@@ -5,7 +5,7 @@ import numpy as np
 from evaltrack._comparison.significance.classic import CorrectedTTest
 from evaltrack._comparison.significance.deciding import IntervalTest, ScoreDesign
 from evaltrack._comparison.significance.evidence import Basis, Evidence
-from evaltrack._comparison.significance.fixed_models import row_test
+from evaltrack._comparison.significance.fixed_models import fixed_models_test
 from evaltrack._comparison.significance.t_tests import repeated_splits
 from evaltrack._metrics.estimate import corrected_error, row_interval, spread
 from evaltrack._metrics.folds import CrossValidation
@@ -28,7 +28,7 @@ class FoldTest(IntervalTest):
             return self.student(Basis.FOLDS, gap, error, df, alpha)
         # Nadeau and Bengio's allowance for the training sample, with each row counted once.
         wider = 1 + splits.test_ratio * len(splits.folds) * len(a.first) / len(splits.tested)
-        return row_test(a.first, b.first, Basis.OUT_OF_FOLD, gap, metric, alpha, wider)
+        return fixed_models_test(a.first, b.first, Basis.OUT_OF_FOLD, gap, metric, alpha, wider)
 
     def on_scores(self, a: np.ndarray, b: np.ndarray, table: ScoreDesign, alpha: float) -> Evidence:
         """Every split counts, repeated or not: gates that name this test must not move."""

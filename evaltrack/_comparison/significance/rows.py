@@ -25,6 +25,7 @@ from evaltrack._metrics.folds import CrossValidation
 from evaltrack._metrics.influence import influences_on_folds, influences_on_rows
 from evaltrack._metrics.metric import Metric
 from evaltrack._metrics.scored import Scored
+from evaltrack._record.legacy import lacks_time_order
 from evaltrack._splits.table import Splits
 from evaltrack._warnings import Caution, Notice
 
@@ -74,14 +75,17 @@ def _pair_on_folds(a: CrossValidation, b: CrossValidation, metric: Metric) -> tu
     if_unstable = margin * ((1 + restored) * v + folds.variance)
     each = [Stability.of(cv, metric) for cv in (a, b)]
     both = each[0] - each[1]
-    doubt = both.doubt(v)
-    total, from_folds = (1 - doubt) * v + doubt * if_unstable, doubt * margin * folds.variance
+    instability = both.instability(v)
+    total, from_folds = (
+        (1 - instability) * v + instability * if_unstable,
+        instability * margin * folds.variance,
+    )
     freedom = min(df, (folds.count - 1) * (total / from_folds) ** 2) if from_folds else df
-    # Each learner's excess is judged by its own V. What sways both alike cancels.
+    # Each learner's excess is judged by its own V. What moves both alike cancels.
     excess = sum(
         one.excess(unit_variance(own)[0]) for one, own in zip(each, influences, strict=True)
     )
-    return total + float(np.fmin(excess, both.sway)), freedom
+    return total + float(np.fmin(excess, both.fit_variance)), freedom
 
 
 def _model_on_folds(cv: CrossValidation, metric: Metric) -> tuple[float, float]:
@@ -97,13 +101,10 @@ def _model_on_folds(cv: CrossValidation, metric: Metric) -> tuple[float, float]:
     freedom = min(df, (folds.count - 1) * total / beyond_rows) if beyond_rows else df
     if_unstable = total if in_time else total * (1 + 2 * _margin(metric, scored)) / 3
     stability = Stability.of(cv, metric)
-    doubt = (1 + stability.doubt(v)) / 2  # one model's losses are skewed, as differences are not
-    return (1 - doubt) * v + doubt * if_unstable + stability.excess(v), freedom
-
-
-def _lacks_its_times(splits: Splits) -> bool:
-    """An older record has folds in time order, but not the order of the rows within them."""
-    return splits.design.name == "time" and splits.rows.times is None
+    instability = (
+        1 + stability.instability(v)
+    ) / 2  # one model's losses are skewed, as differences are not
+    return (1 - instability) * v + instability * if_unstable + stability.excess(v), freedom
 
 
 class RowsTest(IntervalTest):
@@ -112,7 +113,7 @@ class RowsTest(IntervalTest):
     def on_folds(
         self, a: CrossValidation, b: CrossValidation, gap: float, metric: Metric, alpha: float
     ) -> Evidence:
-        if _lacks_its_times(a.splits) or _lacks_its_times(b.splits):
+        if lacks_time_order(a.splits) or lacks_time_order(b.splits):
             return FoldTest().on_folds(a, b, gap, metric, alpha)
         variance, df = _pair_on_folds(a, b, metric)
         return self._evidence(
@@ -140,7 +141,7 @@ class RowsTest(IntervalTest):
     def interval_on_folds(
         self, cv: CrossValidation, metric: Metric, value: float
     ) -> tuple[float, float]:
-        if _lacks_its_times(cv.splits):
+        if lacks_time_order(cv.splits):
             return FoldTest().interval_on_folds(cv, metric, value)
         return _interval(metric, cv.first, value, *_model_on_folds(cv, metric))
 
@@ -213,7 +214,7 @@ def _has_rare_class(metric: Metric, scored: Scored) -> bool:
     rows = scored.rows
     if not (metric.is_row_mean and rows.has_classes):
         return False
-    sizes = np.bincount(rows.actual)
+    sizes = np.bincount(rows.y_true)
     return bool(sizes[sizes > 0].min() < 0.4 * len(rows) / len(rows.labels))
 
 
@@ -240,7 +241,7 @@ def _rare_units(metric: Metric, scored: Scored) -> float:
     units = units_behind(metric, scored)
     if rows.times is None or len(np.unique(rows.times)) < len(rows):
         return units
-    sides = rows.actual == (metric.positive or 0)
+    sides = rows.y_true == (metric.positive or 0)
     changes = int(np.count_nonzero(np.diff(sides[np.argsort(rows.times)])))
     return min(units, (changes + 2) // 2)
 

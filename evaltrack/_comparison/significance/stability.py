@@ -13,7 +13,7 @@ from evaltrack._metrics.folds import CrossValidation
 from evaltrack._metrics.metric import Metric
 from evaltrack._metrics.units import Units
 
-_LEAST_DOUBT = 0.1
+_LEAST_INSTABILITY = 0.1
 _MOST_EXCESS = 6  # times V. Past it the fits differ by chance, which the folds' spread counts
 
 
@@ -35,22 +35,24 @@ class Stability:
         return Stability(self.optimism + other.optimism, self.fits - other.fits, self.scale)
 
     @property
-    def sway(self) -> float:
+    def fit_variance(self) -> float:
         """The jackknife's variance of a fit's true score, over training samples."""
         defined = np.empty(0) if self.fits is None else self.fits[np.isfinite(self.fits)]
         return float(self.scale * defined.var(ddof=1)) if len(defined) > 1 else math.nan
 
-    def doubt(self, v: float) -> float:
+    def instability(self, v: float) -> float:
         """How much of the allowance for unstable learners is due: all of it, unless shown not."""
         if not v > 0:
             return 1
-        # The sway covaries with the rows' own variation, so it counts by its square root.
-        doubt = _LEAST_DOUBT + math.sqrt(self.sway / v) + self.optimism / (4 * v)
-        return doubt if doubt < 1 else 1
+        # It covaries with the rows' own variation, so it counts by its square root.
+        instability = (
+            _LEAST_INSTABILITY + math.sqrt(self.fit_variance / v) + self.optimism / (4 * v)
+        )
+        return instability if instability < 1 else 1
 
     def excess(self, v: float) -> float:
-        """The sway that even the whole allowance leaves out, as naive Bayes has on real data."""
-        excess = self.sway - v
+        """The variance that even the whole allowance leaves out, as naive Bayes has."""
+        excess = self.fit_variance - v
         return min(excess, _MOST_EXCESS * v) if excess > 0 else 0
 
 

@@ -95,8 +95,8 @@ def _shade(chart: Chart, shares: np.ndarray, corner: np.ndarray, cell: float, co
 @styled()
 def residual_chart(title: str, rows: str, scored: Scored, colour: str) -> Chart:
     """The residuals against the predictions."""
-    y_pred = scored.predicted.values
-    residuals = scored.actual - y_pred
+    y_pred = scored.y_pred
+    residuals = scored.y_true - y_pred
     subtitle, shown = f"{len(scored):,} {rows}. Nearer the line is better.", np.arange(len(scored))
     if len(scored) > _MOST_POINTS:
         drawn = np.random.default_rng(0).choice(len(scored), _MOST_POINTS, replace=False)

@@ -19,13 +19,13 @@ Models = Sequence[tuple[Key, Scored]]
 
 def _one_against_rest(scored: Scored, positive: int | None) -> tuple[np.ndarray, ...]:
     """Whether each score belongs to a true member, the scores, and their weights."""
-    scores, weights = np.asarray(scored.predicted.scores), scored.weighted(np.ones(len(scored)))
+    scores, weights = np.asarray(scored.predicted.y_score), scored.weighted(np.ones(len(scored)))
     if positive is not None:
-        return scored.actual == positive, scores[:, positive], weights
+        return scored.y_true == positive, scores[:, positive], weights
     rows = np.flatnonzero(weights)
     if len(rows) > (count := _MOST_SCORES // scores.shape[1]):
         rows = np.random.default_rng(0).choice(rows, count, replace=False)
-    is_member = scored.actual[rows, None] == np.arange(scores.shape[1])
+    is_member = scored.y_true[rows, None] == np.arange(scores.shape[1])
     return is_member.ravel(), scores[rows].ravel(), np.repeat(weights[rows], scores.shape[1])
 
 
@@ -51,7 +51,7 @@ def _thinned(x: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 
 def _subject(scored: Scored, rows: str, positive: int | None) -> str:
-    scores = scored.predicted.scores
+    scores = scored.predicted.y_score
     if positive is not None:
         return f"Class '{shortened(scored.rows.labels[positive], 24)}', {rows}."
     thinned = "a sample of " if scores is not None and scores.size > _MOST_SCORES else ""
@@ -61,11 +61,13 @@ def _subject(scored: Scored, rows: str, positive: int | None) -> str:
 @styled()
 def ranking_charts(models: Models, rows: str, positive: int | None) -> dict[str, Chart]:
     """The ROC and precision-recall curves of the models that give scores."""
-    counted = [(key, *alarms(s, positive)) for key, s in models if s.predicted.scores is not None]
+    counted = [(key, *alarms(s, positive)) for key, s in models if s.predicted.y_score is not None]
     counted = [(key, true, false) for key, true, false in counted if true[-1] and false[-1]]
     if not counted:
         return {}
-    subject = _subject(next(s for _, s in models if s.predicted.scores is not None), rows, positive)
+    subject = _subject(
+        next(s for _, s in models if s.predicted.y_score is not None), rows, positive
+    )
     keys = [*(key for key, *_ in counted), Key("chance", BASELINE, "--")]
     rates = "false positive rate", "true positive rate"
     roc, roc_axes = xy_chart("ROC curve", f"{subject} Top left is better.", *rates, keys)
@@ -85,9 +87,9 @@ def ranking_charts(models: Models, rows: str, positive: int | None) -> dict[str,
 
 def reliability(scored: Scored, positive: int | None) -> tuple[np.ndarray, np.ndarray]:
     """The mean stated probability, and the share that came true, in bins of about equal size."""
-    scores = np.asarray(scored.predicted.scores)
+    scores = np.asarray(scored.predicted.y_score)
     if positive is None:
-        came_true, stated = scores.argmax(axis=1) == scored.actual, scores.max(axis=1)
+        came_true, stated = scores.argmax(axis=1) == scored.y_true, scores.max(axis=1)
     else:
         came_true, stated, _ = _one_against_rest(scored, positive)
     count = min(_CALIBRATION_BINS, max(2, len(stated) // 20))
@@ -129,11 +131,11 @@ def cost_at(scored: Scored, costs: np.ndarray, positive: int, thresholds: np.nda
     """The cost per row of predicting the positive class wherever its score reaches a threshold."""
     is_member, scores, weights = _one_against_rest(scored, positive)
     total = np.zeros(len(thresholds))
-    for actual, own in ((positive, is_member), (1 - positive, ~is_member)):
+    for y_true, own in ((positive, is_member), (1 - positive, ~is_member)):
         order = np.argsort(scores[own])
         below = np.append(0, np.cumsum(weights[own][order]))
         quiet = below[np.searchsorted(scores[own][order], thresholds)]
-        total += quiet * costs[actual, 1 - positive] + (below[-1] - quiet) * costs[actual, positive]
+        total += quiet * costs[y_true, 1 - positive] + (below[-1] - quiet) * costs[y_true, positive]
     return total / len(scored)
 
 
@@ -143,7 +145,7 @@ def cost_chart(
 ) -> Chart | None:
     """The cost per row at each threshold, for two classes with costs and scores."""
     costs, positive = scoring.costs, scoring.positive
-    if costs is None or len(costs) != 2 or positive is None or scored.predicted.scores is None:
+    if costs is None or len(costs) != 2 or positive is None or scored.predicted.y_score is None:
         return None
     false_alarm = costs[1 - positive, positive] - costs[1 - positive, 1 - positive]
     miss = costs[positive, 1 - positive] - costs[positive, positive]
@@ -173,7 +175,7 @@ def cost_chart(
         use_log_x(axes)
     axes.plot(thresholds, cost_at(scored, costs, positive, thresholds), **keys[0].style)
     constant = (scored.rows.class_totals() @ costs).min() / len(scored)
-    decided = scored.rows.mean(costs[scored.actual, scored.predicted.values])
+    decided = scored.rows.mean(costs[scored.y_true, scored.y_pred])
     for key, cost in zip(keys[1:], (decided, constant), strict=False):
         axes.plot(thresholds[[0, -1]], [cost] * 2, linewidth=1.2, **key.style)
     ceiling = axes.get_ylim()[1]

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from evaltrack._comparison.comparison import Comparison
+from evaltrack._record import legacy
 from evaltrack._record.record import Record, Tuning
 from evaltrack._report.methods.data import ALL
 from evaltrack._splits.table import Splits
@@ -45,14 +46,10 @@ def sentences(comparison: Comparison) -> Iterator[str]:
 
 
 def estimator(record: Record) -> str:
-    params = {key.removeprefix("model."): value for key, value in record.params.items()}
-    definition = params.get("definition")
-    if definition is None:  # older records list every plain setting of the last step
-        kind = params.pop("estimator", "an estimator")
-        definition = f"{kind}({', '.join(f'{key}={value}' for key, value in params.items())})"
-    elif record.tuning is not None:
+    definition = record.params.get("model.definition")
+    if definition and record.tuning is not None:
         definition += ", with its final values"
-    return f"The model {record.name} was {definition}."
+    return f"The model {record.name} was {definition or legacy.model_definition(record.params)}."
 
 
 def encodings(records: list[Record]) -> Iterator[str]:

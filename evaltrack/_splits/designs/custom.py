@@ -61,7 +61,7 @@ def _made(splitter: Any, dataset: Dataset, training: np.ndarray) -> Iterable[lis
     if isinstance(dataset.features, pd.DataFrame | pd.Series):
         table = table.set_axis(dataset.features.index)
     features = table.iloc[training] if hasattr(table, "iloc") else table[training]
-    cuts = splitter.split(features, rows.actual, rows.groups)
+    cuts = splitter.split(features, rows.y_true, rows.groups)
     return ([training[side] for side in cut] for cut in cuts)
 
 
@@ -78,10 +78,10 @@ def _check_cut(structure: Structure, train: np.ndarray, test: np.ndarray) -> Non
         raise ValueError("one side of a split is empty.")
     if np.isin(test, train).any():
         raise ValueError("it trains on rows that it tests.")
-    groups, eras = structure.groups, structure.eras
+    groups, periods = structure.groups, structure.periods
     if groups is not None and np.isin(groups[test], groups[train]).any():
         raise ValueError("it parts a group. Use a group splitter such as GroupKFold.")
-    if eras is not None and eras[train].max() >= eras[test].min():
+    if periods is not None and periods[train].max() >= periods[test].min():
         raise ValueError(
             "it trains on rows that are not earlier than those it tests: they are out of order, "
             "or it cuts between rows of one time. A number of folds follows `time` by itself."

@@ -54,7 +54,7 @@ class TimeFolds(KFold):
         return rows.times is not None
 
     def grown_folds(self, earlier: Splits, growth: Growth, training: np.ndarray) -> list[Fold]:
-        if growth.structure.eras is None:
+        if growth.structure.periods is None:
             raise InputError("--splits-from needs --time to place new rows, as in that run.")
         return growth.structure.time_folds(
             training, growth.carried(earlier.fold_of_rows(), training)
