@@ -15,19 +15,17 @@ from scipy import special
 from sklearn.model_selection import ShuffleSplit
 
 from evaltrack._comparison.assessment import Assessment
-from evaltrack._comparison.findings import Findings, weigh_predictions, weigh_scores
 from evaltrack._comparison.significance.deciding import ScoreDesign
 from evaltrack._comparison.significance.table import find_test, intervals_for
-from evaltrack._comparison.verdict import judge_family
+from evaltrack._comparison.verdict import Findings, judge_family, weigh_predictions, weigh_scores
 from evaltrack._data.dataset import Dataset
 from evaltrack._data.rows import Rows
 from evaltrack._errors import InputError
 from evaltrack._metrics.estimate import Estimate
 from evaltrack._metrics.metric import Metric
 from evaltrack._metrics.predictions import Predictions
-from evaltrack._metrics.scored import Scored
+from evaltrack._metrics.scored import Scored, Units
 from evaltrack._metrics.scoring import Scoring, find_metric
-from evaltrack._metrics.units import Units
 from evaltrack._options.study import SplitOptions
 from evaltrack._record.record import DataFacts, Record
 from evaltrack._splits.make import make_splits

@@ -22,8 +22,7 @@ from evaltrack._corpus.handover import hand_over
 from evaltrack._corpus.shares import STRAINED, Corpus, ShareEstimator, Shares
 from evaltrack._data.row_keys import places_among
 from evaltrack._data.rows import Rows
-from evaltrack._metrics.predictions import Predictions, joined
-from evaltrack._metrics.sureness import sureness
+from evaltrack._metrics.predictions import Predictions, joined, sureness
 
 TUNING, FINAL = range(9), range(200, 236)
 SHIFTS, CORPUS_ROWS = (0.3, 1.0, 1.0), 1500  # Dirichlet concentrations of the new rows' shares

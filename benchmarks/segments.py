@@ -24,8 +24,7 @@ from evaltrack._metrics.predictions import Predictions
 from evaltrack._metrics.scoring import Scoring, find_metric
 from evaltrack._options.groups import VerdictOptions
 from evaltrack._record.record import DataFacts, Record
-from evaltrack._splits.designs.k_fold import KFold
-from evaltrack._splits.designs.one_split import Given
+from evaltrack._splits.designs import Given, KFold
 from evaltrack._splits.structure import Fold
 from evaltrack._splits.table import Splits
 

@@ -7,7 +7,7 @@ from typing import Any
 
 import pandas as pd
 
-from evaltrack._data.read import read_table
+from evaltrack._data.side_tables import read_table
 from evaltrack._options.declare import build
 from evaltrack._options.reading import ReadOptions
 from evaltrack._options.study import RunOptions

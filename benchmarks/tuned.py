@@ -39,7 +39,7 @@ def ranged(kind: str) -> Pipeline:
 
 
 def same_candidates(kind: str) -> list[dict]:
-    from evaltrack._models.space import Space
+    from evaltrack._models.ranges import Space
 
     settings = Space(ranged(kind).get_params(), kind).settings(20, seed=0)
     return [{key: [choice.value] for key, choice in each.items()} for each in settings]

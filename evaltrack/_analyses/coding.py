@@ -15,7 +15,7 @@ from evaltrack._display.colours import BASELINE, INK, PALETTE
 from evaltrack._display.excerpts import OwnCopy
 from evaltrack._errors import InputError, examples
 from evaltrack._history.handout import Purpose
-from evaltrack._metrics.sureness import closest_calls_first
+from evaltrack._metrics.predictions import closest_calls_first
 from evaltrack._predicting.coder import Coder
 from evaltrack._warnings import Caution, Notice
 from evaltrack._words import counted

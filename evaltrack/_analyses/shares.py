@@ -10,10 +10,17 @@ import pandas as pd
 
 from evaltrack._analyses.analysis import Charts
 from evaltrack._analyses.corpus import OfCorpus, for_terminal, scale_notices
-from evaltrack._corpus.confusions import DRAWS
 from evaltrack._corpus.differences import COLUMNS, MOST_PAIRED, differences
-from evaltrack._corpus.shares import ADJUSTED, CODED, FEWEST_IN_PART, POWERED, Corpus, Shares
-from evaltrack._corpus.survey import Survey
+from evaltrack._corpus.estimators import DRAWS
+from evaltrack._corpus.shares import (
+    ADJUSTED,
+    CODED,
+    FEWEST_IN_PART,
+    POWERED,
+    Corpus,
+    Shares,
+    Survey,
+)
 from evaltrack._display.blocks import Block, Group, Heading, Paragraph, Table
 from evaltrack._display.colours import INK, PALETTE
 from evaltrack._display.excerpts import OwnCopy

@@ -7,12 +7,11 @@ from typing import Any, Literal
 import numpy as np
 
 from evaltrack._comparison.significance.table import find_test, intervals_for
+from evaltrack._metrics.bootstrap import OutOfBag, estimate_on_refits, out_of_bag_estimate
 from evaltrack._metrics.estimate import Estimate, mean_of_defined, within_range
 from evaltrack._metrics.folds import CrossValidation
 from evaltrack._metrics.metric import Metric
-from evaltrack._metrics.out_of_bag import OutOfBag, out_of_bag_estimate
 from evaltrack._metrics.predictions import Predictions
-from evaltrack._metrics.refits import estimate_on_refits
 from evaltrack._metrics.scored import Scored
 from evaltrack._metrics.scoring import Scoring
 from evaltrack._record.record import Record

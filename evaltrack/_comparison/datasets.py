@@ -1,6 +1,7 @@
 """Several data sets: Friedman, Nemenyi, and Wilcoxon with Holm (Demšar 2006)."""
 
 import dataclasses
+import functools
 import itertools
 import math
 
@@ -9,14 +10,18 @@ import pandas as pd
 import scipy  # loads `stats`, which is slow, only when it is used
 
 from evaltrack._comparison.comparison import Comparison, DatasetRanks, Entry
-from evaltrack._comparison.findings import Findings
-from evaltrack._comparison.significance.wilcoxon import DIGITS, wilcoxon
-from evaltrack._comparison.verdict import Pair, judge_family
+from evaltrack._comparison.significance.evidence import Basis, Evidence, SignificanceTest
+from evaltrack._comparison.verdict import Findings, Pair, judge_family
 from evaltrack._errors import InputError, examples
 from evaltrack._metrics.estimate import Estimate
 from evaltrack._metrics.metric import Metric
 from evaltrack._options.groups import VerdictOptions
+from evaltrack._splits.table import Splits
 from evaltrack._warnings import Caution, Notice
+
+DIGITS = 12  # so that rounding in means and differences does not break ties
+_PRIOR = 0.5  # the weight of one imagined data set on which the two are equal
+_DRAWS = 50_000
 
 
 def compare_datasets(
@@ -95,3 +100,50 @@ def _notices(gaps: list[str], count: int, pairs: int, alpha: float) -> list[Noti
         )
         notices.append(Caution.FEW_DATASETS(message))
     return notices
+
+
+class Wilcoxon(SignificanceTest):
+    name, title = "wilcoxon", "Wilcoxon's test"
+
+    def method(self, on: Basis, splits: Splits | None, metric: Metric) -> str:
+        return "Wilcoxon's signed-rank test over the data sets"
+
+    def posterior(self, evidence: Evidence, region: float) -> tuple[float, ...]:
+        return likeliest_shares(signed_rank_posterior(np.asarray(evidence.differences), region))
+
+
+def wilcoxon(a: np.ndarray, b: np.ndarray) -> tuple[Evidence, float]:
+    """The test, and the sum of the signed ranks."""
+    magnitude = math.ceil(math.log10(max(np.abs(a).max(), np.abs(b).max()) or 1))
+    differences = np.round(a - b, DIGITS - 1 - magnitude)
+    nonzero = differences[differences != 0]
+    p = float(scipy.stats.wilcoxon(differences).pvalue) if len(nonzero) else 1.0
+    lead = float(np.sign(nonzero) @ scipy.stats.rankdata(np.abs(nonzero)))
+    return Evidence(
+        Wilcoxon(), Basis.DATASETS, float((a - b).mean()), p=p, differences=differences
+    ), lead
+
+
+def signed_rank_posterior(
+    differences: np.ndarray, region: float, draws: int = _DRAWS
+) -> np.ndarray:
+    """Draws of the probabilities that a difference lies below, inside and above ±`region`."""
+    differences = np.append(0.0, differences)
+    # Rounded, so that a sum that lies on the region's edge counts half for each side.
+    sums = np.add.outer(differences, differences) / (np.abs(differences).max() or 1)
+    edge = 2 * region / (np.abs(differences).max() or 1)
+    below, above = (np.heaviside(np.round(side * sums - edge, 10), 0.5) for side in (-1, 1))
+    weights = _weights(len(differences), draws)
+    left, right = (((weights @ side) * weights).sum(axis=1) for side in (below, above))
+    return np.column_stack([left, np.maximum(1 - left - right, 0), right])
+
+
+@functools.lru_cache(maxsize=2)
+def _weights(count: int, draws: int) -> np.ndarray:
+    return np.random.default_rng(0).dirichlet([_PRIOR, *np.ones(count - 1)], draws)
+
+
+def likeliest_shares(posterior: np.ndarray) -> tuple[float, ...]:
+    """How often each of the three is the most probable. Ties are shared."""
+    leads = posterior >= posterior.max(axis=1, keepdims=True) - 1e-12
+    return tuple((leads / leads.sum(axis=1, keepdims=True)).mean(axis=0).tolist())

@@ -6,9 +6,9 @@ from evaltrack._comparison.assessment import PARTS, Part
 from evaltrack._comparison.comparison import Entry
 from evaltrack._comparison.significance.evidence import Evidence
 from evaltrack._comparison.verdict import Pair
+from evaltrack._metrics.bootstrap import OutOfBag
 from evaltrack._metrics.estimate import Estimate
 from evaltrack._metrics.metric import Metric
-from evaltrack._metrics.out_of_bag import OutOfBag
 
 
 def model_document(entry: Entry, ranking: Metric, every_metric: bool) -> dict[str, Any]:

@@ -8,9 +8,8 @@ from collections.abc import Callable, Sequence
 
 from evaltrack._comparison.assessment import Assessment
 from evaltrack._comparison.comparison import Comparison, Entry
-from evaltrack._comparison.findings import Findings, weigh_predictions
 from evaltrack._comparison.significance.fold import FoldTest
-from evaltrack._comparison.verdict import Pair, judge_family
+from evaltrack._comparison.verdict import Findings, Pair, judge_family, weigh_predictions
 from evaltrack._comparison.warnings import comparison_warnings
 from evaltrack._data.rows import Segments
 from evaltrack._errors import InputError, suggest

@@ -7,11 +7,11 @@ import numpy as np
 import pandas as pd
 
 from evaltrack._comparison.comparison import Comparison, Entry
-from evaltrack._comparison.findings import Findings, weigh_scores
 from evaltrack._comparison.of_records import judge_all, ranked
 from evaltrack._comparison.significance.deciding import DecidingTest, IntervalTest, ScoreDesign
-from evaltrack._comparison.significance.t_tests import repeated_splits
+from evaltrack._comparison.significance.evidence import repeated_splits
 from evaltrack._comparison.significance.table import find_test, intervals_for
+from evaltrack._comparison.verdict import Findings, weigh_scores
 from evaltrack._errors import examples
 from evaltrack._metrics.estimate import Estimate, within_range
 from evaltrack._metrics.metric import Metric

@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 from scipy import stats
 
-from evaltrack._corpus.confusions import TAIL
+from evaltrack._corpus.estimators import TAIL
 from evaltrack._corpus.shares import Shares
 from evaltrack._metrics.estimate import holm, wilson
 

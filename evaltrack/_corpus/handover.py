@@ -5,12 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import stats
 
-from evaltrack._corpus.checked import Checked
+from evaltrack._corpus.checked import Checked, Softmax
 from evaltrack._corpus.estimators import class_mix
-from evaltrack._corpus.leanings import Softmax
-from evaltrack._metrics.predictions import Predictions
-from evaltrack._metrics.sureness import sureness
-from evaltrack._metrics.units import Units
+from evaltrack._metrics.predictions import Predictions, sureness
+from evaltrack._metrics.scored import Units
 
 _RISK = 0.075  # that the accuracy at one cut is below its bound
 _RISK_OF_ANY = 0.015  # the same for the best of all cuts, which has had many chances

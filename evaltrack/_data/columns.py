@@ -12,8 +12,8 @@ import pyarrow.compute as pc
 from evaltrack._data import dates, numbers, texts
 from evaltrack._data.cells import Cells, is_text
 from evaltrack._data.dataset import Kind, Spelling
-from evaltrack._data.marks import Marks
 from evaltrack._data.numbers import Ambiguous
+from evaltrack._data.texts import Marks
 from evaltrack._errors import InputError
 
 if TYPE_CHECKING:  # saved models carry this module, but not the options

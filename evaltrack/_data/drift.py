@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from evaltrack._data.dataset import Dataset, Kind
-from evaltrack._data.look_alikes import MOST_CATEGORIES
+from evaltrack._data.labels import MOST_CATEGORIES
 from evaltrack._data.profile import ColumnProfile, Profile, Shift, gaps_shift, new_categories_shift
 from evaltrack._errors import examples
 

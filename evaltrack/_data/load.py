@@ -12,20 +12,20 @@ import pyarrow.compute as pc
 
 from evaltrack._data import roles as role_columns
 from evaltrack._data import target as targets
-from evaltrack._data.blank_rows import featureless
 from evaltrack._data.cells import is_text
 from evaltrack._data.columns import Column, ColumnReader, to_frame, without_infinities
 from evaltrack._data.dataset import Dataset
-from evaltrack._data.features import callers_features, choose_features, vet_features
 from evaltrack._data.fingerprints import column_hash, sparse_hash
-from evaltrack._data.look_alikes import similar_categories
+from evaltrack._data.labels import similar_categories
 from evaltrack._data.names import column_keys
+from evaltrack._data.profile import featureless
+from evaltrack._data.roles import callers_features, choose_features, vet_features
 from evaltrack._data.row_keys import row_keys
 from evaltrack._data.rows import Rows, Segments
 from evaltrack._data.segments import cut_column
 from evaltrack._data.sources import is_named, is_sparse, source_name
 from evaltrack._data.tables import PREDICT_HINT, InputTables
-from evaltrack._data.target_checks import (
+from evaltrack._data.target import (
     check_one_label_each,
     refuse_marks,
     refuse_placeholder,

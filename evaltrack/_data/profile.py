@@ -4,7 +4,7 @@ Saved models carry this module.
 """
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -13,7 +13,7 @@ import pandas as pd
 from scipy import special
 
 from evaltrack._data.dataset import Kind, Spelling
-from evaltrack._data.units import largest, unit_change
+from evaltrack._data.numbers import largest, unit_change
 from evaltrack._errors import InputError, examples
 
 FEWEST_ROWS = 5  # fewer may all be odd ones, so only their units and dates are checked
@@ -21,6 +21,7 @@ _BEYOND_CHANCE = 1e-6
 _MANY = 0.25  # of the rows, in categories that are new
 _SOME = 0.05  # the same, where as many are gone from known ones
 _ORDERS = {"dmy": "day", "mdy": "month"}
+_SELDOM = 0.02
 
 
 @dataclass(frozen=True)
@@ -150,3 +151,28 @@ def _out_of_range(name: str, then: ColumnProfile, values: np.ndarray) -> Iterato
         message = f"In {name!r}, {share:.0%} of the values lie far outside the model's range."
         detail = f"their median is {np.median(values):.4g}, and it knows {low:.4g} to {high:.4g}"
         yield Shift(name, "range", message, 0.0, share, detail)
+
+
+def is_mostly_text(table: pd.DataFrame, kinds: Mapping[str, Kind]) -> bool:
+    """Whether a row has more words than other cells: a message, but not a passenger's name."""
+    texts = [table[name].dropna()[:1000] for name, kind in kinds.items() if kind == "text"]
+    words = sum(each.str.count(r"\S+").mean() for each in texts if len(each))
+    return not kinds or words > len(kinds) - len(texts)
+
+
+def featureless(table: Any) -> np.ndarray:
+    if not isinstance(table, pd.DataFrame) or not table.iloc[:, :1].isna().any(axis=None):
+        return np.zeros(table.shape[0], bool)
+    return np.asarray(table.isna().all(axis=1))
+
+
+def unreadable_rows(
+    table: pd.DataFrame, kinds: Mapping[str, Kind], profile: Profile | None, had_empty: bool
+) -> np.ndarray:
+    """A gap is an answer like another where the model has learnt from such gaps."""
+    texts = [name for name, kind in kinds.items() if kind == "text"]
+    found = featureless(table) & bool(texts or not had_empty)
+    if texts and profile and is_mostly_text(table, kinds):
+        had_texts = min(profile.columns[name].gaps for name in texts) <= _SELDOM * profile.rows
+        found |= had_texts & featureless(table[texts])
+    return found

@@ -4,19 +4,28 @@ A hash of one row could be undone by trying values, so a key covers a text of so
 rows, or the whole table. Only someone who has or guesses all of that can confirm it.
 """
 
+import contextlib
 import hashlib
+import io
 import re
+from collections.abc import Callable, Iterable, Mapping
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
-from evaltrack._data.dataset import Kind
+from evaltrack._cache import cache_folder, write_whole
+from evaltrack._data.dataset import Dataset, Kind
 from evaltrack._data.names import fold_name
+from evaltrack._data.texts import canonical_text, without_point_zero
+from evaltrack._digest import digest
 
 _RUN = 64  # rows
 SHORTEST_TEXT = 32  # characters
 _GUARD = re.compile(r"\A'+\s*(?=[=+\-@])")
+_MOST_COLUMNS = 8
 
 
 def unguarded(cells: np.ndarray) -> np.ndarray:
@@ -83,3 +92,65 @@ def row_hashes(table: Any, kinds: dict[str, Kind]) -> np.ndarray:
 
 def _key(data: bytes) -> int:
     return int.from_bytes(hashlib.blake2b(data, digest_size=6).digest(), "little")
+
+
+def plain_cells(column: pa.ChunkedArray) -> np.ndarray:
+    """As text that no trip through a spreadsheet changes."""
+    texts = without_point_zero(canonical_text(column)).fill_null("")
+    return unguarded(np.asarray(texts.to_numpy(), object))
+
+
+def other_hashes(dataset: Dataset) -> dict[str, np.ndarray]:
+    """By folded name, a hash of each labelled row's cell in the first such columns."""
+    short = [
+        name for name, column in dataset.unused.items() if column.kind in ("number", "category")
+    ]
+    return {
+        fold_name(name): pd.util.hash_array(
+            plain_cells(dataset.unused[name].take(dataset.rows.numbers).arrow())
+        )
+        for name in short[:_MOST_COLUMNS]
+    }
+
+
+def remember(key: str, hashes: Callable[[], np.ndarray]) -> None:
+    with contextlib.suppress(OSError):  # each reader has another way to know the rows
+        if not (file := _file(key)).exists():
+            file.parent.mkdir(parents=True, exist_ok=True, mode=0o700)
+            np.save(content := io.BytesIO(), hashes())
+            write_whole(file, content.getvalue())
+
+
+def recall(key: str) -> np.ndarray | None:
+    with contextlib.suppress(OSError, ValueError, EOFError):
+        return np.asarray(np.load(_file(key)))
+    return None
+
+
+def _file(key: str) -> Path:
+    return cache_folder() / "rows" / f"{key}.npy"
+
+
+def remember_rows(dataset: Dataset) -> None:
+    key = _cache_key(dataset.fingerprint, dataset.kinds, dataset.rows.numbers)
+    remember(key, lambda: row_hashes(dataset.table, dataset.kinds))
+    for name, hashes in other_hashes(dataset).items():
+        remember(digest(dataset.fingerprint, name, dataset.rows.numbers), hashes.copy)
+
+
+def remembered_others(
+    fingerprint: str, numbers: np.ndarray, names: Iterable[str]
+) -> dict[str, np.ndarray]:
+    """What `other_hashes` gave for those of these columns."""
+    found = {name: recall(digest(fingerprint, name, numbers)) for name in names}
+    return {name: hashes for name, hashes in found.items() if hashes is not None}
+
+
+def remembered_rows(
+    fingerprint: str, kinds: Mapping[str, Kind], numbers: np.ndarray
+) -> np.ndarray | None:
+    return recall(_cache_key(fingerprint, kinds, numbers))
+
+
+def _cache_key(fingerprint: str, kinds: Mapping[str, Kind], numbers: np.ndarray) -> str:
+    return digest(fingerprint, sorted(kinds.items()), numbers)

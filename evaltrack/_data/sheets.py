@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from evaltrack._data.cells import to_column
-from evaltrack._data.copies import plain_cells
 from evaltrack._data.dataset import Dataset
+from evaltrack._data.row_keys import plain_cells
 from evaltrack._errors import InputError, examples
 
 REVIEW_COLUMNS = ("row", "actual", "suggested", "doubt")

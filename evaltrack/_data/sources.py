@@ -1,9 +1,10 @@
 """Whatever can stand for DATA: a path, `sklearn:NAME`, `file.py:function`, or a Python object."""
 
 import os
+import pickle
 import re
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence, Set
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -13,7 +14,8 @@ import pandas as pd
 
 from evaltrack._data.cells import Cells, from_frame, to_column
 from evaltrack._data.files import read_file
-from evaltrack._data.objects import read_objects
+from evaltrack._data.names import OBJECTS
+from evaltrack._digest import digest
 from evaltrack._errors import InputError, suggest
 from evaltrack._options.reading import ReadOptions
 from evaltrack._user_code import is_function_spec, load_function
@@ -137,3 +139,33 @@ def _object(data: Any, called: str) -> Cells:
     if all(map(pd.api.types.is_scalar, filled)):
         return Cells(called, {"1": to_column(array)})
     return read_objects(array, called)
+
+
+def read_objects(items: Iterable[Any], called: str) -> Cells:
+    """Rows that are no table, such as dicts, token lists or images, as a hash of each."""
+    try:
+        hashes = [digest(_as_json(item)) for item in items]
+    except (pickle.PicklingError, TypeError, AttributeError, RecursionError) as error:
+        raise InputError(
+            f"The items of {called} cannot be pickled, so they have no fingerprint ({error}). "
+            "Give dicts, lists or arrays, or objects of a class that a module defines."
+        ) from None
+    return Cells(called, {OBJECTS: to_column(hashes)}, declared={OBJECTS: "category"})
+
+
+def _as_json(item: Any) -> Any:
+    """The content as JSON holds it, since a pickle changes with the versions of libraries."""
+    if isinstance(item, np.ndarray) and item.ndim and item.dtype.kind in "biuf":
+        return {"array": [item.shape, digest(item)]}
+    if isinstance(item, np.ndarray | np.generic):
+        item = item.tolist()
+    if item is None or isinstance(item, str | int | float):
+        return item
+    if isinstance(item, list | tuple):
+        return [_as_json(part) for part in item]
+    if isinstance(item, Mapping | Set):
+        parts = item.items() if isinstance(item, Mapping) else item
+        return {"unordered": sorted(map(_as_json, parts), key=repr)}
+    import joblib
+
+    return {"object": joblib.hash(item)}

@@ -10,9 +10,8 @@ from evaltrack._data.cells import Cells, to_column
 from evaltrack._data.columns import Column, ColumnReader
 from evaltrack._data.dataset import Spelling
 from evaltrack._data.names import OBJECTS, UNNAMED, find_column, fold_name, pair_columns
-from evaltrack._data.objects import read_objects
-from evaltrack._data.sources import is_named, is_sparse, read_source
-from evaltrack._data.units import largest, unit_change
+from evaltrack._data.numbers import largest, unit_change
+from evaltrack._data.sources import is_named, is_sparse, read_objects, read_source
 from evaltrack._errors import InputError, examples
 from evaltrack._options.reading import DataOptions
 

@@ -1,7 +1,8 @@
-"""Cells as canonical text, and whether a column of them is a category or free text."""
+"""Cells as canonical text: what a column of them is, and which ones `--missing` names."""
 
+import contextlib
 import unicodedata
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,7 @@ import pyarrow.compute as pc
 
 from evaltrack._data.cells import is_text, spell
 from evaltrack._data.dataset import Kind
+from evaltrack._data.names import fold_name
 
 SAMPLE = 1_000
 TRUTH = {"true": "True", "false": "False"}
@@ -95,3 +97,24 @@ def first_cell(texts: pa.ChunkedArray, where: pa.ChunkedArray) -> str:
     row = pc.index(where, True).as_py()
     text = str(texts[row].as_py())
     return f"{text if len(text) <= 40 else text[:39] + '…'!r} in data row {row + 1:,}"
+
+
+class Marks:
+    """Those of one column. Each is given as VALUE, for every column, or as COL=VALUE."""
+
+    def __init__(self, name: str, given: Iterable[str]) -> None:
+        self.words: list[str] = []
+        self.numbers: list[float] = []
+        for each in given:
+            column, _, value = each.partition("=")
+            word = (value if value and fold_name(column) == fold_name(name) else each).strip()
+            self.words += [word, word.replace("−", "-"), word.replace("-", "−")]
+            with contextlib.suppress(ValueError):
+                self.numbers.append(float(word.replace("−", "-")))
+
+    def found_in(self, column: pa.ChunkedArray) -> np.ndarray:
+        if pa.types.is_integer(column.type) or pa.types.is_floating(column.type):
+            return np.isin(column.to_numpy(), self.numbers)
+        whole = [f"{number:.0f}" for number in self.numbers if number.is_integer()]
+        cells = without_point_zero(trimmed(column))
+        return np.asarray(pc.is_in(cells, pa.array([*self.words, *whole], cells.type)).to_numpy())

@@ -3,8 +3,7 @@
 import math
 
 from evaltrack._comparison.assessment import Part
-from evaltrack._comparison.significance.evidence import Basis, Evidence
-from evaltrack._comparison.significance.t_tests import TStatistic
+from evaltrack._comparison.significance.evidence import Basis, Evidence, TStatistic
 from evaltrack._comparison.verdict import Pair
 from evaltrack._display import numbers, wording
 from evaltrack._display.leaderboard import Leaderboard, PairView

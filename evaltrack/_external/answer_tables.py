@@ -29,7 +29,7 @@ from evaltrack._models.spec import check_name
 from evaltrack._options.groups import CompareOptions, ScoringOptions
 from evaltrack._options.recorded import absolute_source, recorded_options
 from evaltrack._record.record import DataFacts, Record
-from evaltrack._splits.designs.one_split import Given
+from evaltrack._splits.designs import Given
 from evaltrack._splits.table import Splits
 from evaltrack._warnings import Caution, Notice
 from evaltrack._words import counted

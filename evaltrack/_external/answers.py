@@ -7,11 +7,10 @@ import pandas as pd
 
 from evaltrack._data.cells import spell
 from evaltrack._data.dataset import Dataset
-from evaltrack._data.labels import label_number, label_stem, match_label
-from evaltrack._data.look_alikes import distinct_words
+from evaltrack._data.labels import distinct_words, label_number, label_stem, match_label
 from evaltrack._data.numbers import MISSING
 from evaltrack._data.rows import NO_ANSWER, Rows, with_classes
-from evaltrack._data.target_checks import ask_about
+from evaltrack._data.target import ask_about
 from evaltrack._errors import InputError, examples
 from evaltrack._metrics.predictions import Predictions
 from evaltrack._options.reading import DataOptions

@@ -14,9 +14,9 @@ import pandas as pd
 from evaltrack._comparison.of_records import model_named
 from evaltrack._data.dataset import Dataset
 from evaltrack._data.labels import label_stem, match_label
+from evaltrack._data.numbers import largest, unit_change
 from evaltrack._data.profile import FEWEST_ROWS, Shift
 from evaltrack._data.rows import Rows, with_classes
-from evaltrack._data.units import largest, unit_change
 from evaltrack._errors import EvaltrackError, InputError, RunError, examples
 from evaltrack._messages import note
 from evaltrack._metrics.predictions import Predictions

@@ -8,7 +8,7 @@ import pandas as pd
 
 from evaltrack._data.labels import match_label
 from evaltrack._data.names import fold_name
-from evaltrack._data.read import read_table
+from evaltrack._data.side_tables import read_table
 from evaltrack._digest import digest
 from evaltrack._errors import InputError, examples
 from evaltrack._metrics.predictions import Predictions

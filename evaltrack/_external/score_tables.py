@@ -15,7 +15,7 @@ from evaltrack._comparison.of_records import model_named
 from evaltrack._comparison.of_scores import compare_scores
 from evaltrack._comparison.significance.deciding import ScoreDesign
 from evaltrack._data.names import fold_name
-from evaltrack._data.read import read_table
+from evaltrack._data.side_tables import read_table
 from evaltrack._errors import InputError, examples
 from evaltrack._messages import note
 from evaltrack._metrics.direction import higher_is_better_by_name, names_a_loss

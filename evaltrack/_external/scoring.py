@@ -16,22 +16,22 @@ from evaltrack._comparison.significance.table import find_test
 from evaltrack._data.labels import match_label
 from evaltrack._data.load import Use, load_dataset
 from evaltrack._data.names import distinct_names, fold_name, pair_columns
-from evaltrack._data.new_rows import as_written
 from evaltrack._data.rows import Rows
+from evaltrack._data.side_tables import as_written
 from evaltrack._data.sources import ReadOnce, is_named, is_sparse, read_source
 from evaltrack._display.text import markdown
 from evaltrack._errors import InputError, RunError, examples
 from evaltrack._external.fitted import NamedModel, named, with_their_classes
 from evaltrack._external.untrained import baseline_records, reading_options
 from evaltrack._messages import note
-from evaltrack._metrics.relabelling import relabelled
+from evaltrack._metrics.predictions import relabelled
 from evaltrack._metrics.scoring import Scoring, choose_scoring
 from evaltrack._options.groups import ScoreOptions, ScoringOptions
 from evaltrack._options.reading import DataOptions
 from evaltrack._options.recorded import absolute_source, recorded_options
 from evaltrack._predicting.asking import read_as_then
 from evaltrack._record.record import DataFacts, Record
-from evaltrack._splits.designs.one_split import Given
+from evaltrack._splits.designs import Given
 from evaltrack._splits.make import MORE_RANDOM_ROWS
 from evaltrack._splits.table import Splits
 from evaltrack._stored.of_runs import metric_notices

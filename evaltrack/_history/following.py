@@ -7,8 +7,7 @@ import pandas as pd
 
 from evaltrack._data.dataset import Dataset
 from evaltrack._data.names import column_keys
-from evaltrack._data.remembered import recall, remember
-from evaltrack._data.row_keys import places_among, unguarded
+from evaltrack._data.row_keys import places_among, recall, remember, unguarded
 from evaltrack._data.rows import Rows
 from evaltrack._data.same_rows import Keys
 from evaltrack._digest import digest

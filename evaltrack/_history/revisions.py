@@ -1,10 +1,11 @@
-"""What a review did to a study's rows.
+"""What a review did to a study's rows, and the held-out set that a new study keeps.
 
 The labels that people change in sight of the models' answers lean to those answers, so each is
 scored as it was before. To leave those rows out would flatter as much: they are the mistakes.
 """
 
 import dataclasses
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
@@ -12,14 +13,20 @@ import pandas as pd
 from scipy import stats
 
 from evaltrack._data.rows import Rows, Selection
+from evaltrack._history.following import Follower
 from evaltrack._history.handout import Handout
 from evaltrack._history.selection import BEYOND_CHANCE, Sheet
+from evaltrack._record.record import DataFacts
+from evaltrack._splits.make import Placed
 from evaltrack._splits.table import Splits
 
 _RENAMED = 0.9  # of a class's rows
 _MANY = 0.25
 _MATERIAL = 0.01  # of the reviewed rows
 _ROUNDING = 1e-9
+_STILL_THERE = 0.5  # of an earlier version's rows
+_SAME_LABELS = 0.6
+_ENOUGH = 50  # held-out rows
 
 
 class Reviewed(NamedTuple):
@@ -114,3 +121,47 @@ def _unfollowed(review: Reviewed) -> np.ndarray:
         found.members >= missing / 2 > _MATERIAL * len(handout.rows) and luck < BEYOND_CHANCE**2
     )
     return np.asarray(found.rows & is_sure)
+
+
+def earlier_sides(follower: Follower, studies: Iterable[tuple[Splits, DataFacts]]) -> Placed | None:
+    """Each row has the side that it had in the first of these studies that knows it."""
+    now = follower.dataset.rows
+    is_known, was_held_out = np.zeros((2, len(now)), bool)
+    for splits, data in studies:
+        then, places = splits.rows, follower.follow(splits.rows, data).places
+        is_there = places >= 0
+        if then.task != now.task or is_there.sum() < _STILL_THERE * len(then):
+            continue
+        is_held_out = splits.is_held_out[places] & is_there
+        agree = np.isclose(earlier_labels(now, then, then.latest, places, is_held_out), now.latest)
+        if not is_held_out.any() or agree[is_held_out].mean() < _SAME_LABELS:
+            continue
+        if then.selection is not None:
+            are_freed = is_there & ~now.train_only & (then.selection[places] == Selection.CHOSEN)
+            if are_freed.any() and not now.train_only.any():
+                continue  # the whole corpus is coded now, and its split favoured the easy rows
+            is_there &= ~are_freed & (then.selection[places] != Selection.MARKED)
+        was_held_out |= is_held_out & ~is_known
+        is_known |= is_there
+        if (is_known | now.train_only).all():
+            break
+    return Placed(is_known, was_held_out) if is_known.any() else None
+
+
+def without_reviewed(sides: Placed | None, reviews: list[Reviewed]) -> Placed | None:
+    """Whatever the seed: corrected labels carry those of the sheet's other rows into the fit."""
+    studies = [(splits, sheet.followed.places) for sheet, splits in reviews if splits]
+    if not studies:
+        return sides
+    is_known, was_held_out = sides or np.zeros((2, len(studies[0][1])), bool)
+    is_known = np.any([is_known, *(places >= 0 for _, places in studies)], axis=0)
+    held_out = [np.isin(places, splits.held_out) for splits, places in studies]
+    shown = np.any([np.isin(places, splits.tested) for splits, places in studies], axis=0)
+    return Placed(is_known, np.any([was_held_out, *held_out], axis=0) & ~shown)
+
+
+def without_easier(sides: Placed | None, is_easier: np.ndarray) -> Placed | None:
+    """New rows that stand only for the easy part of the corpus stay out, if there are others."""
+    if sides is None or sides.was_held_out.sum() < _ENOUGH:
+        return sides
+    return sides._replace(is_known=sides.is_known | is_easier)

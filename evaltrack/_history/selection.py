@@ -12,8 +12,7 @@ from scipy import stats
 
 from evaltrack._data.rows import Selection
 from evaltrack._history.following import Followed, Follower
-from evaltrack._history.handout import Handout
-from evaltrack._history.row_set import Found
+from evaltrack._history.handout import Found, Handout
 
 BEYOND_CHANCE = 1e-3
 _MOST = 0.8

@@ -8,9 +8,8 @@ import numpy as np
 
 from evaltrack._data.rows import Rows
 from evaltrack._metrics.estimate import effective_count, t_quantile, wilson
-from evaltrack._metrics.scored import Scored
-from evaltrack._metrics.sums import SumMetric, divided
-from evaltrack._metrics.units import Units
+from evaltrack._metrics.metric import SumMetric, divided
+from evaltrack._metrics.scored import Scored, Units
 
 
 def class_sums(scored: Scored, units: Units) -> np.ndarray:

@@ -56,3 +56,28 @@ def joined(parts: Sequence[Predictions]) -> Predictions:
     if len(scores) < len(parts) or len({part.probabilities for part in parts}) > 1:
         return Predictions(values)
     return Predictions(values, np.concatenate(scores), parts[0].probabilities)
+
+
+def relabelled(predicted: Predictions, codes: np.ndarray, count: int) -> Predictions:
+    """`codes` holds each class's new position. The classes that it lacks score lowest."""
+    scores = None
+    if predicted.y_score is not None:
+        lowest = 0.0 if predicted.probabilities else predicted.y_score.min() - 1
+        scores = np.full((len(predicted.y_pred), count), lowest, predicted.y_score.dtype)
+        scores[:, codes] = predicted.y_score
+    return Predictions(codes[predicted.y_pred].astype(np.int32), scores, predicted.probabilities)
+
+
+def closest_calls_first(scores: np.ndarray) -> np.ndarray:
+    """The rows in the order in which to label them: by the gap between their two best classes."""
+    best_two = np.sort(scores, axis=1)[:, -2:]
+    return np.argsort(best_two[:, 1] - best_two[:, 0], kind="stable")
+
+
+def sureness(predicted: Predictions) -> np.ndarray:
+    """The predicted class's lead, which is negative where costs or a threshold chose another."""
+    assert predicted.y_score is not None
+    rows, others = np.arange(len(predicted.y_pred)), predicted.y_score.astype(float)
+    own = others[rows, predicted.y_pred]
+    others[rows, predicted.y_pred] = -np.inf
+    return np.asarray(own - others.max(axis=1))

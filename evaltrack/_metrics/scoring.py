@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from evaltrack._data.costs import read_costs
 from evaltrack._data.labels import match_label
 from evaltrack._data.rows import Rows
+from evaltrack._data.side_tables import read_costs
 from evaltrack._errors import InputError, suggest
 from evaltrack._metrics.decisions import Decision, LeastCost, decision_for
 from evaltrack._metrics.direction import higher_is_better_on, is_ever_defined, perfect

@@ -21,7 +21,7 @@ _MODULES = {
     **dict.fromkeys(["recall_macro", "f1_macro", "f1_weighted", "kappa", "mcc"], "counts"),
     **dict.fromkeys(["roc_auc", "average_precision"], "ranking"),
     **dict.fromkeys(["log_loss", "brier", "cost", "mse", "rmse", "mae"], "losses"),
-    **dict.fromkeys(["r2", "correlation"], "moments"),
+    **dict.fromkeys(["r2", "correlation"], "losses"),
 }
 # How scikit-learn's scorer names begin, with or without `neg_`.
 _SCORER_NAME = re.compile(

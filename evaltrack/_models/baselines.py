@@ -8,11 +8,10 @@ from scipy import sparse
 from evaltrack._data.names import fold_name
 from evaltrack._data.rows import Rows
 from evaltrack._digest import digest
-from evaltrack._metrics.metric import Metric
+from evaltrack._metrics.metric import Metric, divided
 from evaltrack._metrics.predictions import Predictions
 from evaltrack._metrics.scored import Scored
 from evaltrack._metrics.scoring import Scoring
-from evaltrack._metrics.sums import divided
 from evaltrack._splits.structure import random_stream
 from evaltrack._splits.table import Splits
 

@@ -18,7 +18,6 @@ from evaltrack._errors import InputError
 from evaltrack._metrics.scoring import Scoring
 from evaltrack._models import presets
 from evaltrack._models.credentials import held_secrets
-from evaltrack._models.defaults import with_defaults
 from evaltrack._models.description import as_code, plain_parameters
 from evaltrack._models.embedding.preset import ENCODER_ARGUMENTS, Embedding, Embeddings
 from evaltrack._models.estimators import (
@@ -30,7 +29,8 @@ from evaltrack._models.estimators import (
     steps_of,
     tags_of,
 )
-from evaltrack._models.space import Setting, Space, values_of
+from evaltrack._models.presets import with_defaults
+from evaltrack._models.ranges import Setting, Space, values_of
 from evaltrack._models.spec import (
     BASELINES,
     DEFAULTS,

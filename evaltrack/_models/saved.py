@@ -12,9 +12,8 @@ from sklearn.utils import ClassifierTags, RegressorTags, Tags
 from sklearn.utils.metaestimators import available_if
 
 from evaltrack._data.cells import in_pandas
-from evaltrack._data.intake import Intake
+from evaltrack._data.intake import Intake, OwnType
 from evaltrack._data.names import OBJECTS
-from evaltrack._data.own_types import OwnType
 from evaltrack._data.profile import Profile, refusal
 from evaltrack._errors import InputError
 from evaltrack._metrics.predictions import Predictions

@@ -7,14 +7,13 @@ from typing import Any, TypeVar
 import numpy as np
 import pandas as pd
 
-from evaltrack._data.blank_rows import unreadable_rows
 from evaltrack._data.dataset import Spelling
 from evaltrack._data.drift import find_drift, profile_of
-from evaltrack._data.look_alikes import KnownWords
+from evaltrack._data.labels import KnownWords
 from evaltrack._data.names import OBJECTS, fold_name
-from evaltrack._data.new_rows import NewRows, as_written, features_in, read_new_rows
-from evaltrack._data.profile import Profile, Shift, refusal
+from evaltrack._data.profile import Profile, Shift, refusal, unreadable_rows
 from evaltrack._data.rows import Rows
+from evaltrack._data.side_tables import NewRows, as_written, features_in, read_new_rows
 from evaltrack._data.sources import is_named, is_sparse, read_source
 from evaltrack._errors import InputError, RunError, examples
 from evaltrack._messages import note

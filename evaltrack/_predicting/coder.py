@@ -11,18 +11,16 @@ import pandas as pd
 from evaltrack._corpus.checked import Checked, checked_rows, is_much_revised
 from evaltrack._data.cells import from_frame, to_column
 from evaltrack._data.columns import ColumnReader
-from evaltrack._data.copies import plain_cells
 from evaltrack._data.labels import label_stem, match_label
-from evaltrack._data.marks import Marks
 from evaltrack._data.names import distinct_names, find_column, pair_columns
+from evaltrack._data.row_keys import plain_cells
 from evaltrack._data.rows import Rows, Segments
 from evaltrack._data.segments import cut_column
-from evaltrack._data.target_checks import is_no_label
-from evaltrack._data.texts import trimmed
+from evaltrack._data.target import is_no_label
+from evaltrack._data.texts import Marks, trimmed
 from evaltrack._errors import InputError, examples
-from evaltrack._history.handout import Handout, Purpose
+from evaltrack._history.handout import Handout, Purpose, RowSet
 from evaltrack._history.identities import Identities, identities
-from evaltrack._history.row_set import RowSet
 from evaltrack._options.groups import PredictOptions
 from evaltrack._predicting.asking import Asked, read_as_then
 from evaltrack._predicting.seen_rows import Matches, written_ids

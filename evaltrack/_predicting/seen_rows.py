@@ -9,13 +9,21 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from evaltrack._data.blank_rows import featureless
 from evaltrack._data.cells import to_column
-from evaltrack._data.copies import other_hashes, plain_cells
 from evaltrack._data.dataset import Dataset
 from evaltrack._data.names import distinct_names, fold_name, pair_columns
-from evaltrack._data.remembered import remembered_others, remembered_rows
-from evaltrack._data.row_keys import has_long_text, places_among, row_hashes, row_keys, unguarded
+from evaltrack._data.profile import featureless
+from evaltrack._data.row_keys import (
+    has_long_text,
+    other_hashes,
+    places_among,
+    plain_cells,
+    remembered_others,
+    remembered_rows,
+    row_hashes,
+    row_keys,
+    unguarded,
+)
 from evaltrack._data.rows import Rows
 from evaltrack._data.same_rows import (
     Distance,

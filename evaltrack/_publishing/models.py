@@ -39,7 +39,7 @@ def copy_model(writer: Writer, key: str, source: StoredRun, form: str) -> bool:
 
 
 def _log(writer: Writer, key: str, folder: Path, form: str) -> None:
-    from evaltrack._tracking.logged_models import log_model
+    from evaltrack._tracking.versions import log_model
 
     def job() -> None:
         if run_id := writer.run_id(key):

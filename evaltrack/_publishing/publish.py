@@ -1,25 +1,28 @@
 """Record a comparison as a run, and say where it is."""
 
 import dataclasses
+import time
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 from evaltrack._comparison.assessment import Assessment
 from evaltrack._comparison.comparison import Comparison
+from evaltrack._display import wording
+from evaltrack._display.text import markdown, shortened
 from evaltrack._publishing import layout
-from evaltrack._publishing.naming import view_of
 from evaltrack._publishing.report_file import reported
 from evaltrack._record.parquet import write_splits
 from evaltrack._record.record import Record
 from evaltrack._report import notes
 from evaltrack._report.report import Report
-from evaltrack._tracking import dashboard, tags
+from evaltrack._tracking import tags
 from evaltrack._tracking.lineage import data_tags
 from evaltrack._tracking.listing import settle, view_key
 from evaltrack._tracking.stored_run import StoredRun
 from evaltrack._tracking.tracker import Tracker
-from evaltrack._tracking.views import has_view, save_view
+from evaltrack._tracking.views import View, has_view, run_url, runs_url, save_view
 from evaltrack._tracking.writer import Content, Writer
+from evaltrack._words import counted, listed
 
 
 def located(
@@ -29,11 +32,11 @@ def located(
     address, folder = tracker.address, run and tracker.local_folder(run.artifact_uri)
     record = _in_one_view(comparison, experiment_id, run)
     if record and has_view(tracker, experiment_id, key := view_key(record)):
-        link = dashboard.runs_url(address.shown, experiment_id, key)
+        link = runs_url(address.shown, experiment_id, key)
     elif run:
-        link = dashboard.run_url(address.shown, experiment_id, run.id)
+        link = run_url(address.shown, experiment_id, run.id)
     else:
-        link = dashboard.runs_url(address.shown, experiment_id)
+        link = runs_url(address.shown, experiment_id)
     return comparison.placed(
         experiment=tracker.experiment_name(experiment_id),
         experiment_id=experiment_id,
@@ -81,7 +84,7 @@ def write_comparison(
     report = reported(located(comparison, tracker, experiment_id, run), file)
     comparison = report.comparison
     has_board = view and has_view(tracker, experiment_id, view.key)
-    board = dashboard.runs_url("", experiment_id, view.key)[1:] if view and has_board else None
+    board = runs_url("", experiment_id, view.key)[1:] if view and has_board else None
     content = layout.comparison_content(report, options, board)
     writer.drain()
     _say_saved(writer, comparison, run)
@@ -132,3 +135,38 @@ def write_records(
     if writer.error:
         raise writer.error
     return logged
+
+
+def study_name(data_name: str, models: Sequence[str], started: int) -> str:
+    when = time.strftime("%d %b %H:%M:%S", time.localtime(started / 1000))
+    names = listed([shortened(name, 24) for name in models], 3) if models else "baselines"
+    return f"study of {names} on {shortened(data_name, 40)}, {when}"
+
+
+def view_of(record: Record) -> View:
+    splits, scoring, key = record.splits, record.scoring, view_key(record)
+    metric, target = scoring.metric, splits.rows.target
+    # Splits that were taken from another run do not come from this one's seed.
+    details = [] if "splits_from" in record.options else [f"seed {record.options.get('seed', 0)}"]
+    if metric.positive is not None:
+        details.append(f"positive class {shortened(splits.rows.labels[metric.positive], 20)}")
+    if splits.rows.weights is not None:
+        details.append(f"weighted by {shortened(record.data.roles['weight'], 20)}")
+    if scoring.decision.phrase:
+        details.append(scoring.decision.phrase)
+    folds = counted(len(splits.folds), "fold") if splits.folds else "no folds"
+    # The code tells apart what the words do not, such as two cost matrices.
+    code = f"#{key[:4]}"
+    name = ", ".join([shortened(target, 20), shortened(metric.name, 24), folds, *details])
+    title = f"{shortened(target, 40)} in {shortened(record.data.name, 40)}"
+    title = ", ".join([f"{title}, by {wording.measure(metric)}", splits.describe(), *details])
+    sizes = {"cv": len(splits.folds), "held_out": len(splits.held_out)}
+    parts = tuple(part for part, size in sizes.items() if size)
+    return View(
+        key,
+        f"{code} {name}",
+        markdown(f"{code} {title}"),
+        metric.name,
+        metric.higher_is_better,
+        parts,
+    )

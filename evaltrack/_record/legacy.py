@@ -14,7 +14,7 @@ from evaltrack._data.columns import Column
 from evaltrack._data.fingerprints import column_hash
 from evaltrack._data.labels import plain_labels
 from evaltrack._data.names import column_keys
-from evaltrack._data.new_rows import NewRows, features_in, read_new_rows
+from evaltrack._data.side_tables import NewRows, features_in, read_new_rows
 from evaltrack._data.sources import is_named
 from evaltrack._data.tables import InputTables
 from evaltrack._data.texts import text_kind, trimmed
@@ -69,7 +69,7 @@ def model_definition(params: Mapping[str, str]) -> str:
 def dates_as_words(
     hashes: Mapping[str, str], tables: InputTables, columns: dict[str, Column]
 ) -> dict[str, Column]:
-    """The dates that a study with these column `hashes` took for words, as those of Google Forms."""
+    """The dates that a study with these column `hashes` took for words, as in Google Forms."""
     found: dict[str, Column] = {}
     for key, (name, column) in zip(column_keys(list(columns)), columns.items(), strict=True):
         is_date = column.kind == "date" and key in hashes and name in tables.names

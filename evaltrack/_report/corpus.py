@@ -10,7 +10,7 @@ from evaltrack._analyses.shares import ClassShares
 from evaltrack._display.blocks import Code, aside
 from evaltrack._display.wording import history_text
 from evaltrack._predicting.coder import Coder
-from evaltrack._report.methods import data, history, models
+from evaltrack._report.methods import data, models
 from evaltrack._report.methods.references import with_references
 from evaltrack._report.page import render
 from evaltrack._version import __version__
@@ -77,7 +77,7 @@ class CorpusReport:
             f"with the model {record.name}, from a study of {len(rows):,} coded rows "
             f"({record.data.name})."
         )
-        yield from history.sentences(record.splits)
+        yield from data.history(record.splits)
         yield models.estimator(record)
         yield from data.features([record])
         yield from models.encodings([record])

@@ -1,11 +1,14 @@
 """Warnings about a study, known before any fit."""
 
+from collections.abc import Iterator
+
+import numpy as np
+
 from evaltrack._data.checks import check_dataset
 from evaltrack._errors import examples
-from evaltrack._models.estimators import steps_of
-from evaltrack._models.weights import weights_argument
+from evaltrack._models.estimators import steps_of, weights_argument
 from evaltrack._runners.study import Study
-from evaltrack._splits.checks import check_splits
+from evaltrack._splits.table import Splits
 from evaltrack._warnings import Caution, Notice
 
 
@@ -71,3 +74,30 @@ def _own_searches(study: Study) -> list[Notice]:
         )
         notices.append(Caution.SEARCH_IGNORES_DESIGN(message))
     return notices
+
+
+def check_splits(splits: Splits) -> Iterator[Notice]:
+    training, held_out = splits.rows[splits.training], splits.held_out_rows
+    needed = splits.folds_per_repeat if splits.has_fold_spread else 2
+    if training.has_classes:
+        counts = np.bincount(training.y_true, minlength=len(training.labels))
+        if rare := training.shown(np.flatnonzero(counts < needed)).tolist():
+            yield Caution.RARE_CLASS(
+                f"{len(rare)} of {len(counts)} classes {'has' if len(rare) == 1 else 'have'} fewer "
+                f"than {needed} training rows ({examples(rare)}), too few to be learnt and tested "
+                "in every fold. Label more of them, merge them, or use fewer folds.",
+            )
+    if not splits.test_file:  # which is taken as it comes, and so can only be checked
+        return
+    if held_out.groups is not None and (
+        shared := np.isin(np.unique(held_out.groups), np.asarray(training.groups)).sum()
+    ):
+        yield Caution.TEST_OVERLAP(
+            f"{shared:,} groups appear in both the data and the test file. Unless the test "
+            "file numbers its groups anew, the held-out score is flattering: remove them.",
+        )
+    if training.times is not None and (early := np.sum(held_out.times <= training.times.max())):
+        yield Caution.TEST_OVERLAP(
+            f"{early:,} test rows are no later than the last training row, so the held-out "
+            "score is no forecast. Remove them from the test file.",
+        )

@@ -12,11 +12,10 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import ndtr
 
-from evaltrack._metrics.folds import CrossValidation
-from evaltrack._metrics.influence import influences_on_folds
+from evaltrack._metrics.folds import CrossValidation, influences_on_folds
 from evaltrack._metrics.metric import Metric
 from evaltrack._metrics.predictions import Predictions, joined
-from evaltrack._metrics.units import Units
+from evaltrack._metrics.scored import Units
 from evaltrack._splits.table import Splits
 
 _NEGLIGIBLE = 0.05  # of the standard error of the leader's score on all the inner folds

@@ -11,7 +11,7 @@ from evaltrack._runners.journal import Journal
 from evaltrack._runners.model_fits import ModelFits
 from evaltrack._runners.study import Fit, Study
 from evaltrack._runners.task import CandidateChoice, Task, TaskOutcome
-from evaltrack._runners.trials import SharedSearches, Trials, would_idle
+from evaltrack._runners.tuning import SharedSearches, Trials, would_idle
 from evaltrack._runners.workers import Workers
 
 

@@ -13,7 +13,7 @@ from evaltrack._metrics.scored import Scored
 from evaltrack._metrics.scoring import Scoring
 from evaltrack._models.encoding import encode
 from evaltrack._models.model import Model
-from evaltrack._splits import by_class
+from evaltrack._splits.cuts import balanced_order
 from evaltrack._splits.structure import Fold, Structure, random_stream
 from evaltrack._splits.table import Splits
 from evaltrack._user_code import LibraryFolders
@@ -172,6 +172,4 @@ class Study:
         """A curve fold's training rows, in the order in which they are added."""
         train = self.splits.train(self.curve_folds[number])
         classes = Structure.of(self.dataset.rows).classes[train]
-        return train[
-            by_class.balanced_order(classes, random_stream(self.seed, "curve", number + 1))
-        ]
+        return train[balanced_order(classes, random_stream(self.seed, "curve", number + 1))]

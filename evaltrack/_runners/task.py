@@ -1,5 +1,6 @@
 """A task: the fits that share one training set and their first step. This runs in a worker."""
 
+import math
 import pickle
 import warnings
 from collections.abc import Callable
@@ -7,21 +8,23 @@ from collections.abc import Callable
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
+from evaltrack._metrics.predictions import Predictions, closest_calls_first
 from evaltrack._metrics.scored import Scored
 from evaltrack._models import answers
 from evaltrack._models.credentials import acquired_secrets, pickled_without, variables_for
-from evaltrack._runners import curves, tuning
+from evaltrack._models.model import Model
+from evaltrack._runners import tuning
 from evaltrack._runners.failures import Failure, explained
 from evaltrack._runners.study import Fit, FitResult, Search, Study
 from evaltrack._runners.training import Fitted, TrainingSet
-from evaltrack._runners.trials import Trials, run_trials
+from evaltrack._runners.tuning import Trials, run_trials
 
-CandidateChoice = (
-    int | Search | None
-)  # a fit's candidate, or the search that chose it. None: search for it.
+# A fit's candidate, or the search that chose it. None: search for it.
+CandidateChoice = int | Search | None
 Task = tuple[tuple[Fit, CandidateChoice], ...] | Trials
 TaskOutcome = list[tuple[Fit, Failure | None]]  # each fit with its failure, if any
 Keep = Callable[[str, bytes], None]
+Point = tuple[float, ...]
 
 
 def run_task(study: Study, task: Task, keep: Keep) -> TaskOutcome:
@@ -69,10 +72,10 @@ def _run_fit(
         choice = tuning.search(training, fit) if choice is None else choice
         search, chosen = (None, choice) if isinstance(choice, int) else (choice, choice.chosen)
         if fit.purpose == "curve":
-            point, _ = curves.curve_point(training, model, chosen, fit.number)
+            point, _ = curve_point(training, model, chosen, fit.number)
             return FitResult(points=(point,)), None
         if fit.purpose == "active":
-            return curves.active_curve(training, model, chosen, fit.number), None
+            return active_curve(training, model, chosen, fit.number), None
         if fit.purpose == "out_of_bag":
             rows = training.study.left_out_of(fit.number)
             predicted = training.fit_or_constant(model, chosen).predict(rows) if len(rows) else None
@@ -119,3 +122,38 @@ def _scored(
         threshold=threshold.value if threshold and threshold.tuned else None,
         fell_short=fitted.deciding.fell_short,
     )
+
+
+def curve_point(
+    seen: TrainingSet, model: Model, choice: int, number: int
+) -> tuple[Point, Predictions | None]:
+    """The point, and the predictions for all the fold's training rows."""
+    study = seen.study
+    fold = study.curve_folds[number]
+    train = study.splits.train(fold)
+    gap = (len(seen.rows), math.nan, math.nan, math.nan)
+    try:
+        fitted = seen.fit(model, choice)
+        on_train, on_test = fitted.predict(train), fitted.predict(fold.test)
+    except Exception:  # a size too small for the model leaves a gap
+        return gap, None
+    if fitted.deciding.fell_short:
+        return gap, on_train
+    on_seen = on_train[np.searchsorted(train, seen.rows)]
+    scores = map(study.score, (on_train, on_seen, on_test), (train, seen.rows, fold.test))
+    return (len(seen.rows), *scores), on_train
+
+
+def active_curve(whole: TrainingSet, model: Model, choice: int, number: int) -> FitResult:
+    """Grow by the training rows with the smallest margin between their two best classes."""
+    study, points = whole.study, []
+    queue = study.curve_order(number)
+    taken = queue[:0]
+    for size in study.curve_sizes(number):
+        count = size - len(taken)
+        taken, queue = np.concatenate([taken, queue[:count]]), queue[count:]
+        point, on_train = curve_point(TrainingSet(study, np.sort(taken)), model, choice, number)
+        points.append(point)
+        if on_train is not None and on_train.y_score is not None:
+            queue = queue[closest_calls_first(on_train.y_score[np.searchsorted(whole.rows, queue)])]
+    return FitResult(points=tuple(points))

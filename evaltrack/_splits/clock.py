@@ -14,7 +14,7 @@ from evaltrack._errors import InputError
 from evaltrack._messages import note
 from evaltrack._options.study import SplitOptions
 from evaltrack._options.values import DURATIONS
-from evaltrack._splits.designs.custom import Custom, own_cuts
+from evaltrack._splits.designs import Custom, own_cuts
 
 _Cuts = list[tuple[np.ndarray, np.ndarray]]
 

@@ -8,12 +8,16 @@ from evaltrack._data.dataset import Dataset
 from evaltrack._errors import InputError
 from evaltrack._messages import note
 from evaltrack._options.study import DEFAULT_FOLDS, DEFAULT_HELD_OUT, SplitOptions
-from evaltrack._splits.designs.custom import Custom
-from evaltrack._splits.designs.k_fold import KFold, TimeFolds
-from evaltrack._splits.designs.leave_one_out import LeaveOneOut
-from evaltrack._splits.designs.one_split import Given, Holdout, Validation
-from evaltrack._splits.growth import Growth
-from evaltrack._splits.structure import Structure, random_stream
+from evaltrack._splits.designs import (
+    Custom,
+    Given,
+    Holdout,
+    KFold,
+    LeaveOneOut,
+    TimeFolds,
+    Validation,
+)
+from evaltrack._splits.structure import Growth, Structure, random_stream
 from evaltrack._splits.table import Splits, training_rows
 
 # The first that the options ask for is taken.

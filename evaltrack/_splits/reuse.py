@@ -8,9 +8,8 @@ import pandas as pd
 from evaltrack._data.dataset import Dataset
 from evaltrack._data.rows import Rows
 from evaltrack._errors import InputError
-from evaltrack._splits.growth import Growth
 from evaltrack._splits.make import require_past, require_testable
-from evaltrack._splits.structure import Structure, random_stream
+from evaltrack._splits.structure import Growth, Structure, random_stream
 from evaltrack._splits.table import Splits, training_rows
 
 

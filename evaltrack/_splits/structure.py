@@ -3,13 +3,23 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
+import pandas as pd
 
 from evaltrack._data.rows import Rows
 from evaltrack._errors import InputError
-from evaltrack._splits import by_class, by_group, by_time
+from evaltrack._splits.cuts import (
+    blocks_in_time,
+    choose_by_class,
+    choose_by_group,
+    deal_by_class,
+    deal_by_group,
+    latest_periods,
+    periods_of,
+)
 from evaltrack._words import counted
 
 _STREAMS = ("held_out", "folds", "inner", "curve", "bootstrap", "chance", "growth")
+_UNPLACED = -2
 
 
 def random_stream(seed: int, purpose: str, *numbers: int) -> np.random.Generator:
@@ -44,7 +54,7 @@ class Structure:
     @classmethod
     def of(cls, rows: Rows, stratified: bool = True) -> "Structure":
         classes = rows.y_true if stratified and rows.has_classes else np.zeros(len(rows), np.int32)
-        periods = None if rows.times is None else by_time.periods(rows.times, rows.groups)
+        periods = None if rows.times is None else periods_of(rows.times, rows.groups)
         train_only = rows.train_only if rows.train_only.any() else None
         return cls(classes, rows.groups, periods, rows.times, rows.ready, train_only)
 
@@ -82,7 +92,7 @@ class Structure:
         """Block 0 is never tested, so it also takes the rows that no known label precedes."""
         assert self.periods is not None
         blocks, is_late = np.zeros(len(rows), np.intp), self._past_first_gap(rows)
-        blocks[is_late] = by_time.blocks(self.periods[rows[is_late]], count)
+        blocks[is_late] = blocks_in_time(self.periods[rows[is_late]], count)
         return blocks
 
     def _past_first_gap(self, rows: np.ndarray) -> np.ndarray:
@@ -151,10 +161,10 @@ class Structure:
     def set_aside(self, rows: np.ndarray, size: int, rng: np.random.Generator) -> np.ndarray:
         """About `size` of the rows: exactly that many, unless groups or equal times forbid it."""
         if self.periods is not None:
-            return rows[by_time.latest(self.periods[rows], size)]
+            return rows[latest_periods(self.periods[rows], size)]
         if self.groups is not None:
-            return rows[by_group.choose(self.groups[rows], self.classes[rows], size, rng)]
-        return rows[by_class.choose(self.classes[rows], size, rng)]
+            return rows[choose_by_group(self.groups[rows], self.classes[rows], size, rng)]
+        return rows[choose_by_class(self.classes[rows], size, rng)]
 
     def folds(
         self, rows: np.ndarray, count: int, rng: np.random.Generator, repeat: int = 0
@@ -163,9 +173,9 @@ class Structure:
         if self.periods is not None:
             return self.with_train_only(self.time_folds(own, self._blocks(own, count + 1)), rows)
         if self.groups is not None:
-            places = by_group.deal(self.groups[own], self.classes[own], count, rng, repeat > 0)
+            places = deal_by_group(self.groups[own], self.classes[own], count, rng, repeat > 0)
         else:
-            places = by_class.deal(self.classes[own], count, rng)
+            places = deal_by_class(self.classes[own], count, rng)
         return self.with_train_only(dealt_folds(own, places, repeat), rows)
 
     def resample(self, rows: np.ndarray, rng: np.random.Generator) -> np.ndarray:
@@ -182,3 +192,38 @@ def dealt_folds(rows: np.ndarray, places: np.ndarray, repeat: int = 0) -> list[F
     order = np.argsort(places, kind="stable")
     tests = np.split(rows[order], np.flatnonzero(np.diff(places[order])) + 1)
     return [Fold(repeat, index, test) for index, test in enumerate(tests)]
+
+
+@dataclass(frozen=True)
+class Growth:
+    before: np.ndarray  # each row's position in the earlier run, or -1
+    structure: Structure
+    rng: np.random.Generator
+
+    def carried(self, earlier_places: np.ndarray, rows: np.ndarray) -> np.ndarray:
+        """The places of `rows`. A new one joins the known rows of its time, or of its group."""
+        periods, groups, before = self.structure.periods, self.structure.groups, self.before[rows]
+        known = pd.Series(earlier_places[before]).where(before >= 0)
+        if periods is not None:
+            by_period = known.groupby(periods[rows]).max().ffill().bfill()
+            known = known.fillna(pd.Series(by_period.loc[periods[rows]].to_numpy()))
+        elif groups is not None:
+            known = known.fillna(known.groupby(groups[rows]).transform("first"))
+        return np.array(known.fillna(_UNPLACED), dtype=int)
+
+    def set_aside(self, was_aside: np.ndarray, share: float, rows: np.ndarray) -> np.ndarray:
+        places = self.carried(was_aside.astype(int), rows)
+        new = rows[places == _UNPLACED]
+        size = round(share * len(new))
+        added = self.structure.set_aside(new, size, self.rng) if size else new[:0]
+        return np.union1d(rows[places == 1], added)
+
+    def dealt(self, earlier_folds: np.ndarray, count: int, rows: np.ndarray) -> np.ndarray:
+        places = self.carried(earlier_folds, rows)
+        new, classes = places == _UNPLACED, self.structure.classes[rows]
+        if new.any():
+            taken = np.zeros((count, classes.max() + 1))
+            np.add.at(taken, (places[~new], classes[~new]), 1)
+            units = self.structure.units(rows)[new]
+            places[new] = deal_by_group(units, classes[new], count, self.rng, taken=taken)
+        return places

@@ -10,8 +10,7 @@ from evaltrack._data.rows import Rows
 from evaltrack._digest import digest
 from evaltrack._errors import InputError
 from evaltrack._options.study import SplitOptions
-from evaltrack._splits.growth import Growth
-from evaltrack._splits.structure import Fold, Structure
+from evaltrack._splits.structure import Fold, Growth, Structure
 
 
 def training_rows(rows: Rows, is_held_out: np.ndarray, test_file: bool) -> np.ndarray:

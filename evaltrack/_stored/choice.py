@@ -8,7 +8,7 @@ import pandas as pd
 from evaltrack._comparison.comparison import Comparison
 from evaltrack._comparison.datasets import compare_datasets
 from evaltrack._comparison.of_records import assessed, compare_records, model_named
-from evaltrack._comparison.shared_rows import on_shared_rows
+from evaltrack._comparison.pairing import on_shared_rows
 from evaltrack._errors import InputError, examples
 from evaltrack._messages import note
 from evaltrack._options.groups import CompareOptions

@@ -10,7 +10,7 @@ from datetime import UTC, datetime
 
 from evaltrack._comparison.comparison import Judged
 from evaltrack._errors import EvaltrackError, InputError
-from evaltrack._splits.designs.one_split import UNTRAINED
+from evaltrack._splits.designs import UNTRAINED
 from evaltrack._tracking import tags
 from evaltrack._tracking.finder import Finder
 from evaltrack._tracking.fitted_keys import identify, is_outside_store, key_of_saved

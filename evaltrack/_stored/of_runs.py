@@ -8,8 +8,7 @@ import numpy as np
 
 from evaltrack._comparison.comparison import Comparison, Entry
 from evaltrack._comparison.of_records import assessed, compare_records
-from evaltrack._comparison.pairing import require_pairable
-from evaltrack._comparison.shared_rows import on_shared_rows
+from evaltrack._comparison.pairing import on_shared_rows, require_pairable
 from evaltrack._errors import InputError, RunError, examples
 from evaltrack._metrics.metric import Metric
 from evaltrack._metrics.predictions import Predictions, joined
@@ -25,8 +24,8 @@ from evaltrack._stored.reproduce import reproducing_commands
 from evaltrack._stored.selection import ChosenRuns
 from evaltrack._tracking import tags
 from evaltrack._tracking.finder import Finder
+from evaltrack._tracking.history import Looks, find_looks, occasion_of
 from evaltrack._tracking.loader import load_records
-from evaltrack._tracking.looks import Looks, find_looks, occasion_of
 from evaltrack._tracking.stored_run import StoredRun
 from evaltrack._tracking.tracker import Tracker
 from evaltrack._warnings import Caution, Notice

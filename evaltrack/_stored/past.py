@@ -15,8 +15,13 @@ from evaltrack._data.rows import Rows, Selection
 from evaltrack._errors import RunError
 from evaltrack._history.following import Followed, Follower
 from evaltrack._history.handout import Handout
-from evaltrack._history.held_out import earlier_sides, without_easier, without_reviewed
-from evaltrack._history.revisions import Reviewed, after_review
+from evaltrack._history.revisions import (
+    Reviewed,
+    after_review,
+    earlier_sides,
+    without_easier,
+    without_reviewed,
+)
 from evaltrack._history.selection import Selected, Sheet, selection_of
 from evaltrack._options.study import RunOptions
 from evaltrack._record.record import DataFacts

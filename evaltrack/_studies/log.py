@@ -17,8 +17,7 @@ from evaltrack._metrics.scored import Scored
 from evaltrack._options.recorded import command_line
 from evaltrack._publishing import layout
 from evaltrack._publishing.models import copy_model, save_model
-from evaltrack._publishing.naming import study_name, view_of
-from evaltrack._publishing.publish import write_comparison
+from evaltrack._publishing.publish import study_name, view_of, write_comparison
 from evaltrack._record.parquet import write_splits
 from evaltrack._report.notes import unfinished_note
 from evaltrack._report.report import Report
@@ -32,11 +31,10 @@ from evaltrack._studies.refit import refitted_to_save
 from evaltrack._studies.reuse import Reused
 from evaltrack._studies.saving import final_model
 from evaltrack._tracking import tags
-from evaltrack._tracking.dashboard import runs_url
+from evaltrack._tracking.history import Looks, find_looks
 from evaltrack._tracking.lineage import data_tags
 from evaltrack._tracking.listing import unlisted
-from evaltrack._tracking.looks import Looks, find_looks
-from evaltrack._tracking.views import has_view, save_view
+from evaltrack._tracking.views import has_view, runs_url, save_view
 from evaltrack._tracking.writer import Content, Writer, end_attempt
 from evaltrack._warnings import Caution, Notice
 

@@ -9,8 +9,7 @@ from typing import Any
 import sklearn
 
 from evaltrack._comparison.significance.table import find_test
-from evaltrack._data.dataset import Dataset
-from evaltrack._data.describe import describe
+from evaltrack._data.dataset import Dataset, describe
 from evaltrack._data.load import load_dataset
 from evaltrack._data.sheets import answer_columns
 from evaltrack._digest import digest

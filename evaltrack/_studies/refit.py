@@ -27,7 +27,7 @@ from evaltrack._runners.study import FitKind, Study
 from evaltrack._runners.tuning import searched
 from evaltrack._runners.workers import Workers
 from evaltrack._secrets import MASK
-from evaltrack._splits.designs.one_split import Holdout
+from evaltrack._splits.designs import Holdout
 from evaltrack._studies.prepare import baseline_models
 from evaltrack._studies.saving import final_model
 

@@ -8,11 +8,11 @@ from evaltrack._publishing.models import save_model
 from evaltrack._record.record import Record
 from evaltrack._studies.refit import refitted, study_again, workers_for_refit
 from evaltrack._tracking import tags
-from evaltrack._tracking.logged_models import ready_model
 from evaltrack._tracking.stored_run import StoredRun
 from evaltrack._tracking.tracker import Tracker
 from evaltrack._tracking.versions import (
     add_version,
+    ready_model,
     renew_version,
     source_of,
     version_of,

@@ -10,15 +10,14 @@ import pandas as pd
 from evaltrack._analyses.labels import FLATTERS
 from evaltrack._comparison.doubts import DOUBTFUL, Doubts, find_doubts
 from evaltrack._data.dataset import Dataset
-from evaltrack._data.new_rows import as_written
 from evaltrack._data.sheets import REVIEW_COLUMNS
+from evaltrack._data.side_tables import as_written
 from evaltrack._data.sources import is_named, read_source
 from evaltrack._display.text import visible
 from evaltrack._errors import InputError
 from evaltrack._history.following import remember_study
-from evaltrack._history.handout import Handout
+from evaltrack._history.handout import Handout, RowSet
 from evaltrack._history.identities import identities
-from evaltrack._history.row_set import RowSet
 from evaltrack._messages import note
 from evaltrack._metrics.predictions import Predictions
 from evaltrack._options.groups import SourceOptions

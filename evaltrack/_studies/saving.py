@@ -5,15 +5,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from evaltrack._data.codes import Codes
 from evaltrack._data.dataset import Dataset
 from evaltrack._data.drift import profile_of
-from evaltrack._data.intake import Intake
-from evaltrack._data.look_alikes import GAP_WORDS, MOST_CATEGORIES, KnownWords, distinct_words
+from evaltrack._data.intake import Codes, Intake, OwnType
+from evaltrack._data.labels import GAP_WORDS, MOST_CATEGORIES, KnownWords, distinct_words
 from evaltrack._data.names import OBJECTS
-from evaltrack._data.own_types import OwnType
 from evaltrack._data.profile import Profile
-from evaltrack._data.remembered import remember_rows
+from evaltrack._data.row_keys import remember_rows
 from evaltrack._data.texts import TRUTH
 from evaltrack._models.saved import SavedModel
 from evaltrack._runners.model_fits import ModelFits

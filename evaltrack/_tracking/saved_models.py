@@ -19,10 +19,10 @@ from mlflow.types import ColSpec, ParamSchema, ParamSpec, Schema
 from evaltrack._errors import InputError, RunError
 from evaltrack._models import saved
 from evaltrack._tracking import evaltrack_loader
-from evaltrack._tracking.logged_models import ready_model
 from evaltrack._tracking.registry import FOLDER, MODEL, place_of
 from evaltrack._tracking.stored_run import StoredRun
 from evaltrack._tracking.tracker import FAILURES, Tracker, failure
+from evaltrack._tracking.versions import ready_model
 from evaltrack._user_code import carrying_code
 from evaltrack._version import __version__
 

@@ -1,18 +1,22 @@
 """An open tracker: its experiments, its runs and their files."""
 
 import contextlib
+import functools
 import getpass
 import heapq
 import os
 import re
-from collections.abc import Iterator, Mapping, Sequence
+import time
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
+from typing import Any, TypeVar
 
 from mlflow import MlflowClient
 from mlflow.entities import Experiment, ViewType
-from mlflow.exceptions import MlflowException
+from mlflow.exceptions import MlflowException, RestException
 from mlflow.utils.credentials import get_default_host_creds
 from mlflow.utils.rest_utils import http_request
+from requests import HTTPError
 from sqlalchemy.exc import SQLAlchemyError
 
 from evaltrack._digest import digest
@@ -20,15 +24,65 @@ from evaltrack._errors import InputError, RunError, suggest
 from evaltrack._secrets import redact
 from evaltrack._tracking.address import Address
 from evaltrack._tracking.local_store import ARTIFACTS, has_workspaces, local_path
-from evaltrack._tracking.retries import Retrying, status_of
 from evaltrack._tracking.stored_run import StoredRun
 
+_SECONDS = 60
+_LONGEST_PAUSE = 4
+_BUSY = 429
+_GATEWAY = (502, 503, 504)
+# MLflow mostly keeps the status only in its message.
+_STATUS = re.compile(
+    r"(?:too many |failed with error code |^)([45]\d\d) (?:error|!=|Client|Server)"
+)
+Answer = TypeVar("Answer")
 FAILURES = (MlflowException, SQLAlchemyError)
 _PAGE = 1000
 _OLDEST_SERVER = 3  # the first with logged models
 _MOST_EXPERIMENTS = 100  # in one search; hosted servers refuse more
 _FILTERABLE = re.compile(r"[\w.\-/:@+ ]*", re.ASCII)
 _WEB_PAGE = re.compile(r"(?i)( Response body: .)?<(!doctype|html)")
+
+
+def status_of(error: BaseException) -> int | None:
+    if isinstance(error, RestException):
+        return int(error.get_http_status_code())
+    found = _STATUS.search(str(error))
+    return int(found[1]) if found else None
+
+
+class Retrying:
+    """MLflow's client, with each call repeated while a busy server or a gateway may recover.
+
+    More of MLflow's own retries would also delay the news that a server is dead.
+    """
+
+    def __init__(self, client: MlflowClient) -> None:
+        self.once = client
+        self._has_answered = False
+
+    def __getattr__(self, name: str) -> Callable[..., Any]:
+        return functools.partial(self.call, getattr(self.once, name))
+
+    def call(self, function: Callable[..., Answer], *args: Any, **kwargs: Any) -> Answer:
+        deadline, pause = time.monotonic() + _SECONDS, 0.25
+        while True:
+            try:
+                answer = function(*args, **kwargs)
+            except (MlflowException, HTTPError) as error:
+                if time.monotonic() > deadline or not self._may_pass(error):
+                    raise
+                time.sleep(pause)
+                pause = min(2 * pause, _LONGEST_PAUSE)
+            else:
+                self._has_answered = True
+                return answer
+
+    def _may_pass(self, error: Exception) -> bool:
+        status = status_of(error)
+        if isinstance(error, RestException) and "error_code" not in error.json:
+            status = _GATEWAY[0]  # JSON, but not MLflow's, and its status is lost
+        # A gateway that has never got through stands before a dead server.
+        return status == _BUSY or (self._has_answered and status in _GATEWAY)
 
 
 def is_denied(error: BaseException) -> bool:

@@ -15,9 +15,8 @@ from evaltrack._messages import note
 from evaltrack._record.legacy import FIRST_VIEW
 from evaltrack._tracking import tags
 from evaltrack._tracking.address import Address
-from evaltrack._tracking.dashboard import runs_url
 from evaltrack._tracking.finder import Finder
-from evaltrack._tracking.views import has_view
+from evaltrack._tracking.views import has_view, runs_url
 
 _HOST = "127.0.0.1"
 _USUAL_PORT = 5000

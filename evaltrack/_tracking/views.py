@@ -1,15 +1,21 @@
-"""Keep an experiment's saved views, and the list of them in its description."""
+"""How an experiment looks in the MLflow UI: saved views make its runs table a leaderboard."""
 
 import json
 import time
+from collections.abc import Mapping
+from dataclasses import dataclass
 from typing import Any
 
 from evaltrack._record import legacy
-from evaltrack._tracking import dashboard, tags
-from evaltrack._tracking.dashboard import ALL_RUNS, VIEW_TAG, View
+from evaltrack._tracking import tags
 from evaltrack._tracking.descriptions import is_stamped, rewritten, stamped
 from evaltrack._tracking.tracker import Tracker
 
+VIEW_TAG = "mlflow.sharedViewState."  # and then the view's key
+ALL_RUNS = "folds"
+# Without it, the UI may open on its pages for generative models, with no runs in sight.
+_WORKFLOW = "workflowType=machine_learning"
+_ATTRIBUTE_WIDTHS = {"User": 100, "Version": 100, "Dataset": 150}  # Version is the git commit
 _KIND = "mlflow.experimentKind"
 # Folded, the description shows one line above whichever view is open, so that is no verdict.
 _HEADING = (
@@ -18,6 +24,88 @@ _HEADING = (
 )
 _MORE = "- The menu of views has more."
 _ROUNDS = 3
+
+
+@dataclass(frozen=True)
+class View:
+    """A leaderboard of runs that can be ranked together."""
+
+    key: str
+    name: str  # for the menu, which is narrow
+    title: str  # Markdown, for the experiment's description
+    metric_name: str
+    higher_is_better: bool
+    parts: tuple[str, ...]  # of `cv` and `held_out`; the first one ranks
+
+
+def runs_url(base: str, experiment_id: str, view_key: str | None = None) -> str:
+    view = f"&viewStateShareKey={view_key}" if view_key else ""
+    return f"{base}/#/experiments/{experiment_id}/runs?{_WORKFLOW}{view}"
+
+
+def run_url(base: str, experiment_id: str, run_id: str) -> str:
+    return f"{base}/#/experiments/{experiment_id}/runs/{run_id}?{_WORKFLOW}"
+
+
+def saved_views(experiment_tags: Mapping[str, str]) -> dict[str, dict[str, Any]]:
+    """By key. What the UI's older forms of a view hold is not needed here."""
+    return {
+        tag.removeprefix(VIEW_TAG): _parsed(text)
+        for tag, text in experiment_tags.items()
+        if tag.startswith(VIEW_TAG)
+    }
+
+
+def _parsed(text: str) -> dict[str, Any]:
+    try:
+        return dict(json.loads(text))
+    except (ValueError, TypeError):
+        return {}
+
+
+def ranked_view(view: View, now: int) -> dict[str, Any]:
+    scores = [
+        f"{part}/{view.metric_name}{end}" for part in view.parts for end in ("", "_low", "_high")
+    ]
+    # The UI nests runs only in date order, so the ranked view leaves the folds to their models.
+    ranked = {
+        "orderByKey": f"metrics.`{scores[0]}`",
+        "orderByAsc": not view.higher_is_better,
+        "searchFilter": f"tags.`{tags.VIEW}` = '{view.key}'",
+    }
+    state = ranked | _columns(scores) | _charts(view.metric_name, scores[0], "cv" in view.parts)
+    # The UI ignores `title`, which the experiment's description is made from.
+    return {"name": view.name, "createdAt": now, "state": json.dumps(state), "title": view.title}
+
+
+def all_runs(view: View, before: Mapping[str, Any]) -> dict[str, Any]:
+    """Newest first, so nothing is ranked. It gains a column for the folds' scores in `view`."""
+    metrics = list(dict.fromkeys([*before.get("metrics", ()), view.metric_name]))[-8:]
+    state = json.dumps(_columns(metrics))
+    return {"name": "All runs and their folds", "createdAt": 0, "state": state, "metrics": metrics}
+
+
+def _columns(metric_keys: list[str]) -> dict[str, Any]:
+    widths = {f"metrics.`{key}`": 36 + 7 * len(key) for key in metric_keys}
+    widths |= {f"attributes.`{name}`": width for name, width in _ATTRIBUTE_WIDTHS.items()}
+    return {"selectedColumns": list(widths), "columnOrder": list(widths), "columnWidths": widths}
+
+
+def _charts(metric_name: str, ranking_key: str, has_folds: bool) -> dict[str, Any]:
+    """A first section with the charts that matter. The UI adds the other metrics below it."""
+    series = [f"by_fold/{metric_name}"] * has_folds + [f"by_size/test/{metric_name}"]
+    # Left unsaid, the UI smooths the lines, and shows values that were never measured.
+    line = {"type": "LINE", "xAxisKey": "step", "lineSmoothness": 0, "displayPoints": True}
+    charts: dict[str, Any] = {ranking_key: {"type": "BAR"}, **dict.fromkeys(series, line)}
+    section = {"uuid": "leaderboard", "name": "Leaderboard", "display": True, "isReordered": True}
+    return {
+        "isAccordionReordered": True,
+        "compareRunSections": [section],
+        "compareRunCharts": [
+            {"uuid": key, "metricKey": key, "metricSectionId": section["uuid"], **chart}
+            for key, chart in charts.items()
+        ],
+    }
 
 
 def has_view(tracker: Tracker, experiment_id: str, key: str) -> bool:
@@ -31,11 +119,11 @@ def save_view(
     if verdict is None and has_view(tracker, experiment_id, view.key):
         return
     known = tracker.experiment_tags(experiment_id, fresh=True)
-    saved = dashboard.saved_views(known)
+    saved = saved_views(known)
     changed: dict[str, dict[str, Any]] = {}
     if view.key not in saved:
-        changed[view.key] = dashboard.ranked_view(view, started)
-        changed[ALL_RUNS] = dashboard.all_runs(view, saved.get(ALL_RUNS, {}))
+        changed[view.key] = ranked_view(view, started)
+        changed[ALL_RUNS] = all_runs(view, saved.get(ALL_RUNS, {}))
     if verdict is not None:
         latest = {"verdict": verdict, "updatedAt": int(time.time() * 1000)}
         changed[view.key] = {"title": view.title} | (saved | changed)[view.key] | latest
@@ -63,10 +151,10 @@ def description(experiment_id: str, experiment_tags: dict[str, str]) -> str:
     """The leaderboards, last used first. What people wrote is kept."""
     old = legacy.restamped(experiment_tags.get(tags.NOTE, ""), stamped)
     old = old if is_stamped(old) else f"{old}\n\n{stamped('')}"
-    views = [item for item in dashboard.saved_views(experiment_tags).items() if "title" in item[1]]
+    views = [item for item in saved_views(experiment_tags).items() if "title" in item[1]]
     views.sort(key=lambda item: -item[1].get("updatedAt", item[1]["createdAt"]))
     lines = [
-        f"- [{view['title']}]({dashboard.runs_url('', experiment_id, key).removeprefix('/')}). "
+        f"- [{view['title']}]({runs_url('', experiment_id, key).removeprefix('/')}). "
         f"{view.get('verdict', 'No verdict yet.')}"
         for key, view in views
     ]

@@ -14,7 +14,8 @@ from support import QUICK, ROOT
 
 import evaltrack
 from evaltrack._metrics.scoring import Scoring, find_metric
-from evaltrack._tracking import dashboard, views
+from evaltrack._tracking import views
+from evaltrack._tracking import views as dashboard
 from evaltrack._tracking.listing import view_key
 
 NOTE = "mlflow.note.content"

@@ -85,7 +85,7 @@ def test_a_sealed_unsaved_run_is_registered_whole_or_not_at_all(client, study, m
 
 
 def test_codes_that_became_numbers_are_restored_or_refused():
-    from evaltrack._data.codes import Codes
+    from evaltrack._data.intake import Codes
 
     padded = Codes.of(["01234", "98765", "none"])
     assert padded.restored(pd.Series([1234, 77, np.nan])).tolist() == ["01234", "00077", None]

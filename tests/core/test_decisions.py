@@ -24,9 +24,9 @@ from evaltrack._metrics.predictions import Predictions, Threshold
 from evaltrack._models.answers import vote
 from evaltrack._options.declare import build
 from evaltrack._options.study import RunOptions
-from evaltrack._runners.deciding import inner_cuts
 from evaltrack._runners.journal import Journal
 from evaltrack._runners.schedule import Schedule
+from evaltrack._runners.training import inner_cuts
 from evaltrack._runners.workers import Workers
 from evaltrack._studies.prepare import prepare
 from evaltrack._studies.saving import final_model

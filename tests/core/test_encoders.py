@@ -11,7 +11,7 @@ from evaltrack._models.embedding.cache import CachedEncoder
 from evaltrack._models.embedding.encoder import column_vectors
 from evaltrack._models.embedding.source import DEFAULT_ENCODER, find_encoder
 from evaltrack._models.encoding import Encoded
-from evaltrack._models.vector_features import VectorFeatures
+from evaltrack._models.features import VectorFeatures
 
 TEXTS = ["a very good thing", "bad", "the poor thing", "fine " * 40]
 

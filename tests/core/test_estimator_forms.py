@@ -37,8 +37,7 @@ from support import QUICK, artifact, by_name, process
 
 import evaltrack
 from evaltrack._models.answers import answer
-from evaltrack._models.estimators import seeded
-from evaltrack._models.plain import _PLAIN, is_plain
+from evaltrack._models.estimators import _PLAIN, is_plain, seeded
 
 X, y = load_wine(return_X_y=True, as_frame=True)
 SCALED = scale(X)

@@ -22,8 +22,7 @@ from evaltrack._runners.model_fits import ModelFits
 from evaltrack._runners.racing import expected_gain
 from evaltrack._runners.schedule import Schedule
 from evaltrack._runners.study import Fit
-from evaltrack._runners.trials import Trials, would_idle
-from evaltrack._runners.tuning import Contest
+from evaltrack._runners.tuning import Contest, Trials, would_idle
 from evaltrack._runners.workers import Workers
 from evaltrack._studies.prepare import prepare
 

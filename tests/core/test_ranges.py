@@ -17,7 +17,7 @@ from evaltrack._errors import InputError
 from evaltrack._metrics.losses import ERROR_RATE
 from evaltrack._metrics.scoring import Scoring
 from evaltrack._models.model import build_models
-from evaltrack._models.space import Space, values_of
+from evaltrack._models.ranges import Space, values_of
 from evaltrack._models.spec import between, parse_spec, tune
 from evaltrack._options.reading import DataOptions
 

@@ -20,8 +20,8 @@ from evaltrack._data.load import load_dataset
 from evaltrack._options.declare import build
 from evaltrack._options.study import RunOptions
 from evaltrack._record import parquet
-from evaltrack._splits import by_class
-from evaltrack._splits.checks import check_splits
+from evaltrack._runners.checks import check_splits
+from evaltrack._splits.cuts import balanced_order
 from evaltrack._splits.make import make_splits
 from evaltrack._splits.reuse import reuse_splits
 from evaltrack._splits.table import Splits
@@ -249,7 +249,7 @@ def test_fingerprints_are_pinned():
 @given(st.lists(st.integers(0, 4), min_size=1, max_size=200))
 def test_every_prefix_of_a_curve_keeps_the_class_shares(labels):
     classes = np.array(labels)
-    order = by_class.balanced_order(classes, np.random.default_rng(0))
+    order = balanced_order(classes, np.random.default_rng(0))
     assert sorted(order) == list(range(len(classes)))
     seen = np.cumsum(np.eye(5)[classes[order]], axis=0)
     assert np.abs(seen - np.outer(np.arange(1, len(order) + 1), seen[-1] / len(order))).max() < 2.5

@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 import scipy.sparse
 
-from evaltrack._data.describe import describe
+from evaltrack._data.dataset import describe
 from evaltrack._data.labels import match_label
 from evaltrack._data.load import load_dataset
 from evaltrack._errors import InputError

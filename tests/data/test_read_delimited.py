@@ -8,9 +8,9 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
+from evaltrack._data.dataset import describe
 from evaltrack._data.decode import decode
-from evaltrack._data.describe import describe
-from evaltrack._data.read import read_table
+from evaltrack._data.side_tables import read_table
 from evaltrack._errors import InputError
 from evaltrack._options.reading import ReadOptions
 

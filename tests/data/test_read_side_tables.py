@@ -1,9 +1,7 @@
 import pandas as pd
 import pytest
 
-from evaltrack._data.costs import read_costs
-from evaltrack._data.new_rows import read_new_rows
-from evaltrack._data.read import read_table
+from evaltrack._data.side_tables import read_costs, read_new_rows, read_table
 from evaltrack._errors import InputError
 from evaltrack._options.reading import ReadOptions
 

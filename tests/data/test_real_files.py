@@ -13,7 +13,7 @@ import xlsxwriter
 from python_calamine import CalamineWorkbook
 
 from evaltrack._data.load import load_dataset
-from evaltrack._data.new_rows import read_new_rows
+from evaltrack._data.side_tables import read_new_rows
 from evaltrack._errors import InputError
 from evaltrack._options.reading import DataOptions, ReadOptions
 from evaltrack._spreadsheet import csv_bytes, xlsx_bytes

@@ -25,7 +25,7 @@ from evaltrack._report import advice, notes
 from evaltrack._report.methods.section import methods_paragraph
 from evaltrack._report.report import Report
 from evaltrack._report.terminal import print_summary, summary_text
-from evaltrack._tracking.dashboard import runs_url
+from evaltrack._tracking.views import runs_url
 from evaltrack._warnings import Notice
 
 

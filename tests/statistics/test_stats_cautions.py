@@ -8,7 +8,7 @@ import pytest
 from stats_cases import assessed, compared, guesses, scoring_for, splits_of, targets_of, wrong_on
 from support import codes
 
-from evaltrack._comparison.overfitting import overfitting
+from evaltrack._comparison.warnings import overfitting
 from evaltrack._metrics.predictions import Predictions
 from evaltrack._splits.make import DESIGNS
 

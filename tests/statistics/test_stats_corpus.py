@@ -17,8 +17,7 @@ from evaltrack._corpus.shares import (
 )
 from evaltrack._data.rows import Rows
 from evaltrack._metrics.estimate import Estimate
-from evaltrack._metrics.predictions import Predictions, joined
-from evaltrack._metrics.sureness import closest_calls_first, sureness
+from evaltrack._metrics.predictions import Predictions, closest_calls_first, joined, sureness
 
 
 def draw(seed, count, shares, signal=1.5):

@@ -17,9 +17,9 @@ from stats_cases import (
     wrong_on,
 )
 
+from evaltrack._metrics.bootstrap import estimate_on_refits
 from evaltrack._metrics.folds import CrossValidation
 from evaltrack._metrics.predictions import Predictions
-from evaltrack._metrics.refits import estimate_on_refits
 from evaltrack._metrics.table import built_in_metrics
 
 

@@ -9,8 +9,8 @@ from stats_cases import assessed, guesses, reference, scored_of, scoring_for, sp
 
 from evaltrack._metrics.counts import per_class
 from evaltrack._metrics.predictions import Predictions
+from evaltrack._metrics.scored import bootstrap_draws
 from evaltrack._metrics.table import built_in_metrics
-from evaltrack._metrics.units import bootstrap_draws
 
 seeds = st.integers(0, 2**32)
 score_kinds = st.sampled_from(["probabilities", "tied", "margins", "none"])

@@ -8,9 +8,8 @@ from evaltrack._data.rows import Rows
 from evaltrack._metrics.metric import Metric
 from evaltrack._metrics.predictions import Predictions
 from evaltrack._metrics.ranking import AVERAGE_PRECISION, ROC_AUC
-from evaltrack._metrics.scored import Scored
+from evaltrack._metrics.scored import Scored, Units, bootstrap_draws
 from evaltrack._metrics.supplied import supplied_metric
-from evaltrack._metrics.units import Units, bootstrap_draws
 
 REFERENCES = [
     (ROC_AUC, metrics.roc_auc_score),

@@ -10,8 +10,8 @@ from sklearn.tree import DecisionTreeClassifier
 from stats_cases import compared, guesses, scored_of, splits_of, targets_of
 
 import evaltrack
-from evaltrack._comparison.significance.five_by_two import five_by_two
-from evaltrack._metrics.out_of_bag import out_of_bag_estimate
+from evaltrack._comparison.significance.classic import five_by_two
+from evaltrack._metrics.bootstrap import out_of_bag_estimate
 from evaltrack._metrics.predictions import Predictions
 from evaltrack._metrics.scored import Scored
 

@@ -10,7 +10,7 @@ from scipy import stats
 from stats_cases import assessed, compared, guesses, scoring_for, splits_of, targets_of
 from support import ROOT, codes, process
 
-from evaltrack._comparison.findings import weigh_predictions
+from evaltrack._comparison.verdict import weigh_predictions
 from evaltrack._metrics.predictions import Predictions
 from evaltrack._splits.make import DESIGNS
 from evaltrack._splits.structure import Fold

@@ -15,8 +15,7 @@ from stats_cases import (
 )
 from support import by_name, codes
 
-from evaltrack._comparison.findings import weigh_predictions
-from evaltrack._comparison.verdict import default_region
+from evaltrack._comparison.verdict import default_region, weigh_predictions
 from evaltrack._metrics.predictions import Predictions
 from evaltrack._metrics.table import built_in_metrics
 

@@ -15,7 +15,7 @@ from mlflow import MlflowClient
 from support import QUICK, by_name, cli, runs
 
 import evaltrack
-from evaltrack._tracking import retries
+from evaltrack._tracking import tracker as retries
 
 STUDY = ("run", "sklearn:iris", "--model", "tree", "--folds", 2, "--curve-points", 0, "--jobs", 1)
 

@@ -4,9 +4,8 @@ import numpy as np
 
 from evaltrack._comparison.significance.classic import CorrectedTTest
 from evaltrack._comparison.significance.deciding import IntervalTest, ScoreDesign
-from evaltrack._comparison.significance.evidence import Basis, Evidence
+from evaltrack._comparison.significance.evidence import Basis, Evidence, repeated_splits
 from evaltrack._comparison.significance.fixed_models import fixed_models_test
-from evaltrack._comparison.significance.t_tests import repeated_splits
 from evaltrack._metrics.estimate import corrected_error, row_interval, spread
 from evaltrack._metrics.folds import CrossValidation
 from evaltrack._metrics.metric import Metric

@@ -1,8 +1,12 @@
 """The tests that can decide, by their name for --test."""
 
-from evaltrack._comparison.significance.classic import CorrectedTTest, McNemarTest, PairedTTest
+from evaltrack._comparison.significance.classic import (
+    CorrectedTTest,
+    FiveByTwo,
+    McNemarTest,
+    PairedTTest,
+)
 from evaltrack._comparison.significance.deciding import DecidingTest, IntervalTest
-from evaltrack._comparison.significance.five_by_two import FiveByTwo
 from evaltrack._comparison.significance.fold import FoldTest
 from evaltrack._comparison.significance.rows import RowsTest
 from evaltrack._errors import InputError, suggest

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from evaltrack._comparison.comparison import DatasetRanks
-from evaltrack._comparison.significance.signed_rank import signed_rank_posterior
+from evaltrack._comparison.datasets import signed_rank_posterior
 from evaltrack._display import numbers
 from evaltrack._display.colours import BASELINE, INK, MUTED
 from evaltrack._display.leaderboard import Leaderboard, PairView

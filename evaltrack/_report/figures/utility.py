@@ -11,7 +11,7 @@ from evaltrack._data.rows import Rows
 from evaltrack._display import numbers, wording
 from evaltrack._display.colours import INK, NEUTRAL
 from evaltrack._display.leaderboard import Leaderboard, PairView
-from evaltrack._metrics.refits import refit_values
+from evaltrack._metrics.bootstrap import refit_values
 from evaltrack._report.figures.chart import WIDTH, Chart, Key, styled
 from evaltrack._words import counted
 

@@ -7,12 +7,18 @@ from evaltrack._comparison.comparison import Comparison
 from evaltrack._data.names import OBJECTS
 from evaltrack._options.values import DURATIONS
 from evaltrack._record.record import Record
-from evaltrack._report.methods import history
 from evaltrack._splits.table import Splits
 from evaltrack._warnings import Caution, only
 from evaltrack._words import counted, listed
 
 ALL = 50  # names past this many are counted
+_ORIGINS = {
+    "given": "were taken to be a random sample",
+    "sampled": "were drawn at random from those that were then uncoded",
+    "chosen": "were chosen by an earlier model, by how sure it was of them",
+    "marked": "were marked as not drawn at random",
+    "screened": "had been sifted in sight of the models' answers, or could not be traced",
+}
 
 
 def sentences(comparison: Comparison) -> Iterator[str]:
@@ -20,7 +26,7 @@ def sentences(comparison: Comparison) -> Iterator[str]:
     splits, records = comparison.splits, comparison.records
     if splits is not None and records:
         yield from _rows(comparison)
-        yield from history.sentences(splits)
+        yield from history(splits)
         yield from features(
             [each for each in records if each.train is not None and not each.baseline]
         )
@@ -130,3 +136,23 @@ def design(splits: Splits, records: list[Record]) -> Iterator[str]:
         yield f"Rows were weighted by {roles['weight']} in all scores{fits * bool(fitted)}."
     if seeds := sorted({each.options.get("seed", 0) for each in fitted}):
         yield f"The random seed was {' or '.join(map(str, seeds))}."
+
+
+def history(splits: Splits) -> Iterator[str]:
+    rows, counts = splits.rows, splits.rows.history
+    if counts["given"] < len(rows):
+        parts = [f"{counts[key]:,} {how}" for key, how in _ORIGINS.items() if counts[key]]
+        yield f"Of these rows, {listed(parts, 5)}."
+    if count := int(rows.train_only.sum()):
+        yield (
+            f"The {counted(count, 'row')} that {'was' if count == 1 else 'were'} not drawn at "
+            "random only trained the models, and took no part in any score."
+        )
+    if splits.in_gap and rows.ready is None:
+        yield f"Of those, {splits.in_gap:,} were left out, being of a held-out group or period."
+    if revised := counts["revised"]:
+        yield (
+            f"After a review that showed the models' answers, {counted(revised, 'label')} "
+            "had been changed. The final models were trained on the new labels. Cross-validation, "
+            "and all scores and estimates, used those from before the review."
+        )

@@ -1,1 +1,0 @@
-"""The ways to cut the training rows into folds. `make.DESIGNS` lists them."""
