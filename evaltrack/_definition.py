@@ -16,7 +16,10 @@ _BOOKKEEPING = {"__module__", "__doc__", "__dict__", "__weakref__", "__slotnames
 
 
 class Definition:
-    """Library code counts by its name, and the user's own code by what it does."""
+    """A fingerprint of any value.
+
+    Library code counts by its name, and the user's own code by what it does.
+    """
 
     def __init__(self, value: Any) -> None:
         self.packages: set[str] = set()

@@ -14,6 +14,8 @@ from evaltrack._display.tables import leaderboard_caption
 
 
 class Datasets(OfModels):
+    """The tables of a comparison over several data sets."""
+
     def document(self) -> dict[str, Any]:
         return {"datasets": self.comparison.datasets and _document(self.comparison.datasets)}
 

@@ -21,6 +21,8 @@ _MOST_FORECASTS = 10
 
 
 class MoreData(OfModels):
+    """The leading models' learning curves, and each model's forecast."""
+
     @cached_property
     def forecasts(self) -> dict[str, Forecast]:
         return {entry.name: forecast_of(entry.assessment) for entry in self.comparison.entries}

@@ -25,6 +25,8 @@ FLATTERS = Caution.REVIEW_FLATTERS(
 
 
 class LabelsToCheck(OfModels):
+    """The cross-validated labels that all the models together dispute."""
+
     @cached_property
     def found(self) -> Doubts | None:
         folded = [own.cv for c in self.comparison.models if (own := c.assessment) and own.cv]

@@ -17,6 +17,8 @@ _MOST_SIMPLEXES = 5
 
 
 class Pairs(OfModels):
+    """The tests of each pair, with their utility plots."""
+
     def document(self) -> dict[str, Any]:
         return {"pairs": [pair_document(pair) for pair in self.comparison.pairs]}
 

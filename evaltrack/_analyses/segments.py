@@ -27,6 +27,8 @@ _MOST_MODELS = 3
 
 
 class BySegment(OfModels):
+    """Each model's score in each segment, with the weak ones and those that have another winner."""
+
     @cached_property
     def segments(self) -> tuple[SegmentScores, ...]:
         comparison = self.comparison

@@ -63,6 +63,8 @@ class CorpusPart(NamedTuple):
 
 
 class ClassShares(OfCorpus):
+    """Each class's share of the corpus, corrected for the model's mistakes."""
+
     def __init__(self, coder: Coder, paths: Sequence[str]) -> None:
         """`paths` are where its `files` go, if anywhere."""
         super().__init__(coder)

@@ -14,6 +14,8 @@ from evaltrack._metrics.metric import Metric
 
 
 class Standings(OfModels):
+    """The leaderboard's figures, and its further tables."""
+
     def charts(self) -> Charts:
         from evaltrack._report.figures.ranks import ranks_chart
         from evaltrack._report.figures.scores import folds_chart, leaderboard_chart

@@ -19,7 +19,7 @@ _PARTS = re.compile(
 
 
 def in_keywords(message: str, command: type[Command[Any]]) -> str:
-    """`--held-out` becomes `held_out`, and `--blank skip` becomes `blank='skip'`."""
+    """The message with `held_out` for `--held-out`, and `blank='skip'` for `--blank skip`."""
     declared: dict[str, Declaration] = {}
     for each in (*COMMANDS.values(), command):
         declared |= declarations(each)

@@ -21,7 +21,10 @@ PARTS: tuple[Part, ...] = ("cv", "held_out", "held_out_ensemble", "bootstrap")
 
 
 class Assessment:
-    """Each part is None or empty where the record lacks it. Nothing is computed until asked for."""
+    """A record judged by one scoring and one test.
+
+    Each part is None or empty where the record lacks it. Nothing is computed until asked for.
+    """
 
     def __init__(
         self, record: Record, scoring: Scoring | None = None, test: str | None = None

@@ -36,7 +36,7 @@ class Entry:
 
 @dataclass(frozen=True, eq=False)
 class DatasetRanks:
-    """Demšar's (2006) comparison over several data sets."""
+    """The models' ranks over several data sets, after Demšar (2006)."""
 
     scores: pd.DataFrame  # data sets by models
     mean_ranks: dict[str, float]  # 1 is best
@@ -85,6 +85,8 @@ class Judged:
 
 @dataclass(frozen=True)
 class GateVerdict:
+    """Whether a gate passed, why, and on which runs."""
+
     passed: bool
     reason: str
     candidate: Judged
@@ -96,6 +98,8 @@ class GateVerdict:
 
 @dataclass(frozen=True, eq=False)
 class Comparison:
+    """The ranked models, the verdict on each pair, and what is known of how they came about."""
+
     title: str  # the data's name
     metric: Metric
     alpha: float

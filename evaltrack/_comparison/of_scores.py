@@ -28,7 +28,7 @@ def compare_scores(
     against: str | None = None,
     run_ids: Mapping[str, str] | None = None,
 ) -> Comparison:
-    """`scores` has a line for each split and a column for each model."""
+    """The comparison of `scores`, which has a line for each split and a column for each model."""
     test, test_ratio = find_test(options.test), table.test_ratio
     columns = {str(name): column.to_numpy(float) for name, column in scores.items()}
     entries = ranked(

@@ -26,7 +26,7 @@ def _called(record: Record) -> str:
 
 
 def require_pairable(records: Sequence[Record], same_rows: bool, where: str = "") -> list[Notice]:
-    """`where` holds the flags by which a command reaches these runs."""
+    """Refuse records that cannot be paired. `where` has the flags by which a command reaches them."""
     first = records[0]
     for other in records[1:]:
         if other.splits.fingerprint != first.splits.fingerprint:
@@ -109,7 +109,7 @@ def _mending(one: Record, other: Record, where: str) -> str:
 
 
 def on_shared_rows(records: Sequence[Record]) -> tuple[list[Record], Notice] | None:
-    """None unless ids show that each shared row has the same place in all their splits."""
+    """The records cut down to their shared rows, if ids show that each has one place in all."""
     newest = max(records, key=lambda each: each.started).splits
     versions = list({each.splits.fingerprint: each.splits for each in records}.values())
     if len(versions) < 2 or any(each.rows.ids is None for each in versions):

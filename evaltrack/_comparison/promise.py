@@ -29,7 +29,7 @@ def is_degraded(promised: Estimate, now: Estimate, metric: Metric, size_ratio: f
 
 
 def broken_promise(then: Assessment, now: Assessment, form: str) -> Notice | None:
-    """Both rank by one metric. `form` is how the model was saved."""
+    """The warning for a model that has got worse, on one metric. `form` is how it was saved."""
     parts: list[Part] = ["held_out_ensemble"] if form == "ensemble" else []
     parts += ["held_out", "cv"]
     metric = now.scoring.metric

@@ -28,7 +28,7 @@ _TRAINING = 2  # row i helps to predict j while j helps to predict i: that can d
 def segment_places(
     column: Segments, rows: Rows, repeats: np.ndarray | None
 ) -> Iterator[tuple[str, list[np.ndarray]]]:
-    """For each segment that has rows, their positions in each repeat, in the same order."""
+    """Each segment that has rows, with their positions in each repeat, in the same order."""
     order = np.argsort(column.codes.astype(np.min_scalar_type(len(column.names))), kind="stable")
     ends = np.cumsum(np.bincount(column.codes, minlength=len(column.names)))
     for name, own in zip(column.names, np.split(order, ends[:-1]), strict=True):
@@ -106,6 +106,8 @@ class InSegment:
 
 @dataclass(frozen=True, eq=False)
 class SegmentScores:
+    """The models' scores on the rows that have one value of a column."""
+
     by: str
     name: str
     rows: int  # those that were scored, each counted once
@@ -132,7 +134,7 @@ class SegmentScores:
 def score_segments(
     ranked: Mapping[str, Assessment], options: VerdictOptions
 ) -> tuple[SegmentScores, ...]:
-    """On the rows that ranked the models. Weakness and a new winner each get half the level."""
+    """The segments of the rows that ranked the models. Each of two tests gets half the level."""
     first = next(iter(ranked.values()), None)
     if first is None or not first.record.splits.rows.segments:
         return ()

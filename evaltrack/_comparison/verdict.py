@@ -33,7 +33,10 @@ class RefitDifference:
 
 @dataclass(frozen=True)
 class Findings:
-    """`decisive` gives the verdict; it is None where the two have no score in common."""
+    """All that the tests find on one pair.
+
+    `decisive` gives the verdict; it is None where the two have no score in common.
+    """
 
     decisive: Evidence | None = None
     best_value: float = math.nan
@@ -44,7 +47,7 @@ class Findings:
 
 
 def weigh_predictions(a: Assessment, b: Assessment, metric: Metric, alpha: float) -> Findings:
-    """On the folds if both have them, else on the held-out rows."""
+    """The findings on the folds if both have them, else on the held-out rows."""
     findings, held_out = Findings(), None
     test = intervals_for(a.test)  # a classic test for folds has no form for one set of rows
     if a.held_out and b.held_out:
@@ -101,6 +104,8 @@ def weigh_scores(
 
 @dataclass(frozen=True)
 class Pair:
+    """Two models, with the verdict on them."""
+
     a: str
     b: str
     findings: Findings

@@ -97,7 +97,7 @@ def _choice(models: dict[str, Assessment], splits: Splits) -> Iterator[Notice]:
 
 @dataclass(frozen=True)
 class _Fit:
-    """Losses are error rates or squared errors, whichever metric ranks."""
+    """A model's loss on its training rows and on new ones: error rate or squared error."""
 
     assessment: Assessment
     scored: Scored

@@ -19,6 +19,8 @@ _SHRINKAGE = 0.5
 
 @dataclass(frozen=True, eq=False)
 class Checked:
+    """Coded rows, each with the answer of a model that it did not train."""
+
     rows: Rows
     predicted: Predictions
     places: np.ndarray  # among the study's rows
@@ -78,7 +80,7 @@ def checked_rows(
 
 
 def is_much_revised(splits: Splits) -> bool:
-    """Then the folds' models, which learn the labels from before a review, err otherwise."""
+    """Whether so many labels changed in a review that the folds' models err otherwise."""
     return splits.rows.history["revised"] > _FEW_REVISED * len(splits.training)
 
 

@@ -44,6 +44,8 @@ class Resamples:
 
 @dataclass(frozen=True, eq=False)
 class Confusions:
+    """The model's mean probabilities on each class of the coded rows, and their resamples."""
+
     matrix: np.ndarray  # the mean probabilities, with a column for each actual class
     draws: np.ndarray  # the same in each resample
     counts: np.ndarray  # the rows behind each column
@@ -69,7 +71,7 @@ class Confusions:
 
 
 class ShareIntervals(NamedTuple):
-    """Each has an entry for each class."""
+    """Each class's estimated share, with its interval."""
 
     value: np.ndarray
     low: np.ndarray
@@ -86,6 +88,8 @@ class ShareIntervals(NamedTuple):
 
 
 class Uncoded(NamedTuple):
+    """The rows whose shares are to be estimated."""
+
     y_proba: np.ndarray
     copies: np.ndarray  # how often each row's text occurs: copies are right or wrong together
     coded: np.ndarray  # for each class, the rows beside these whose code is known
@@ -189,7 +193,7 @@ def prediction_powered(
 
 
 def in_whole_rows(estimate: ShareIntervals, count: int) -> ShareIntervals:
-    """So many rows can have only whole rows of a class, and the interval reaches out to those."""
+    """The intervals, widened to whole rows of a class among `count`."""
     value, low, high = estimate
     return ShareIntervals(
         value, np.floor(low * count + 1e-9) / count, np.ceil(high * count - 1e-9) / count

@@ -36,6 +36,8 @@ class Cuts:
 
 @dataclass(frozen=True, eq=False)
 class Handover:
+    """The cut above which rows can be left to the model, and the rows that pass it."""
+
     target: float
     cuts: Cuts
     shifted: bool  # the cuts are weighted to the new rows' mix of classes

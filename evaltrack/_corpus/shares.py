@@ -25,6 +25,8 @@ _UNLIKE = 3.0  # standard errors
 
 @dataclass(frozen=True, eq=False)
 class Corpus:
+    """A model's answers on a corpus, and which of its rows the study has."""
+
     predicted: Predictions
     places: np.ndarray  # each row's among the study's, or -1; a further copy has -1
     texts: np.ndarray | None = None  # keys that copies of a text share
@@ -55,6 +57,8 @@ class Corpus:
 
 @dataclass(frozen=True, eq=False)
 class Shares:
+    """The class shares of some rows, and how they were estimated."""
+
     rows: int
     coded: int
     method: str
@@ -65,6 +69,8 @@ class Shares:
 
 
 class ShareEstimator:
+    """An estimator of a corpus's shares, under one assumption about its coded rows."""
+
     def __init__(
         self, rows: Rows, checked: Checked, corpus: Corpus, sample: np.ndarray | None = None
     ) -> None:

@@ -19,6 +19,8 @@ from evaltrack._errors import InputError
 
 @dataclass
 class Cells:
+    """A table as its format has it, before the kinds of its columns are inferred."""
+
     source: str  # what messages call it
     columns: dict[str, pa.ChunkedArray]  # text as written, or the format's own numbers and dates
     notes: list[str] = field(default_factory=list)

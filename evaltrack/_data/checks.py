@@ -32,7 +32,7 @@ _MANY_MISTAKES = 120
 def check_dataset(
     dataset: Dataset, held_out: np.ndarray, test_sets: Iterable[tuple[np.ndarray, np.ndarray]]
 ) -> list[Notice]:
-    """`held_out` marks rows; `test_sets` gives the training and test positions of each split."""
+    """The data's warnings. `test_sets` gives the training and test positions of each split."""
     identifiers = _identifiers(dataset)
     notices = duplicate_rows(dataset, test_sets, identifiers)
     notices += target_leaks(dataset, np.flatnonzero(~held_out))

@@ -27,6 +27,8 @@ _LABEL = re.compile(r"(?!(inf|infinity|true|false)$|.*\d{4})[a-z][\w/-]*( [\w/-]
 
 @dataclass(frozen=True)
 class Column:
+    """A column's values, read as one kind."""
+
     kind: Kind
     values: Any  # numpy for numbers and dates, Arrow for category and text
     note: str | None = None

@@ -35,7 +35,10 @@ class Spelling:
 
 @dataclass(frozen=True)
 class Dataset:
-    """Every array has one entry per labelled row, in the data's order; test data comes last."""
+    """A study's labelled rows with their features.
+
+    Every array has one entry per labelled row, in the data's order; test data comes last.
+    """
 
     name: str
     rows: Rows

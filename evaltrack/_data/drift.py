@@ -22,7 +22,7 @@ _MOST_TESTED = 20  # categories of a column
 def profile_of(
     dataset: Dataset, rows: np.ndarray, held_out: np.ndarray, gap_words: Mapping[str, str]
 ) -> Profile:
-    """Of the rows at those positions. `held_out` marks those among them that did not train."""
+    """The profile of the rows at those positions. `held_out` marks the ones that did not train."""
     table = dataset.table if len(rows) == len(dataset) else dataset.table.iloc[rows]
     groups = None if dataset.rows.groups is None else dataset.rows.groups[rows]
     columns = {

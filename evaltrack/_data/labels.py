@@ -30,7 +30,7 @@ def label_number(label: str) -> Decimal | None:
 
 
 def ordered_labels(labels: Iterable[str]) -> list[str]:
-    """By value when all are numbers, else by text."""
+    """The labels sorted by value when all are numbers, else by text."""
     by_text = sorted(labels)
     if any(label_number(label) is None for label in by_text):
         return by_text
@@ -69,7 +69,7 @@ def plain_labels(labels: tuple[str, ...]) -> np.ndarray:
 
 
 def distinct_words(column: pd.Series) -> list[str]:
-    """In order of appearance. Dropping the gaps first would cost a wide table seconds."""
+    """The column's words in order of appearance. Dropping gaps first is slow on a wide table."""
     return [word for word in column.unique().tolist() if isinstance(word, str)]
 
 

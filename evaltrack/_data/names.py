@@ -43,7 +43,7 @@ def column_keys(names: Sequence[str]) -> list[str]:
 
 
 def pair_columns(wanted: Sequence[str], names: Sequence[str]) -> dict[str, str]:
-    """For each of `wanted` that another table has, its name there."""
+    """The name in another table of each of `wanted` that it has."""
     by_key = dict(zip(column_keys(names), names, strict=True))
     exact = set(names)
     return {

@@ -45,7 +45,10 @@ class Shift:
 
 @dataclass(frozen=True)
 class ColumnProfile:
-    """Its numbers are rounded, so that none is a row's own. A text counts by its length."""
+    """What one column was like in training.
+
+    Its numbers are rounded, so that none is a row's own. A text counts by its length.
+    """
 
     kind: Kind
     gaps: int
@@ -69,6 +72,8 @@ class ColumnProfile:
 
 @dataclass(frozen=True)
 class Profile:
+    """What a model's columns were like in training."""
+
     rows: int
     columns: dict[str, ColumnProfile]
     spelling: Spelling

@@ -29,7 +29,7 @@ def choose_features(
     not_features: Sequence[str],
     options: DataOptions,
 ) -> list[str]:
-    """In the data's order."""
+    """The names of the feature columns, in the data's order."""
     named = {find_column(given, names) for given in options.feature}
     dropped = {find_column(given, names) for given in options.drop}
     for what, name in (
@@ -143,7 +143,7 @@ def read_codes(reader: ColumnReader, name: str) -> Column:
 def encode_roles(
     roles: dict[str, str], columns: dict[str, Column], rows: np.ndarray
 ) -> dict[str, np.ndarray]:
-    """For each role that has a column, its entries for `rows`."""
+    """The entries for `rows` of each role that has a column."""
     encoded = {}
     for role, name in roles.items():
         column = columns[name].take(rows)

@@ -29,7 +29,7 @@ _MOST_COLUMNS = 8
 
 
 def unguarded(cells: np.ndarray) -> np.ndarray:
-    """Without the ' that a CSV file of evaltrack's puts before a text such as @user."""
+    """The cells without the ' that a CSV file of evaltrack's puts before a text such as @user."""
     if cells.dtype != object:
         return cells
     guarded = [n for n, cell in enumerate(cells) if type(cell) is str and cell[:1] == "'"]
@@ -79,7 +79,7 @@ def places_among(keys: np.ndarray, among: np.ndarray) -> np.ndarray:
 
 
 def row_hashes(table: Any, kinds: dict[str, Kind]) -> np.ndarray:
-    """These could be undone, so they are never stored."""
+    """A hash of each row's features. These could be undone, so they are never uploaded."""
     if not kinds:
         sums = table @ np.sin(np.arange(1, table.shape[1] + 1))
         return np.asarray(pd.util.hash_array(np.ravel(sums).astype(np.float32)))
@@ -95,13 +95,13 @@ def _key(data: bytes) -> int:
 
 
 def plain_cells(column: pa.ChunkedArray) -> np.ndarray:
-    """As text that no trip through a spreadsheet changes."""
+    """The cells as text that no trip through a spreadsheet changes."""
     texts = without_point_zero(canonical_text(column)).fill_null("")
     return unguarded(np.asarray(texts.to_numpy(), object))
 
 
 def other_hashes(dataset: Dataset) -> dict[str, np.ndarray]:
-    """By folded name, a hash of each labelled row's cell in the first such columns."""
+    """Hashes of the first columns beside the features, which tell copies of a row apart."""
     short = [
         name for name, column in dataset.unused.items() if column.kind in ("number", "category")
     ]

@@ -24,6 +24,8 @@ class Selection(IntEnum):
 
 @dataclass(frozen=True, eq=False)
 class Segments:
+    """A column cut into named parts, with the part of each row."""
+
     by: str  # the column's name
     names: tuple[str, ...]
     codes: np.ndarray  # for each row, a position in `names`
@@ -34,7 +36,7 @@ class Segments:
 
 @dataclass(frozen=True, eq=False)
 class Rows:
-    """Every array has one entry for each row."""
+    """The labelled rows without their features. Every array has one entry for each row."""
 
     target: str  # the column's name
     labels: tuple[str, ...]  # the classes, in order

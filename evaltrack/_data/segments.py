@@ -18,7 +18,7 @@ Cut = tuple[list[str], np.ndarray]
 
 
 def cut_column(by: str, column: Column, keep_apart: bool = False) -> Segments:
-    """With `keep_apart`, each whole number, year and rare value is a segment, up to a limit."""
+    """The column's segments. With `keep_apart`, each whole number, year and rare value is one."""
     filled = ~column.missing()
     names: list[str] = []
     codes = np.zeros(len(filled), np.int32)

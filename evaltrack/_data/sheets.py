@@ -36,7 +36,7 @@ def answer_columns(dataset: Dataset) -> list[str]:
 
 
 def added_columns(names: Iterable[Any], labels: tuple[str, ...]) -> list[str]:
-    """Those that `predict` wrote, if it has scored these classes."""
+    """The columns that `predict` wrote, if it has scored these classes."""
     added = {name: found for name in names if (found := _ADDED.fullmatch(str(name)))}
     return list(added) if any(found[2] in labels for found in added.values()) else []
 

@@ -20,13 +20,15 @@ from evaltrack._options.reading import ReadOptions
 
 @dataclass(frozen=True)
 class PlainTable:
+    """A table of typed columns, with the reader's notes."""
+
     frame: pd.DataFrame
     kinds: dict[str, Kind]
     notes: tuple[str, ...]
 
 
 def read_table(path: Any, options: ReadOptions, *, as_text: Collection[str] = ()) -> PlainTable:
-    """Columns named in `as_text` stay trimmed text. `path` may be a DataFrame."""
+    """A plain table from a file or a DataFrame. Columns named in `as_text` stay trimmed text."""
     cells = read_source(path, options, "the table")
     reader = ColumnReader(cells, options)
     kept = {fold_name(name) for name in as_text}
@@ -114,6 +116,8 @@ def _positions(given: Iterable[Any], labels: Sequence[str], line: str, where: st
 
 @dataclass(frozen=True)
 class NewRows:
+    """Rows for a saved model: as they were written, and as its features."""
+
     written: pd.DataFrame  # every cell as the user wrote it
     features: Any
     spelling: Spelling = field(default_factory=Spelling)

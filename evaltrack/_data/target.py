@@ -73,7 +73,7 @@ def canonical_labels(column: Column, train_rows: int) -> Column:
 
 
 def infer_task(name: str, column: Column, declared_number: bool, has_text: bool) -> str:
-    """`column` holds only the labelled rows."""
+    """Classification or regression, by the target's labelled rows."""
     if column.kind != "number":
         return "classification"
     rows, distinct = len(column.values), np.unique(column.values)
@@ -220,7 +220,7 @@ _MOST_MARKS = 3  # of one column, such as -97, -98 and -99
 
 
 def value_counts(column: Column) -> Counter[str]:
-    """Of the filled cells, each as it is spelt. Of amounts, only those that could be a mark."""
+    """The count of each spelling in the column; of amounts, only of those that could be a mark."""
     found = pc.value_counts(column.arrow().drop_null())
     values, counts = found.field("values"), found.field("counts")
     if column.kind == "number" and len(values) > texts.SAMPLE:
@@ -239,7 +239,7 @@ def refuse_marks(
     real: Collection[str],
     classes: Collection[str] = (),
 ) -> None:
-    """`real` is --not-missing, and `classes` are those that the models have learnt."""
+    """Refuse a label that may mean "none". `real` is --not-missing; the models know `classes`."""
     is_constant, far = len(counts) == 1, _far_below(counts)
     for value in counts:
         number = label_number(value.replace("−", "-"))

@@ -93,14 +93,14 @@ def all_match(texts: pa.ChunkedArray, pattern: str) -> bool:
 
 
 def first_cell(texts: pa.ChunkedArray, where: pa.ChunkedArray) -> str:
-    """For messages: the first cell picked by `where`, and its place."""
+    """The first cell picked by `where`, and its place, for a message."""
     row = pc.index(where, True).as_py()
     text = str(texts[row].as_py())
     return f"{text if len(text) <= 40 else text[:39] + '…'!r} in data row {row + 1:,}"
 
 
 class Marks:
-    """Those of one column. Each is given as VALUE, for every column, or as COL=VALUE."""
+    """The values that stand for an empty cell in one column, given as VALUE or COL=VALUE."""
 
     def __init__(self, name: str, given: Iterable[str]) -> None:
         self.words: list[str] = []

@@ -66,7 +66,7 @@ def number(value: float | None) -> str:
 
 
 def count(value: float) -> str:
-    """Of rows, or the sum of their weights."""
+    """A number of rows, or the sum of their weights."""
     return f"{value:,.0f}" if value >= 100 or value == int(value) else f"{value:.3g}"
 
 
@@ -79,7 +79,7 @@ def statistic(value: float) -> str:
 
 
 def p_value(p: float, alpha: float = 0.05) -> str:
-    """With enough digits that it stays on its own side of the level."""
+    """The p, with enough digits that it stays on its own side of the level."""
     if math.isnan(p):
         return MISSING
     if p < min(0.001, alpha):

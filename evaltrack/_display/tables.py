@@ -127,7 +127,7 @@ def without_empty_columns(table: Table) -> Table:
 
 
 def as_markdown(table: Table, links: Sequence[str | None] = ()) -> str:
-    """`links` holds an address for the first cell of each line."""
+    """The table in Markdown. `links` holds an address for the first cell of each line."""
     lines = [[markdown(cell) for cell in line] for line in [table.header, *table.lines]]
     for line, link in zip(lines[1:], links, strict=False):
         if link:
@@ -137,7 +137,7 @@ def as_markdown(table: Table, links: Sequence[str | None] = ()) -> str:
 
 
 def as_latex(table: Table, caption: str) -> str:
-    """It needs no package, so that it can be pasted into any paper."""
+    """The table in LaTeX that needs no package, so that it can be pasted into any paper."""
     header, *lines = (
         " & ".join(map(latex, line)) + r" \\" for line in [table.header, *table.lines]
     )

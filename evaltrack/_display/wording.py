@@ -111,7 +111,7 @@ def tuned_values(tuning: Tuning) -> str:
 
 
 def tuning_caution(tuning: Tuning) -> str:
-    """For a figure of the candidates' scores."""
+    """The caution under a figure of the candidates' scores."""
     raced = "They raced on inner folds, so the scores of those dropped early are rough. "
     return raced * tuning.raced + "These scores made the choice, so the best of them is optimistic."
 

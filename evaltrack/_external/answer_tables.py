@@ -126,7 +126,7 @@ def skipped_notice(blank: pd.DataFrame, left: int) -> Notice:
 
 
 def require_rule_if_it_matters(records: list[Record], blank: pd.DataFrame) -> None:
-    """It does if skipping moves a score by its margin of error, or by half and past another."""
+    """Ask for --blank if skipping moves a score by its margin, or by half and past another."""
     metric = records[0].scoring.metric
     as_wrong, skipped, margins = np.zeros((3, len(records)))
     for n, record in enumerate(records):
@@ -146,7 +146,7 @@ def require_rule_if_it_matters(records: list[Record], blank: pd.DataFrame) -> No
 
 
 def require_no_stand_in(record: Record) -> None:
-    """For no answer, the user's metric gets a number that is no class. It must not mind which."""
+    """Refuse missing answers if the user's metric minds which number stands in for them."""
     rows, predicted, metric = record.splits.rows, record.held_out, record.scoring.metric
     assert predicted is not None
     is_open = predicted.y_pred == NO_ANSWER

@@ -39,6 +39,8 @@ from evaltrack._tracking.tracker import Tracker
 
 @dataclass(frozen=True)
 class ModelAnswers:
+    """What a fitted model predicts for the labelled rows."""
+
     predicted: Predictions
     labels: list[Any]  # the model's own classes
     seen: np.ndarray | None = None  # the rows that trained it, or that its study has sealed
@@ -48,6 +50,8 @@ class ModelAnswers:
 
 @dataclass(frozen=True)
 class NamedModel:
+    """A fitted model that `score` was given, with its run if this store has one."""
+
     reference: str
     name: str
     config: str

@@ -68,7 +68,7 @@ def compare_foreign(
 
 
 def find_parents(finder: Finder, references: Sequence[str]) -> list[StoredRun]:
-    """By id, or else the newest finished run of that name."""
+    """The runs with these ids, or else the newest finished run of each name."""
     tracker, parents = finder.tracker, {}
     for reference in references:
         everywhere = finder.named_experiments or tracker.experiment_ids()

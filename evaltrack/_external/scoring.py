@@ -49,6 +49,8 @@ _ABOUT_THE_ROWS = (Caution.MISSING_TARGET, Caution.SIMILAR_LABELS, Caution.SEVER
 
 
 class ModelFailed(RunError):
+    """The failure of one model on the rows to be scored."""
+
     def __init__(self, model: NamedModel, data_name: str, error: RunError) -> None:
         super().__init__(f"{model.name!r} cannot be scored. {error}")
         self.model, self.data_name = model, data_name
@@ -73,7 +75,7 @@ def home(store: Store, models: list[NamedModel], data_name: str) -> str:
 
 
 def log_failure(store: Store, models: list[NamedModel], failed: ModelFailed) -> None:
-    """So that no gate takes the model's earlier scores for these."""
+    """Log a failed run, so that no gate takes the model's earlier scores for these."""
     model = failed.model
     own = tags.of_model(model.name, model.config, False) | _source_tags(model, None)
     with Writer(store.tracker, home(store, models, failed.data_name)) as writer:

@@ -23,7 +23,7 @@ def reading_options(options: UntrainedOptions) -> DataOptions:
 def baseline_records(
     splits: Splits, scoring: Scoring, data: DataFacts, recorded: dict[str, Any]
 ) -> list[Record]:
-    """With no other rows to learn from, they see these: that can only flatter them."""
+    """The baselines. With no other rows to learn from they see these, which only flatters them."""
     records, rows = [], splits.held_out
     for name, config in baseline_configs(splits.rows, scoring, None).items():
         predicted = fit_baseline(name, rows, splits, scoring)(rows)

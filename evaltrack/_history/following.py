@@ -21,6 +21,8 @@ _LAST_RUN = 128  # rows; see row_keys
 
 
 class Followed(NamedTuple):
+    """An earlier study's rows, as they are found in this data."""
+
     places: np.ndarray  # each row's position in the earlier study, or -1
     same_content: bool = True  # otherwise only their ids or places agree, and their labels
     by_id: bool | None = None  # whether the ids are that study's; None if nothing shows it
@@ -36,6 +38,8 @@ def _key(data: DataFacts, rows: Rows) -> str:
 
 
 class Follower:
+    """A finder of earlier studies' rows in this data."""
+
     def __init__(self, dataset: Dataset) -> None:
         self.dataset, self.identities = dataset, DataIdentities(dataset)
 

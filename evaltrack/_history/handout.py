@@ -35,7 +35,10 @@ class Found(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class RowSet:
-    """Each array is sorted, so that no entry can be tied to a row's id or label."""
+    """A set of rows as the tracker may hold it: enough to find them again, not to read them.
+
+    Each array is sorted, so that no entry can be tied to a row's id or label.
+    """
 
     long_keys: np.ndarray
     short_keys: np.ndarray  # so few bits that they confirm no guess
@@ -117,6 +120,8 @@ def _short_mask(count: int) -> np.uint64:
 
 @dataclass(frozen=True, eq=False)
 class Handout:
+    """The rows that a command handed out for people to label, and why."""
+
     purpose: Purpose
     source: str  # the id of the model's run
     kinds: dict[str, Kind]  # its features, by which the rows are known

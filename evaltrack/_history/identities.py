@@ -20,6 +20,8 @@ _MIXER = np.uint64(1_000_003)
 
 
 class Identities(NamedTuple):
+    """A hash for each row that outlasts a trip through a spreadsheet."""
+
     hashes: np.ndarray
     is_long: np.ndarray  # it is of the row's text alone, which is too long to be guessed
 
@@ -28,7 +30,7 @@ class Identities(NamedTuple):
 
 
 def identities(table: Any, kinds: Mapping[str, Kind]) -> Identities:
-    """`table` has the columns that `kinds` names, or is a sparse matrix."""
+    """The rows' identities. `table` has the columns that `kinds` names, or is a sparse matrix."""
     count = table.shape[0]
     if not kinds:
         return Identities(row_hashes(table, {}), np.zeros(count, bool))

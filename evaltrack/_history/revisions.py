@@ -30,6 +30,8 @@ _ENOUGH = 50  # held-out rows
 
 
 class Reviewed(NamedTuple):
+    """A review's sheet, with the splits of the study that it was made from."""
+
     sheet: Sheet
     splits: Splits | None  # of its study; None where that is gone
 

@@ -34,7 +34,7 @@ def _resampled_values(metric: Metric, refits: Sequence[Scored]) -> np.ndarray:
 def refit_interval(
     metric: Metric, a: Sequence[Scored], b: Sequence[Scored] = (), alpha: float = 0.05
 ) -> tuple[float, float]:
-    """Of a's mean value, or of its lead over b."""
+    """The interval of a's mean value, or of its lead over b."""
     own = refit_values(metric, a)
     values = own - refit_values(metric, b) if b else own
     mean, magnitude = mean_of_defined(values), mean_of_defined(own)
@@ -61,6 +61,8 @@ def estimate_on_refits(metric: Metric, refits: Sequence[Scored]) -> Estimate:
 
 @dataclass(frozen=True)
 class OutOfBag:
+    """The .632+ estimate of a loss (Efron and Tibshirani 1997), with its parts."""
+
     metric: Metric  # the error rate, or the squared error
     value: float  # the .632+ estimate
     apparent: float  # of the fit on all the training rows, on those rows
@@ -77,7 +79,7 @@ def point_632_plus(apparent: float, left_out: float, no_information: float) -> f
 
 
 def out_of_bag_estimate(fitted: Scored, refits: Sequence[Scored]) -> OutOfBag:
-    """`fitted` has all the training rows, and each of `refits` those that its draw left out."""
+    """The estimate from the fit on all training rows, and the refits on those they left out."""
     rows, y_pred = fitted.rows, fitted.y_pred
     metric, weights = ERROR_RATE if rows.has_classes else MSE, rows.relative_weights
     places = np.searchsorted(rows.numbers, np.concatenate([each.rows.numbers for each in refits]))

@@ -29,7 +29,10 @@ def class_sums(scored: Scored, units: Units) -> np.ndarray:
 
 
 class Counts:
-    """Lines by classes. Averages run over the classes that `whole` has."""
+    """Each class's right, true and predicted rows.
+
+    Lines by classes. Averages run over the classes that `whole` has.
+    """
 
     def __init__(self, sums: np.ndarray, whole: np.ndarray) -> None:
         _, self._all_support, self._all_predicted = parts = np.split(sums, 3, axis=1)
@@ -73,6 +76,8 @@ class Counts:
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class CountMetric(SumMetric):
+    """A metric from the classes' counts."""
+
     formula: Callable[[Counts], np.ndarray]
     over: str | None = None  # the attribute of Counts by which the classes are averaged
     trials: str | None = None  # the one of which the positive class's hits are a share

@@ -30,6 +30,8 @@ def by_size(curve: pd.DataFrame) -> Any:
 
 
 class Step(NamedTuple):
+    """The forecast score with several times the rows, and its range."""
+
     times: int
     rows: int
     value: float
@@ -39,14 +41,14 @@ class Step(NamedTuple):
 
 @dataclass(frozen=True)
 class Forecast:
-    """It has steps, or the reason why there are none."""
+    """A model's forecast steps, or the reason why there are none."""
 
     steps: tuple[Step, ...] = ()
     reason: str | None = None
 
 
 def forecast(curve: pd.DataFrame, metric: Metric, now: Estimate, rows: int) -> Forecast:
-    """`now` is the score with `rows` training rows, at which the curve ends.
+    """The forecast from the score `now`, with `rows` training rows, at which the curve ends.
 
     Its distance from perfect falls by a power law, towards that on the rows that were fitted on.
     """

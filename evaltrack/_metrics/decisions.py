@@ -15,7 +15,7 @@ _AT_A_TIME = 100  # each costs a call of the metric, which may be the user's own
 
 
 class Decision:
-    """As it stands, each model keeps its own decisions."""
+    """A rule that turns scores into a class. This one keeps each model's own decisions."""
 
     needs_probabilities = False
     is_learnt = False  # from each training set, so it cannot be applied afterwards
@@ -150,7 +150,7 @@ def decision_for(
 
 
 def best_threshold(scored: Scored, metric: Metric, positive: int) -> Threshold | None:
-    """Of equally good ones, the nearest to the usual one. None if the rows cannot tell."""
+    """The threshold with the best value, nearest to the usual one. None if the rows cannot tell."""
     predicted, is_positive = scored.predicted, scored.y_true == positive
     if predicted.y_score is None or is_positive.all() or not is_positive.any():
         return None

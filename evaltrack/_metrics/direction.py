@@ -33,7 +33,7 @@ _NEUTRAL = re.compile(
 
 
 def higher_is_better_by_name(name: str) -> bool | None:
-    """For scores that were computed elsewhere. A bare `score` is a gain, as in scikit-learn."""
+    """The direction that a metric's name shows. A bare `score` is a gain, as in scikit-learn."""
     spaced = re.sub(r"(?<=[a-z]{2})(?=[A-Z][a-z])", " ", name).lower()
     words = re.findall(r"[^\W_]+", re.sub(r"cross.entropy", "crossentropy", spaced))
     is_negated = any(word in ("neg", "negative") for word in words)

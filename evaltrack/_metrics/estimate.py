@@ -16,7 +16,10 @@ _FEW_UNITS = 10
 
 @dataclass(frozen=True, eq=False)
 class Estimate:
-    """NaN stands for what is undefined, and `reason` says why."""
+    """A metric's value with its 95% interval.
+
+    NaN stands for what is undefined, and `reason` says why.
+    """
 
     value: float
     low: float = math.nan
@@ -93,7 +96,7 @@ def bootstrap_interval(
     magnitude: float,
     alpha: float = 0.05,
 ) -> tuple[float, float]:
-    """Of a metric or of a difference in it. `magnitude` is the size of the metric itself."""
+    """The interval of a metric, or of a difference in one whose own size is `magnitude`."""
     replicates, units = replicates[np.isfinite(replicates)], scored.units.count
     if units < 2 or len(replicates) < 2:
         return math.nan, math.nan

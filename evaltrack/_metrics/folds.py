@@ -17,7 +17,10 @@ _OF_SPLITS = weakref.WeakKeyDictionary[Splits, dict[Hashable, Any]]()
 
 
 class CrossValidation:
-    """`predicted` follows `splits.tested`. `train` has each fold's scores on its training rows."""
+    """A model's out-of-fold predictions.
+
+    `predicted` follows `splits.tested`. `train` has each fold's scores on its training rows.
+    """
 
     def __init__(
         self, splits: Splits, predicted: Predictions, train: Mapping[str, np.ndarray] | None = None

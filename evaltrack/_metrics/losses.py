@@ -15,6 +15,8 @@ _EPSILON = np.finfo(float).eps
 
 
 class RowMean(SumMetric):
+    """A metric that is the mean of a loss for each row."""
+
     is_row_mean = True
 
     def of_rows(self, scored: Scored) -> np.ndarray:
@@ -32,7 +34,7 @@ class RowMean(SumMetric):
 
 
 class ShareOfRows(RowMean):
-    """Of the right rows if higher is better, and else of the wrong ones."""
+    """The share of the right rows if higher is better, and else of the wrong ones."""
 
     def of_rows(self, scored: Scored) -> np.ndarray:
         return np.asarray((scored.y_pred == scored.y_true) == self.higher_is_better)
@@ -52,7 +54,7 @@ class LogLoss(RowMean):
 
 
 class Brier(RowMean):
-    """For two classes it is halved, as usual, and so lies between 0 and 1."""
+    """The Brier score. For two classes it is halved, as usual, and so is at most 1."""
 
     def of_rows(self, scored: Scored) -> np.ndarray:
         scores = np.asarray(scored.predicted.y_score)

@@ -15,7 +15,10 @@ from evaltrack._metrics.scored import MOST_UNITS, REPLICATES, Scored, Units, boo
 
 @dataclass(frozen=True, eq=False)
 class Metric:
-    """As it stands, it describes scores that were computed elsewhere."""
+    """A measure of predictions, with its direction and range.
+
+    A subclass computes it. This class alone describes scores that were computed elsewhere.
+    """
 
     name: str
     title: str

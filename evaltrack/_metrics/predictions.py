@@ -59,7 +59,7 @@ def joined(parts: Sequence[Predictions]) -> Predictions:
 
 
 def relabelled(predicted: Predictions, codes: np.ndarray, count: int) -> Predictions:
-    """`codes` holds each class's new position. The classes that it lacks score lowest."""
+    """The predictions among `count` classes, at the places in `codes`. The others score lowest."""
     scores = None
     if predicted.y_score is not None:
         lowest = 0.0 if predicted.probabilities else predicted.y_score.min() - 1

@@ -83,6 +83,8 @@ def precision_pull(
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class RankingMetric(Metric):
+    """An area under a curve of thresholds, such as ROC AUC."""
+
     area: Callable[[Steps], np.ndarray]
     pull: Callable[[np.ndarray, np.ndarray, float], tuple[np.ndarray, np.ndarray]]
 

@@ -18,6 +18,8 @@ Value = TypeVar("Value")
 
 @dataclass(frozen=True, eq=False)
 class Units:
+    """Sets of rows that count together: folds, groups, or single rows."""
+
     of_row: np.ndarray
     count: int
 
@@ -72,6 +74,8 @@ def bootstrap_draws(count: int) -> np.ndarray:
 
 
 class Scored:
+    """Rows with a model's predictions for them: a held-out set, one fold, or pooled folds."""
+
     def __init__(self, rows: Rows, predicted: Predictions | Callable[[], Predictions]) -> None:
         """A function is called when the predictions are first read."""
         self.rows, self.y_true, self._predicted = rows, rows.y_true, predicted

@@ -28,6 +28,8 @@ from evaltrack._user_code import is_function_spec
 
 @dataclass(frozen=True, eq=False)
 class Scoring:
+    """How predictions are judged: the metrics, the positive class, the costs and the decisions."""
+
     metric: Metric  # the one that ranks
     metrics: dict[str, Metric]  # all that these rows can have
     positive: int | None  # always set for two classes
@@ -155,7 +157,7 @@ def metric_flags(metric: Metric) -> str:
 
 
 def choose_scoring(rows: Rows, options: ScoringOptions, recorded: Scoring | None = None) -> Scoring:
-    """For predictions that exist: as the options ask, otherwise as `recorded` or the default."""
+    """The scoring of existing predictions: as the options ask, else as `recorded` or by default."""
     if options.decide == TUNED:
         raise InputError(
             "--decide tuned needs new fits, so it belongs to `run`: a threshold that is chosen on "
@@ -165,7 +167,7 @@ def choose_scoring(rows: Rows, options: ScoringOptions, recorded: Scoring | None
 
 
 def study_scoring(rows: Rows, options: RunOptions) -> Scoring:
-    """For models that are yet to be fitted."""
+    """The scoring of models that are yet to be fitted."""
     if options.calibrate and not rows.has_classes:
         raise InputError("--calibrate is about the probabilities of classes, not regression.")
     return replace(_chosen(rows, options, None), calibrated=options.calibrate)

@@ -33,7 +33,10 @@ Measure = Callable[[Scored, np.ndarray | None, int | None], Any]
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class SuppliedMetric(Metric):
-    """As a record describes it, it has no `measure`: code that a run names is not imported."""
+    """A user's function or a scikit-learn scorer as a metric.
+
+    As a record describes it, it has no `measure`: code that a run names is not imported.
+    """
 
     source: str | None  # what --metric takes; None for a Python object
     definition: str
@@ -128,7 +131,7 @@ def named_scorer(name: str) -> Metric:
 
 
 def supplied_metric(given: Any) -> SuppliedMetric:
-    """`given` is FILE.py:NAME, or what that names. A function's direction is yet to be found."""
+    """The metric of FILE.py:NAME, or of what that names. A function's direction is yet unknown."""
     source = absolute_spec(given) if isinstance(given, str) and is_function_spec(given) else None
     function = load_object(given) if source else given
     definition = Definition(function).fingerprint

@@ -20,7 +20,7 @@ _MOST_SETTINGS = 1000  # a larger dict is a vocabulary
 
 
 def held_secrets(estimators: Iterable[Any], harmless: Collection[str]) -> dict[str, str]:
-    """Those in the estimators' parameters, attributes and code, each with its name."""
+    """The secrets in the estimators' parameters, attributes and code, each with its name."""
     found: dict[str, str] = {}
     files: set[str] = set()
     for estimator in estimators:
@@ -40,7 +40,7 @@ def held_secrets(estimators: Iterable[Any], harmless: Collection[str]) -> dict[s
 
 
 def acquired_secrets(fitted: Any, harmless: Collection[str]) -> dict[str, str]:
-    """Those that a model has read during its fit."""
+    """The secrets that a model has read during its fit."""
     found: dict[str, str] = {}
     for part in _parts_of(fitted, dict):
         if len(part) <= _MOST_SETTINGS:
@@ -79,7 +79,7 @@ def variables_for(secrets: Mapping[str, str], config: str) -> dict[str, str]:
 
 
 def pickled_without(variables: Mapping[str, str], value: Any) -> bytes:
-    """It carries its code, and is for `Credentials.loads`. ValueError if a secret would stay."""
+    """A pickle with its code and no secret, for `Credentials.loads`. ValueError if one stays."""
     with carrying_code(standalone=True):
         content: bytes = cloudpickle.dumps(value)
         variables = in_environment() | dict(variables)

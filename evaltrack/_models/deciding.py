@@ -31,7 +31,10 @@ class _GivenScores(ClassifierMixin, BaseEstimator):
 
 
 class Calibration:
-    """Learnt from scores for rows that their model had not seen, of two classes or more."""
+    """A sigmoid from scores to probabilities.
+
+    Learnt from scores for rows that their model had not seen, of two classes or more.
+    """
 
     def __init__(self, scores: np.ndarray, y_true: np.ndarray, weights: np.ndarray | None) -> None:
         self.classes = np.unique(y_true)

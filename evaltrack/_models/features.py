@@ -184,8 +184,11 @@ class _Vocabulary:
 
 
 class VectorFeatures(Features):
-    """`encoder` is the key of the vectors. They are centred and scaled on the training rows,
-    since some encoders put all texts close together."""
+    """The features of `embedding`: those of any preset, and each text's vector.
+
+    `encoder` is the key of the vectors. They are centred and scaled on the training rows, since
+    some encoders put all texts close together.
+    """
 
     def __init__(self, style: str = "any", encoder: str = "") -> None:
         self.style = style

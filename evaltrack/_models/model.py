@@ -61,6 +61,8 @@ class Candidate:
 
 @dataclass(frozen=True)
 class Model:
+    """A model of a study, not yet fitted: its candidates, and what identifies it."""
+
     name: str
     spec: str | None
     config: str
@@ -132,7 +134,7 @@ class Model:
 def build_models(
     given: Any, dataset: Dataset, scoring: Scoring, seed: int, draws: int = DEFAULT_CANDIDATES
 ) -> list[Model]:
-    """`given` holds specs or estimators: one, a list, or a dict by name.
+    """The study's models, from specs or estimators: one, a list, or a dict by name.
 
     A model with a range gets `draws` candidates.
     """

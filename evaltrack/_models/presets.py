@@ -131,7 +131,7 @@ def _style(estimator: Any) -> str:
 def with_defaults(
     named: list[tuple[str, Any]], dataset: Dataset, scoring: Scoring
 ) -> list[tuple[str, Any]]:
-    """`default` becomes its presets, but for those whose names the study has already."""
+    """The models with `default` replaced by its presets, but for names that are taken."""
     specs = [parse_spec(model) if isinstance(model, str) else None for _, model in named]
     names = [name or (spec and spec.name) for (name, _), spec in zip(named, specs, strict=True)]
     models = []

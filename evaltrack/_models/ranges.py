@@ -21,6 +21,8 @@ _REDRAWS = 12
 
 @dataclass(frozen=True)
 class Range:
+    """A range of a tuned value, known by its quantiles."""
+
     quantile: Callable[[Any], Any]
     whole: bool
     log: bool  # how it is best shown
@@ -43,7 +45,7 @@ class Range:
 
 
 def range_of(value: Any) -> Range | None:
-    """None for an ordinary value."""
+    """The range that the value stands for; None for an ordinary value."""
     if isinstance(value, between):
         return _between(value._low, value._high, value._log)
     if isinstance(value, NamedDistribution):
@@ -99,7 +101,10 @@ def values_of(setting: Setting) -> dict[str, Any]:
 
 
 class Space:
-    """Each tuned argument has a list of options, and each option is a value or a range."""
+    """The settings among which a model is tuned.
+
+    Each tuned argument has a list of options, and each option is a value or a range.
+    """
 
     def __init__(self, arguments: Mapping[str, Any], model: str) -> None:
         self._model = examples([model])

@@ -119,6 +119,8 @@ class NamedDistribution:
 
 @dataclass(frozen=True)
 class Spec:
+    """A model as `[NAME=]SPEC` gives it."""
+
     given_name: str | None
     head: str
     call: str  # the arguments as typed, with their brackets
@@ -168,13 +170,13 @@ def with_arguments(spec: Spec, arguments: dict[str, str]) -> str:
 
 
 def secrets_of(spec: Spec, harmless: Collection[str] = ()) -> dict[str, str]:
-    """Those among its arguments, each with its name."""
+    """The secrets among its arguments, each with its name."""
     values = {k: v._values if isinstance(v, tune) else v for k, v in spec.arguments.items()}
     return secrets_in(values, "argument", harmless)
 
 
 def masked(spec: Spec, secrets: Collection[str]) -> Spec:
-    """For names and records. Its arguments stay whole, to build the model."""
+    """The spec as names and records show it. Its arguments stay whole, to build the model."""
     call = _parsed(spec.call or "()")
     has_secrets = False
     for node in ast.walk(call):

@@ -13,6 +13,8 @@ Options = TypeVar("Options")
 
 @dataclass(frozen=True)
 class Declaration:
+    """One option: how its value is converted, and how its help shows it."""
+
     convert: values.Converter
     group: str
     metavar: str

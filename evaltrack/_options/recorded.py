@@ -15,7 +15,7 @@ _INCIDENTAL = ("tracking_uri", "experiment", "jobs", "dask", "resume", "reuse", 
 
 
 def recorded_options(options: Any) -> dict[str, Any]:
-    """Those that differ from their defaults, as JSON holds them."""
+    """The options that differ from their defaults, as JSON holds them."""
     declared = declarations(type(options))
     recorded: dict[str, Any] = {}
     for name in declared:

@@ -30,13 +30,15 @@ _MOST_CLASSES = 200  # the resamples grow with their square
 
 
 class TypedCodes(NamedTuple):
-    """Those in the corpus itself."""
+    """The codes that people have typed into the corpus itself."""
 
     codes: np.ndarray  # as the study spells them, or as typed if it has no such class; else None
     classes: np.ndarray  # their positions among its classes, or -1
 
 
 class KnownCodes(NamedTuple):
+    """Each row's code, from the corpus or from the study."""
+
     is_coded: np.ndarray  # so that nobody need code the row again
     codes: np.ndarray  # None where there is none
 
@@ -154,7 +156,7 @@ class Coder:
 
 
 def typed_codes(record: Record, written: pd.DataFrame, missing: tuple[str, ...]) -> TypedCodes:
-    """From the target's column, or from a `final` that someone has typed over."""
+    """The codes in the target's column, or in a `final` that someone has typed over."""
     rows, names = record.splits.rows, distinct_names(written.columns)
     paired = pair_columns([rows.target, "final", "predicted"], names)
     columns = {
@@ -183,7 +185,7 @@ def typed_codes(record: Record, written: pd.DataFrame, missing: tuple[str, ...])
 
 
 def known_codes(rows: Rows, typed: TypedCodes, originals: np.ndarray) -> KnownCodes:
-    """`originals` are places among the study's `rows`. The corpus's own code is the newer one."""
+    """Each row's code: the corpus's own, or else that of its original among the study's `rows`."""
     in_study, is_typed = originals >= 0, pd.notna(typed.codes)
     codes = np.where(in_study, rows.native(rows.latest).astype(object)[originals], typed.codes)
     # A full column would leave nothing to do, so it may be the truth of a trial.

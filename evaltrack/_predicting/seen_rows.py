@@ -75,6 +75,8 @@ def study_file(record: Record) -> StudyFile | None:
 
 
 class Matches:
+    """Which of the rows that a model is given are rows of its study."""
+
     def __init__(
         self,
         record: Record,

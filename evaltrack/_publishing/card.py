@@ -38,7 +38,7 @@ def _estimates(run: StoredRun, record: Record, form: str) -> dict[Part, Estimate
 def version_tags(
     run: StoredRun, record: Record, form: str, threshold: float | None
 ) -> dict[str, str]:
-    """`threshold` is the one that this model has tuned."""
+    """A version's tags. `threshold` is the one that this model has tuned."""
     name = record.scoring.metric.name
     facts = {tags.SAVED: form, tags.METRIC: name, tags.DATA: record.data.fingerprint}
     if record.origin and record.origin.study_id:

@@ -145,7 +145,7 @@ def unfinished_content(options: Mapping[str, Any], command: str | None) -> Conte
 def comparison_content(
     report: Report, options: Mapping[str, Any], view_link: str | None = None
 ) -> Content:
-    """For a study's run and a comparison's alike."""
+    """What a study's run holds, and a comparison's alike."""
     comparison = report.comparison
     run_ids = [c.run_id for c in comparison.entries if c.run_id]
     content = Content(

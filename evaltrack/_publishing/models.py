@@ -14,7 +14,7 @@ from evaltrack._warnings import Caution, Notice
 def save_model(
     writer: Writer, key: str, name: str, model: SavedModel, packages: Iterable[str], form: str
 ) -> Notice | None:
-    """`form` is refit, ensemble, or all for a refit on every labelled row."""
+    """Log the model, or warn why not. `form` is refit, ensemble, or all for every labelled row."""
     from evaltrack._tracking.saved_models import write_model
 
     if not all(model.members):

@@ -17,7 +17,7 @@ _INPUT_ENDINGS = (
 
 
 def check_outputs(options: Any, *inputs: Any) -> None:
-    """`inputs` are what the command, or a run that it uses, reads besides its options."""
+    """Refuse outputs that cannot be written, or would overwrite an option's file or `inputs`."""
     declared = declarations(type(options))
     given = declared | declarations(type(options), "operand")
     read = [getattr(options, key) for key, each in given.items() if each.is_input]
@@ -32,7 +32,7 @@ def check_outputs(options: Any, *inputs: Any) -> None:
 
 
 def check_output(option: str, file: Path, endings: tuple[str, ...], *inputs: Any) -> None:
-    """With no `endings`, any name will do."""
+    """Refuse one such output. With no `endings`, any name will do."""
     if endings and file.suffix.lower() not in endings:
         raise InputError(f"{option} must end in {' or '.join(endings)}.")
     if file.is_dir():

@@ -28,7 +28,7 @@ from evaltrack._words import counted, listed
 def located(
     comparison: Comparison, tracker: Tracker, experiment_id: str, run: StoredRun | None = None
 ) -> Comparison:
-    """With the store and the experiment in its provenance, and the run that holds it, if any."""
+    """The comparison, with its store, its experiment and any run that holds it."""
     address, folder = tracker.address, run and tracker.local_folder(run.artifact_uri)
     record = _in_one_view(comparison, experiment_id, run)
     if record and has_view(tracker, experiment_id, key := view_key(record)):

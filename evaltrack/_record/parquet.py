@@ -86,7 +86,7 @@ def write_predictions(record: Record) -> bytes:
 
 
 def read_predictions(file: Path, splits: Splits, probabilities: bool) -> dict[str, list[LeftOut]]:
-    """For each part, its rows and their predictions: once, or for each refit."""
+    """Each part's rows and their predictions: once, or for each refit."""
     table, known = pq.ParquetFile(file).read(), splits.rows
     expected = {"cv": splits.tested, "training": splits.training, "out_of_bag": None}
     names = [SCORE + label for label in known.labels]

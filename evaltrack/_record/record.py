@@ -66,7 +66,10 @@ class Searched:
 
 @dataclass(frozen=True)
 class Tuning:
-    """`candidates` has a line for each: `values` as text, `score`, `times_chosen`, `final`."""
+    """The outcome of a model's search.
+
+    `candidates` has a line for each: `values` as text, `score`, `times_chosen`, `final`.
+    """
 
     candidates: pd.DataFrame
     final: int
@@ -86,7 +89,7 @@ class Tuning:
 
 @dataclass(frozen=True)
 class Thresholds:
-    """Those that --decide tuned chose. None where a fit had too few rows to choose."""
+    """The thresholds that --decide tuned chose. None where a fit had too few rows."""
 
     final: float | None
     folds: list[float | None]
@@ -101,6 +104,8 @@ class LeftOut(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Record:
+    """All that is kept about one model on one set of splits."""
+
     name: str
     spec: str | None  # None for a Python object, and for imported predictions
     config: str

@@ -19,6 +19,8 @@ from evaltrack._words import counted
 
 
 class CorpusReport:
+    """The analyses that `predict` was asked for, over which its outputs loop."""
+
     def __init__(self, coder: Coder, share_files: Sequence[str]) -> None:
         self.coder, options = coder, coder.options
         self.shares = ClassShares(coder, share_files) if options.shares else None

@@ -69,7 +69,7 @@ def _failures(board: Leaderboard) -> str:
 
 
 def latest_verdict(comparison: Comparison) -> str:
-    """For the experiment's description. The leaderboard may have models that it did not weigh."""
+    """The verdict for the experiment's description, whose leaderboard may have other models."""
     board, provenance = Leaderboard(comparison), comparison.provenance
     link = _run_link(provenance.experiment_id, provenance.run_id)
     names = listed([board.name(entry) for entry in comparison.models], 4) if board.models else ""
@@ -80,7 +80,7 @@ def latest_verdict(comparison: Comparison) -> str:
 
 
 def unfinished_note(command: str | None, error: BaseException | None = None) -> str:
-    """`command` resumes the study; there is none where Python gave its data or models."""
+    """The page of an unfinished study. `command` resumes it, unless Python gave it objects."""
     if error is None:
         state = "**This study has not finished.** If it is no longer running, resume it"
     else:

@@ -51,6 +51,8 @@ Own = TypeVar("Own", bound=OfModels)
 
 
 class Report:
+    """A comparison with its analyses, over which its outputs loop."""
+
     def __init__(self, comparison: Comparison, analyses: Sequence[OfModels] = ()) -> None:
         self.comparison, self.board = comparison, Leaderboard(comparison)
         self.analyses = analyses or [kind(self.board) for kind in ANALYSES]

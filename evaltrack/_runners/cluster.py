@@ -66,6 +66,8 @@ def _thread_pools() -> ThreadpoolController:
 
 
 class Cluster(Workers):
+    """The workers of a Dask cluster."""
+
     def __init__(self, address: str) -> None:
         try:
             self._client = distributed.Client(

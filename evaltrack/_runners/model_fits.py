@@ -23,7 +23,7 @@ FIT_CAUTIONS = (Caution.NOT_CONVERGED, Caution.FAILED_CANDIDATES, Caution.TOO_FE
 
 
 class ModelFits:
-    """Results are read one at a time, so memory does not grow with the folds."""
+    """One model's finished fits, read one at a time so that memory does not grow."""
 
     def __init__(self, study: Study, journal: Journal, model: int) -> None:
         self.study = study

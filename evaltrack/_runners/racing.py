@@ -45,7 +45,10 @@ def expected_gain(behind: float, spread: float) -> float:
 
 
 class Race:
-    """It is replayed from `tried` at each question. So if a leader fails, its rivals return."""
+    """A search that drops candidates.
+
+    It is replayed from `tried` at each question. So if a leader fails, its rivals return.
+    """
 
     def __init__(self, inner: Splits, metric: Metric, candidates: int, tried: Tried) -> None:
         self._inner, self._metric, self._tried = inner, metric, tried

@@ -26,7 +26,7 @@ _NOT_AS_GIVEN = {
 
 
 def recipes(study: Study, options: Mapping[str, Any]) -> list[str | None]:
-    """None where the rows cannot be hashed."""
+    """Each model's recipe; None where the rows cannot be hashed."""
     dataset, splits, scoring = study.dataset, study.splits, study.scoring
     rows, metric = splits.rows, scoring.metric
     try:

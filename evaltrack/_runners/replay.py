@@ -35,7 +35,7 @@ Fits = tuple[tuple[Fit, int], ...]  # each with its candidate
 
 
 class Replayed(NamedTuple):
-    """Of the same few fits, then or now."""
+    """The results of the same few fits, then or now."""
 
     predicted: Predictions
     scores: np.ndarray  # of each fit
@@ -44,6 +44,8 @@ class Replayed(NamedTuple):
 
 
 class Replay:
+    """A check of a record, by making some of its fits again."""
+
     def __init__(self, study: Study, journal: Journal, workers: Workers) -> None:
         self._study, self._journal, self._workers = study, journal, workers
         self._made: dict[Fits, Replayed] = {}

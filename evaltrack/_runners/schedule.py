@@ -25,7 +25,7 @@ class Complete:
 
 
 class Schedule:
-    """It leaves out the models whose numbers are in `without`."""
+    """The fits that a study still needs, but for the models numbered in `without`."""
 
     def __init__(
         self, study: Study, journal: Journal, workers: Workers, without: Container[int] = ()

@@ -26,6 +26,8 @@ FitKind = Literal["cv", "final", "whole", "curve", "active", "bootstrap", "out_o
 
 
 class Fit(NamedTuple):
+    """The name of one fit of a study."""
+
     model: int
     purpose: FitKind
     number: int = 0  # the fold, or the replicate
@@ -68,6 +70,8 @@ class FitResult:
 
 @dataclass(frozen=True, eq=False)
 class Study:
+    """The data, splits, scoring and models of a study: all that a worker needs."""
+
     # First, so that it is unpickled before the models.
     library_folders: LibraryFolders = field(default_factory=LibraryFolders, kw_only=True)
     dataset: Dataset

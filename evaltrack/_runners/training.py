@@ -49,12 +49,16 @@ class _Stage:
 
 @dataclass(frozen=True)
 class Fitted:
+    """A fitted pipeline, with how its scores become decisions."""
+
     predict: Predictor
     steps: list[Any]  # or, where only one class was seen, its position alone
     deciding: Deciding = field(default_factory=Deciding)
 
 
 class TrainingSet:
+    """Rows on which models are fitted, with the fitted steps that they share."""
+
     def __init__(self, study: Study, rows: np.ndarray, is_final: bool = False) -> None:
         """Only a final fit learns labels from after a review.
 

@@ -166,6 +166,8 @@ def would_idle(searches: int, workers: int) -> bool:
 
 
 class SharedSearches:
+    """Searches that the driver conducts, so that their candidates keep every worker busy."""
+
     def __init__(self, study: Study, journal: Journal, fits: Sequence[Fit], workers: int) -> None:
         self._journal, self._workers = journal, workers
         self.contests: dict[Fit, Contest] = {}

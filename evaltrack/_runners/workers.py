@@ -72,10 +72,12 @@ def shipped(study: "Study") -> bytes:
 
 
 class Processes(Workers):
-    """They start at once, and import scikit-learn while the driver reads the data.
+    """Worker processes.
 
-    The pool is given no more tasks than it can pass on to its workers: loky's manager thread
-    raises KeyError if it is stopped while it holds any back.
+    They start at once, and import scikit-learn while the driver reads the data.
+
+    The pool is given no more tasks than it can pass on to its workers: loky's manager thread raises
+    KeyError if it is stopped while it holds any back.
     """
 
     def __init__(self, count: int) -> None:

@@ -18,6 +18,8 @@ UNTRAINED = "scored with no training"
 
 
 class KFold(Design):
+    """k folds, dealt at random."""
+
     name = "k-fold"
 
     def is_asked_for(self, options: SplitOptions, rows: Rows) -> bool:
@@ -54,6 +56,8 @@ class KFold(Design):
 
 
 class TimeFolds(KFold):
+    """Folds in time order, each trained on the past."""
+
     name = "time"
 
     def is_asked_for(self, options: SplitOptions, rows: Rows) -> bool:
@@ -74,6 +78,8 @@ class TimeFolds(KFold):
 
 
 class Validation(Design):
+    """One split, into training and validation rows."""
+
     name = "validation"
     tunes_on_test_rows = True
     score_title = "validation"
@@ -104,6 +110,8 @@ class Validation(Design):
 
 
 class Holdout(Design):
+    """The held-out set alone, with no folds."""
+
     name = "holdout"
     tuning_method = "by cross-validation within the training rows"
 
@@ -130,6 +138,8 @@ class Given(Holdout):
 
 
 class LeaveOneOut(Design):
+    """A fold for every row, or for every group."""
+
     name = "loo"
     scores_each_fold = False
 
@@ -154,6 +164,8 @@ class LeaveOneOut(Design):
 
 
 class Custom(Design):
+    """The caller's own splits: a scikit-learn splitter, or a list of them."""
+
     name = "custom"
 
     def is_asked_for(self, options: SplitOptions, rows: Rows) -> bool:

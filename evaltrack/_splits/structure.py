@@ -29,7 +29,10 @@ def random_stream(seed: int, purpose: str, *numbers: int) -> np.random.Generator
 
 @dataclass(frozen=True, eq=False)
 class Fold:
-    """Rows are positions among the labelled rows, in ascending order."""
+    """One split into test and training rows.
+
+    Rows are positions among the labelled rows, in ascending order.
+    """
 
     repeat: int
     index: int
@@ -44,6 +47,8 @@ class Fold:
 
 @dataclass(frozen=True)
 class Structure:
+    """What a split must respect: classes, groups, time, and rows that only train."""
+
     classes: np.ndarray  # all 0 where classes do not matter
     groups: np.ndarray | None = None
     periods: np.ndarray | None = None  # spans of time that no equal times and no group straddle
@@ -196,6 +201,8 @@ def dealt_folds(rows: np.ndarray, places: np.ndarray, repeat: int = 0) -> list[F
 
 @dataclass(frozen=True)
 class Growth:
+    """Where rows go that an earlier run did not have. Known rows keep their place."""
+
     before: np.ndarray  # each row's position in the earlier run, or -1
     structure: Structure
     rng: np.random.Generator

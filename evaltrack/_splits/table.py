@@ -54,6 +54,8 @@ class Design:
 
 @dataclass(frozen=True, eq=False)
 class Splits:
+    """Which row is tested where. Every design fills the same table."""
+
     design: Design
     rows: Rows
     is_held_out: np.ndarray

@@ -35,7 +35,7 @@ from evaltrack._tracking.writer import Writer
 def finder_of(
     store: Store, experiments: Sequence[str], users: Sequence[str], wanted: Mapping[str, str]
 ) -> Finder:
-    """It looks among the runs that --experiment, --user and --tag leave."""
+    """A finder among the runs that --experiment, --user and --tag leave."""
     tracker, names = store.tracker, experiments or filter(None, [store.experiment])
     ids = [tracker.existing_experiment(name) for name in dict.fromkeys(names)]
     # `mlflow run` falls back on the experiment `Default` where none was asked for.

@@ -39,7 +39,7 @@ class _Named:
 def newest_scores(
     finder: Finder, references: Sequence[str], beside: StoredRun | None = None, strict: bool = False
 ) -> dict[str, StoredRun]:
-    """By reference, for those that mean scores. They are on the rows of `beside`, if it is given.
+    """The run of `score` for each reference that means one, on the rows of `beside` if given.
 
     With `strict`, it refuses where something else would stand in for the scores that are meant.
     """

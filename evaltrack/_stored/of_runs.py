@@ -39,7 +39,7 @@ def compare_runs(
     strict: bool = True,
     segmenting: Callable[[list[Record]], list[Record]] = list,
 ) -> Comparison:
-    """Unless `strict`, runs that cannot be paired with the first are left out and named."""
+    """The runs' comparison. Unless `strict`, those that do not pair with the first are left out."""
     runs, notices = selection.runs, list(selection.notices)
     # Scores go by their version, though they may have been logged under an alias or a run's name.
     records = [

@@ -21,7 +21,7 @@ _OF_THE_STORE = ("tag", "experiment", "user")
 def reproducing_commands(
     tracker: Tracker, comparison: Comparison, settings: Mapping[str, Any] | None = None
 ) -> str:
-    """`settings` are those of `compare`, if that is what made it."""
+    """The commands, a line each. `settings` are those of `compare`, if that made it."""
     studies: dict[str | None, list[Record]] = {}
     for record in sorted(filter(_is_stored, comparison.records), key=lambda each: each.started):
         studies.setdefault(_study(record), []).append(record)
@@ -66,7 +66,7 @@ def _study(record: Record) -> str | None:
 
 
 class _Script:
-    """Run ids would be other ones, so each study gets a tag by which later commands name it."""
+    """The commands of some studies. Each gets a tag, since run ids would be other ones."""
 
     def __init__(self, tracker: Tracker, is_one_study: bool) -> None:
         self.tracker, self.is_one_study = tracker, is_one_study

@@ -18,6 +18,8 @@ _NAMED = 5
 
 @dataclass(frozen=True)
 class ChosenRuns:
+    """The runs that a comparison takes, with a warning of those left out."""
+
     runs: list[StoredRun]  # the first one sets the metric
     notices: list[Notice]
 
@@ -32,7 +34,7 @@ def _sound(runs: Sequence[StoredRun]) -> ChosenRuns:
 def named_runs(
     finder: Finder, references: Sequence[str], scores: Mapping[str, StoredRun] | None = None
 ) -> ChosenRuns:
-    """`scores` holds the runs of `score` that some of the references mean."""
+    """The runs that the references mean. `scores` has those of `score` that some of them do."""
     meant = ([scores[r]] if scores and r in scores else finder.several(r) for r in references)
     selection = _sound([run for own in meant for run in _as_given(own)])
     if selection.notices and len(selection.runs) < min(2, len(references)):
@@ -102,7 +104,7 @@ def spans_datasets(finder: Finder) -> bool:
 
 
 def by_dataset(runs: Sequence[StoredRun]) -> list[list[StoredRun]]:
-    """For each data set, the newest run of each name on the splits that were used last."""
+    """Each data set's newest run of each name, on the splits that were used last."""
     groups = collections.defaultdict(list)
     for run in sorted(runs, key=lambda run: -run.started):
         if not run.is_baseline:

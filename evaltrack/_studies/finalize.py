@@ -33,7 +33,7 @@ _HELD_OUT_PARTS = ("held_out", "held_out_ensemble", "bootstrap")
 def finalize_run(
     tracker: Tracker, run: StoredRun, record: Record, options: RefitOptions, on_all: bool
 ) -> Report:
-    """With `on_all`, the model that is saved is fitted on all the labelled rows."""
+    """Score and save the run's model. With `on_all`, the saved one is fitted on every row."""
     study_run = tracker.get(run.tags[tags.STUDY])
     if study_run is None or study_run.defect:
         raise InputError(f"The study of {run} is deleted or unfinished. Resume it first.")

@@ -24,7 +24,7 @@ def fit_and_log(
     workers: Workers,
     reused: "Mapping[int, Reused]",
 ) -> "Report":
-    """Unless the store must be checked first, the workers fit while mlflow is imported here."""
+    """Fit and log the study. Unless the store needs checking, fits begin before mlflow loads."""
     attempt = begin_attempt(destination, prepared)
     if not isinstance(attempt, Attempt):
         return _finished(destination, prepared, attempt)

@@ -93,7 +93,7 @@ class Prepared:
 def prepare(
     data: Any, y: Any, models: Any, options: RunOptions, store: Store | None = None
 ) -> Prepared:
-    """Without a `store`, the data has no past."""
+    """The study that the options ask for. Without a `store`, the data has no past."""
     dataset = load_dataset(data, y, options)
     if (answers := answer_columns(dataset)) and not options.feature:
         note(f"Leaving out the columns that `predict` added: {examples(answers)}.")

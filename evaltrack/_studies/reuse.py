@@ -35,6 +35,8 @@ _FITTED = (
 
 @dataclass(frozen=True)
 class Reused:
+    """An earlier run whose record stands in for a model's fits."""
+
     run: StoredRun
     record: Record
 

@@ -16,6 +16,8 @@ _WITH_LOGIN = re.compile(r"(?P<scheme>https?://)(?P<user>[^:/]*):(?P<password>.*
 
 @dataclass(frozen=True)
 class Address:
+    """Where a tracker is, with its login kept apart."""
+
     uri: str = field(repr=False)  # a database's may hold its password
     file: Path | None = None  # of a SQLite store
     login: tuple[str, str] | None = field(default=None, repr=False)

@@ -73,7 +73,7 @@ def _ask_for_health(address: Address) -> None:
 
 @contextlib.contextmanager
 def connected(address: Address, may_create: bool = False) -> Iterator["Tracker"]:
-    """Inside, a failure of the tracker becomes a RunError."""
+    """The open tracker. Inside, its failure becomes a RunError."""
     require_reachable(address, may_create)
     settings = {key: value for key, value in _SETTINGS.items() if key not in os.environ}
     if address.login:

@@ -31,7 +31,7 @@ def require_known_format(run: StoredRun) -> None:
 
 
 def newest_of_each(runs: Iterable[StoredRun], *keys: str) -> list[StoredRun]:
-    """Of runs that come newest first, the first for each value of these tags."""
+    """The first run for each value of these tags, of runs that come newest first."""
     found: dict[tuple[str, ...], StoredRun] = {}
     for run in runs:
         found.setdefault(tuple(run.tags.get(key, "") for key in keys), run)
@@ -39,7 +39,7 @@ def newest_of_each(runs: Iterable[StoredRun], *keys: str) -> list[StoredRun]:
 
 
 class Finder:
-    """Looks in the experiments that were named, or else in the newest study's."""
+    """A search for runs, in the experiments that were named or else in the newest study's."""
 
     def __init__(
         self,

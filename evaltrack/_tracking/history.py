@@ -40,6 +40,8 @@ _MOST_RELATED = 50  # held-out sets whose files are read
 
 
 class PastStudy(NamedTuple):
+    """What an earlier study's files say of its rows."""
+
     splits: Splits
     data: DataFacts
     options: dict[str, Any]
@@ -59,6 +61,8 @@ def write_handout(tracker: Tracker, source: StoredRun, handout: Handout, about: 
 
 
 class History:
+    """The handouts and earlier studies in a whole store."""
+
     def __init__(self, tracker: Tracker) -> None:
         self._tracker, self._everywhere = tracker, tracker.experiment_ids(deleted_too=True)
         self._studies: dict[str, PastStudy | None] = {}
@@ -152,7 +156,7 @@ def occasion_of(run: StoredRun) -> str:
 
 
 def find_looks(tracker: Tracker, data: DataFacts, splits: Splits) -> Looks | None:
-    """Deleted runs count: deleting a run does not unsee its score."""
+    """The looks that anyone has had at these held-out rows, in any experiment."""
     if not (len(splits.held_out) and len(splits.training)):
         return None
     own, everywhere = data_tags(data, splits), tracker.experiment_ids(deleted_too=True)

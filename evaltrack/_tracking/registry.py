@@ -24,6 +24,8 @@ _IN_RUN = re.compile(r"runs:/(\w+)/(.+?)/?")
 
 
 class Place(NamedTuple):
+    """Where a model's files are, and the run that made it."""
+
     location: str
     run_id: str | None = None
     form: str | None = None  # as `tags.SAVED`; None if evaltrack is not known to have saved it
@@ -40,7 +42,7 @@ def is_version(text: str) -> bool:
 
 
 def run_behind(tracker: Tracker, uri: str) -> StoredRun | None:
-    """None for a model that evaltrack did not make.
+    """The run that made the model; None if evaltrack did not make it.
 
     The tags SAVED, MODEL and VERSION describe the model that `uri` names, which the run may have
     replaced.
@@ -130,7 +132,7 @@ def _of_version(tracker: Tracker, version: Any) -> Place:
 
 
 def logged_models(tracker: Tracker, run: StoredRun) -> list[Any]:
-    """Those that evaltrack has saved, or begun to save, for this run."""
+    """The models that evaltrack has saved, or begun to save, for this run."""
     own = f"tags.`{RUN}` = '{run.id}'"
     return list(paged(tracker.client.search_logged_models, [run.experiment_id], own))
 

@@ -9,6 +9,8 @@ from evaltrack._tracking import tags
 
 @dataclass(frozen=True)
 class StoredRun:
+    """A run as the rest of evaltrack sees it."""
+
     id: str
     experiment_id: str
     title: str  # as the UI shows it

@@ -115,6 +115,8 @@ def _reason(error: BaseException) -> str:
 
 
 class Tracker:
+    """An open MLflow store."""
+
     def __init__(self, client: MlflowClient, address: Address, scratch: Path) -> None:
         self.client = Retrying(client)
         self.address = address

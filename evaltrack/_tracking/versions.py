@@ -26,7 +26,7 @@ def ready_model(tracker: Tracker, run: StoredRun, form: str) -> Any:
 
 
 def log_model(tracker: Tracker, run_id: str, folder: Path, form: str, attempt: str) -> None:
-    """It can be repeated, and then completes what was cut short."""
+    """Log the folder as the run's model. A repeat completes what was cut short."""
     client = tracker.client
     stored = client.get_run(run_id)
     run = StoredRun.of(stored)

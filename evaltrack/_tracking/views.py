@@ -48,7 +48,7 @@ def run_url(base: str, experiment_id: str, run_id: str) -> str:
 
 
 def saved_views(experiment_tags: Mapping[str, str]) -> dict[str, dict[str, Any]]:
-    """By key. What the UI's older forms of a view hold is not needed here."""
+    """The experiment's views by key. What the UI's older forms of one hold is not needed here."""
     return {
         tag.removeprefix(VIEW_TAG): _parsed(text)
         for tag, text in experiment_tags.items()

@@ -46,7 +46,7 @@ class Content:
 
 
 class Writer:
-    """Runs are known by keys. After the tracker's first failure, the rest is skipped.
+    """A background writer of runs, which it knows by keys. After a failure it skips the rest.
 
     The end of `with` raises that failure, if the writing `must_succeed`.
     """

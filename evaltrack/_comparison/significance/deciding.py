@@ -23,7 +23,7 @@ class ScoreDesign:
 
 
 class DecidingTest(SignificanceTest):
-    """`gap` is a's value minus b's."""
+    """A test that can give the verdict. `gap` is a's value minus b's."""
 
     option: str  # its name for --test
 

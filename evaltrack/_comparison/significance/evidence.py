@@ -49,6 +49,8 @@ class Evidence:
 
 
 class SignificanceTest:
+    """A test of whether two models differ."""
+
     name: str  # in the JSON
     title: str
 

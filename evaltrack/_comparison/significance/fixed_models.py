@@ -14,6 +14,8 @@ from evaltrack._warnings import Caution, Notice
 
 
 class FixedModelsTest(SignificanceTest):
+    """A test on one set of rows, which takes the two fitted models as given."""
+
     def method(self, on: Basis, splits: Splits | None, metric: Metric) -> str:
         return f"{self.title} on the {on.shown(splits)}, which {self._scope(on)}"
 
@@ -112,7 +114,7 @@ class PairedBootstrap(FixedModelsTest):
 def fixed_models_test(
     a: Scored, b: Scored, on: Basis, gap: float, metric: Metric, alpha: float, wider: float = 1
 ) -> Evidence:
-    """`wider` multiplies the bootstrap's variance. McNemar's test stays exact."""
+    """McNemar's exact test, or else the paired bootstrap with its variance `wider` times as large."""
     counted_a, counted_b = metric.counted_rows(a), metric.counted_rows(b)
     if counted_a is None or counted_b is None or not a.rows.are_plain:
         return PairedBootstrap().of(a, b, on, gap, metric, alpha, wider).possible_for(metric)

@@ -76,7 +76,7 @@ def find_delimiter(data: bytes) -> str:
 
 
 def lined_up(data: bytes) -> bytes | None:
-    """With only spaces between cells, if rows are padded numbers, a tab and a quoted name."""
+    """The text with only spaces between cells, if rows are padded numbers, a tab and a name."""
     lines = [line for line in data[:HEAD_BYTES].splitlines()[:HEAD_ROWS] if line.strip()]
     if len(lines) < 2 or not all(map(_LINED_UP.fullmatch, lines[1:])):
         return None
@@ -135,7 +135,7 @@ def _has_regular_quotes(data: bytes, delimiter: str) -> bool:
 
 
 def read_delimited(data: bytes, source: str, options: ReadOptions) -> Cells:
-    """`data` is UTF-8."""
+    """The cells of delimited text in UTF-8."""
     usual_limit = csv.field_size_limit(2**31 - 1)
     try:
         return _read(data, source, options)
