@@ -74,7 +74,7 @@ def trials(file: Path, seed: int, cache: Path) -> Iterator[tuple[Line, Trial]]:
     rows = Rows("y", tuple(map(str, labels)), labels, y[coded], places)
     for (model, form), (in_folds, held_out, predicted) in fitted["said"].items():
         checked = Checked(rows, joined([in_folds, held_out]), places, growth=1.25**0.8)
-        rng, count = np.random.default_rng([seed, 1]), len(in_folds.values)
+        rng, count = np.random.default_rng([seed, 1]), len(in_folds.y_pred)
         case = {"data": file.stem, "model": model, "form": form, "coded": len(coded), "seed": seed}
         yield case, Trial(checked, count, predicted, y[rest], texts[rest], texts[coded], rng)
 

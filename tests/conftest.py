@@ -56,3 +56,11 @@ def server(tmp_path_factory, empty_database):
     shutil.copy(empty_database, folder)
     with Server(folder, f"sqlite:///{folder}/mlflow.db") as running:
         yield running
+
+
+@pytest.fixture(autouse=True)
+def _no_figures(request, monkeypatch):
+    """Drawing would double the time of most tests, so only those marked `draws` do it."""
+    if not any(map(request.node.get_closest_marker, ("draws", "slow"))):
+        monkeypatch.setattr("evaltrack._figures.gallery.as_files", lambda charts: {})
+        monkeypatch.setattr("evaltrack._analyses.analysis.Analysis.figures", lambda own: {})

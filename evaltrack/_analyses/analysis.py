@@ -13,7 +13,7 @@ from evaltrack._display.leaderboard import Leaderboard
 from evaltrack._warnings import Notice
 
 if TYPE_CHECKING:
-    from evaltrack._report.figures.chart import Chart
+    from evaltrack._figures.chart import Chart
 
 Charts = Iterator[tuple[str, "Chart | None"]]
 
@@ -64,7 +64,7 @@ class Analysis:
         return iter(())
 
     def figures(self) -> "dict[str, Chart]":
-        from evaltrack._report.figures.chart import styled
+        from evaltrack._figures.chart import styled
 
         with styled():
             return {name: chart for name, chart in self.charts() if chart is not None}
@@ -72,7 +72,10 @@ class Analysis:
     @cached_property
     def pictures(self) -> dict[str, Picture]:
         """The figures as SVG, which the user's page, the tracker's and the run share."""
-        return {name: chart.picture() for name, chart in self.figures().items()}
+        from evaltrack._figures.chart import styled
+
+        with styled():  # once for all, which is quicker
+            return {name: chart.picture() for name, chart in self.figures().items()}
 
     def pictured(self, *starts: str) -> list[Picture]:
         """The pictures whose names begin so."""

@@ -87,7 +87,8 @@ class LeftToModel(OfCorpus):
 
     def section(self, own: OwnCopy | None) -> Iterator[Block]:
         yield Heading("What can be left to the model")
-        yield from (Paragraph(_outcome(self.found, self.coder.coded)), self.pictures["handover"])
+        yield Paragraph(_outcome(self.found, self.coder.coded))
+        yield from self.pictured("")
 
     def methods(self) -> Iterator[str]:
         found = self.found
@@ -101,7 +102,7 @@ class LeftToModel(OfCorpus):
         )
 
     def charts(self) -> Charts:
-        from evaltrack._report.figures.chart import Key, xy_chart
+        from evaltrack._figures.chart import Key, xy_chart
 
         found = self.found
         measured, bound = Key("accuracy", PALETTE[0]), Key("less the margin", PALETTE[0], ":")

@@ -20,7 +20,7 @@ class ModelDetails(OfModels):
     """Each leading model's confusions or residuals, its classes, its costs and its tuning."""
 
     def charts(self) -> Charts:
-        from evaltrack._report.figures.gallery import own_charts
+        from evaltrack._figures.gallery import own_charts
 
         board = self.board
         for model, assessment in board.detailed:
@@ -61,8 +61,8 @@ class ScoreQuality(OfModels):
     """The leading models' ROC, precision-recall and calibration curves."""
 
     def charts(self) -> Charts:
-        from evaltrack._report.figures.gallery import leading_models
-        from evaltrack._report.figures.thresholds import calibration_chart, ranking_charts
+        from evaltrack._figures.gallery import leading_models
+        from evaltrack._figures.thresholds import calibration_chart, ranking_charts
 
         if not (models := leading_models(self.board)):
             return

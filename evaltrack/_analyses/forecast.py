@@ -46,7 +46,7 @@ class MoreData(OfModels):
             )
 
     def charts(self) -> Charts:
-        from evaltrack._report.figures.gallery import learning_curves, own_learning_curve
+        from evaltrack._figures.gallery import learning_curves, own_learning_curve
 
         board = self.board
         baseline = board.baseline.assessment if board.baseline else None

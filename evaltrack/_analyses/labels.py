@@ -72,7 +72,7 @@ class LabelsToCheck(OfModels):
             yield from (Paragraph("To read them beside the rows' own columns:"), Code(command))
 
     def charts(self) -> Charts:
-        from evaltrack._report.figures.chart import use_log_x, xy_chart
+        from evaltrack._figures.chart import use_log_x, xy_chart
 
         if (found := self.found) is None or len(found.doubt) < 2:
             return

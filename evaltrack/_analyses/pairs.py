@@ -23,8 +23,8 @@ class Pairs(OfModels):
         return {"pairs": [pair_document(pair) for pair in self.comparison.pairs]}
 
     def charts(self) -> Charts:
-        from evaltrack._report.figures.ranks import simplex_chart
-        from evaltrack._report.figures.utility import utility_chart
+        from evaltrack._figures.ranks import simplex_chart
+        from evaltrack._figures.utility import utility_chart
 
         board = self.board
         if self.comparison.datasets:

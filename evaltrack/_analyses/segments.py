@@ -20,7 +20,7 @@ from evaltrack._warnings import Caution, Notice
 from evaltrack._words import counted, listed
 
 if TYPE_CHECKING:
-    from evaltrack._report.figures.chart import Chart
+    from evaltrack._figures.chart import Chart
 
 _MOST_NAMED = 3
 _MOST_MODELS = 3
@@ -160,7 +160,7 @@ class BySegment(OfModels):
 
     def _chart(self, segments: list[SegmentScores]) -> "Chart | None":
         """The best two models in each segment of a column."""
-        from evaltrack._report.figures.chart import Key, rows_chart
+        from evaltrack._figures.chart import Key, rows_chart
 
         board, shown = self.board, self._scored(self.board.models)[:2]
         if not any(own.estimates[each.name].defined for each in shown for own in segments):

@@ -32,7 +32,7 @@ from evaltrack._warnings import Caution, Notice
 from evaltrack._words import counted
 
 if TYPE_CHECKING:
-    from evaltrack._report.figures.chart import Chart
+    from evaltrack._figures.chart import Chart
 
 _MOST_LINES = 60  # of a figure; and of one --by in the summary, where a file has the table
 _MOST_CHARTS = 12  # for one --by
@@ -172,7 +172,7 @@ class ClassShares(OfCorpus):
 
     def section(self, own: OwnCopy | None) -> Iterator[Block]:
         yield from (Heading(f"Class shares of {self._count}"), Paragraph(_method(self.whole)))
-        yield Group([self.pictures["shares"], self._whole_table(self.labels)])
+        yield Group([self.pictures.get("shares"), self._whole_table(self.labels)])
         for number, (by, parts) in enumerate(self.parts.items(), 1):
             pictures, text = (
                 self.pictured(f"shares-{number}-"),
@@ -339,7 +339,7 @@ def _points(difference: float) -> str:
 
 def _chart(title: str, lines: Sequence[tuple[str, Shares, int]], chosen: str) -> "Chart":
     """Each line is a name, and one class of some shares. `chosen` says which were kept, if few."""
-    from evaltrack._report.figures.chart import Key, rows_chart
+    from evaltrack._figures.chart import Key, rows_chart
 
     value, low, high = 100 * np.array([[e[code] for e in s.estimate] for _, s, code in lines]).T
     counts = [100 * shares.counted[code] for _, shares, code in lines]

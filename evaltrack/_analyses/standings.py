@@ -17,8 +17,8 @@ class Standings(OfModels):
     """The leaderboard's figures, and its further tables."""
 
     def charts(self) -> Charts:
-        from evaltrack._report.figures.ranks import ranks_chart
-        from evaltrack._report.figures.scores import folds_chart, leaderboard_chart
+        from evaltrack._figures.ranks import ranks_chart
+        from evaltrack._figures.scores import folds_chart, leaderboard_chart
 
         if ranks := self.comparison.datasets:
             yield "critical-difference", ranks_chart(self.board, ranks)

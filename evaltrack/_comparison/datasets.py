@@ -31,7 +31,7 @@ def compare_datasets(
     against: str | None = None,
     pairs_by_dataset: dict[str, list[Pair]] | None = None,
 ) -> Comparison:
-    """The models' ranks, from `scores` with a line for each data set and a column for each model."""
+    """The models' ranks. `scores` has a line for each data set and a column for each model."""
     gaps = scores.index[scores.isna().any(axis=1)]
     scores = scores.dropna()
     if min(scores.shape) < 2:

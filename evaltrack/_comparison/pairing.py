@@ -26,7 +26,7 @@ def _called(record: Record) -> str:
 
 
 def require_pairable(records: Sequence[Record], same_rows: bool, where: str = "") -> list[Notice]:
-    """Refuse records that cannot be paired. `where` has the flags by which a command reaches them."""
+    """Refuse records that cannot be paired. `where` has the flags that reach their store."""
     first = records[0]
     for other in records[1:]:
         if other.splits.fingerprint != first.splits.fingerprint:

@@ -133,7 +133,7 @@ class Softmax:
 
     @classmethod
     def fit(cls, checked: Checked, predicted: Predictions, balanced: bool) -> "Softmax":
-        """`predicted` is the saved model's answer. `balanced` takes all classes as equally common."""
+        """The fit for the saved model's `predicted`. `balanced` takes classes as equally common."""
         own, y_true, classes = checked.predicted, checked.rows.y_true, len(checked.rows.labels)
         by_scores = checked.same_scale and own.y_score is not None and predicted.y_score is not None
         by_scores = by_scores and own.probabilities == predicted.probabilities

@@ -48,7 +48,7 @@ def fold_content(
     train: Mapping[str, float],
     curve: pd.DataFrame | None,
 ) -> Content:
-    from evaltrack._report.figures.gallery import as_files, fold_charts
+    from evaltrack._figures.gallery import as_files, fold_charts
 
     content = Content(
         tags={tags.NOTE: notes.fold_note(title, scored, scoring.metric)},
@@ -65,7 +65,7 @@ def fold_content(
 def model_content(
     assessment: Assessment, baseline: Assessment | None, splits_file: bytes
 ) -> Content:
-    from evaltrack._report.figures.gallery import as_files, model_charts
+    from evaltrack._figures.gallery import as_files, model_charts
 
     record = assessment.record
     content = Content(

@@ -107,7 +107,7 @@ def study_again(record: Record, options: RefitOptions, baselines: Sequence[Recor
 
 @contextlib.contextmanager
 def workers_for_refit(study: Study, record: Record, options: WorkOptions) -> Iterator[Workers]:
-    """Workers, once they have shown that the study's last model is still the one that was scored."""
+    """Workers that have shown that the study's last model is still the one that was scored."""
     with start_workers(options) as workers:
         if not record.baseline:
             with replaying(study, workers) as replay:

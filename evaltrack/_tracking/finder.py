@@ -22,7 +22,7 @@ SCORES_TITLE = "scores on "  # begins the name of a study that `score` made
 def require_known_format(run: StoredRun) -> None:
     version = run.tags.get(tags.FORMAT)
     if version is None:
-        raise InputError(f"The run {run} was not made by evaltrack. See compare --foreign.")
+        raise InputError(f"The run {run} was not made by evaltrack. See `compare --foreign`.")
     if version not in map(str, range(1, FORMAT + 1)):
         raise InputError(
             f"The run {run} is in format {version}, from a newer evaltrack; this one reads "

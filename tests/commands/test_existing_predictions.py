@@ -182,7 +182,7 @@ def test_ratings_as_amounts_take_markdown_and_ask_about_marks():
 
 
 @pytest.mark.parametrize(
-    ("truth", "said"),
+    ("truth", "predicted"),
     [
         (["None", "Mild"], ["none", "MILD"]),
         ([-1, 0, 1], ["-1", "0", "**+1**"]),

@@ -121,7 +121,7 @@ def test_no_row_that_scores_a_choice_has_helped_to_make_it(design, rule, monkeyp
             assert apart(seen, asked) and {*seen["n"], *asked["n"]} <= set(rows)
         assert not set(rows) & set(study.splits.held_out)
     # Left to itself it always says yes, so only a choice can have made it right.
-    assert np.array_equal(record["held_out"].values, study.splits.held_out % 2)
+    assert np.array_equal(record["held_out"].y_pred, study.splits.held_out % 2)
 
 
 @pytest.mark.parametrize("rule", [{"decide": "tuned"}, {"calibrate": True}], ids=str)
@@ -130,8 +130,8 @@ def test_the_labels_of_tested_rows_change_no_answer_for_them(rule):
     options = rule | {"folds": folds, "held_out": 0, "positive": 1, "metric": "f1"}
     flipped = np.where(np.arange(400) < 250, y, 1 - y)
     one, other = (fitted(study_of(GaussianNB(), X, each, **options))[0] for each in (y, flipped))
-    assert np.array_equal(one["cv"].values, other["cv"].values)
-    assert np.array_equal(one["cv"].scores, other["cv"].scores)
+    assert np.array_equal(one["cv"].y_pred, other["cv"].y_pred)
+    assert np.array_equal(one["cv"].y_score, other["cv"].y_score)
 
 
 @pytest.mark.parametrize(
@@ -187,7 +187,7 @@ def test_a_tuned_threshold_is_the_best_on_the_inner_folds(metric, reference, wei
     assert chosen == pytest.approx(max(others))
     fixed = FixedThresholdClassifier(GaussianNB().fit(X[train], y[train], **weighted))
     fixed.set_params(threshold=record["thresholds"].final)
-    assert np.array_equal(record["held_out"].values, fixed.predict(X[test]))
+    assert np.array_equal(record["held_out"].y_pred, fixed.predict(X[test]))
 
 
 @pytest.mark.parametrize("final", ["refit", "ensemble"])
@@ -223,7 +223,7 @@ def test_members_vote_by_their_own_thresholds_and_so_break_ties():
         )
 
     members = [member([0.3, 0.3, 0.11], 0.1), member([0.3, 0.19, 0.1], 0.2)]
-    assert vote(members, 2).values.tolist() == [1, 1, 0]
+    assert vote(members, 2).y_pred.tolist() == [1, 1, 0]
 
 
 def test_rules_are_part_of_the_configuration():

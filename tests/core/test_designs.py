@@ -92,7 +92,7 @@ def test_no_fit_ever_sees_a_row_that_scores_it(design, seed):
     assert untouched and not any(held_out & set(X["n"]) for X in untouched)
     assert all(X["n"].is_monotonic_increasing for _, X in calls)
     if splits.folds:
-        assert np.array_equal(record["cv"].values, splits.tested % 2)
+        assert np.array_equal(record["cv"].y_pred, splits.tested % 2)
     for predicted in [record.get("held_out"), *record.get("bootstrap", ())]:
         assert study.sealed or np.array_equal(predicted.y_pred, splits.held_out % 2)
     assert (record["tuning"].choices["inner_score"] == 0).all()

@@ -39,7 +39,7 @@ def test_margins_of_pairs_are_not_taken_for_those_of_classes(shape):
     pipeline = make_pipeline(StandardScaler(), SVC())
     search = GridSearchCV(pipeline, {"svc__decision_function_shape": [shape]}, cv=2).fit(X, y)
     for estimator in (search, search.best_estimator_):
-        assert (answer(estimator, X, len(X), np.arange(3)).scores is None) == (shape == "ovo")
+        assert (answer(estimator, X, len(X), np.arange(3)).y_score is None) == (shape == "ovo")
 
 
 def test_what_stays_fitted_is_warned_of(client):

@@ -99,7 +99,7 @@ def test_a_race_drops_the_hopeless_after_one_fold_and_counts_its_fits():
     assert raced["tuning"].candidates["inner_fits"].tolist() == [2, 10, 2, 2]
     assert shown == len(FITS) == 16 + 3
     assert raced["tuning"].final == whole["tuning"].final == 1
-    assert np.array_equal(raced["cv"].values, whole["cv"].values)
+    assert np.array_equal(raced["cv"].y_pred, whole["cv"].y_pred)
     winners = [each["tuning"].choices.query("chosen") for each in (raced, whole)]
     pd.testing.assert_frame_equal(*winners)
     assert raced["tuning"].candidates["score"].tolist() == pytest.approx(

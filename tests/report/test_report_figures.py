@@ -12,12 +12,14 @@ from report_cases import CASES, Study, tuning
 from sklearn import metrics
 from sklearn.calibration import calibration_curve
 
+from evaltrack._analyses.forecast import forecast_of
 from evaltrack._comparison.assessment import Assessment
 from evaltrack._display.colours import PALETTE
 from evaltrack._display.leaderboard import Leaderboard
+from evaltrack._figures import gallery, thresholds
+from evaltrack._figures.utility import paired_replicates
 from evaltrack._metrics.table import built_in_metrics
-from evaltrack._report.figures import gallery, thresholds
-from evaltrack._report.figures.utility import paired_replicates
+from evaltrack._report.report import Report
 from evaltrack._result import Result
 
 pytestmark = pytest.mark.filterwarnings("error")
@@ -25,12 +27,14 @@ COSTS = np.array([[0.0, 1], [50, 0]])
 
 
 def model_figures(assessment, baseline):
-    return artifacts.as_files(gallery.model_charts(assessment, baseline))
+    return gallery.as_files(
+        gallery.model_charts(assessment, baseline, forecast_of(assessment).steps)
+    )
 
 
 def fold_figures(title, scored, curve):
     metric = built_in_metrics()["error_rate" if scored.rows.has_classes else "rmse"]
-    return artifacts.as_files(gallery.fold_charts(title, scored, curve, metric))
+    return gallery.as_files(gallery.fold_charts(title, scored, curve, metric))
 
 
 def texts(svg):
@@ -43,7 +47,7 @@ def words(svg):
 
 @pytest.mark.parametrize("name", CASES)
 def test_every_kind_of_comparison_has_a_report_with_all_its_figures(name):
-    files = artifacts.comparison_files(CASES[name]())
+    files = Report(CASES[name]()).files()
     figures = [svg for path, svg in files.items() if path.endswith(".svg")]
     assert {"report.html", "leaderboard.csv", "leaderboard.md", "leaderboard.tex"} <= set(files)
     assert files["report.html"].count(b"<img ") == len(figures)
@@ -52,7 +56,7 @@ def test_every_kind_of_comparison_has_a_report_with_all_its_figures(name):
 
 def test_twenty_models_and_a_hundred_classes_stay_small():
     study = Study([f"class {n}" for n in range(100)], rows=2000)
-    files = artifacts.comparison_files(study.compare({f"m{n}": 4 - n / 8 for n in range(20)}))
+    files = Report(study.compare({f"m{n}": 4 - n / 8 for n in range(20)})).files()
     assert len(files["report.html"]) < 2_000_000
     assert "class 99" in words(files["figures/confusion-1-m0.svg"])
 
@@ -143,7 +147,7 @@ def test_a_sealed_study_resamples_its_out_of_fold_rows():
 
 
 def test_a_model_has_one_colour_everywhere():
-    files = artifacts.comparison_files(CASES["binary"]())
+    files = Report(CASES["binary"]()).files()
     for name in ("leaderboard", "folds", "roc", "learning-curves", "utility-1-svm-vs-2-forest"):
         assert PALETTE[1].encode() in files[f"figures/{name}.svg"]
     assert PALETTE[1].encode() not in files["figures/utility-1-svm-vs-4-frequency.svg"]

@@ -14,11 +14,11 @@ from evaltrack._comparison.of_records import compare_records
 from evaltrack._display import pair_wording
 from evaltrack._display.leaderboard import Leaderboard
 from evaltrack._display.wording import commonest_confusions
+from evaltrack._figures.utility import paired_replicates
 from evaltrack._metrics.counts import class_intervals
 from evaltrack._metrics.scored import Scored
 from evaltrack._options.groups import VerdictOptions
 from evaltrack._record.record import LeftOut
-from evaltrack._report.figures.utility import paired_replicates
 from evaltrack._report.page import report_html
 from evaltrack._report.report import Report
 from evaltrack._report.terminal import summary_text

@@ -76,7 +76,7 @@ def figure(page, title):
 
 def smallest_text(page):
     return min(
-        scale * float(text.get("font-size"))
+        scale * float(re.search(r"([\d.]+)px", text.get("style"))[1])
         for svg, scale in figures(page)
         for text in svg.iterfind(".//{*}text")
     )
@@ -206,10 +206,10 @@ def test_over_data_sets_the_best_rank_leads_and_no_bar_joins_a_winner_to_a_loser
     page = opened(comparison)
     assert "a: it ranks best" in page.locator(".et-headline").inner_text()
     paths = list(figure(page, "Critical-difference").iterfind(".//{*}path"))
-    (bar,) = (path for path in paths if path.get("stroke-width") == "3")
-    _, b, c = (path for path in paths if path.get("stroke-width") == "1.2")
-    left, right = (float(x) for x in re.findall(r"([\d.]+),", bar.get("d")))
-    places = [float(re.findall(r"([\d.]+),", line.get("d"))[0]) for line in (b, c)]
+    (bar,) = (path for path in paths if "stroke-width: 3;" in path.get("style", ""))
+    _, b, c = (path for path in paths if "stroke-width: 1.2;" in path.get("style", ""))
+    left, right = (float(x) for x in re.findall(r"[ML] ([\d.]+)", bar.get("d")))
+    places = [float(re.findall(r"[ML] ([\d.]+)", line.get("d"))[0]) for line in (b, c)]
     assert [left + 2, right - 2] == pytest.approx(places, abs=0.02)
     assert "a better" in words(figure(page, "a against c"))
 

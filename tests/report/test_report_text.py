@@ -23,6 +23,8 @@ from evaltrack._report.report import Report
 from evaltrack._report.terminal import print_summary
 from evaltrack._warnings import Notice
 
+pytestmark = pytest.mark.draws
+
 MARKDOWN = MarkdownIt().enable(["table", "strikethrough"])
 
 

@@ -170,7 +170,7 @@ def test_the_gate_names_the_candidate_even_where_it_ranks_second():
 
 
 @pytest.mark.parametrize(
-    ("name", "said", "unsaid"),
+    ("name", "predicted", "unsaid"),
     [
         ("binary", "stratified 5-fold cross-validation", "pseudo-values"),
         ("regression", "rows test", "stratified"),
@@ -239,7 +239,7 @@ def test_words_need_no_heavy_library_and_figures_no_pyplot():
 import sys
 from evaltrack._report import notes, page, terminal
 assert "matplotlib" not in sys.modules
-from evaltrack._report.figures import gallery
+from evaltrack._figures import gallery
 assert not {"mlflow", "sklearn", "matplotlib.pyplot"} & set(sys.modules)
 """
     subprocess.run([sys.executable, "-c", script], check=True)

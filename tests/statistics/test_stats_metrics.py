@@ -75,7 +75,7 @@ def test_a_certain_mistake_has_scikit_learns_finite_log_loss():
 
 
 @pytest.mark.parametrize(
-    ("actual", "said", "name", "reason"),
+    ("actual", "predicted", "name", "reason"),
     [
         ([0, 0, 0], [0, 1, 0], "recall", "lack a class"),
         ([0, 1, 0], [0, 1, 0], "roc_auc", "no scores"),
@@ -124,7 +124,7 @@ def test_blocks_of_rows_give_the_spread_of_single_rows():
 
 def test_least_cost_decisions_weigh_the_probabilities():
     predicted = Predictions(np.array([0, 0]), np.array([[0.9, 0.1], [0.99, 0.01]]), True)
-    assert predicted.at_least_cost(np.array([[0, 1], [50, 0]])).values.tolist() == [1, 0]
+    assert predicted.at_least_cost(np.array([[0, 1], [50, 0]])).y_pred.tolist() == [1, 0]
 
 
 @settings(max_examples=40)

@@ -103,7 +103,7 @@ class FiveByTwo(DecidingTest):
 
 
 def five_by_two(a: np.ndarray, b: np.ndarray, alpha: float = 0.05) -> Evidence:
-    """The 5×2cv test of ten scores each, repeat by repeat. Its interval is what F does not reject."""
+    """The 5×2cv test of ten scores each, in order. Its interval is what F does not reject."""
     differences = (a - b).reshape(5, 2)
     gap = float(differences.mean())
     variance = float(((differences - differences.mean(axis=1, keepdims=True)) ** 2).sum() / 5)

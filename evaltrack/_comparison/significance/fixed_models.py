@@ -114,7 +114,7 @@ class PairedBootstrap(FixedModelsTest):
 def fixed_models_test(
     a: Scored, b: Scored, on: Basis, gap: float, metric: Metric, alpha: float, wider: float = 1
 ) -> Evidence:
-    """McNemar's exact test, or else the paired bootstrap with its variance `wider` times as large."""
+    """McNemar's exact test, or else the paired bootstrap, whose variance `wider` multiplies."""
     counted_a, counted_b = metric.counted_rows(a), metric.counted_rows(b)
     if counted_a is None or counted_b is None or not a.rows.are_plain:
         return PairedBootstrap().of(a, b, on, gap, metric, alpha, wider).possible_for(metric)

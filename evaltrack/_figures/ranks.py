@@ -1,5 +1,6 @@
 """The figures of a comparison over several data sets."""
 
+import functools
 import math
 
 import numpy as np
@@ -10,7 +11,7 @@ from evaltrack._display import numbers
 from evaltrack._display.colours import BASELINE, INK, MUTED
 from evaltrack._display.leaderboard import Leaderboard, PairView
 from evaltrack._display.text import shortened
-from evaltrack._report.figures.chart import (
+from evaltrack._figures.chart import (
     FONT_SIZE,
     MARGIN,
     WIDTH,
@@ -60,7 +61,7 @@ def ranks_chart(board: Leaderboard, ranks: DatasetRanks, narrow: bool = False) -
         width=round(left + length + right),
     )
     if not narrow:
-        chart.for_phone = ranks_chart(board, ranks, narrow=True)
+        chart.for_phone = functools.partial(ranks_chart, board, ranks, narrow=True)
     axis = chart.top + 20
 
     def x(rank: float) -> float:

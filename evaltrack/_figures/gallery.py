@@ -9,14 +9,14 @@ from evaltrack._display.colours import BASELINE, INK, NEUTRAL
 from evaltrack._display.leaderboard import Leaderboard
 from evaltrack._display.text import shortened
 from evaltrack._display.wording import scored_rows
+from evaltrack._figures.chart import Chart, Key, styled
+from evaltrack._figures.learning import Curve, learning_chart, own_curves
+from evaltrack._figures.mistakes import confusion_chart, residual_chart
+from evaltrack._figures.thresholds import cost_chart
+from evaltrack._figures.tuning import tuning_chart
 from evaltrack._metrics.curves import Step
 from evaltrack._metrics.metric import Metric
 from evaltrack._metrics.scored import Scored
-from evaltrack._report.figures.chart import Chart, Key
-from evaltrack._report.figures.learning import Curve, learning_chart, own_curves
-from evaltrack._report.figures.mistakes import confusion_chart, residual_chart
-from evaltrack._report.figures.thresholds import cost_chart
-from evaltrack._report.figures.tuning import tuning_chart
 
 _MOST_LINES = 5  # models in one figure
 
@@ -24,6 +24,7 @@ _MOST_LINES = 5  # models in one figure
 Named = Iterator[tuple[str, Chart | None]]
 
 
+@styled()
 def as_files(charts: Iterable[tuple[str, Chart | None]]) -> dict[str, bytes]:
     """The charts as SVG files. This uses them up: a later chart may be drawn on one of them."""
     files = {}

@@ -8,9 +8,9 @@ import pandas as pd
 from matplotlib.axes import Axes
 
 from evaltrack._display.wording import measure
+from evaltrack._figures.chart import Chart, Key, styled, use_log_x, xy_chart
 from evaltrack._metrics.curves import Step, by_size
 from evaltrack._metrics.metric import Metric
-from evaltrack._report.figures.chart import Chart, Key, styled, use_log_x, xy_chart
 
 _MOST_MARKERS = 15
 

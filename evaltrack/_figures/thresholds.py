@@ -6,9 +6,9 @@ import numpy as np
 
 from evaltrack._display.colours import BASELINE, INK
 from evaltrack._display.text import shortened
+from evaltrack._figures.chart import Chart, Key, styled, use_log_x, xy_chart
 from evaltrack._metrics.scored import Scored
 from evaltrack._metrics.scoring import Scoring
-from evaltrack._report.figures.chart import Chart, Key, styled, use_log_x, xy_chart
 
 _MOST_SCORES = 200_000  # with many classes, rows are thinned to about this many scores
 _MOST_POINTS = 250

@@ -1,5 +1,6 @@
 """The utility plot of a pair: both distributions, the paired replicates, and the differences."""
 
+import functools
 from dataclasses import dataclass
 
 import numpy as np
@@ -11,8 +12,8 @@ from evaltrack._data.rows import Rows
 from evaltrack._display import numbers, wording
 from evaltrack._display.colours import INK, NEUTRAL
 from evaltrack._display.leaderboard import Leaderboard, PairView
+from evaltrack._figures.chart import WIDTH, Chart, Key, styled
 from evaltrack._metrics.bootstrap import refit_values
-from evaltrack._report.figures.chart import WIDTH, Chart, Key, styled
 from evaltrack._words import counted
 
 _FEW_GROUPS = 20
@@ -98,12 +99,6 @@ def utility_chart(board: Leaderboard, match: PairView) -> Chart | None:
     found = paired_replicates(board, match)
     if found is None:
         return None
-    chart = _drawn(board, match, found, stacked=False)
-    chart.for_phone = _drawn(board, match, found, stacked=True)
-    return chart
-
-
-def _drawn(board: Leaderboard, match: PairView, found: Replicates, stacked: bool) -> Chart:
     metric = board.metric
     one, other = board.name(match.one), board.name(match.other)
     colour_a, colour_b = board.colour(match.one), board.colour(match.other)
@@ -113,41 +108,50 @@ def _drawn(board: Leaderboard, match: PairView, found: Replicates, stacked: bool
         keys.append(
             Key(f"{numbers.level(board.comparison.alpha)} interval of A's lead: {interval}", INK)
         )
-    chart = Chart(
-        f"{found.kind}: {one} against {other}",
+    title = f"{found.kind}: {one} against {other}"
+    subtitle = (
         f"{len(found.one):,} {found.meaning} Utility is "
         f"{'the' if metric.higher_is_better else 'minus the'} {metric.title}. "
-        "The share of wins is not a p-value.",
-        510 if stacked else 220,
-        keys,
-        WIDTH if stacked else 636,
+        "The share of wins is not a p-value."
     )
+    chart = Chart(title, subtitle, 220, keys, 636)
+    chart.for_phone = functools.partial(_stack, chart, title, subtitle, keys)
     differences = found.one - found.other
     ties = np.abs(differences) <= 1e-12 * np.abs(found.one).max()
     wins = f"A wins {numbers.percent(np.mean((differences > 0) & ~ties))}"
     wins += f", ties {numbers.percent(ties.mean())}" if ties.any() else " of the replicates"
 
-    # Stacked, the last panel goes on top, because it decides.
-    places = [(3, 1, (n + 1) % 3) if stacked else (1, 3, n) for n in range(3)]
-    spread = chart.panel("utility (higher is better)", "", "Each model", places[0])
+    spread = chart.panel("utility (higher is better)", "", "Each model")
     edges = _edges(found.one, found.other)
     for values, colour, own_edges in zip(
         (found.one, found.other), (colour_a, colour_b), edges, strict=True
     ):
         _histogram(spread, values, own_edges, colour)
 
-    paired = chart.panel("utility of B", "utility of A", "Above the line, A wins", places[1])
+    paired = chart.panel("utility of B", "utility of A", "Above the line, A wins")
     shown = slice(_MOST_POINTS)
     paired.plot(found.other[shown], found.one[shown], "o", color=NEUTRAL, alpha=0.35, mew=0, ms=3.5)
     diagonal = [min(e[0] for e in edges), max(e[-1] for e in edges)]
     paired.plot(diagonal, diagonal, color=INK, linewidth=0.8)
 
-    gap = chart.panel("A's lead in utility (above 0, A wins)", "", wins, places[2])
+    gap = chart.panel("A's lead in utility (above 0, A wins)", "", wins)
     tallest = _histogram(gap, differences, _edges(differences)[0], NEUTRAL)
     gap.axvline(0, color=INK, linewidth=0.8)
     gap.plot(found.interval, [1.08 * tallest] * 2, "|-", color=INK, ms=7)
     for axes in (spread, gap):
         axes.set_ylim(bottom=0)
+    for cell, axes in enumerate(chart.axes):
+        chart.put(axes, 1, 3, cell)
+    return chart
+
+
+@styled()
+def _stack(chart: Chart, title: str, subtitle: str, keys: list[Key]) -> Chart:
+    """Move the panels one above the other. The last one decides, so it goes on top."""
+    chart.lay_out(title, subtitle, 510, keys, WIDTH)
+    for axes, cell in zip(chart.axes, (1, 2, 0), strict=True):
+        chart.put(axes, 3, 1, cell)
+    chart.for_phone = None
     return chart
 
 

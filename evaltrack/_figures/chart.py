@@ -11,7 +11,7 @@ import math
 import re
 import threading
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 import matplotlib
@@ -31,6 +31,7 @@ from evaltrack._display.text import pieces, visible
 WIDTH = 300.0  # at this width the text can be read on a phone, and two fit across a page
 MARGIN = 12.0
 FONT_SIZE = 9.0
+_HEIGHT = 230.0
 _LINE = 12.0  # of text
 _OVERHANG = 22.0  # the room at each end of an x axis for half of a tick's label
 _BELOW_AXES = 30.0  # for the ticks and the margin, without the label
@@ -100,7 +101,7 @@ class Chart(Figure):
     takes points from the top left.
     """
 
-    for_phone: "Chart | None" = None  # a wide figure again, narrower
+    for_phone: "Callable[[], Chart] | None" = None  # gives a narrow form, and may use this one up
     reusable_for: tuple[str, str] | None = None  # the labels of an `xy_chart`
 
     def __init__(
@@ -112,13 +113,15 @@ class Chart(Figure):
         width: float = WIDTH,
     ) -> None:
         super().__init__(dpi=144)
-        corner = ScaledTranslation(0, 1, self.transFigure)
+        corner = ScaledTranslation(0, 1, self.transFigure)  # type: ignore[arg-type]
         self.page = Affine2D().scale(1 / 72, -1 / 72) + self.dpi_scale_trans + corner
-        self._width, self._height = math.ceil(width), height
-        self.set_heading(title, subtitle, keys)
+        self.lay_out(title, subtitle, height, keys, width)
 
-    def set_heading(self, title: str, subtitle: str, keys: Sequence[Key]) -> None:
+    def lay_out(
+        self, title: str, subtitle: str, height: float, keys: Sequence[Key], width: float
+    ) -> None:
         """Clear the page but for its axes, write the heading, and size the figure to hold it."""
+        self._width, self._height = math.ceil(width), height
         self.description = visible(f"{title}. {subtitle}")
         for artist in (*self.texts, *self.artists):
             artist.remove()
@@ -156,45 +159,42 @@ class Chart(Figure):
         """A line on the page."""
         self.add_artist(Line2D(x, y, transform=self.page, **style))
 
-    def panel(
-        self,
-        x_label: str,
-        y_label: str = "",
-        title: str = "",
-        place: tuple[int, int, int] = (1, 1, 0),
-        indent: float = _OVERHANG,
-    ) -> Axes:
-        """Axes in one `place` of a grid: its rows, its columns, and the cell's number from 0.
-
-        Without a `y_label` there is no y axis, and they start at `indent`.
-        """
-        rows, columns, number = place
-        width, height = self._width / columns, self._height / rows
-        left, bottom = width * (number % columns), height * (rows - 1 - number // columns)
-        x_lines = wrapped(x_label, width - (70 if y_label else indent))
-        below = _BELOW_AXES + _LINE * len(x_lines)
-        height -= below + (20 if title else 6)
-        y_lines = wrapped(y_label, height)
-        indent = MARGIN + 6 + _LINE * len(y_lines) if y_label else indent
-        box = Bbox.from_extents(left + indent, 0, left + width - _OVERHANG, height)
-
-        axes = self.add_axes((0, 0, 1, 1), xlabel="\n".join(x_lines), ylabel="\n".join(y_lines))
-        axes.set_axes_locator(functools.partial(self._place, box.translated(0, bottom + below)))
+    def panel(self, x_label: str, y_label: str = "", title: str = "") -> Axes:
+        """Axes that fill the chart, until `put` moves them. A y axis needs a `y_label`."""
+        axes = self.add_axes((0, 0, 1, 1), xlabel=visible(x_label), ylabel=visible(y_label))
         axes.set_title(title, loc="left", size=FONT_SIZE, weight="bold")
-        # Labels at fixed places spare matplotlib measuring the ticks again.
-        axes.xaxis.set_label_coords(0.5, -21 / height)
-        across = blended_transform_factory(self.page, axes.transAxes)
-        axes.yaxis.set_label_coords(left + indent - 8, 0.5, across)
         for axis in (axes.xaxis, axes.yaxis):
             axis.set_major_locator(_Ticks())
             axis.set_major_formatter(FuncFormatter(_tick_text))
         axes.yaxis.set_visible(bool(y_label))
         axes.spines["left"].set_visible(bool(y_label))
+        self.put(axes)
         return axes
+
+    def put(
+        self, axes: Axes, rows: int = 1, columns: int = 1, cell: int = 0, indent: float = _OVERHANG
+    ) -> None:
+        """Move axes to one cell of a grid. Without a y axis, they start at `indent`."""
+        x_label, y_label = (" ".join(s.split()) for s in (axes.get_xlabel(), axes.get_ylabel()))
+        width, height = self._width / columns, self._height / rows
+        left, bottom = width * (cell % columns), height * (rows - 1 - cell // columns)
+        x_lines = wrapped(x_label, width - (70 if y_label else indent))
+        below = _BELOW_AXES + _LINE * len(x_lines)
+        height -= below + (20 if axes.get_title("left") else 6)
+        y_lines = wrapped(y_label, height)
+        indent = MARGIN + 6 + _LINE * len(y_lines) if y_label else indent
+        box = Bbox.from_extents(left + indent, 0, left + width - _OVERHANG, height)
+        axes.set_axes_locator(functools.partial(self._place, box.translated(0, bottom + below)))
+        axes.set_xlabel("\n".join(x_lines))
+        axes.set_ylabel("\n".join(y_lines))
+        # Labels at fixed places spare matplotlib measuring the ticks again.
+        axes.xaxis.set_label_coords(0.5, -21 / height)
+        across = blended_transform_factory(self.page, axes.transAxes)
+        axes.yaxis.set_label_coords(left + indent - 8, 0.5, across)
 
     def _place(self, box: Bbox, axes: Axes, renderer: object) -> Bbox:
         """The place of the axes: `box`, less the room that the numbers of the y axis take."""
-        ticks = axes.get_yticks() if axes.yaxis.get_visible() else []
+        ticks = axes.get_yticks() if axes.yaxis.get_visible() else np.empty(0)
         numbers = max((text_width(_tick_text(tick)) for tick in ticks), default=0)
         return Bbox((box.get_points() + np.array([(numbers, 0), (0, 0)])) / self.points)
 
@@ -210,8 +210,8 @@ class Chart(Figure):
         return drawing[drawing.index(b"<svg") :]  # without the address of a DTD
 
     def picture(self) -> Picture:
-        narrow = self.for_phone.picture() if self.for_phone else None
-        return Picture(self.svg(), self.description, *self.points, narrow)
+        wide = (self.svg(), self.description, *self.points)  # first, as `for_phone` may change it
+        return Picture(*wide, self.for_phone().picture() if self.for_phone else None)
 
     def _repr_svg_(self) -> str:
         return self.svg().decode()
@@ -231,14 +231,14 @@ def xy_chart(
     chart with the same labels is emptied and used again.
     """
     if chart := _spare.pop((x_label, y_label), None):
-        chart.set_heading(title, subtitle, keys)
+        chart.lay_out(title, subtitle, _HEIGHT, keys, WIDTH)
         (axes,) = chart.axes
         for artist in (*axes.lines, *axes.collections):
             artist.remove()
         axes.relim()
         axes.set_autoscale_on(True)
         return chart, axes
-    chart = Chart(title, subtitle, 230, keys)
+    chart = Chart(title, subtitle, _HEIGHT, keys)
     chart.reusable_for = x_label, y_label
     return chart, chart.panel(x_label, y_label)
 
@@ -252,7 +252,8 @@ def rows_chart(
     step = max(26 if len(names) < 9 else 18, _LINE * max(map(len, labels)) + 6)
     below = _BELOW_AXES + _LINE * len(wrapped(x_label, WIDTH - indent))
     chart = Chart(title, subtitle, 6 + step * len(names) + below, keys)
-    axes = chart.panel(x_label, indent=indent)
+    axes = chart.panel(x_label)
+    chart.put(axes, indent=indent)
     axes.set_ylim(len(names) - 0.5, -0.5)
     beside = blended_transform_factory(chart.page, axes.transData)
     for row, lines in enumerate(labels):
@@ -313,7 +314,7 @@ def _tick_text(value: float, _: object = None) -> str:
 def text_width(text: str, size: float = FONT_SIZE, weight: int = 400) -> float:
     """The width of one line of text, as matplotlib sets it."""
     font = FontProperties(size=size, weight=weight)
-    return text_to_path.get_text_width_height_descent(text, font, ismath=False)[0]
+    return text_to_path.get_text_width_height_descent(visible(text), font, ismath=False)[0]
 
 
 def wrapped(text: str, room: float, size: float = FONT_SIZE, weight: int = 400) -> list[str]:

@@ -9,9 +9,7 @@ from matplotlib.axes import Axes
 
 from evaltrack._display.text import short_names, shortened
 from evaltrack._display.wording import measure, tuning_caution
-from evaltrack._metrics.metric import Metric
-from evaltrack._record.record import Searched, Tuning
-from evaltrack._report.figures.chart import (
+from evaltrack._figures.chart import (
     WIDTH,
     Chart,
     Key,
@@ -20,6 +18,8 @@ from evaltrack._report.figures.chart import (
     text_width,
     use_log_x,
 )
+from evaltrack._metrics.metric import Metric
+from evaltrack._record.record import Searched, Tuning
 
 _MOST_CANDIDATES = 25
 _MOST_TICKS = 6
@@ -73,7 +73,8 @@ def _ranges_chart(title: str, tuning: Tuning, metric: Metric, colour: str) -> Ch
     keys = [key for key, which, _ in kinds if which.any()]
     chart = Chart(title, subtitle, 210 * rows, keys, WIDTH * columns)
     for number, panel in enumerate(panels):
-        axes = chart.panel(panel.label, measure(metric), place=(rows, columns, number))
+        axes = chart.panel(panel.label, measure(metric))
+        chart.put(axes, rows, columns, number)
         if number:
             axes.sharey(chart.axes[0])
         for key, which, size in reversed(kinds):

@@ -9,8 +9,7 @@ from evaltrack._display.colours import GRID, INK, MUTED
 from evaltrack._display.numbers import count
 from evaltrack._display.text import short_names
 from evaltrack._display.wording import answer_counts
-from evaltrack._metrics.scored import Scored
-from evaltrack._report.figures.chart import (
+from evaltrack._figures.chart import (
     FONT_SIZE,
     MARGIN,
     WIDTH,
@@ -19,6 +18,7 @@ from evaltrack._report.figures.chart import (
     text_width,
     xy_chart,
 )
+from evaltrack._metrics.scored import Scored
 
 _MOST_CLASSES = 100
 _MOST_WITH_COUNTS = 30
@@ -48,7 +48,7 @@ def confusion_chart(title: str, rows: str, scored: Scored, colour: str) -> Chart
     left, cell = MARGIN + 22 + longest, 8.0
     if len(names) <= _MOST_WITH_COUNTS:
         widest = text_width(count(counts.max()), 8) + 2 if len(names) < 10 else 0
-        cell = float(np.clip((WIDTH - left - MARGIN) // len(names), max(19, widest), 72))
+        cell = float(np.clip((WIDTH - left - MARGIN) // len(names), max(20, widest), 72))
     across, down, upright = cell * len(names), cell * len(kept), longest <= cell - 2
     below = 10 + (size if upright else longest)
     chart = Chart(title, subtitle, down + below + 30, width=max(left + across + MARGIN, WIDTH))
@@ -95,7 +95,7 @@ def _shade(chart: Chart, shares: np.ndarray, corner: np.ndarray, cell: float, co
 @styled()
 def residual_chart(title: str, rows: str, scored: Scored, colour: str) -> Chart:
     """The residuals against the predictions."""
-    y_pred = scored.y_pred
+    y_pred = scored.predicted.y_pred
     residuals = scored.y_true - y_pred
     subtitle, shown = f"{len(scored):,} {rows}. Nearer the line is better.", np.arange(len(scored))
     if len(scored) > _MOST_POINTS:

@@ -6,7 +6,7 @@ from evaltrack._comparison.assessment import Part
 from evaltrack._display import tables, wording
 from evaltrack._display.colours import BASELINE, INK
 from evaltrack._display.leaderboard import Leaderboard
-from evaltrack._report.figures.chart import Chart, Key, rows_chart, styled
+from evaltrack._figures.chart import Chart, Key, rows_chart, styled
 
 _MOST_MODELS = 30
 _MOST_FOLDS = 100

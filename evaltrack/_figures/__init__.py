@@ -1,0 +1,1 @@
+"""Figures, drawn by matplotlib. Only a command that draws imports this package."""
