@@ -142,12 +142,12 @@ def fold_charts(title, scale, labels=()):
 
 def test_a_figure_that_is_used_again_keeps_nothing_of_the_last_fold():
     held = fold_charts("held", 3)  # so that the next are new
-    expected = {f"{name}.svg": chart.svg() for name, chart in fold_charts("fold 1", 1).items()}
+    expected = {f"{name}.svg": chart.svg() for name, chart in fold_charts("fold 1", 1)}
     earlier = fold_charts(LONG[0], 5000)
     gallery.as_files(earlier)
     again = fold_charts("fold 1", 1)
     assert again == earlier and gallery.as_files(again) == expected
-    assert all("held" in texts(chart.svg()) for chart in held.values())
+    assert all("held" in texts(chart.svg()) for _, chart in held)
 
 
 def test_an_svg_has_no_date_and_refers_to_nothing_outside():
