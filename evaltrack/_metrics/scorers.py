@@ -1,7 +1,6 @@
 """A scikit-learn scorer, applied to recorded predictions in place of a model."""
 
 import dataclasses
-import re
 from typing import Any, Literal
 
 import numpy as np
@@ -12,22 +11,23 @@ _TINY = 1e-300
 
 
 def is_scorer(value: Any) -> bool:
-    return repr(value).startswith("make_scorer(")
+    return hasattr(value, "_score_func")
 
 
 class Scorer:
-    """Its name, direction and needs are public only in its repr.
+    """What `make_scorer` gives. Its name, direction and needs are in private attributes.
 
     With `coded`, two classes are 0 and 1: scikit-learn's named scorers take 1 as the positive one.
     """
 
     def __init__(self, scorer: Any, coded: bool = False) -> None:
-        self._scorer, self._coded, shown = scorer, coded, repr(scorer)
-        self.name = re.findall(r"\((?:functools.partial\(<function )?([\w<>.]+)", shown)[0]
-        self.higher_is_better = "greater_is_better=False" not in shown
-        methods = re.findall(r"response_method=(\(.*?\)|\[.*?\]|'\w+')", shown)[0]
+        self._scorer, self._coded = scorer, coded
+        function = getattr(scorer._score_func, "func", scorer._score_func)  # of a partial
+        self.name = getattr(function, "__name__", type(function).__name__)
+        self.higher_is_better = scorer._sign > 0
+        methods = np.atleast_1d(scorer._response_method).tolist()
         self.needs: Literal["scores", "probabilities"] | None = None
-        if "'predict'" not in methods:
+        if "predict" not in methods:
             self.needs = "scores" if "decision_function" in methods else "probabilities"
         self._takes_either = "predict_proba" in methods
 

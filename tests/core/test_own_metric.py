@@ -1,3 +1,4 @@
+import functools
 from pathlib import Path
 
 import numpy as np
@@ -8,6 +9,7 @@ from support import QUICK, artifact, by_name, cli, codes
 
 import evaltrack
 from evaltrack._data.load import load_dataset
+from evaltrack._metrics.scorers import Scorer
 from evaltrack._metrics.scoring import choose_scoring
 from evaltrack._metrics.table import check_metric
 from evaltrack._options.commands import ScoringOptions
@@ -62,6 +64,15 @@ def test_a_scorer_brings_its_direction_and_gets_probabilities(client):
     assert best["held_out"]["sharp"]["value"] == pytest.approx(
         sharp(lines["actual"], lines["score:dear"]), abs=1e-6
     )
+
+
+def test_a_scorers_arguments_do_not_pass_for_its_settings():
+    def gain(actual, predicted, remark):
+        return np.mean(actual == predicted)
+
+    remark = "greater_is_better=False"
+    scorer = Scorer(metrics.make_scorer(functools.partial(gain), remark=remark))
+    assert (scorer.name, scorer.higher_is_better, scorer.needs) == ("gain", True, None)
 
 
 def test_a_named_loss_has_its_natural_sign(client):
