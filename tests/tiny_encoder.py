@@ -1,11 +1,29 @@
-"""A folder that holds a tiny BERT with random weights, as sentence-transformers lays one out."""
+"""Tiny encoders with random weights: a stand-in for the default, and folders for the library."""
 
 import json
 
 import numpy as np
+import pytest
 
-WORDS = ["[UNK]", "[CLS]", "good", "fine", "bad", "poor", "thing", "the", "a", "very"]
+from evaltrack._models.embedding.preset import EXPORT, EXPORT_COMMIT
+
+WORDS = ["[UNK]", "[PAD]", "good", "fine", "bad", "poor", "thing", "the", "a", "very"]
 WIDTH = 8
+TOKENIZER = {
+    "version": "1.0",
+    "added_tokens": [],
+    "pre_tokenizer": {"type": "Whitespace"},
+    "model": {
+        "type": "WordLevel",
+        "vocab": {word: number for number, word in enumerate(WORDS)},
+        "unk_token": "[UNK]",
+    },
+}
+NETWORK = f"""
+<ir_version: 8, opset_import: ["" : 14]>
+tiny (int64[1, N] input_ids, int64[1, N] attention_mask, int64[1, N] token_type_ids)
+    => (float[1, N, {WIDTH}] last_hidden_state) {{ last_hidden_state = Gather(words, input_ids) }}
+"""
 
 
 def write_json(file, content):
@@ -13,36 +31,41 @@ def write_json(file, content):
     file.write_text(json.dumps(content))
 
 
-def tiny_encoder(folder, seed=0, pooling="mean_tokens", most_tokens=12):
-    config = {"model_type": "bert", "num_hidden_layers": 1, "num_attention_heads": 2}
-    write_json(folder / "config.json", config)
-    write_json(folder / "sentence_bert_config.json", {"max_seq_length": most_tokens})
-    write_json(folder / "1_Pooling/config.json", {f"pooling_mode_{pooling}": True})
-    write_json(folder / "modules.json", [{"type": "models.Pooling", "path": "1_Pooling"}])
-    vocabulary = {word: number for number, word in enumerate(WORDS)}
-    tokenizer = {
-        "version": "1.0",
-        "added_tokens": [],
-        "pre_tokenizer": {"type": "Whitespace"},
-        "model": {"type": "WordLevel", "vocab": vocabulary, "unk_token": "[UNK]"},
-    }
-    write_json(folder / "tokenizer.json", tokenizer)
-    (folder / "model.safetensors").write_bytes(_safetensors(np.random.default_rng(seed)))
+def tiny_default(hub, monkeypatch):
+    """Take the default encoder's place in an offline cache of the hub. Returns its ONNX file."""
+    import onnx
+
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_OFFLINE", True)
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_CACHE", str(hub))
+    folder = hub / f"models--{EXPORT.replace('/', '--')}" / "snapshots" / EXPORT_COMMIT
+    write_json(folder / "tokenizer.json", TOKENIZER)
+    network = onnx.parser.parse_model(NETWORK)
+    words = np.random.default_rng(0).normal(size=(len(WORDS), WIDTH)).astype(np.float32)
+    network.graph.initializer.append(onnx.numpy_helper.from_array(words, "words"))
+    (folder / "onnx").mkdir()
+    onnx.save(network, folder / "onnx" / "model.onnx")
+    return folder / "onnx" / "model.onnx"
+
+
+def tiny_folder(folder, seed=0, **options):
+    """A BERT with a dense layer after its pooling, as sentence-transformers saves it."""
+    library = pytest.importorskip("sentence_transformers")
+    import torch
+    import transformers
+    from sentence_transformers.sentence_transformer.modules import Dense
+
+    torch.manual_seed(seed)
+    sizes = {"hidden_size": WIDTH, "intermediate_size": WIDTH, "max_position_embeddings": 12}
+    config = transformers.BertConfig(
+        vocab_size=len(WORDS), num_hidden_layers=1, num_attention_heads=2, **sizes
+    )
+    transformers.BertModel(config).save_pretrained(folder)
+    write_json(folder / "tokenizer.json", TOKENIZER)
+    # With padding on the left, a text's positions would depend on the others in its batch.
+    transformers.PreTrainedTokenizerFast(
+        tokenizer_file=str(folder / "tokenizer.json"), pad_token="[PAD]", padding_side="left"
+    ).save_pretrained(folder)
+    model = library.SentenceTransformer(str(folder), **options)
+    model.append(Dense(WIDTH, 6))
+    model.save(str(folder), create_model_card=False)
     return folder
-
-
-def _safetensors(rng):
-    layer = "encoder.layer.0"
-    sizes = {"word": len(WORDS), "position": 16, "token_type": 2}
-    shapes = {f"embeddings.{name}_embeddings.weight": (n, WIDTH) for name, n in sizes.items()}
-    linear = [f"attention.self.{name}" for name in ("query", "key", "value")]
-    for part in (*linear, "attention.output.dense", "intermediate.dense", "output.dense"):
-        shapes |= {f"{layer}.{part}.weight": (WIDTH, WIDTH), f"{layer}.{part}.bias": (WIDTH,)}
-    for part in ("embeddings", f"{layer}.attention.output", f"{layer}.output"):
-        shapes |= {f"{part}.LayerNorm.{name}": (WIDTH,) for name in ("weight", "bias")}
-    index, data = {}, b""
-    for name, shape in shapes.items():
-        start, data = len(data), data + rng.normal(size=shape).astype("<f4").tobytes()
-        index[name] = {"dtype": "F32", "shape": shape, "data_offsets": [start, len(data)]}
-    header = json.dumps(index).encode()
-    return len(header).to_bytes(8, "little") + header + data

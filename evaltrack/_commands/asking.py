@@ -20,7 +20,7 @@ from evaltrack._data.sources import is_named, is_sparse, read_source
 from evaltrack._errors import InputError, RunError, examples
 from evaltrack._messages import note
 from evaltrack._metrics.predictions import Predictions
-from evaltrack._models.embedding.cache import with_cache
+from evaltrack._models.embedding.encoder import with_cache
 from evaltrack._models.saved import SavedModel
 from evaltrack._options.predict import PredictOptions
 from evaltrack._options.reading import ReadOptions

@@ -117,11 +117,11 @@ def same_model(record: Record, dataset: Dataset, options: FinalizeOptions) -> Mo
     built = build_models({record.name: given}, dataset, record.scoring, seed, draws)
     if record.tuning and record.tuning.raced:
         built = [model.racing() for model in built]
-    if [model.config for model in built] != [record.config]:
+    if len(built) != 1 or not built[0].is_recorded_as(record.config, record.spec, record.params):
         raise InputError(
             f"The definition of {record.name!r} is not the one that was {_how(record)}: its "
-            "code, its arguments or the version of Python changed. Give the original with "
-            "--model."
+            "code, its encoder, its arguments or the version of Python changed. Give the original "
+            "with --model."
         )
     if record.tuning and _drawn(searched(built[0])) != _drawn(record.tuning.searched):
         raise InputError(

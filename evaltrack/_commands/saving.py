@@ -40,7 +40,7 @@ def final_model(model_fits: ModelFits) -> SavedModel:
         model.offers("predict_proba"),
         _own_types(dataset, names) if is_own and takes != "objects" else {},
         _without_rows(dataset.features) if is_own else None,
-        model.embedding.source.load() if model.embedding else None,
+        model.embedding.source.encoder if model.embedding else None,
         model_fits.of("final").threshold if model_fits.study.keeps == "final" else None,
         model.gives_scores,
         _profile(dataset, model_fits.study.splits, intake) if has_columns else None,

@@ -97,6 +97,15 @@ class Model:
             params |= {"features": whole[0].style} if self.encoded else {}
         return {f"model.{key}": value for key, value in params.items()}
 
+    def is_recorded_as(self, config: str, spec: str | None, params: Mapping[str, str]) -> bool:
+        """Whether it is the model that a record describes so."""
+        if not (self.embedding and self.embedding.source.was_logged_earlier(params)):
+            return self.config == config
+        # Such a record has another fingerprint for the same encoder, whose folder may have moved.
+        arguments = (parse_spec(str(each)).arguments | {"model": ""} for each in (spec, self.spec))
+        then, now = (Definition(sorted(each.items())).fingerprint for each in arguments)
+        return then == now
+
     def racing(self) -> "Model":
         """A race may choose otherwise than a full search, so it is a configuration of its own."""
         return replace(self, config=digest(self.config, "race"), raced=True) if self.tuned else self
@@ -163,10 +172,10 @@ def _embedded(model: Model, spec: Spec | None, embeddings: Embeddings) -> Model:
     embedding = embeddings.of(spec)
     return replace(
         model,
-        spec=embedding.pinned(spec),
+        spec=embedding.source.pinned(spec),
         config=digest(model.config, {"encoder": embedding.source.key}),
-        params=model.params | embedding.params,
-        packages=model.packages.union(embedding.source.settings.packages),
+        params=model.params | embedding.source.params,
+        packages=model.packages.union(embedding.source.encoder.packages),
         embedding=embedding,
     )
 

@@ -15,6 +15,7 @@ from support import ROOT, cli
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 NOT_HERE = ("tutorial.md", "python.md", "architecture.md")
+DOWNLOADING = ("embedding.md",)
 TOPICS = {"farm": "wheat cattle harvest soil", "law": "court judge appeal trial"}
 
 
@@ -73,12 +74,14 @@ def run_command(line):
 
 @pytest.mark.parametrize(
     "page",
-    [page for page in PAGES if blocks(page) and page.name not in NOT_HERE],
+    [
+        pytest.param(page, marks=[pytest.mark.slow] if page.name in DOWNLOADING else [])
+        for page in PAGES
+        if blocks(page) and page.name not in NOT_HERE
+    ],
     ids=lambda page: page.name,
 )
 def test_the_pages_commands_work(client, page):
-    if page.name == "embedding.md":
-        pytest.importorskip("onnxruntime")
     write_files()
     try:
         for language, code in blocks(page):

@@ -1,126 +1,161 @@
-"""A frozen sentence encoder: a text in, a vector of length 1 out.
+"""Frozen sentence encoders, which turn a text into a vector of length 1, and their cache.
 
-Saved models carry this module with them, and the encoder's weights.
+A saved model carries its encoder's class and weights. Each text runs alone, since padding it to
+the length of others changes the vectors of some encoders.
 """
 
-import importlib.util
+import contextlib
+import hashlib
 import json
 import os
+import sqlite3
+import tempfile
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from pathlib import Path
 from typing import Any
 
 import joblib
 import numpy as np
 import pandas as pd
-from threadpoolctl import threadpool_limits
 
-from evaltrack._models.embedding.bert import Bert
+from evaltrack._cache import cache_folder
+from evaltrack._messages import note
+from evaltrack._progress import Progress
 
-POOLINGS = ("mean", "cls", "max", "lasttoken")
 _CHUNK = 64  # texts between two chances to show progress, or to stop
 
 
-@dataclass(frozen=True)
-class Settings:
-    """What a model's own files say about its use."""
-
-    pooling: str
-    most_tokens: int
-    lower_case: bool
-    prompt: str
-    bert: dict[str, Any] | None  # its shape, where the weights are safetensors and not ONNX
-
-    @property
-    def packages(self) -> tuple[str, ...]:
-        return ("tokenizers",) if self.bert else ("tokenizers", "onnxruntime")
-
-
 @dataclass
-class Encoder:
-    key: str  # the same wherever it gives the same vectors
-    settings: Settings
+class OnnxEncoder:
+    """The default encoder: the mean of a BERT's token vectors, from ONNX Runtime."""
+
+    packages = ("onnxruntime", "tokenizers")
+    pooling = "mean"
+    most_tokens = 256
+
+    key: str  # the same only where the vectors are
+    prompt: str
     tokenizer: str = field(repr=False)
     weights: bytes = field(repr=False)
-    _running: tuple[Any, Callable[..., np.ndarray]] | None = field(default=None, repr=False)
+    running: tuple[Any, Any] | None = field(default=None, repr=False)
 
     def __getstate__(self) -> dict[str, Any]:
-        return vars(self) | {"_running": None}
+        return vars(self) | {"running": None}
 
     def vectors(self, texts: Sequence[str]) -> np.ndarray:
-        return np.concatenate(list(self.in_chunks(texts)))
+        tokenizer, session = self.running = self.running or self._start()
 
-    def in_chunks(self, texts: Sequence[str]) -> Iterator[np.ndarray]:
-        """Each text runs alone on one thread, so that no other text can change its vector."""
-        self._running = self._running or self._start()
-        with threadpool_limits(1), ThreadPoolExecutor(_threads()) as pool:
-            for start in range(0, len(texts), _CHUNK):
-                yield np.stack(list(pool.map(self._vector, texts[start : start + _CHUNK])))
+        def vector(text: str) -> np.ndarray:
+            tokens = np.array([tokenizer.encode(self.prompt + text).ids], np.int64)
+            inputs = {
+                "input_ids": tokens,
+                "attention_mask": np.ones_like(tokens),
+                "token_type_ids": np.zeros_like(tokens),
+            }
+            mean = session.run(["last_hidden_state"], inputs)[0][0].mean(axis=0)
+            return np.asarray(mean / np.linalg.norm(mean))
 
-    def _start(self) -> tuple[Any, Callable[..., np.ndarray]]:
-        needed = self.settings.packages
-        if missing := [name for name in needed if importlib.util.find_spec(name) is None]:
-            raise ImportError(f"Its encoder needs more: pip install {' '.join(missing)}")
-        from tokenizers import Tokenizer
+        limit = os.environ.get("OMP_NUM_THREADS", "")
+        threads = max(1, int(limit)) if limit.isdecimal() else joblib.cpu_count()
+        with ThreadPoolExecutor(threads) as pool:
+            return np.stack(list(pool.map(vector, texts)))
+
+    def _start(self) -> tuple[Any, Any]:
+        with _naming_extra("embedding"):
+            import onnxruntime
+            from tokenizers import Tokenizer
 
         # Set in its file, which the library reads alike before and after its version 1.
         cut = {"direction": "Right", "strategy": "LongestFirst", "stride": 0}
-        own = {"padding": None, "truncation": cut | {"max_length": self.settings.most_tokens}}
+        own = {"padding": None, "truncation": cut | {"max_length": self.most_tokens}}
         tokenizer: Any = Tokenizer.from_str(json.dumps(json.loads(self.tokenizer) | own))
         tokenizer = tokenizer.compile() if hasattr(tokenizer, "compile") else tokenizer
-        shape = self.settings.bert
-        return tokenizer, Bert(self.weights, shape) if shape else _Onnx(self.weights)
-
-    def _vector(self, text: str) -> np.ndarray:
-        assert self._running
-        (tokenizer, network), settings = self._running, self.settings
-        text = settings.prompt + text
-        tokens = tokenizer.encode(text.lower() if settings.lower_case else text).ids
-        # A tokenizer that adds no marks of its own may leave nothing of a text.
-        vector = _pooled(
-            network(np.array(tokens if len(tokens) else [0], np.int64)), settings.pooling
-        )
-        length = np.linalg.norm(vector)
-        if not np.isfinite(length):
-            raise ValueError("it gave a vector that is not finite")
-        return np.asarray(vector / (length or 1), np.float32)
-
-
-class _Onnx:
-    def __init__(self, weights: bytes) -> None:
-        import onnxruntime
-
         onnxruntime.disable_telemetry_events()
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads, options.log_severity_level = 1, 4
-        self._session = onnxruntime.InferenceSession(weights, options, ["CPUExecutionProvider"])
-        self._inputs = [each.name for each in self._session.get_inputs()]
-        outputs = {each.name for each in self._session.get_outputs()}
-        self._output = min(outputs & {"last_hidden_state", "token_embeddings"}, default=None)
-        if self._output is None:
-            raise ValueError("it has no output named last_hidden_state or token_embeddings")
-
-    def __call__(self, tokens: np.ndarray) -> np.ndarray:
-        given = {
-            "input_ids": tokens,
-            "attention_mask": np.ones_like(tokens),
-            "token_type_ids": np.zeros_like(tokens),
-            "position_ids": np.arange(len(tokens), dtype=np.int64),
-        }
-        inputs = {name: given[name][None] for name in self._inputs if name in given}
-        return np.asarray(self._session.run([self._output], inputs)[0][0], np.float32)
+        session = onnxruntime.InferenceSession(self.weights, options, ["CPUExecutionProvider"])
+        return tokenizer, session
 
 
-def _pooled(by_token: np.ndarray, pooling: str) -> np.ndarray:
-    if pooling in ("cls", "lasttoken"):
-        return np.asarray(by_token[0 if pooling == "cls" else -1])
-    return np.asarray(by_token.mean(axis=0) if pooling == "mean" else by_token.max(axis=0))
+@dataclass
+class TorchEncoder:
+    """Any other encoder. It is pickled as the files that sentence-transformers saves."""
+
+    packages = ("sentence_transformers", "transformers", "tokenizers", "torch")
+
+    key: str
+    prompt: str
+    model: Any = field(repr=False)
+    files: dict[str, bytes] = field(default_factory=dict, repr=False)
+
+    @property
+    def pooling(self) -> str:
+        return str(next(filter(None, (getattr(m, "pooling_mode", "") for m in self.model)), "own"))
+
+    @property
+    def most_tokens(self) -> int:
+        return self.model.max_seq_length
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"model": None, "files": self.files or self._saved()}
+
+    def vectors(self, texts: Sequence[str]) -> np.ndarray:
+        if self.model is None:
+            self.model = self._restored()
+        found = self.model.encode(
+            list(texts),
+            prompt=self.prompt,
+            batch_size=1,
+            normalize_embeddings=True,
+            show_progress_bar=False,
+        )
+        if not np.isfinite(found).all():
+            raise ValueError("it gave a vector that is not finite")
+        return np.asarray(found, np.float32)
+
+    def _saved(self) -> dict[str, bytes]:
+        with tempfile.TemporaryDirectory() as folder:
+            self.model.save(folder, create_model_card=False)
+            files = filter(Path.is_file, Path(folder).rglob("*"))
+            return {file.relative_to(folder).as_posix(): file.read_bytes() for file in files}
+
+    def _restored(self) -> Any:
+        with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
+            for name, content in self.files.items():
+                Path(folder, name).parent.mkdir(parents=True, exist_ok=True)
+                Path(folder, name).write_bytes(content)
+            return sentence_transformer(folder, local_files_only=True)
 
 
-def _threads() -> int:
-    limit = os.environ.get("OMP_NUM_THREADS", "")
-    return max(1, int(limit)) if limit.isdecimal() else int(joblib.cpu_count())
+Encoder = OnnxEncoder | TorchEncoder
+
+
+def sentence_transformer(name: str, **options: Any) -> Any:
+    """The library's model of that name or folder, on the CPU and in full precision."""
+    with _naming_extra("sentence-transformers"):
+        import sentence_transformers
+        import torch
+
+        if int(sentence_transformers.__version__.partition(".")[0]) < 6:
+            raise ImportError("before version 6, sentence-transformers runs a folder's own code")
+
+    # Weights that the files lack are drawn at random, and must not differ from load to load.
+    with torch.random.fork_rng(devices=[]):
+        torch.default_generator.manual_seed(0)
+        model = sentence_transformers.SentenceTransformer(
+            name, device="cpu", trust_remote_code=False, **options
+        )
+    return model.float()
+
+
+@contextlib.contextmanager
+def _naming_extra(extra: str) -> Iterator[None]:
+    try:
+        yield
+    except ImportError as error:
+        raise ImportError(f"{error}. Install the extra: pip install 'evaltrack[{extra}]'") from None
 
 
 def column_vectors(
@@ -137,3 +172,49 @@ def column_vectors(
 
 def _texts(column: Iterable[Any]) -> list[str]:
     return ["" if pd.isna(text) else str(text).strip() for text in column]
+
+
+def with_cache(model: Any) -> Any:
+    """A saved model that, if it has an encoder, uses this machine's cache."""
+    if (encoder := getattr(model, "encoder", None)) is None:
+        return model
+    return replace(model, encoder=CachedEncoder(encoder))
+
+
+class CachedEncoder:
+    """An encoder with one SQLite file of its vectors, under the hashes of their texts."""
+
+    def __init__(self, encoder: Encoder, announcement: str = "") -> None:
+        self.key, self._encoder, self._announcement = encoder.key, encoder, announcement
+        self._is_usable = True
+
+    def vectors(self, texts: Sequence[str]) -> np.ndarray:
+        hashes = {text: hashlib.blake2b(text.encode(), digest_size=16).digest() for text in texts}
+        known = self._query("SELECT * FROM vectors WHERE text = ?", zip(hashes.values()))
+        if new := [text for text in hashes if hashes[text] not in known]:
+            if self._announcement:
+                note(self._announcement)
+            with Progress(len(new), what="texts") as progress:
+                for start in range(0, len(new), _CHUNK):
+                    chunk = new[start : start + _CHUNK]
+                    pairs = zip(chunk, self._encoder.vectors(chunk).astype("<f4"), strict=True)
+                    found = {hashes[text]: vector.tobytes() for text, vector in pairs}
+                    self._query("INSERT OR IGNORE INTO vectors VALUES (?, ?)", found.items())
+                    known |= found
+                    progress.advance(len(chunk))
+        return np.stack([np.frombuffer(known[hashes[text]], "<f4") for text in texts])
+
+    def _query(self, sql: str, rows: Iterable[tuple[bytes, ...]]) -> dict[bytes, bytes]:
+        """What the statement finds for all the rows. A cache that fails costs only time."""
+        if not self._is_usable:
+            return {}
+        folder = cache_folder() / "vectors"
+        try:
+            folder.mkdir(parents=True, exist_ok=True, mode=0o700)
+            with contextlib.closing(sqlite3.connect(folder / f"{self.key}.sqlite", 60)) as db, db:
+                db.execute("CREATE TABLE IF NOT EXISTS vectors (text PRIMARY KEY, vector)")
+                return dict(found for row in rows for found in db.execute(sql, row))
+        except (OSError, sqlite3.Error) as error:
+            self._is_usable = False
+            note(f"The vectors cannot be cached in {folder}: {error}.")
+            return {}
