@@ -10,7 +10,6 @@ import traceback
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any, NoReturn, TextIO
 
-from evaltrack._cli.collector import spare_imports
 from evaltrack._cli.parser import COMMANDS, Request, parse
 from evaltrack._cli.signals import stopping_on_signals
 from evaltrack._commands import dispatch
@@ -38,7 +37,7 @@ def as_program(work: Callable[[], int]) -> NoReturn:
         encoding, results = sys.stdout.encoding, os.dup(sys.stdout.fileno())
         os.dup2(sys.stderr.fileno(), sys.stdout.fileno())
         sys.stdout = os.fdopen(results, "w", encoding=encoding, errors="backslashreplace")
-    spare_imports()
+    gc.set_threshold(20_000, 25)  # imports make a million objects that live for good
     status = FAILED  # if not even the error can be printed
     with stopping_on_signals(), contextlib.suppress(Exception):
         status = work()
