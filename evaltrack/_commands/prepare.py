@@ -30,8 +30,6 @@ from evaltrack._splits.make import Placed, make_splits
 from evaltrack._splits.reuse import reuse_splits
 from evaltrack._splits.table import Splits
 from evaltrack._tracking.address import Address, chosen_experiment
-from evaltrack._tracking.lineage import lineage_tags
-from evaltrack._tracking.local_store import may_know_past
 from evaltrack._words import counted, listed
 
 if TYPE_CHECKING:
@@ -136,8 +134,7 @@ def _with_past(
     dataset: Dataset, options: RunOptions, tracker: Callable[[], "Tracker"], address: Address | None
 ) -> tuple[Dataset, Placed | None]:
     """With how its rows were labelled; and on which side earlier studies had them."""
-    lineage = lineage_tags(DataFacts.of(dataset, None), dataset.rows)
-    if not address or not may_know_past(address, dataset.fingerprint, lineage):
+    if not address or (address.file and not address.file.exists()):  # bad input makes no store
         return dataset, None
     from evaltrack._commands.past import Past
 

@@ -12,7 +12,6 @@ from evaltrack._runners.workers import Workers
 from evaltrack._tracking.address import Launcher, chosen_experiment, locate
 from evaltrack._tracking.autolog import autolog_paused
 from evaltrack._tracking.connection import connected, require_reachable
-from evaltrack._tracking.local_store import is_plainly_writable
 
 if TYPE_CHECKING:
     from evaltrack._commands.study_log import StudyLog
@@ -28,7 +27,7 @@ def run_study(
     launcher: Launcher | None = None,
     from_python: bool = False,
 ) -> "Comparison":
-    """The imports are staged, so that workers start, and then fit, while the driver loads."""
+    """The imports are staged, so that workers start while the driver loads."""
     address = locate(options.tracking_uri, launcher.folder if launcher else None)
     require_reachable(address, may_create=not options.splits_from)
     with autolog_paused(), contextlib.ExitStack() as stack:
@@ -53,12 +52,10 @@ def run_study(
         if launcher:
             experiment = tracker().experiment_name(launcher.experiment_id)
         address.check_experiment_name(experiment)
-        must_check = not is_plainly_writable(address, experiment)
-        if must_check:
-            from evaltrack._tracking.server import require_recent_server
+        from evaltrack._tracking.server import require_recent_server
 
-            tracker().experiments()  # a refused login shows before a journal is made
-            require_recent_server(tracker())
+        tracker().experiments()  # a refused login shows before a journal is made
+        require_recent_server(tracker())
         identity = identity_of(prepared)
 
         def finished_study() -> "StoredRun | None":
@@ -90,17 +87,15 @@ def run_study(
 
             log = StudyLog(tracker(), experiment, prepared, attempt, digest(identity), reused)
             logging.enter_context(log.writer)
-            log.begin(launcher, must_check)
+            log.begin(launcher)
             return log
 
         with kept_on_failure(attempt.journal, attempt.resumed), contextlib.ExitStack() as logging:
             try:
                 schedule = Schedule(prepared.study, attempt.journal, workers, without=reused)
-                log = begin_log() if must_check else None
+                log = begin_log()
                 with Progress(schedule.total, schedule.already_done) as progress:
-                    completions = schedule.start(progress.advance)
-                    log = log or begin_log()
-                    for complete in completions:
+                    for complete in schedule.start(progress.advance):
                         log.add(complete)
             finally:
                 workers.stop()

@@ -75,8 +75,8 @@ class StudyLog:
         self._unwritten: list[int] = []
         self._looks: Future[Looks | None]
 
-    def begin(self, launcher: Launcher | None, check: bool) -> None:
-        """With `check`, it waits to see that the study's run takes a file."""
+    def begin(self, launcher: Launcher | None) -> None:
+        """It waits to see that the study's run takes a file."""
         writer, data, splits = self.writer, self.prepared.data, self.study.splits
         if self.attempt.resumed:
             writer.recall()
@@ -93,10 +93,9 @@ class StudyLog:
             content = layout.unfinished_content(self.prepared.recorded, self._resuming)
             writer.write(_STUDY, content, status=None)
         writer.last_words[_STUDY] = lambda error: unfinished_note(self._resuming, error)
-        if check:
-            files = {} if writer.is_written(_STUDY) else {layout.REPORT: _NO_REPORT_YET}
-            if error := writer.try_writing(_STUDY, files):
-                raise NotStarted(f"{error} Nothing was fitted.")
+        files = {} if writer.is_written(_STUDY) else {layout.REPORT: _NO_REPORT_YET}
+        if error := writer.try_writing(_STUDY, files):
+            raise NotStarted(f"{error} Nothing was fitted.")
         if (address := self.tracker.address).is_server:
             has_link = has_view(self.tracker, writer.experiment_id, view.key)
             link = runs_url(address.shown, writer.experiment_id, view.key if has_link else None)
