@@ -14,7 +14,6 @@ from evaltrack._options.recorded import IN_MEMORY, command_line
 from evaltrack._runners.journal import Journal
 from evaltrack._studies.prepare import Prepared
 from evaltrack._tracking import tags
-from evaltrack._tracking.local_store import is_plainly_writable
 from evaltrack._tracking.store import Store
 from evaltrack._tracking.stored_run import StoredRun
 
@@ -46,9 +45,6 @@ class Destination:
 
     store: Store
     experiment: str
-    must_check: (
-        bool  # that it takes files, before any fit; a plain local store needs no mlflow for it
-    )
 
     @classmethod
     def of(cls, store: Store, prepared: Prepared) -> "Destination":
@@ -56,10 +52,9 @@ class Destination:
         if store.launcher:
             experiment = store.tracker.experiment_name(store.launcher.experiment_id)
         store.address.check_experiment_name(experiment)
-        if must_check := not is_plainly_writable(store.address, experiment):
-            store.tracker.experiments()  # a refused login shows before a journal is made
-            store.tracker.require_recent_server()
-        return cls(store, experiment, must_check)
+        store.tracker.experiments()  # a refused login shows before a journal is made
+        store.tracker.require_recent_server()
+        return cls(store, experiment)
 
     def finished_study(self, prepared: Prepared) -> StoredRun | None:
         tracker = self.store.tracker
