@@ -8,6 +8,7 @@ import dataclasses
 import json
 import re
 from collections.abc import Callable, Collection, Mapping
+from pathlib import Path
 from typing import Any
 
 from evaltrack._data.columns import Column
@@ -127,3 +128,11 @@ def predictions_of(answer: Any) -> Predictions:
     if hasattr(answer, "y_pred"):
         return Predictions(answer.y_pred, answer.y_score, answer.probabilities)
     return Predictions(answer.values, answer.scores, answer.probabilities)
+
+
+def is_unmarked_model(metadata: Mapping[str, Any] | None, folder: Path) -> bool:
+    """Whether a release up to 0.4.0 saved it. Those left only `columns`, and their class's name."""
+    if "columns" not in (metadata or {}) or not (folder / "model.pkl").is_file():
+        return False
+    with (folder / "model.pkl").open("rb") as file:
+        return b"evaltrack._models.saved" in file.read(1000)

@@ -18,6 +18,7 @@ from mlflow.types import ColSpec, ParamSchema, ParamSpec, Schema
 
 from evaltrack._errors import InputError, RunError
 from evaltrack._models import saved
+from evaltrack._record.legacy import is_unmarked_model
 from evaltrack._tracking import evaltrack_loader
 from evaltrack._tracking.registry import FOLDER, MODEL, place_of
 from evaltrack._tracking.stored_run import StoredRun
@@ -103,7 +104,7 @@ def load_uri(tracker: Tracker, uri: str) -> Any:
         if "%" in str(folder):  # MLflow would take it for an escape
             folder = shutil.copytree(folder, Path(tempfile.mkdtemp(dir=tracker.scratch), FOLDER))
         about = Model.load(str(folder))
-        if not _is_ours(about, folder):
+        if _MARK not in (about.metadata or {}) and not is_unmarked_model(about.metadata, folder):
             return mlflow.pyfunc.load_model(str(folder))
         python = about.flavors["python_function"]["python_version"]
         if python.split(".")[:2] != [str(part) for part in sys.version_info[:2]]:
@@ -128,16 +129,6 @@ def description_file(tracker: Tracker, location: str) -> bytes:
         return _fetch(tracker, f"{address.rstrip('/')}/MLmodel{mark}{query}").read_bytes()
     except OSError:
         raise InputError(f"There is no MLflow model at {location}.") from None
-
-
-def _is_ours(about: Model, folder: Path) -> bool:
-    """Releases up to 0.4.0 left no mark but `columns`, and the class's name in the pickle."""
-    if _MARK in (about.metadata or {}):
-        return True
-    if "columns" not in (about.metadata or {}) or not (folder / "model.pkl").is_file():
-        return False
-    with (folder / "model.pkl").open("rb") as file:
-        return saved.__name__.encode() in file.read(1000)
 
 
 def _fetch(tracker: Tracker, location: str) -> Path:
