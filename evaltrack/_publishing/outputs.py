@@ -7,7 +7,8 @@ from typing import Any
 from evaltrack._errors import InputError
 from evaltrack._options.declare import declarations, flag
 from evaltrack._output import is_stream
-from evaltrack._tracking.address import ARTIFACTS, locate
+from evaltrack._tracking.address import locate
+from evaltrack._tracking.local_store import ARTIFACTS
 
 _INPUT_ENDINGS = (
     *(".csv", ".tsv", ".data", ".gz", ".xlsx", ".xls", ".parquet", ".json", ".jsonl", ".arff"),

@@ -14,6 +14,7 @@ from evaltrack._options.recorded import IN_MEMORY, command_line
 from evaltrack._runners.journal import Journal
 from evaltrack._studies.prepare import Prepared
 from evaltrack._tracking import tags
+from evaltrack._tracking.local_store import is_plainly_writable
 from evaltrack._tracking.store import Store
 from evaltrack._tracking.stored_run import StoredRun
 
@@ -45,6 +46,7 @@ class Destination:
 
     store: Store
     experiment: str
+    must_check: bool  # before any fit, that it takes files; a plain local store needs no check
 
     @classmethod
     def of(cls, store: Store, prepared: Prepared) -> "Destination":
@@ -52,9 +54,10 @@ class Destination:
         if store.launcher:
             experiment = store.tracker.experiment_name(store.launcher.experiment_id)
         store.address.check_experiment_name(experiment)
-        store.tracker.experiments()  # a refused login shows before a journal is made
-        store.tracker.require_recent_server()
-        return cls(store, experiment)
+        if must_check := not is_plainly_writable(store.address, experiment):
+            store.tracker.experiments()  # a refused login shows before a journal is made
+            store.tracker.require_recent_server()
+        return cls(store, experiment, must_check)
 
     def finished_study(self, prepared: Prepared) -> StoredRun | None:
         tracker = self.store.tracker

@@ -75,7 +75,7 @@ class StudyLog:
         self._looks: Future[Looks | None]
 
     def begin(self) -> None:
-        """Open the runs of the study and its models, and see that they take a file."""
+        """Open the runs of the study and its models."""
         writer, data, splits = self.writer, self.prepared.data, self.study.splits
         if self.attempt.resumed:
             writer.recall()
@@ -91,9 +91,10 @@ class StudyLog:
             content = layout.unfinished_content(self.prepared.recorded, self._resuming)
             writer.write(_STUDY, content, status=None)
         writer.notes_on_failure[_STUDY] = lambda error: unfinished_note(self._resuming, error)
-        files = {} if writer.is_written(_STUDY) else {layout.REPORT: _NO_REPORT_YET}
-        if error := writer.try_writing(_STUDY, files):
-            raise NotStarted(f"{error} Nothing was fitted.")
+        if self.destination.must_check:
+            files = {} if writer.is_written(_STUDY) else {layout.REPORT: _NO_REPORT_YET}
+            if error := writer.try_writing(_STUDY, files):
+                raise NotStarted(f"{error} Nothing was fitted.")
         if (address := self.tracker.address).is_server:
             has_link = has_view(self.tracker, writer.experiment_id, view.key)
             link = runs_url(address.shown, writer.experiment_id, view.key if has_link else None)

@@ -30,6 +30,8 @@ from evaltrack._splits.clock import with_time
 from evaltrack._splits.make import Placed, make_splits
 from evaltrack._splits.reuse import reuse_splits
 from evaltrack._splits.table import Splits
+from evaltrack._tracking.lineage import lineage_tags
+from evaltrack._tracking.local_store import may_know_past
 from evaltrack._tracking.store import Store
 from evaltrack._version import __version__
 from evaltrack._words import counted, listed
@@ -155,7 +157,8 @@ def _with_past(
     dataset: Dataset, options: RunOptions, store: Store | None
 ) -> tuple[Dataset, Placed | None]:
     """With how its rows were labelled; and on which side earlier studies had them."""
-    if not store or (store.address.file and not store.address.file.exists()):  # make none yet
+    lineage = lineage_tags(DataFacts.of(dataset, None), dataset.rows)
+    if not store or not may_know_past(store.address, dataset.fingerprint, lineage):
         return dataset, None
     from evaltrack._stored.past import Past
 

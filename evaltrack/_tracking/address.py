@@ -5,15 +5,13 @@ import re
 import shlex
 from dataclasses import dataclass, field
 from pathlib import Path
-from urllib.parse import unquote, urlsplit
-from urllib.request import url2pathname
+from urllib.parse import unquote
 
 from evaltrack._errors import InputError
 from evaltrack._secrets import redact
 
 _SQLITE = "sqlite:///"
 _WITH_LOGIN = re.compile(r"(?P<scheme>https?://)(?P<user>[^:/]*):(?P<password>.*)@(?P<rest>[^@]*)")
-ARTIFACTS = "mlruns"
 
 
 @dataclass(frozen=True)
@@ -70,14 +68,3 @@ def locate(given: str | None, folder: Path | None = None) -> Address:
         login = unquote(found["user"]), unquote(found["password"])
         return Address(found["scheme"] + found["rest"].rstrip("/"), None, login, bool(given))
     return Address(uri.rstrip("/"), was_given=bool(given))
-
-
-def has_workspaces() -> bool:
-    return os.environ.get("MLFLOW_ENABLE_WORKSPACES", "false").lower() not in ("false", "0")
-
-
-def local_path(uri: str) -> Path | None:
-    parts = urlsplit(uri)
-    if parts.scheme not in ("", "file"):
-        return None
-    return Path(url2pathname(parts.path) if parts.scheme else uri)

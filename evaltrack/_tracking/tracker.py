@@ -22,7 +22,8 @@ from sqlalchemy.exc import SQLAlchemyError
 from evaltrack._digest import digest
 from evaltrack._errors import InputError, RunError, suggest
 from evaltrack._secrets import redact
-from evaltrack._tracking.address import ARTIFACTS, Address, has_workspaces, local_path
+from evaltrack._tracking.address import Address
+from evaltrack._tracking.local_store import ARTIFACTS, has_workspaces, local_path
 from evaltrack._tracking.stored_run import StoredRun
 
 _SECONDS = 60

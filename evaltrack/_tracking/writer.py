@@ -23,8 +23,8 @@ from evaltrack._record.formats import FORMAT
 from evaltrack._record.record import DataFacts
 from evaltrack._secrets import redact
 from evaltrack._tracking import tags
-from evaltrack._tracking.address import local_path
 from evaltrack._tracking.descriptions import rewritten
+from evaltrack._tracking.local_store import local_path
 from evaltrack._tracking.stored_run import StoredRun
 from evaltrack._tracking.tracker import FAILURES, Tracker, failure, is_denied
 

@@ -20,6 +20,7 @@ from evaltrack._runners.start import start_workers
 from evaltrack._tracking import tracker
 from evaltrack._tracking.address import locate
 from evaltrack._tracking.connection import connected
+from evaltrack._tracking.local_store import is_plainly_writable
 
 X, y = load_iris(return_X_y=True)
 
@@ -66,18 +67,25 @@ def test_finalize_checks_the_store_before_any_fit(client, study, no_fits, monkey
     assert {run.info.status for run in runs(client)} == {"FINISHED"}
 
 
-def test_any_later_failure_is_an_outage(client, study, monkeypatch):
-    start = schedule.Schedule.start
+def test_only_a_plain_local_store_goes_unchecked(client, monkeypatch):
+    client.create_experiment("local")
+    client.create_experiment("remote", "s3://bucket")
+    client.delete_experiment(client.create_experiment("deleted"))
+    names = ("new", "local", "remote", "deleted")
+    assert [name for name in names if is_plainly_writable(locate(None), name)] == ["new", "local"]
+    assert is_plainly_writable(locate("first.db"), "new")
+    assert not is_plainly_writable(locate("http://127.0.0.1:1"), "new")
+    assert not is_plainly_writable(locate("sqlite:///mlflow.db?mode=ro&uri=true"), "new")
+    monkeypatch.setenv("MLFLOW_ENABLE_WORKSPACES", "true")
+    assert not is_plainly_writable(locate(None), "new")
 
+
+def test_any_later_failure_is_an_outage(client, study, monkeypatch):
     def refuse(*_):
         raise LookupError("the credentials expired")
 
-    def start_and_expire(*arguments):
-        patch.setattr(MlflowClient, "log_artifact", refuse)
-        return start(*arguments)
-
     with monkeypatch.context() as patch:
-        patch.setattr(schedule.Schedule, "start", start_and_expire)
+        patch.setattr(MlflowClient, "log_artifact", refuse)
         printed = study("tree")
     assert printed["warnings"][0]["code"] == "not-uploaded"
     assert "LookupError: the credentials expired" in printed["warnings"][0]["message"]
