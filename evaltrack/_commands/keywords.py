@@ -36,7 +36,7 @@ def in_keywords(message: str, command: type[Command[Any]]) -> str:
             return f"`{name}={value}`"
         return f"`{name}{'=True' * declared[name].is_switch}`" + (f" {word}" if word else "")
 
-    return _PARTS.sub(keyword, message)
+    return _PARTS.sub(keyword, message).replace("` `", ", ")
 
 
 def _as_value(declaration: Declaration, word: str, ends_sentence: bool) -> str | None:

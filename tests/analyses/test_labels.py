@@ -66,7 +66,7 @@ def test_a_model_of_any_form_adds_to_the_others_and_a_useless_one_takes_nothing(
 def test_the_unit_of_margins_changes_nothing_and_an_infinite_one_is_survived():
     splits, swapped, model = noisy(0.1)
     predicted = model(3)
-    scaled = dataclasses.replace(predicted, scores=predicted.y_score * 1000 + 7)
+    scaled = dataclasses.replace(predicted, y_score=predicted.y_score * 1000 + 7)
     one, other = find_doubts(splits, [predicted]), find_doubts(splits, [scaled])
     assert one.doubt == pytest.approx(other.doubt, abs=1e-3)
     predicted.y_score[:5, 3] = -np.inf

@@ -43,7 +43,7 @@ def test_it_is_logged_and_compares_again_from_the_tracker(client):
     )
     assert "6 are empty and 4 are no class" in result["warnings"][0]["message"]
     assert "predictions made elsewhere" in Path("r.html").read_text()
-    assert {run.data.tags["evaltrack.format"] for run in runs(client)} == {"2"}
+    assert {run.data.tags["evaltrack.format"] for run in runs(client)} == {"4"}
     again = cli("compare", "--json").json
     assert (again["models"], again["pairs"]) == (result["models"], result["pairs"])
     confusion = artifact(client, by_name(result)["short prompt"]["run_id"], "confusion.csv")
@@ -111,11 +111,11 @@ def test_numbers_and_groups():
 @pytest.mark.parametrize(
     ("options", "fix"),
     [
-        ({"predictions": answers().assign(text="words")}, "--drop"),
+        ({"predictions": answers().assign(text="words")}, "`drop`"),
         ({"predictions": answers(), "metric": "roc_auc"}, "needs scores"),
-        ({"predictions": answers(), "test": "5x2cv"}, "--folds 2 --repeats 5"),
+        ({"predictions": answers(), "test": "5x2cv"}, "`folds=2, repeats=5`"),
         ({"predictions": answers(), "against": "long"}, "long prompt"),
-        ({}, "go with --predictions"),
+        ({}, "go with `predictions`"),
     ],
 )
 def test_what_cannot_be_compared_is_refused(options, fix):
@@ -128,7 +128,7 @@ def test_blanks_that_matter_are_asked_about(blank):
     table = answers()
     table.loc[100:, "long prompt"] = blank
     options = {"predictions": table, "target": "truth", "metric": "kappa", "no_log": True}
-    with pytest.raises(evaltrack.InputError, match=r"100 of the 200.*--blank wrong.*--blank skip"):
+    with pytest.raises(evaltrack.InputError, match=r"100 of the 200.*blank='wrong'.*blank='skip'"):
         evaltrack.compare(**options)
     for rule, rows in (("skip", table[:100]), ("wrong", table.fillna(""))):
         result = evaltrack.compare(blank=rule, **options).to_dict()
@@ -157,7 +157,7 @@ def test_a_rating_that_no_person_gave_is_still_that_rating(client, given):
     again = evaltrack.compare(metric=options["metric"], no_log=True).to_dict()
     for found in (result, again):
         assert scores(found, "judge")["mean_absolute_error"] == (table["judge"] - truth).mean()
-    for cell, cause in (("no idea", "how far off"), (-1, "--missing judge=-1")):
+    for cell, cause in (("no idea", "how far off"), (-1, "missing='judge=-1'")):
         with pytest.raises(evaltrack.InputError, match=cause):
             odd = table.astype(object).assign(
                 judge=lambda own, cell=cell: own["judge"].mask(own.index < 2, cell)
@@ -169,7 +169,7 @@ def test_ratings_as_amounts_take_markdown_and_ask_about_marks():
     truth = np.arange(100) % 5 + 1
     table = pd.DataFrame({"y": truth, "judge": [f"**{n + n % 2}**" for n in truth], "coder": truth})
     options = {"target": "y", "task": "regression", "no_log": True}
-    with pytest.raises(evaltrack.InputError, match="--merge-labels"):
+    with pytest.raises(evaltrack.InputError, match="merge_labels=True"):
         evaltrack.compare(predictions=table, **options)
     options["merge_labels"] = True
     assert scores(evaltrack.compare(predictions=table, **options).to_dict(), "judge")["mae"] == 0.6

@@ -70,7 +70,7 @@ def test_pairing_when_the_data_differs(study, wine):
     assert "different-data" in codes(compare("tree", "knn"))
     wine.assign(proline=wine["proline"] + 1).to_csv("changed.csv", index=False)
     study("logistic", "changed.csv")
-    with pytest.raises(InputError, match=r"'proline' changed.*--same-rows"):
+    with pytest.raises(InputError, match=r"'proline' changed.*same_rows=True"):
         compare("tree", "logistic")
     assert names(compare()) == {"logistic"} and "left-out" in codes(compare())
     assert names(compare(same_rows=True)) == {"tree", "knn", "logistic"}
@@ -149,5 +149,5 @@ def test_runs_of_a_hand_written_loop(client):
     assert "unverified-folds" in codes(result)
     with pytest.raises(InputError, match="not numbered like"):
         compare("one", "shifted", foreign=True, metric="val_loss")
-    with pytest.raises(InputError, match="--foreign"):
+    with pytest.raises(InputError, match="foreign=True"):
         compare(parent, experiment="loop")

@@ -62,7 +62,7 @@ def test_probabilities_are_not_taken_for_labels_and_need_no_store(fitted):
     assert sorted(each.name for each in Path().iterdir()) == ["both", "one"]
 
     words = new.assign(fraud=new["fraud"].map({0: "ok", 1: "bad"}))
-    with pytest.raises(evaltrack.InputError, match="--positive"):
+    with pytest.raises(evaltrack.InputError, match="`positive`"):
         evaltrack.score(words, "one", target="fraud", no_log=True)
     named = evaltrack.score(words, "a=one", target="fraud", positive="bad", no_log=True)
     assert values(named, "a")["f1"] == pytest.approx(values(result, "a")["f1"])
@@ -73,7 +73,7 @@ def test_answers_that_are_not_the_targets_classes_are_refused(fitted):
     mlflow.sklearn.save_model(fitted, "codes", **HOW)
     mlflow.sklearn.save_model(LinearRegression().fit(new[["x"]], 9 * new["fraud"]), "line", **HOW)
     for name, rows in (("codes", new.assign(fraud=new["fraud"] + 1)), ("line", new)):
-        with pytest.raises(evaltrack.InputError, match="Check --target"):
+        with pytest.raises(evaltrack.InputError, match="Check `target`"):
             evaltrack.score(rows, name, target="fraud", no_log=True)
 
 
@@ -85,7 +85,7 @@ def test_a_text_pipeline_gets_the_texts(fitted):
     found = values(evaltrack.score("new.csv", "texts", target="fraud", no_log=True), "texts")
     expected = metrics.log_loss(new["fraud"], model.predict_proba(new["note"]))
     assert found["log_loss"] == pytest.approx(expected)
-    with pytest.raises(evaltrack.InputError, match="--drop"):
+    with pytest.raises(evaltrack.InputError, match="`drop`"):
         evaltrack.score(new.assign(more=new["note"]), "texts", target="fraud", no_log=True)
 
 
@@ -111,7 +111,7 @@ def test_a_week_with_no_fraud_is_scored_and_one_with_no_labels_is_not(client, fi
         found = evaltrack.score(unlabelled, "own", missing=mark, no_log=True).to_dict()
         assert found["rows"]["used"] == 100
     for rows in (quiet.assign(fraud=-1), week(1).replace({"fraud": {0: -1}})):
-        with pytest.raises(evaltrack.InputError, match=r"'-1'.*--missing"):
+        with pytest.raises(evaltrack.InputError, match=r"'-1'.*`missing="):
             evaltrack.score(rows, "own", no_log=True)
 
 
@@ -148,7 +148,7 @@ def test_probabilities_go_by_the_names_of_their_columns(fitted):
     for name in ("turned", "first", "dicts"):
         assert values(result, name)["accuracy"] == fitted.score(new[["x"]], new["fraud"])
     for name, rows in (("words", new), ("six", new.assign(fraud=new["fraud"] + 1))):
-        with pytest.raises(evaltrack.InputError, match="Check --target"):
+        with pytest.raises(evaltrack.InputError, match="Check `target`"):
             evaltrack.score(rows, name, target="fraud", no_log=True)
 
 
@@ -175,7 +175,7 @@ def test_whether_na_is_a_gap_is_asked_where_it_matters(fitted):
     X = pd.read_csv("rows.csv")[["kind"]]
     model = make_pipeline(OneHotEncoder(handle_unknown="ignore"), LinearSVC()).fit(X, rows["fraud"])
     mlflow.sklearn.save_model(model, "svm", **HOW)
-    with pytest.raises(evaltrack.InputError, match="--missing NA"):
+    with pytest.raises(evaltrack.InputError, match="missing='NA'"):
         evaltrack.score("rows.csv", "svm", target="fraud", no_log=True)
     found = values(
         evaltrack.score("rows.csv", "svm", target="fraud", missing="NA", no_log=True), "svm"

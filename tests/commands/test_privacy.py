@@ -17,6 +17,8 @@ from support import by_name, cli, codes
 from evaltrack._models.credentials import Credentials, held_secrets, pickled_without, variables_for
 from evaltrack._models.spec import masked, parse_spec, secrets_of
 
+pytestmark = pytest.mark.draws  # a figure could leak too
+
 KEY = "sk-MARKERkey123"
 MODELS = """
 import os

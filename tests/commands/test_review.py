@@ -9,6 +9,7 @@ from support import by_name, cli
 import evaltrack
 
 
+@pytest.mark.draws
 def test_swapped_labels_come_first_with_the_rows_as_written(wine, study):
     swapped = wine.index[::12]
     other = {"barolo": "barbera", "barbera": "grignolino", "grignolino": "barolo"}
@@ -19,7 +20,7 @@ def test_swapped_labels_come_first_with_the_rows_as_written(wine, study):
     options = {"drop": ["key", "doubt"], "curve_points": 3, "report": "report.html"}
     document = study(["linear-svm", "naive-bayes"], **options)
     Path("wine.csv").rename("moved.csv")
-    with pytest.raises(evaltrack.InputError, match="--data"):
+    with pytest.raises(evaltrack.InputError, match="`data`"):
         evaltrack.review("linear-svm")
 
     done = cli("review", "linear-svm", "--data", "moved.csv", "--output", "check.xlsx", "--json")

@@ -130,7 +130,7 @@ def test_new_rows_may_lack_a_class_or_have_another(client):
 
 def test_labels_in_another_case_are_refused_or_merged(trained):
     shouted = month(1).assign(churn=lambda table: table["churn"].str.upper())
-    with pytest.raises(evaltrack.InputError, match="--merge-labels"):
+    with pytest.raises(evaltrack.InputError, match="merge_labels=True"):
         evaltrack.score(shouted, "good", no_log=True)
     merged, plain = (
         by_name(evaltrack.score(table, "good", merge_labels=True, no_log=True).to_dict())["good"]

@@ -37,7 +37,7 @@ def no_fits(monkeypatch):
     ("location", "reason"),
     [
         ("s3://bucket/runs", "needs the module boto3"),
-        ("mlflow-artifacts:/7", "server's address as --tracking-uri"),
+        ("mlflow-artifacts:/7", "server's address as `tracking_uri`"),
         ("{folder}/wine.csv/runs", "Not a directory"),
     ],
 )

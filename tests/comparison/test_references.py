@@ -34,7 +34,7 @@ def test_a_named_t_test_decides_and_is_called_eager_where_it_is(test):
 
 
 def test_a_test_that_the_design_cannot_have_is_refused_before_any_fit(client):
-    with pytest.raises(evaltrack.InputError, match="--folds 2 --repeats 5"):
+    with pytest.raises(evaltrack.InputError, match="`folds=2, repeats=5`"):
         evaltrack.run("tree", data="sklearn:iris", test="5x2cv")
     assert not client.search_runs([each.experiment_id for each in client.search_experiments()])
 

@@ -5,6 +5,7 @@ import pytest
 
 from evaltrack._corpus.checked import Checked
 from evaltrack._corpus.differences import differences
+from evaltrack._corpus.estimators import ShareIntervals
 from evaltrack._corpus.handover import hand_over
 from evaltrack._corpus.shares import (
     ADJUSTED,
@@ -16,7 +17,6 @@ from evaltrack._corpus.shares import (
     Shares,
 )
 from evaltrack._data.rows import Rows
-from evaltrack._metrics.estimate import Estimate
 from evaltrack._metrics.predictions import Predictions, closest_calls_first, joined, sureness
 
 
@@ -52,7 +52,7 @@ def test_shares_follow_a_shift_that_counting_misses(same_scale):
     coded, new = draw(0, 3000, [0.6, 0.3, 0.1]), draw(1, 5000, [0.1, 0.2, 0.7])
     if not same_scale:
         coded = replace(coded, same_scale=False)
-        new = replace(new, predicted=replace(new.predicted, scores=new.predicted.y_score * 20))
+        new = replace(new, predicted=replace(new.predicted, y_score=new.predicted.y_score * 20))
     shares = estimator(coded, new).whole
     assert covers(shares, truth(new)) and shares.estimate.value.sum() == pytest.approx(1)
     assert abs(shares.estimate.value - truth(new)).max() < 0.06
@@ -166,7 +166,7 @@ def test_the_cut_rises_where_the_hard_class_is_more_common():
 
 def test_scores_of_another_size_do_not_pass_more_rows():
     coded, new = draw(0, 800, [0.5, 0.5]), draw(1, 3000, [0.5, 0.5])
-    inflated = replace(new, predicted=replace(new.predicted, scores=new.predicted.y_score * 20))
+    inflated = replace(new, predicted=replace(new.predicted, y_score=new.predicted.y_score * 20))
     capped = left(replace(coded, same_scale=False), inflated).confident.mean()
     assert capped == pytest.approx(left(coded, new).confident.mean(), abs=0.04)
 
@@ -197,7 +197,7 @@ def test_shares_hold_after_a_model_has_taken_the_hardest_rows(random):
 
 def exact(share, rows):
     value = np.array([1 - share, share])
-    return Shares(rows, rows, CODED, value, Estimate(value, value, value))
+    return Shares(rows, rows, CODED, value, ShareIntervals(value, value, value))
 
 
 def test_of_coded_groups_the_difference_is_newcombes():

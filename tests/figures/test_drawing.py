@@ -27,7 +27,7 @@ from evaltrack._options.groups import VerdictOptions
 from evaltrack._record.record import Searched
 from evaltrack._report.report import Report
 
-pytestmark = pytest.mark.filterwarnings("error")
+pytestmark = [pytest.mark.draws, pytest.mark.filterwarnings("error")]
 LONG = ["W" * 150, "_gradient_boosting(learning_rate=0.05, depth=12)", "日本語" * 20, "🧪😀" * 20]
 ERROR_RATE = built_in_metrics()["error_rate"]
 

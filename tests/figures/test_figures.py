@@ -19,10 +19,11 @@ from evaltrack._display.leaderboard import Leaderboard
 from evaltrack._figures import gallery, thresholds
 from evaltrack._figures.utility import paired_replicates
 from evaltrack._metrics.table import built_in_metrics
+from evaltrack._report.page import report_html
 from evaltrack._report.report import Report
 from evaltrack._result import Result
 
-pytestmark = pytest.mark.filterwarnings("error")
+pytestmark = [pytest.mark.draws, pytest.mark.filterwarnings("error")]
 COSTS = np.array([[0.0, 1], [50, 0]])
 
 
@@ -47,18 +48,19 @@ def words(svg):
 
 @pytest.mark.parametrize("name", CASES)
 def test_every_kind_of_comparison_has_a_report_with_all_its_figures(name):
-    files = Report(CASES[name]()).files()
+    report = Report(CASES[name]())
+    files = report.files()
     figures = [svg for path, svg in files.items() if path.endswith(".svg")]
-    assert {"report.html", "leaderboard.csv", "leaderboard.md", "leaderboard.tex"} <= set(files)
-    assert files["report.html"].count(b"<img ") == len(figures)
+    assert {"leaderboard.csv", "leaderboard.md", "leaderboard.tex"} <= set(files)
+    assert report_html(report).count("<img ") == len(figures)
     assert all("nan" not in words(svg).split() for svg in figures)
 
 
 def test_twenty_models_and_a_hundred_classes_stay_small():
     study = Study([f"class {n}" for n in range(100)], rows=2000)
-    files = Report(study.compare({f"m{n}": 4 - n / 8 for n in range(20)})).files()
-    assert len(files["report.html"]) < 2_000_000
-    assert "class 99" in words(files["figures/confusion-1-m0.svg"])
+    report = Report(study.compare({f"m{n}": 4 - n / 8 for n in range(20)}))
+    assert len(report_html(report).encode()) < 2_000_000
+    assert "class 99" in words(report.files()["figures/confusion-1-m0.svg"])
 
 
 def test_a_model_gets_the_figures_that_its_record_allows():
@@ -115,7 +117,7 @@ def test_curves_of_scores_equal_scikit_learns():
 def test_the_learning_curve_ends_at_the_mean_of_the_whole_training_sets():
     comparison = CASES["one model"]()
     last = comparison.models[0].assessment.record.curve.groupby("fold").tail(1)
-    line = Result(comparison).figures["learning-curve-1-svm"].axes[0].lines[0]
+    line = Result(Report(comparison)).figures["learning-curve-1-svm"].axes[0].lines[0]
     assert len(line.get_xydata()) == 5
     assert line.get_xydata()[-1] == pytest.approx(last[["size", "test"]].mean())
 
@@ -137,7 +139,7 @@ def test_more_utility_is_better_and_the_plot_names_its_bootstrap(refits, kind, a
     found = paired_replicates(board, board.leading)
     assert (found.one <= 0).all()  # a loss is negated
     assert 0 < found.interval[0] < (found.one - found.other).mean() < found.interval[1]
-    figure = Result(comparison).figures["utility-1-good-vs-2-poor"]
+    figure = Result(Report(comparison)).figures["utility-1-good-vs-2-poor"]
     assert len(figure.axes) == 3 and f"{kind}: good against poor" in words(figure.svg())
 
 
@@ -169,7 +171,7 @@ def test_figures_neither_change_nor_depend_on_the_callers_settings():
 
 
 def test_figures_display_in_a_notebook_and_save_in_other_formats():
-    figure = Result(CASES["one model"]()).figures["leaderboard"]
+    figure = Result(Report(CASES["one model"]())).figures["leaderboard"]
     assert figure._repr_svg_().startswith("<svg")
     for kind, start in (("png", b"\x89PNG"), ("pdf", b"%PDF")):
         file = io.BytesIO()

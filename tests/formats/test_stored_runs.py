@@ -45,6 +45,7 @@ def assert_holds(now, then):
 
 
 @pytest.mark.parametrize("experiment", ["classes", "numbers"])
+@pytest.mark.draws
 def test_its_runs_compare_as_they_did(stored, experiment):
     result = evaltrack.compare(experiment=experiment, no_log=True, test="fold")
     then = json.loads(Path(f"{experiment}.json").read_text())

@@ -71,7 +71,13 @@ def test_the_short_cut_for_labels_changes_no_column(tables):
     def read(cells):
         column = pa.chunked_array([cells * 2], pa.string())
         found = columns.ColumnReader(Cells("data", {"a": column}), Spelling()).infer("a")
-        return found.kind, found.arrow().type, found.arrow().to_pylist(), found.note, found.doubt
+        return (
+            found.kind,
+            found.arrow().type,
+            found.arrow().to_pylist(),
+            found.note,
+            found.ambiguity,
+        )
 
     quickly = [read(cells) for cells in tables]
     with pytest.MonkeyPatch.context() as patch:

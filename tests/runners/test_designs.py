@@ -175,6 +175,7 @@ def test_leave_one_out_makes_no_run_for_a_row(client):
     )
 
 
+@pytest.mark.draws
 def test_the_refit_bootstrap_without_folds(client):
     models = {"one": GaussianNB(), "twin": GaussianNB(var_smoothing=1.0000001e-9), "tree": "tree"}
     result = evaltrack.run(models, *CANCER, **QUICK | {"folds": 0, "bootstrap": 20}).to_dict()
@@ -223,6 +224,7 @@ def test_active_learning_beats_the_random_order_on_a_clean_boundary(client):
     assert active.iloc[2:-1].mean() < random.iloc[2:-1].mean()
 
 
+@pytest.mark.draws
 def test_costs_decide_now_or_afterwards(client, tmp_path):
     (tmp_path / "costs.csv").write_text(",1,0\n1,0,1\n0,20,0\n")
     costly = {"costs": "costs.csv", "metric": "cost", "decide": "min-cost"}

@@ -114,6 +114,7 @@ def test_regression(client):
     assert result["pairs"][0]["verdict"] == "a_better"
 
 
+@pytest.mark.draws
 def test_the_record(client):
     done = cli(
         "run", "sklearn:iris", "--model", "tree", "--folds", 3, "--tag", "team=red", "--json"
@@ -122,7 +123,7 @@ def test_the_record(client):
     everything = runs(client)
     assert {run.info.status for run in everything} == {"FINISHED"}
     assert {(r.data.tags["evaltrack.format"], r.data.tags["team"]) for r in everything} == {
-        ("1", "red")
+        ("4", "red")
     }
     assert sorted(run.data.tags["evaltrack.kind"] for run in everything) == (
         ["fold"] * 3 + ["model"] * 3 + ["study"]
@@ -335,6 +336,7 @@ def test_texts_and_sparse_matrices(client):
         assert pair_of(result, "own", "frequency")["verdict"] == "a_better"
 
 
+@pytest.mark.draws
 def test_the_callers_state_is_left_alone(client, tmp_path):
     def state():
         loggers = [logging.getLogger(name) for name in ("", "mlflow", "alembic", "urllib3")]

@@ -12,7 +12,7 @@ from urllib.parse import urljoin
 
 import pytest
 from mlflow import MlflowClient
-from report.report_browser import chromium, new_page
+from report_browser import chromium, new_page
 from sklearn.datasets import load_wine
 from support import cli, wait_until
 from team import PASSWORD, team_server

@@ -16,6 +16,7 @@ import requests
 from support import ROOT, cli, free_port, process, wait_until
 
 from evaltrack._cli.parser import parse
+from evaltrack._warnings import Caution
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
@@ -99,3 +100,8 @@ def test_other_commands_parse_and_links_lead_somewhere(page):
 def test_the_generated_files_are_up_to_date():
     for file, text in runpy.run_path(str(ROOT / "docs" / "generate.py"))["files"]().items():
         assert file.read_text(encoding="utf-8") == text, "Run docs/generate.py."
+
+
+def test_every_warning_in_the_table_is_given_somewhere():
+    source = "".join(file.read_text() for file in (ROOT / "evaltrack").rglob("*.py"))
+    assert [each.name for each in Caution if f"Caution.{each.name}" not in source] == []
