@@ -175,7 +175,7 @@ def test_ratings_as_amounts_take_markdown_and_ask_about_marks():
     assert scores(evaltrack.compare(predictions=table, **options).to_dict(), "judge")["mae"] == 0.6
     for mark in (-1, 99):
         table.loc[:4, "coder"] = mark
-        with pytest.raises(evaltrack.InputError, match=f"--missing coder={mark}"):
+        with pytest.raises(evaltrack.InputError, match=f"missing='coder={mark}'"):
             evaltrack.compare(predictions=table, **options)
         found = evaltrack.compare(predictions=table, missing=mark, blank="skip", **options)
         assert scores(found.to_dict(), "coder")["mae"] == 0
