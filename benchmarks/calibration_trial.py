@@ -230,7 +230,15 @@ class _Study:
             final, *refits = (tested[p] for p in np.arange(self.tested).reshape(self._fits, -1))
             parts = {"held_out": final, "bootstrap": tuple(refits)}
         facts = DataFacts.of(self.dataset, None)
-        record = Record("model", None, "", False, self.splits, self.scoring, facts, {}, **parts)
+        record = Record(
+            name="model",
+            config="",
+            splits=self.splits,
+            scoring=self.scoring,
+            data=facts,
+            options={},
+            **parts,
+        )
         truth = self.metric.value(others) if self.design.about_fitted_models else math.nan
         return Assessment(record), truth
 

@@ -42,7 +42,9 @@ def rows_of(y: np.ndarray) -> Rows:
 def record(splits: Splits, metric: str, **parts: Predictions) -> Assessment:
     scoring = Scoring.of(splits.rows, find_metric(metric), 1)
     facts = DataFacts("data", None, "", {}, {}, {})
-    return Assessment(Record("m", None, "", False, splits, scoring, facts, {}, **parts))
+    return Assessment(
+        Record(name="m", config="", splits=splits, scoring=scoring, data=facts, options={}, **parts)
+    )
 
 
 def all_scored(y: np.ndarray) -> Splits:

@@ -124,7 +124,17 @@ def study(world: World, rng: Random) -> list[Assessment]:
     facts, part = DataFacts("world", None, "", {}, {}, {}), "cv" if folds else "held_out"
     outputs = (_fitted if world.fitted else _drawn)(world, splits, units, rng)
     return [
-        Assessment(Record(name, None, name, False, splits, scoring, facts, {}, **{part: predicted}))
+        Assessment(
+            Record(
+                name=name,
+                config=name,
+                splits=splits,
+                scoring=scoring,
+                data=facts,
+                options={},
+                **{part: predicted},
+            )
+        )
         for name, predicted in zip("ab", (_said(each, rows) for each in outputs), strict=True)
     ]
 

@@ -104,7 +104,15 @@ class Study:
         }
         facts = DataFacts("bills", None, "", {}, {}, {})
         return Record(
-            name, name, name, not skill, splits, self.scoring, facts, {}, **fields | changes
+            name=name,
+            spec=name,
+            config=name,
+            baseline=not skill,
+            splits=splits,
+            scoring=self.scoring,
+            data=facts,
+            options={},
+            **fields | changes,
         )
 
     def failed(self, name):

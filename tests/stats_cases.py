@@ -144,7 +144,17 @@ def assessed(name, splits, scoring, predicted, baseline=False, roles=None, test=
     parts["cv" if splits.folds else "held_out"] = predicted
     facts = DataFacts("data", None, "", {}, {}, roles or {})
     return Assessment(
-        Record(name, None, name, baseline, splits, scoring, facts, {}, **parts), test=test
+        Record(
+            name=name,
+            config=name,
+            baseline=baseline,
+            splits=splits,
+            scoring=scoring,
+            data=facts,
+            options={},
+            **parts,
+        ),
+        test=test,
     )
 
 

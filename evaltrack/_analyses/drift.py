@@ -1,6 +1,6 @@
 """Drift: the columns in which new rows are unlike those of a model's study."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from typing import Any
 
@@ -46,7 +46,7 @@ class CorpusDrift(OfCorpus):
         return map(Notice.in_private, drift_notices(self.coder.record.name, self.coder.asked.drift))
 
 
-def drift_notices(model: str, shifts: list[Shift]) -> list[Notice]:
+def drift_notices(model: str, shifts: Sequence[Shift]) -> list[Notice]:
     """The warning, if there are shifts."""
     start = f"These rows are unlike those that {model!r} learnt from."
     told, rest = shifts[:_MOST_TOLD], [each.column for each in shifts[_MOST_TOLD:]]

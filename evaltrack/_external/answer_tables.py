@@ -8,7 +8,6 @@ import pandas as pd
 
 from evaltrack._comparison.assessment import Assessment
 from evaltrack._comparison.of_records import model_named
-from evaltrack._comparison.significance.table import find_test
 from evaltrack._data.load import Use, load_dataset
 from evaltrack._data.rows import NO_ANSWER
 from evaltrack._digest import digest
@@ -19,7 +18,7 @@ from evaltrack._external.answers import (
     refuse_marked_answers,
     with_ratings,
 )
-from evaltrack._external.untrained import baseline_records, reading_options
+from evaltrack._external.untrained import Untrained, reading_options
 from evaltrack._messages import note
 from evaltrack._metrics.predictions import Predictions
 from evaltrack._metrics.scored import Scored
@@ -29,8 +28,6 @@ from evaltrack._models.spec import check_name
 from evaltrack._options.groups import CompareOptions, ScoringOptions
 from evaltrack._options.recorded import absolute_source, recorded_options
 from evaltrack._record.record import DataFacts, Record
-from evaltrack._splits.designs import Given
-from evaltrack._splits.table import Splits
 from evaltrack._warnings import Caution, Notice
 from evaltrack._words import counted
 
@@ -77,32 +74,20 @@ def answer_records(options: CompareOptions) -> list[Record]:
     if options.decide is not None or scoring.metric.needs:
         wanted = "--decide" if options.decide is not None else scoring.metric.name
         raise InputError(f"{wanted} needs scores, and a table of answers has none.")
-    splits = Splits(Given(), rows, np.ones(len(rows), bool), (), stratified=False)
-    find_test(options.test).require_fit(splits, scoring.metric)
     is_file = isinstance(options.predictions, str | os.PathLike)
     data = DataFacts.of(dataset, absolute_source(options.predictions) if is_file else None)
-    shared = (splits, scoring, data, recorded_options(options))
+    untrained = Untrained(rows, scoring, data, recorded_options(options))
 
     records = []
     for name, predicted, notices in read_answers(table, blank, rows, options.merge_labels):
         check_name(name)
         config = digest("answers", name, predicted.y_pred)
-        records.append(
-            Record(
-                name,
-                None,
-                config,
-                False,
-                *shared,
-                notices=(*about_rows, *notices),
-                held_out=predicted,
-            )
-        )
+        records.append(untrained.record(name, config, predicted, notices=(*about_rows, *notices)))
     if options.blank is None and blank.any(axis=None):
         require_rule_if_it_matters(records, blank)
     for record in records:
         require_no_stand_in(record)
-    records += baseline_records(*shared)
+    records += untrained.baselines()
     model_named(options.against, [record.name for record in records])
     return records
 

@@ -53,16 +53,14 @@ def imported_record(
     # Nothing else is known of the model, so other predictions count as another configuration.
     predicted = [digest(part, each.y_pred, each.y_score) for part, each in parts.items()]
     return Record(
-        name,
-        None,
-        digest("import", name, sorted(params), predicted),
-        False,
-        like.splits,
-        choose_scoring(like.splits.rows, ScoringOptions(), like.scoring),
-        like.data,
-        {key: value for key, value in like.options.items() if key != "model"},
-        dict(params),
-        tuple(only(like.notices, *_ABOUT_THE_DATA)),
+        name=name,
+        config=digest("import", name, sorted(params), predicted),
+        splits=like.splits,
+        scoring=choose_scoring(like.splits.rows, ScoringOptions(), like.scoring),
+        data=like.data,
+        options={key: value for key, value in like.options.items() if key != "model"},
+        params=dict(params),
+        notices=tuple(only(like.notices, *_ABOUT_THE_DATA)),
         cv=parts.get("cv"),
         held_out=parts.get("held_out"),
     )
@@ -173,7 +171,7 @@ def _check_actual(lines: pd.DataFrame, splits: Splits, positions: np.ndarray) ->
     wrong = ~np.isclose(theirs, splits.rows.y_true[positions], rtol=1e-4)
     if wrong.any():
         raise InputError(
-            f"`y_true` differs from the study's targets on {wrong.sum():,} rows "
+            f"`actual` differs from the study's targets on {wrong.sum():,} rows "
             f"({examples(lines.index[wrong])}), so the rows are numbered differently."
         )
 

@@ -12,7 +12,6 @@ import pandas as pd
 from evaltrack._analyses.drift import drift_notices
 from evaltrack._comparison.assessment import Assessment
 from evaltrack._comparison.promise import broken_promise
-from evaltrack._comparison.significance.table import find_test
 from evaltrack._data.labels import match_label
 from evaltrack._data.load import Use, load_dataset
 from evaltrack._data.names import distinct_names, fold_name, pair_columns
@@ -22,7 +21,7 @@ from evaltrack._data.sources import ReadOnce, is_named, is_sparse, read_source
 from evaltrack._display.text import markdown
 from evaltrack._errors import InputError, RunError, examples
 from evaltrack._external.fitted import NamedModel, named, with_their_classes
-from evaltrack._external.untrained import baseline_records, reading_options
+from evaltrack._external.untrained import Untrained, reading_options
 from evaltrack._messages import note
 from evaltrack._metrics.predictions import relabelled
 from evaltrack._metrics.scoring import Scoring, choose_scoring
@@ -31,9 +30,7 @@ from evaltrack._options.reading import DataOptions
 from evaltrack._options.recorded import absolute_source, recorded_options
 from evaltrack._predicting.asking import read_as_then
 from evaltrack._record.record import DataFacts, Record
-from evaltrack._splits.designs import Given
 from evaltrack._splits.make import MORE_RANDOM_ROWS
-from evaltrack._splits.table import Splits
 from evaltrack._stored.of_runs import metric_notices
 from evaltrack._stored.past import Past
 from evaltrack._tracking import tags
@@ -97,20 +94,7 @@ def scored_records(
     source = absolute_source(data) if is_named(data) else None
     data = ReadOnce(data) if is_named(data) else data
     first = next((each.record for each in models if each.record), None)
-    reading = reading_options(options)
-    if first is not None:
-        if first.options.get("no_header") and isinstance(data, pd.DataFrame) and 0 in data:
-            data = data.rename(columns={n: str(n + 1) for n in data if isinstance(n, int)})
-        merge, real = first.options.get("merge_labels"), first.options.get("not_missing", ())
-        reading = _filled(
-            read_as_then(reading, first), merge_labels=merge, task=first.splits.rows.task
-        )
-        reading = dataclasses.replace(reading, not_missing=(*reading.not_missing, *real))
-    written = pd.DataFrame(index=range(data.shape[0] if is_sparse(data) else 0))
-    if not is_sparse(data):
-        written = as_written(read_source(data, reading))
-    if first is not None:
-        reading = _with_its_columns(reading, first, written, has_y=y is not None)
+    data, written, reading = _as_its_study_read(data, first, options, has_y=y is not None)
     classes = {label for each in models if each.record for label in each.record.splits.rows.labels}
     dataset = load_dataset(data, y, reading, Use(trains=False, classes=tuple(classes)))
     for line in (f"Read {counted(len(dataset), 'labelled row')}.", *dataset.notes):
@@ -140,36 +124,53 @@ def scored_records(
             for name, each in predicted.items()
         }
     scoring = choose_scoring(rows, options, _carried(first, rows, options) if first else None)
-    splits = Splits(Given(), rows, np.ones(len(rows), bool), (), stratified=False)
-    find_test(options.test).require_fit(splits, scoring.metric)
     facts = DataFacts.of(dataset, source)
     # With what the models have settled, so that the file can be read again without them.
-    shared = (splits, scoring, facts, recorded_options(options) | recorded_options(reading))
-    general = only(dataset.notices, *_ABOUT_THE_ROWS)
-    general[:0] = chosen
+    untrained = Untrained(
+        rows, scoring, facts, recorded_options(options) | recorded_options(reading)
+    )
+    general = [*chosen, *only(dataset.notices, *_ABOUT_THE_ROWS)]
     general += metric_notices(first, scoring, options) if first else []
     records = []
     for model in models:
-        record = Record(
-            model.name, None, model.config, False, *shared, held_out=predicted[model.name]
-        )
-        drift = list(answers[model.name].drift)
-        own = list(_notices(model, seen.get(model.name), record, options))
-        if model.name in codes and (model.record or predicted[model.name].y_score is not None):
-            own[:0] = _unseen_labels(model.name, rows, codes[model.name])
-        if answers[model.name].is_blind:
-            message = (
-                f"Rows that trained {model.name!r} may be among these unnoticed, which would "
-                "flatter it: no ids tell them apart, and its study's data is not here as it was."
-            )
-            own.insert(0, Caution.UNCHECKED_ROWS(message))
-        notices = (*general, *own, *drift_notices(model.name, drift))
-        params = {"model.uri": model.uri}
-        records.append(
-            dataclasses.replace(record, notices=notices, params=params, drift=tuple(drift))
-        )
+        answer, params = answers[model.name], {"model.uri": model.uri}
+        record = untrained.record(model.name, model.config, predicted[model.name], params=params)
+        own = [_unchecked(model.name)] if answer.is_blind else []
+        if model.name in codes and (model.record or answer.predicted.y_score is not None):
+            own += _unseen_labels(model.name, rows, codes[model.name])
+        own += _notices(model, answer.seen, record, options)
+        notices = (*general, *own, *drift_notices(model.name, answer.drift))
+        records.append(dataclasses.replace(record, notices=notices, drift=tuple(answer.drift)))
     sources = {each.name: _source_tags(each, seen.get(each.name)) for each in models}
-    return records + baseline_records(*shared), sources
+    return [*records, *untrained.baselines()], sources
+
+
+def _as_its_study_read(
+    data: Any, first: Record | None, options: ScoreOptions, has_y: bool
+) -> tuple[Any, pd.DataFrame, DataOptions]:
+    """The data, its cells as written, and the options of the first model's study for reading it."""
+    reading = reading_options(options)
+    if first is not None:
+        if first.options.get("no_header") and isinstance(data, pd.DataFrame) and 0 in data:
+            data = data.rename(columns={n: str(n + 1) for n in data if isinstance(n, int)})
+        merge, real = first.options.get("merge_labels"), first.options.get("not_missing", ())
+        reading = _filled(
+            read_as_then(reading, first), merge_labels=merge, task=first.splits.rows.task
+        )
+        reading = dataclasses.replace(reading, not_missing=(*reading.not_missing, *real))
+    written = pd.DataFrame(index=range(data.shape[0] if is_sparse(data) else 0))
+    if not is_sparse(data):
+        written = as_written(read_source(data, reading))
+    if first is not None:
+        reading = _with_its_columns(reading, first, written, has_y)
+    return data, written, reading
+
+
+def _unchecked(name: str) -> Notice:
+    return Caution.UNCHECKED_ROWS(
+        f"Rows that trained {name!r} may be among these unnoticed, which would flatter it: no ids "
+        "tell them apart, and its study's data is not here as it was."
+    )
 
 
 def _unseen_labels(name: str, rows: Rows, known: np.ndarray) -> Iterator[Notice]:

@@ -99,15 +99,6 @@ class Model:
             params |= {"features": whole[0].style} if self.encoded else {}
         return {f"model.{key}": value for key, value in params.items()}
 
-    def is_recorded_as(self, config: str, spec: str | None, params: Mapping[str, str]) -> bool:
-        """Whether it is the model that a record describes so."""
-        if not (self.embedding and self.embedding.source.was_logged_earlier(params)):
-            return self.config == config
-        # Such a record has another fingerprint for the same encoder, whose folder may have moved.
-        arguments = (parse_spec(str(each)).arguments | {"model": ""} for each in (spec, self.spec))
-        then, now = (Definition(sorted(each.items())).fingerprint for each in arguments)
-        return then == now
-
     def racing(self) -> "Model":
         """A race may choose otherwise than a full search, so it is a configuration of its own."""
         return replace(self, config=digest(self.config, "race"), raced=True) if self.tuned else self

@@ -19,6 +19,7 @@ from evaltrack._data.side_tables import NewRows, features_in, read_new_rows
 from evaltrack._data.sources import is_named
 from evaltrack._data.tables import InputTables
 from evaltrack._data.texts import text_kind, trimmed
+from evaltrack._digest import digest
 from evaltrack._metrics.predictions import Predictions
 from evaltrack._options.reading import ReadOptions
 from evaltrack._splits.table import Splits
@@ -136,3 +137,20 @@ def is_unmarked_model(metadata: Mapping[str, Any] | None, folder: Path) -> bool:
         return False
     with (folder / "model.pkl").open("rb") as file:
         return b"evaltrack._models.saved" in file.read(1000)
+
+
+def is_encoder_logged_earlier(
+    logged: Mapping[str, str], own: Mapping[str, str], files: Mapping[str, str]
+) -> bool:
+    """Whether a release up to 0.6.0, which named no library, logged this encoder's params so.
+
+    `files` are the hashes of an encoder's folder, of which those releases counted two.
+    """
+    if "model.encoder_library" in logged:
+        return False
+    if files:
+        weights = map(files.get, ("onnx/model.onnx", "model.onnx", "model.safetensors"))
+        revision = digest(next(filter(None, weights), None), files.get("tokenizer.json"))
+        own = {**own, "encoder_revision": revision}
+    facts = (f"encoder_{fact}" for fact in ("revision", "pooling", "tokens", "prompt"))
+    return all(logged.get(f"model.{fact}") == own.get(fact) for fact in facts)

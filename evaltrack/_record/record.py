@@ -102,14 +102,14 @@ class LeftOut(NamedTuple):
     predicted: Predictions
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, kw_only=True)
 class Record:
     """All that is kept about one model on one set of splits."""
 
     name: str
-    spec: str | None  # None for a Python object, and for imported predictions
+    spec: str | None = None  # None for a Python object, and for imported predictions
     config: str
-    baseline: bool
+    baseline: bool = False
     splits: Splits
     scoring: Scoring
     data: DataFacts

@@ -197,7 +197,13 @@ def _with_best_constant(
     by_fold = [predict(splits.train(fold), fold.test) for fold in splits.folds]
     unsealed = any(record.held_out for record in records)
     made = Record(
-        *(BEST_CONSTANT, None, config, True, splits, scoring, like.data, like.options),
+        name=BEST_CONSTANT,
+        config=config,
+        baseline=True,
+        splits=splits,
+        scoring=scoring,
+        data=like.data,
+        options=like.options,
         cv=joined(by_fold) if by_fold else None,
         held_out=predict(splits.training, splits.held_out) if unsealed else None,
     )

@@ -77,15 +77,15 @@ class Prepared:
     def blank_record(self, model: Model) -> Record:
         study = self.study
         return Record(
-            model.name,
-            model.spec,
-            model.config,
-            model.baseline,
-            study.splits,
-            study.scoring,
-            self.data,
-            self.recorded,
-            model.params_with(None),
+            name=model.name,
+            spec=model.spec,
+            config=model.config,
+            baseline=model.baseline,
+            splits=study.splits,
+            scoring=study.scoring,
+            data=self.data,
+            options=self.recorded,
+            params=model.params_with(None),
             sealed=study.sealed,
         )
 

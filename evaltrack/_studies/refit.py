@@ -4,18 +4,22 @@ import contextlib
 import dataclasses
 import shlex
 from collections.abc import Iterator, Sequence
+from pathlib import Path
 
 from evaltrack._data.dataset import Dataset
+from evaltrack._definition import Definition
 from evaltrack._errors import InputError, RunError
 from evaltrack._messages import note
 from evaltrack._metrics.scoring import Scoring, find_metric
 from evaltrack._metrics.supplied import SuppliedMetric
+from evaltrack._models.embedding.preset import file_hashes
 from evaltrack._models.model import Model, build_models
 from evaltrack._models.saved import SavedModel
 from evaltrack._models.spec import parse_spec
 from evaltrack._options.groups import RefitOptions, WorkOptions
 from evaltrack._options.study import DEFAULT_CANDIDATES
 from evaltrack._progress import Progress
+from evaltrack._record.legacy import is_encoder_logged_earlier
 from evaltrack._record.record import Record, Searched
 from evaltrack._record.source import same_dataset
 from evaltrack._runners.journal import Journal
@@ -59,6 +63,19 @@ def _drawn(arguments: Sequence[Searched]) -> list[list[object]]:
     return [[value for value in each.values if not isinstance(value, str)] for each in arguments]
 
 
+def _is_recorded(model: Model, record: Record) -> bool:
+    if model.config == record.config or not model.embedding:
+        return model.config == record.config
+    source = model.embedding.source
+    files = file_hashes(source.name) if Path(source.name).is_absolute() else {}
+    # An older record has another fingerprint for the same encoder, whose folder may have moved.
+    then, now = (
+        Definition(sorted((parse_spec(str(spec)).arguments | {"model": ""}).items())).fingerprint
+        for spec in (record.spec, model.spec)
+    )
+    return is_encoder_logged_earlier(record.params, source.params, files) and then == now
+
+
 def same_model(record: Record, dataset: Dataset, options: RefitOptions) -> Model:
     given = record.spec if options.model is None else options.model
     if given is None:
@@ -75,7 +92,7 @@ def same_model(record: Record, dataset: Dataset, options: RefitOptions) -> Model
     built = build_models({record.name: given}, dataset, record.scoring, seed, draws)
     if record.tuning and record.tuning.raced:
         built = [model.racing() for model in built]
-    if len(built) != 1 or not built[0].is_recorded_as(record.config, record.spec, record.params):
+    if len(built) != 1 or not _is_recorded(built[0], record):
         raise InputError(
             f"The definition of {record.name!r} is not the one that was {record.state}: its "
             "code, its encoder, its arguments or the version of Python changed. Give the original "

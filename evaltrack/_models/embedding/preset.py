@@ -5,7 +5,7 @@ import glob
 import hashlib
 import importlib.util
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -57,19 +57,6 @@ class Source:
             "encoder_pooling": encoder.pooling,
             "encoder_tokens": str(encoder.most_tokens),
         } | ({"encoder_prompt": encoder.prompt} if encoder.prompt else {})
-
-    def was_logged_earlier(self, params: Mapping[str, str]) -> bool:
-        """Whether a release up to 0.6, which named no library, logged these for this encoder."""
-        if "model.encoder_library" in params:
-            return False
-        own = self.params
-        if Path(self.name).is_absolute():
-            files = _hashes(self.name)
-            weights = map(files.get, ("onnx/model.onnx", "model.onnx", "model.safetensors"))
-            tokenizer = files.get("tokenizer.json")
-            own["encoder_revision"] = digest(next(filter(None, weights), None), tokenizer)
-        facts = (f"encoder_{fact}" for fact in ("revision", "pooling", "tokens", "prompt"))
-        return all(params.get(f"model.{fact}") == own.get(fact) for fact in facts)
 
     def pinned(self, spec: Spec) -> str:
         """The spec that finds this very encoder again: from any folder, and after an update."""
@@ -137,7 +124,7 @@ def find_encoder(name: str, revision: str | None = None, prompt: str | None = No
     advice = " Give one that has weights for PyTorch, and needs no code of its own."
     with _as_input_error(f"sentence-transformers cannot load the encoder {name!r}", advice):
         model = sentence_transformer(name, revision=commit)
-        revision = commit or digest(_hashes(name))
+        revision = commit or digest(file_hashes(name))
     prompt = prompt or model.prompts.get(model.default_prompt_name) or ""
     key = digest("sentence-transformers", revision, prompt)
     return Source(name, revision, key, TorchEncoder(key, prompt, model))
@@ -192,7 +179,7 @@ def _download(name: str, revision: str | None, file: str) -> Path:
         ) from None
 
 
-def _hashes(folder: str) -> dict[str, str]:
+def file_hashes(folder: str) -> dict[str, str]:
     """Of all files but hidden ones, since only the library knows which of them it reads."""
     hashes = {}
     # Unlike Path.rglob, this follows links to folders.
