@@ -61,6 +61,6 @@ def server(tmp_path_factory, empty_database):
 @pytest.fixture(autouse=True)
 def _no_figures(request, monkeypatch):
     """Drawing would double the time of most tests, so only those marked `draws` do it."""
-    if not any(map(request.node.get_closest_marker, ("draws", "slow"))):
+    if not request.node.get_closest_marker("draws"):
         monkeypatch.setattr("evaltrack._figures.gallery.as_files", lambda charts: {})
         monkeypatch.setattr("evaltrack._analyses.analysis.Analysis.figures", lambda own: {})

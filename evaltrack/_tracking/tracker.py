@@ -69,7 +69,7 @@ class Retrying:
             try:
                 answer = function(*args, **kwargs)
             except (MlflowException, HTTPError) as error:
-                if time.monotonic() > deadline or not self._may_pass(error):
+                if time.monotonic() > deadline or not self._may_pass(error, pause):
                     raise
                 time.sleep(pause)
                 pause = min(2 * pause, _LONGEST_PAUSE)
@@ -77,7 +77,9 @@ class Retrying:
                 self._has_answered = True
                 return answer
 
-    def _may_pass(self, error: Exception) -> bool:
+    def _may_pass(self, error: Exception, pause: float) -> bool:
+        if "Connection aborted" in str(error):  # a server closes one that has been idle
+            return self._has_answered and pause < _LONGEST_PAUSE
         status = status_of(error)
         if isinstance(error, RestException) and "error_code" not in error.json:
             status = _GATEWAY[0]  # JSON, but not MLflow's, and its status is lost

@@ -180,7 +180,7 @@ def test_a_study_with_no_held_out_rows_gets_none_from_a_review(project):
     project.accept()
     with pytest.raises(evaltrack.InputError, match="cannot be held out"):
         project.run()
-    with pytest.raises(evaltrack.InputError, match="--final ensemble"):
+    with pytest.raises(evaltrack.InputError, match="final='ensemble'"):
         project.run(held_out=0, final="ensemble")
     project.run(held_out=0)
     with pytest.raises(evaltrack.InputError, match="--test-data"):

@@ -21,6 +21,7 @@ from evaltrack._result import Result
 
 pytest.importorskip("playwright.sync_api", reason="Playwright is not installed")
 pytestmark = [
+    pytest.mark.draws,
     pytest.mark.slow,
     pytest.mark.skipif(not shutil.which("chromium"), reason="there is no chromium on PATH"),
 ]

@@ -18,7 +18,10 @@ from support import cli, wait_until
 from team import PASSWORD, team_server
 
 expect = pytest.importorskip("playwright.sync_api", reason="Playwright is not installed").expect
-pytestmark = pytest.mark.skipif(not shutil.which("chromium"), reason="there is no chromium on PATH")
+pytestmark = [
+    pytest.mark.draws,
+    pytest.mark.skipif(not shutil.which("chromium"), reason="there is no chromium on PATH"),
+]
 expect.set_options(timeout=30_000)
 
 ODD_NAME = "<b>*a*|[b]_$x$_日本語"

@@ -18,6 +18,8 @@ from support import ROOT, cli, free_port, process, wait_until
 from evaltrack._cli.parser import parse
 from evaltrack._warnings import Caution
 
+pytestmark = pytest.mark.draws
+
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 

@@ -13,6 +13,8 @@ import pandas as pd
 import pytest
 from support import ROOT, cli
 
+pytestmark = pytest.mark.draws
+
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 NOT_HERE = ("tutorial.md", "python.md", "architecture.md")
 DOWNLOADING = ("embedding.md",)

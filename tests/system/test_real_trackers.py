@@ -98,6 +98,8 @@ class Gateway(http.server.BaseHTTPRequestHandler):
                 return reply.status, reply.read()
 
         status, body = self.server.rule(self.path, forward)
+        if status is None:  # the connection is dropped
+            return
         self.send_response(status)
         self.send_header("Content-Length", str(len(body)))
         if status == 429:
@@ -137,18 +139,19 @@ def assert_logged_once(server, gateway, experiment):
     assert {run.info.status for run in stored} == {"FINISHED"}
 
 
-def test_a_502_on_creating_a_run_neither_loses_nor_doubles_it(server, gateway):
+@pytest.mark.parametrize("status", [502, None])
+def test_a_lost_request_to_create_a_run_neither_loses_nor_doubles_it(server, gateway, status):
     creations = itertools.count()
 
     def rule(path, forward):
         number = next(creations) if path.endswith("runs/create") else None
         if number == 0:
-            return 502, b'{"message": "the request never arrived"}'
+            return status, b'{"message": "the request never arrived"}'
         answer = forward()
-        return (502, b"The answer was lost") if number in (2, 8) else answer
+        return (status, b"The answer was lost") if number in (2, 8) else answer
 
     gateway.rule = rule
-    assert_logged_once(server, gateway, "gateway")
+    assert_logged_once(server, gateway, f"gateway {status}")
     assert next(creations) == 8 + 1
 
 
