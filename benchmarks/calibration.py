@@ -119,7 +119,7 @@ def of_the_gap(trials: list[Trial]) -> dict[str, float]:
             ]
         )
     at_the_edge = [verdicts([t.gap["rows"]], metric, abs(gap))[0] for t, gap in paired]
-    found["false_equivalent"] = per_cent([predicted == "equivalent" for predicted in at_the_edge])
+    found["false_equivalent"] = per_cent([verdict == "equivalent" for verdict in at_the_edge])
     for test, column in (("rows", "gap_missed"), ("fold", "fold_gap_missed")):
         found[column] = per_cent([misses(t.gap[test], gap) for t, gap in paired])
     return found

@@ -131,9 +131,7 @@ def run_trial(cell: Cell, rng: np.random.Generator, with_gap: bool, adult_path: 
         trial.false_winner = misses(study.weigh(first, models[1]), truths[0] - truths[1])
     elif not cell.is_real:
         found = [study.weigh(*pair) for pair in itertools.combinations(models[: design.models], 2)]
-        trial.false_winner = any(
-            predicted.endswith("better") for predicted in verdicts(found, metric)
-        )
+        trial.false_winner = any(each.endswith("better") for each in verdicts(found, metric))
     if with_gap:
         trial.gap_truth = truths[0] - truths[-1]
         trial.gap["rows"] = study.weigh(first, last)

@@ -33,8 +33,8 @@ Line = dict[str, Any]
 class Trial:
     checked: Checked  # every coded row, the cross-validated ones first
     in_folds: int
-    predicted: Predictions  # this and `actual` are of the rows that were not coded
-    actual: np.ndarray
+    predicted: Predictions  # this and `y_true` are of the rows that were not coded
+    y_true: np.ndarray
     texts: np.ndarray
     coded_texts: np.ndarray
     rng: np.random.Generator
@@ -72,7 +72,7 @@ def trials(file: Path, seed: int, cache: Path) -> Iterator[tuple[Line, Trial]]:
     coded, rest = np.concatenate([fitted["tested"], fitted["held_out"]]), fitted["rest"]
     labels, places, texts = np.unique(y), np.arange(len(coded)), pd.factorize(X.iloc[:, 0])[0]
     rows = Rows("y", tuple(map(str, labels)), labels, y[coded], places)
-    for (model, form), (in_folds, held_out, predicted) in fitted["said"].items():
+    for (model, form), (in_folds, held_out, predicted) in fitted["predicted"].items():
         checked = Checked(rows, joined([in_folds, held_out]), places, growth=1.25**0.8)
         rng, count = np.random.default_rng([seed, 1]), len(in_folds.y_pred)
         case = {"data": file.stem, "model": model, "form": form, "coded": len(coded), "seed": seed}

@@ -64,4 +64,4 @@ def _fitted(file: Path, seed: int) -> dict[str, Any]:
         predicted[name, "refit"] = (out_of_fold, *refit[name])
         predicted[name, "ensemble"] = (out_of_fold, *voted)
     tested = np.concatenate([training[test] for _, test in cuts])
-    return {"tested": tested, "held_out": held_out, "rest": rest, "said": predicted}
+    return {"tested": tested, "held_out": held_out, "rest": rest, "predicted": predicted}

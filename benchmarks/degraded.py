@@ -30,7 +30,7 @@ def sample(rng: np.random.Generator, count: int, signal: float = 1.0) -> Sample:
     return X, (rng.random(count) < special.expit(signal * X[:, :3].sum(axis=1) - 1.5)).astype(int)
 
 
-def predicted(model: LogisticRegression, X: np.ndarray) -> Predictions:
+def predictions(model: LogisticRegression, X: np.ndarray) -> Predictions:
     scores = model.predict_proba(X)
     return Predictions(scores.argmax(axis=1), scores, True)
 
@@ -59,17 +59,17 @@ def trial(rng: np.random.Generator, part: str, then: int, now: int, signal: floa
         splits = Splits(DESIGNS["k-fold"], rows_of(y), np.zeros(then, bool), folds)
         fits = (LogisticRegression().fit(X[f.train(rows)], y[f.train(rows)]) for f in folds)
         promise = joined(
-            [predicted(fit, X[fold.test]) for fit, fold in zip(fits, folds, strict=True)]
+            [predictions(fit, X[fold.test]) for fit, fold in zip(fits, folds, strict=True)]
         )
         model = LogisticRegression().fit(X, y)
     else:
         model = LogisticRegression().fit(*sample(rng, 4 * then))
-        splits, promise = all_scored(y), predicted(model, X)
+        splits, promise = all_scored(y), predictions(model, X)
     X, y = sample(rng, now, signal)
     pairs = (
         (
             record(splits, m, **{part: promise}),
-            record(all_scored(y), m, held_out=predicted(model, X)),
+            record(all_scored(y), m, held_out=predictions(model, X)),
         )
         for m in METRICS
     )

@@ -11,7 +11,7 @@ def main(file: str) -> None:
     search = GridSearchCV(pipeline, grid, cv=StratifiedKFold(5, shuffle=True, random_state=0))
     fitted = cross_validate(search, X, y, cv=folds, n_jobs=-1, return_estimator=True)["estimator"]
     predicted = [each.predict(X.iloc[test]) for each, (_, test) in zip(fitted, folds, strict=True)]
-    joblib.dump(predicted, f"{file}.said")
+    joblib.dump(predicted, f"{file}.predicted")
 
 
 if __name__ == "__main__":

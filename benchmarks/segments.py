@@ -135,11 +135,13 @@ def study(world: World, rng: Random) -> list[Assessment]:
                 **{part: predicted},
             )
         )
-        for name, predicted in zip("ab", (_said(each, rows) for each in outputs), strict=True)
+        for name, predicted in zip(
+            "ab", (_predictions(each, rows) for each in outputs), strict=True
+        )
     ]
 
 
-def _said(output: np.ndarray, rows: Rows) -> Predictions:
+def _predictions(output: np.ndarray, rows: Rows) -> Predictions:
     if not rows.has_classes:
         return Predictions(output[:, 0])
     return Predictions(output.argmax(axis=1), special.softmax(output, axis=1), True)

@@ -69,7 +69,7 @@ def compare(kind: str, table: pd.DataFrame, folder: Path, rounds: int) -> None:
     report(f"{kind}, tuned: against the nested search", *seconds, TARGETS[kind])
 
     predicted = lines.query("role == 'test'").assign(
-        predicted=np.concatenate(joblib.load(f"{task}.said"))
+        predicted=np.concatenate(joblib.load(f"{task}.predicted"))
     )
     evaltrack.import_predictions(predicted, like="raced", name="nested", **store)
     both = evaltrack.compare("raced", "nested", **store).to_dict()

@@ -32,9 +32,9 @@ import json, pickle, sys
 sys.modules["evaltrack"] = None
 import pandas
 with open(sys.argv[1], "rb") as file:
-    said = pickle.load(file).predict(pandas.read_csv("data.csv"), {"probabilities": True})
+    found = pickle.load(file).predict(pandas.read_csv("data.csv"), {"probabilities": True})
 assert sys.modules.keys().isdisjoint(sys.argv[2:])
-print(json.dumps(said["score:yes"].tolist()))
+print(json.dumps(found["score:yes"].tolist()))
 """
 
 

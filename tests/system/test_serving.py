@@ -19,10 +19,10 @@ URI = "models:/churn@champion"
 EVALUATE = f"""
 import mlflow, pandas
 rows = pandas.read_csv("rows.csv")
-said = mlflow.models.evaluate(
+found = mlflow.models.evaluate(
     "{URI}", rows, targets="y", model_type="classifier", evaluators="classifier"
 )
-print("accuracy", said.metrics["accuracy_score"])
+print("accuracy", found.metrics["accuracy_score"])
 """
 
 
