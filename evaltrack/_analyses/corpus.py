@@ -9,7 +9,7 @@ import numpy as np
 from evaltrack._analyses.analysis import Analysis
 from evaltrack._corpus.checked import Checked
 from evaltrack._display.blocks import Table, in_columns
-from evaltrack._display.text import shortened
+from evaltrack._display.text import short_names
 from evaltrack._history.handout import Purpose
 from evaltrack._warnings import Caution, Notice
 
@@ -42,6 +42,7 @@ def for_terminal(text: str, table: Table | None = None) -> str:
     """The text in lines, beneath the table if there is one. Paths and flags stay whole."""
     lines = textwrap.wrap(text, _WIDTH, break_long_words=False, break_on_hyphens=False)
     if table:
-        rows = [[shortened(c, 40) for c in row] for row in (table.header, *table.lines) if row]
+        columns = zip(*filter(None, (table.header, *table.lines)), strict=True)
+        rows = list(zip(*(short_names(column, 40) for column in columns), strict=True))
         lines[:0] = [table.caption, *(f"  {line}" for line in in_columns(rows))]
     return "\n".join(lines)

@@ -145,14 +145,15 @@ class BySegment(OfModels):
     def _table(self, segments: list[SegmentScores]) -> Table:
         board, remarks = self.board, list(map(self._remark, segments))
         shown = self._scored(board.models)[:_MOST_MODELS] + self._scored([board.baseline])
+        names = short_names([segment.name for segment in segments], 60)
         lines = [
             [
-                shortened(segment.name, 60),
+                name,
                 f"{segment.rows:,}",
                 *[remark] * any(remarks),
                 *(board.digits.estimate(segment.estimates[each.name]) for each in shown),
             ]
-            for segment, remark in zip(segments, remarks, strict=True)
+            for name, segment, remark in zip(names, segments, remarks, strict=True)
         ]
         header = [shortened(segments[0].by, 36), "rows", *["finding"] * any(remarks)]
         header += map(board.name, shown)

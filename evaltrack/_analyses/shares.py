@@ -21,6 +21,7 @@ from evaltrack._corpus.shares import (
     Shares,
     Survey,
 )
+from evaltrack._data.names import fold_name
 from evaltrack._display.blocks import Block, Group, Heading, Paragraph, Table
 from evaltrack._display.colours import INK, PALETTE
 from evaltrack._display.excerpts import OwnCopy
@@ -90,6 +91,9 @@ class ClassShares(OfCorpus):
             ]
             for column in columns
         }
+        for by, parts in self.parts.items():
+            if fold_name(by) in map(fold_name, coder.record.data.kinds):
+                _require_own_samples(by, parts, coder.record.name)
         self._largest_first = list(np.argsort(-self.whole.estimate.value, kind="stable"))
 
     @cached_property
@@ -228,7 +232,7 @@ class ClassShares(OfCorpus):
         return text, Table(header, lines, style="figures long", names=3)
 
     def charts(self) -> Charts:
-        codes = self._largest_first
+        codes, names = self._largest_first, short_names(self.labels, 40)
         lines = [(self.labels[code], self.whole, code) for code in codes[:_MOST_LINES]]
         yield "shares", _chart("Class shares", lines, "largest" * (len(codes) > _MOST_LINES))
         for number, (by, parts) in enumerate(self.parts.items(), 1):
@@ -236,7 +240,7 @@ class ClassShares(OfCorpus):
             shown = [parts[place] for place in sorted(by_size[:_MOST_LINES])]
             chosen = "with the most rows" * (len(shown) < len(parts))
             for code in codes[1:] if len(codes) == 2 else codes[:_MOST_CHARTS]:
-                title = f"Share of {shortened(self.labels[code], 40)} by {shortened(by, 40)}"
+                title = f"Share of {names[code]} by {shortened(by, 40)}"
                 lines = [(*part, code) for part in shown]
                 yield f"shares-{number}-{code}", _chart(title, lines, chosen)
 
@@ -277,6 +281,17 @@ class ClassShares(OfCorpus):
                 "They leave out the coders' own mistakes, and are not adjusted for multiple "
                 "comparisons."
             )
+
+
+def _require_own_samples(feature: str, parts: list[CorpusPart], model: str) -> None:
+    """The model's answers on a class move with a feature, so its overall confusions do not hold."""
+    if adjusted := [part.value for part in parts if part.shares.method == ADJUSTED]:
+        raise InputError(
+            f"{model!r} has {feature!r} as a feature, so its mistakes differ from one value to "
+            f"another, and the shares of {examples(adjusted)} cannot be corrected for them. Run "
+            "the study with that column in --drop. Or, if these rows include the coded sample, "
+            f"with {FEWEST_IN_PART} or more of each value, give --same-population."
+        )
 
 
 def _estimation(whole: Shares, checked: int) -> Iterator[str]:

@@ -143,6 +143,11 @@ def adjusted(confusions: Confusions, rows: Uncoded, widening: float) -> ShareInt
     reach = np.ptp(np.quantile(free, [TAIL, 1 - TAIL], axis=0), axis=0) / 2
     above[told] = np.maximum(above[told], reach)
     low, high = (value - widening * below).clip(0), (value + widening * above).clip(max=1)
+    if len(value) == 2:  # one share is the rest of the other
+        low, high = np.minimum(low, 1 - high[::-1]), np.maximum(high, 1 - low[::-1])
+    # What another class may gain, all the rest may lose. Else a share held at 1 would be certain.
+    kept = np.where(told & (value < 1), (1 - high) / np.maximum(1 - value, 1e-12), 1)
+    low = np.minimum(low, value * np.where(np.eye(len(value)), 1, kept).min(axis=1))
     return ShareIntervals(value, np.where(told, low, 0), np.where(told, high, 1))
 
 

@@ -88,6 +88,8 @@ def _target_line(dataset: Dataset) -> str:
     start = f"Target {_shown(rows.target)}: {rows.task}"
     if not rows.has_classes:
         low, high, mean = (_rounded(of(rows.latest)) for of in (np.min, np.max, np.mean))
+        if low == high:  # far from 0, and close together
+            low, high, mean = (f"{of(rows.latest):,.12g}" for of in (np.min, np.max, np.mean))
         return f"{start}, from {low} to {high}, mean {mean}."
     counts = np.bincount(rows.latest, minlength=len(rows.labels))
     classes = [f"{_shown(label)} ({n:,})" for label, n in zip(rows.labels, counts, strict=True)]

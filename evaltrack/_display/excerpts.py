@@ -8,7 +8,7 @@ import pandas as pd
 from evaltrack._data.rows import Rows
 from evaltrack._display import wording
 from evaltrack._display.blocks import Table
-from evaltrack._display.numbers import number
+from evaltrack._display.numbers import side_by_side
 
 _EXCERPT = 160
 _MOST_FEATURES = 12
@@ -43,20 +43,19 @@ class OwnCopy:
         return text if len(text) <= _EXCERPT else text[:_EXCERPT].rsplit(" ", 1)[0] + " …"
 
 
+def _cells(line: tuple[object, ...]) -> list[str]:
+    written = side_by_side([cell for cell in line if isinstance(cell, float)])
+    return [written(c) if isinstance(c, float) else str(c) or wording.NO_ANSWER for c in line]
+
+
 def row_table(rows: pd.DataFrame, own: OwnCopy | None, caption: str, style: str = "") -> Table:
-    lines = [
-        [
-            number(cell) if isinstance(cell, float) else str(cell) or wording.NO_ANSWER
-            for cell in line
-        ]
-        for line in rows.itertuples(index=False)
-    ]
+    lines = list(map(_cells, rows.itertuples(index=False)))
     table = Table(list(rows.columns), lines, caption, style)
     return own.with_excerpts(table, rows["row"]) if own else table
 
 
 def numbered_rows(rows: Rows, at: np.ndarray, **columns: np.ndarray) -> pd.DataFrame:
-    """The rows at these positions: `row`, `id` if there is one, `y_true`, and further labels."""
+    """The rows at these positions: `row`, `id` if there is one, `actual`, and further labels."""
     table = {"row": rows.file_rows[at]} | ({} if rows.ids is None else {"id": rows.ids[at]})
     labels = {"actual": rows.y_true, **columns}
     return pd.DataFrame(table | {name: rows.shown(values[at]) for name, values in labels.items()})

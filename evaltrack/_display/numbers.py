@@ -1,6 +1,7 @@
 """Numbers as people read them: as many digits as the interval supports, and never a false 0."""
 
 import math
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from evaltrack._metrics.estimate import Estimate
@@ -109,3 +110,11 @@ def chance(probability: float) -> str:
 
 def level(alpha: float) -> str:
     return f"{100 * (1 - alpha):g}%"
+
+
+def side_by_side(values: Sequence[float]) -> Callable[[float], str]:
+    """How to write numbers that are read together: with enough digits to show that they differ."""
+    gap = max(values, default=0) - min(values, default=0)
+    if not 0 < gap < max(map(abs, values), default=0) / 100:
+        return number
+    return lambda value: f"{value:,.{min(_decimals_for(gap, 2), 20)}f}".replace("-", "−")

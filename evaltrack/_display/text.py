@@ -1,13 +1,15 @@
 """Users' text stays text: in a terminal, in Markdown, in LaTeX and in file names."""
 
+import collections
 import re
 from collections.abc import Sequence
 
-from rich.cells import cell_len
+from rich.cells import cell_len, set_cell_size
 
 # Controls, line separators, bidirectional overrides, and what XML or UTF-8 cannot hold.
 _INVISIBLE = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
 _WORD_BREAK = re.compile(r"[\s_/(,=-]|(?<=[a-z])(?=[A-Z])")
+_SPACE_OR_BRACKET = re.compile(r"[\s,()]")
 _LONG_WORD = re.compile(r"\S{20}")
 _MARKDOWN = re.compile(
     r"[\\`*\[\]<>&|~$@#]|(?<![^\W_])_|_(?![^\W_])|:(?=//|\w+:)|(?<=www)\."
@@ -57,14 +59,29 @@ def pieces(name: str) -> list[str]:
 
 
 def short_names(names: Sequence[str], most: int) -> list[str]:
-    """Names that are cut to the same text are numbered, so that they stay apart."""
-    short = [shortened(name, most) for name in names]
-    if len(set(short)) == len(short):
-        return short
-    return [
-        f"{shortened(name, most - 4)} #{number}" if short.count(cut) > 1 else cut
-        for number, (name, cut) in enumerate(zip(names, short, strict=True), 1)
-    ]
+    """The names, shortened. Those that would be cut to the same text keep what tells them apart."""
+    alike = collections.defaultdict(list)
+    for name in sorted(set(names)):
+        alike[shortened(name, most)].append(name)
+    short: dict[str, str] = {}
+    for cut, own in alike.items():
+        short |= dict(zip(own, _told_apart(own, most) if len(own) > 1 else [cut], strict=True))
+    if len(set(short.values())) < len(short):
+        short = {name: f"{shortened(name, most - 4)} #{n}" for n, name in enumerate(short, 1)}
+    return [short[name] for name in names]
+
+
+def _told_apart(names: list[str], most: int) -> list[str]:
+    """The start of each, and its words that the others lack. Failing that, its parts of words."""
+    for breaks in (_SPACE_OR_BRACKET, _WORD_BREAK):
+        words = [breaks.split(name) for name in names]
+        shared = set.intersection(*map(set, words))
+        own = [shortened(" ".join(w for w in each if w not in shared), most - 4) for each in words]
+        if len(set(own)) == len(own) and not any("…" in each for each in own):
+            break
+    start = shortened(names[0], most).partition("…")[0]
+    start = set_cell_size(start, most - 1 - max(map(cell_len, own))).rstrip()
+    return [f"{start}…{each}" for each in own]
 
 
 def capitalised(text: str) -> str:

@@ -305,7 +305,7 @@ class _Ticks(MaxNLocator):
 def _tick_text(value: float, _: object = None) -> str:
     text = f"{value:,.12g}"
     for least, unit, suffix in ((1e5, 1e3, "k"), (1e6, 1e6, "M"), (1e9, 1e9, "G")):
-        if least <= abs(value) < 1e12:
+        if least <= abs(value) < 1e12 and float(f"{value:.5g}") == float(f"{value:.12g}"):
             text = f"{value / unit:.12g}{suffix}"
     return text.replace("-", "−")
 

@@ -10,7 +10,7 @@ from evaltrack._comparison.datasets import signed_rank_posterior
 from evaltrack._display import numbers
 from evaltrack._display.colours import BASELINE, INK, MUTED
 from evaltrack._display.leaderboard import Leaderboard, PairView
-from evaltrack._display.text import shortened
+from evaltrack._display.text import short_names
 from evaltrack._figures.chart import (
     FONT_SIZE,
     MARGIN,
@@ -110,10 +110,11 @@ def simplex_chart(board: Leaderboard, view: PairView) -> Chart | None:
     for middle in (corners + np.roll(corners, 1, axis=0)) / 2:
         chart.line(*np.array([middle, corners.mean(axis=0)]).T, color=BASELINE, linewidth=0.8)
     same = f"within {numbers.region(view.pair.region)}" if view.has_region else "equal"
+    one, other = short_names([one, other], 19)
     claims = (
-        (MARGIN, bottom + 12, f"{shortened(one, 19)} better", "left"),
+        (MARGIN, bottom + 12, f"{one} better", "left"),
         (WIDTH / 2, top - 24, same, "center"),
-        (WIDTH - MARGIN, bottom + 12, f"{shortened(other, 19)} better", "right"),
+        (WIDTH - MARGIN, bottom + 12, f"{other} better", "right"),
     )
     for (x, y, claim, align), chance in zip(claims, view.chances, strict=True):
         size = FONT_SIZE * min(1, (WIDTH / 2 - MARGIN - 2) / text_width(claim))

@@ -9,7 +9,7 @@ from evaltrack._display import numbers, pair_wording, tables, wording
 from evaltrack._display.blocks import Table
 from evaltrack._display.leaderboard import Leaderboard, PairView
 from evaltrack._display.numbers import Digits, number
-from evaltrack._display.text import capitalised, markdown, shortened, visible
+from evaltrack._display.text import capitalised, markdown, short_names, shortened, visible
 from evaltrack._display.wording import commonest_confusions
 from evaltrack._errors import RunError
 from evaltrack._metrics.metric import Metric
@@ -178,8 +178,9 @@ def _use(record: Record) -> list[str]:
 def _confusions(scored: Scored | None) -> str | None:
     if scored is None or not scored.rows.has_classes:
         return None
+    short = dict(zip(scored.rows.labels, short_names(scored.rows.labels, 30), strict=True))
     found = [
-        f"'{shortened(y_true, 30)}' taken for '{shortened(predicted, 30)}' ({numbers.count(count)})"
+        f"'{short[y_true]}' taken for '{short.get(predicted, predicted)}' ({numbers.count(count)})"
         for y_true, predicted, count, _ in commonest_confusions(scored, 3)
     ]
     return markdown(f"Commonest mistakes: {', '.join(found)}.") if found else None

@@ -77,7 +77,7 @@ def _rows_again(record: Record, options: CompareOptions) -> Rows:
         )
     if options.data is None and source is None:
         raise InputError(
-            "That study had its data from Python. Give it, with its target, as --data."
+            "That study had its data from Python. Give it as --data: one table, with its target."
         )
     # A record may be a teammate's, so the code that it names is never run.
     if options.data is None and is_function_spec(str(source)):

@@ -206,3 +206,18 @@ def test_the_example_finds_the_share_that_it_hid(client):
     share = found["shares"]["great"]
     assert share["low"] < (reviews["score"] == "great").mean() < share["high"]
     assert [part["method"] for part in found["segments"]] == ["prediction-powered"] * 3
+
+
+def test_shares_by_a_feature_need_coded_rows_of_each_value(client):
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame({"id": range(1500), "sex": rng.choice(["f", "m"], 1500)})
+    table["age"] = rng.normal(40, 10, 1500)
+    table["lived"] = np.where(rng.random(1500) < np.where(table.sex == "f", 0.75, 0.2), "yes", "no")
+    options = {"target": "lived", "id": "id", "folds": 3, "curve_points": 0, "jobs": 1}
+    study, corpus = evaltrack.run("logistic", table[:300], **options), table.drop(columns="lived")
+    with pytest.raises(evaltrack.InputError, match=r"'sex' as a feature.*same_population=True"):
+        evaltrack.predict(study, corpus[300:], shares=True, by="sex")  # it would say 100% and 0%
+    found = evaltrack.predict(study, corpus, shares=True, by="sex", same_population=True).attrs
+    truth = (table.lived == "yes").groupby(table.sex).mean()
+    shares = {part["value"]: part["shares"]["yes"] for part in found["segments"]}
+    assert all(shares[sex]["low"] < truth[sex] < shares[sex]["high"] for sex in "fm")

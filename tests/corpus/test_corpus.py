@@ -216,3 +216,15 @@ def test_groups_that_a_coin_made_seldom_differ():
         halves = {str(n): found.part(np.arange(n, 1000, 2)) for n in (0, 1)}
         p.append(differences(halves, ["0", "1"])["p"][0])
     assert np.mean(np.array(p) < 0.05) <= 0.075
+
+
+@pytest.mark.parametrize("classes", [2, 3])
+def test_a_share_that_is_held_at_one_is_as_unsure_as_those_held_at_zero(classes):
+    coded, at_one = draw(0, 300, np.full(classes, 1 / classes)), 0
+    for seed in range(1, 12):
+        new = draw(seed, 200, np.eye(classes)[0], signal=2)
+        value, low, high = estimator(coded, new).whole.estimate
+        at_one += value[0] == 1
+        assert low[0] < 0.99 and (value[0] < 1 or low[0] <= 1 - high[1:].max() + 1e-9)
+        assert classes > 2 or np.allclose(low, 1 - high[::-1])
+    assert at_one

@@ -4,6 +4,7 @@ import dataclasses
 import math
 
 import numpy as np
+import pandas as pd
 import pytest
 from report_cases import CASES, Study
 from scipy import stats
@@ -12,6 +13,7 @@ from evaltrack._analyses import details
 from evaltrack._comparison.assessment import Assessment
 from evaltrack._comparison.of_records import compare_records
 from evaltrack._display import pair_wording
+from evaltrack._display.excerpts import row_table
 from evaltrack._display.leaderboard import Leaderboard
 from evaltrack._display.wording import commonest_confusions
 from evaltrack._figures.utility import paired_replicates
@@ -159,3 +161,11 @@ def test_the_table_of_classes_has_held_out_columns_unless_sealed():
     assert cells["held-out recall"].startswith(f"{counts[1, 1] / counts[1].sum():.3f} (")
     sealed = Assessment(study.record("m", 1, sealed=True))
     assert len(details.classes(sealed, sealed.scored_rows).header) == 5
+
+
+def test_an_error_far_smaller_than_its_target_still_shows():
+    rows = pd.DataFrame({"row": [4, 7], "actual": [999999.9934, 12.5], "predicted": [1e6, 3.25]})
+    assert row_table(rows, None, "").lines == [
+        ["4", "999,999.9934", "1,000,000.0000"],
+        ["7", "12.50", "3.250"],
+    ]

@@ -123,3 +123,25 @@ def test_shortened_text_fits(text, most):
 
 def test_names_that_differ_only_in_the_middle_stay_apart():
     assert len(set(short_names([f"{'a' * 30}{n}{'z' * 30}" for n in range(12)], 20))) == 12
+
+
+@pytest.mark.parametrize(
+    ("pattern", "parts"),
+    [
+        ("random-forest(n_estimators=10, {}, min_samples_leaf=2)", ["max_depth=1", "max_depth=6"]),
+        ("Government operations: {} policy and regulation", ["health", "energy", "labour"]),
+        ("gradient_boosted_trees_with_{}_on_all_of_the_features", ["depth3", "depth12"]),
+    ],
+)
+@pytest.mark.parametrize("most", [19, 24, 30])
+def test_shortened_names_keep_what_differs_in_any_order(pattern, parts, most):
+    names = [pattern.format(part) for part in parts]
+    short = short_names(["model", *names], most)[1:]
+    assert all(part in name and len(name) <= most for part, name in zip(parts, short, strict=True))
+    assert short_names(names[::-1], most) == short[::-1]
+
+
+@given(st.lists(st.text("ab _(日", min_size=20, max_size=50), unique=True), st.integers(12, 30))
+def test_shortened_names_stay_apart_and_fit(names, most):
+    short = short_names([f"{'x' * 20}{name}{'y' * 20}" for name in names], most)
+    assert len(set(short)) == len(names) and all(cell_len(name) <= most for name in short)
