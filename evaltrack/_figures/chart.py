@@ -17,6 +17,7 @@ from typing import Any, NamedTuple
 import matplotlib
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.backends.backend_svg import RendererSVG
 from matplotlib.figure import Figure
 from matplotlib.font_manager import FontProperties
 from matplotlib.lines import Line2D
@@ -203,11 +204,16 @@ class Chart(Figure):
             super().draw(renderer)
 
     def svg(self) -> bytes:
-        file, nothing = io.BytesIO(), dict.fromkeys(("Creator", "Date", "Format", "Type"))
+        """What `savefig` gives, but sooner."""
+        file, nothing = io.StringIO(), dict.fromkeys(("Creator", "Date", "Format", "Type"))
         with styled():
-            self.savefig(file, format="svg", metadata=nothing)
+            dpi, self.dpi = self.dpi, 72
+            renderer = _Renderer(*self.points, file, image_dpi=dpi, metadata=nothing)
+            super().draw(renderer)
+            renderer.finalize()
+            self.dpi = dpi
         drawing = file.getvalue()
-        return drawing[drawing.index(b"<svg") :]  # without the address of a DTD
+        return drawing[drawing.index("<svg") :].encode()  # without the address of a DTD
 
     def picture(self) -> Picture:
         wide = (self.svg(), self.description, *self.points)  # first, as `for_phone` may change it
@@ -220,6 +226,13 @@ class Chart(Figure):
         """Let `xy_chart` draw on this figure again. The caller must be done with it."""
         if self.reusable_for:
             _spare[self.reusable_for] = self
+
+
+class _Renderer(RendererSVG):
+    """It measures a text once for all figures. Those of the folds have much the same words."""
+
+    def get_text_width_height_descent(self, s: str, prop: FontProperties, ismath: Any) -> Any:
+        return _extent(s, prop.get_size_in_points(), prop.get_weight())
 
 
 def xy_chart(
@@ -310,11 +323,15 @@ def _tick_text(value: float, _: object = None) -> str:
     return text.replace("-", "−")
 
 
-@functools.lru_cache(4096)
 def text_width(text: str, size: float = FONT_SIZE, weight: int = 400) -> float:
     """The width of one line of text, as matplotlib sets it."""
+    return _extent(visible(text), size, weight)[0]
+
+
+@functools.lru_cache(4096)
+def _extent(text: str, size: float, weight: int | str) -> tuple[float, float, float]:
     font = FontProperties(size=size, weight=weight)
-    return text_to_path.get_text_width_height_descent(visible(text), font, ismath=False)[0]
+    return text_to_path.get_text_width_height_descent(text, font, ismath=False)
 
 
 def wrapped(text: str, room: float, size: float = FONT_SIZE, weight: int = 400) -> list[str]:
