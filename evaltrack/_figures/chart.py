@@ -127,7 +127,10 @@ class Chart(Figure):
         for artist in (*self.texts, *self.artists):
             artist.remove()
         y = MARGIN
-        for words, size, weight, colour in ((title, 11, 700, INK), (subtitle, 9, 400, MUTED)):
+        for words, size, weight, colour in (
+            (title, 11, "bold", INK),
+            (subtitle, 9, "normal", MUTED),
+        ):
             for line in wrapped(words, self._width - 2 * MARGIN, size, weight):
                 self.write(MARGIN, y + size / 2, line, size=size, weight=weight, color=colour)
                 y += size + 4
@@ -323,18 +326,18 @@ def _tick_text(value: float, _: object = None) -> str:
     return text.replace("-", "−")
 
 
-def text_width(text: str, size: float = FONT_SIZE, weight: int = 400) -> float:
+def text_width(text: str, size: float = FONT_SIZE, weight: str = "normal") -> float:
     """The width of one line of text, as matplotlib sets it."""
     return _extent(visible(text), size, weight)[0]
 
 
 @functools.lru_cache(4096)
-def _extent(text: str, size: float, weight: int | str) -> tuple[float, float, float]:
+def _extent(text: str, size: float, weight: str | int) -> tuple[float, float, float]:
     font = FontProperties(size=size, weight=weight)
     return text_to_path.get_text_width_height_descent(text, font, ismath=False)
 
 
-def wrapped(text: str, room: float, size: float = FONT_SIZE, weight: int = 400) -> list[str]:
+def wrapped(text: str, room: float, size: float = FONT_SIZE, weight: str = "normal") -> list[str]:
     """The text in lines that fit the room. Only a word that is wider than that is broken."""
     width = functools.partial(text_width, size=size, weight=weight)
     parts = re.findall(r"\S+\s*", visible(text))
