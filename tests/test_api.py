@@ -26,6 +26,7 @@ def test_a_function_describes_each_parameter_its_result_and_an_example(name):
     assert set(inspect.signature(function).parameters) <= described
 
 
+@pytest.mark.slow
 def test_the_examples_run_in_the_order_of_the_file(client):
     own = [name for name in vars(_api) if name in evaltrack.__all__]
     own.sort(key=lambda name: getattr(evaltrack, name).__module__ != _api.__name__)
@@ -47,7 +48,8 @@ def test_mypy_knows_the_options(tmp_path):
     }
     script = tmp_path / "script.py"
     script.write_text("\n".join(["import evaltrack", *calls]))
-    command = [sys.executable, "-m", "mypy", str(script)]
+    ours_only = ["--no-site-packages", "--ignore-missing-imports", "--follow-imports=silent"]
+    command = [sys.executable, "-m", "mypy", *ours_only, f"--cache-dir={tmp_path}", str(script)]
     found = subprocess.run(command, cwd=ROOT, capture_output=True, text=True, check=False).stdout
     for number, expected in enumerate(calls.values(), 2):
         errors = [line for line in found.splitlines() if f"script.py:{number}: error" in line]

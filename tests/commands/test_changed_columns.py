@@ -137,6 +137,7 @@ def test_smaller_shifts_are_reported_and_the_tracker_gets_no_value(client, study
 
 
 @pytest.mark.parametrize("grouped", [False, True])
+@pytest.mark.slow
 def test_unchanged_rows_are_seldom_named_and_never_refused(grouped):
     def rows(seed, count):
         some = patients(seed, count).drop(columns="day").assign(g=range(count))

@@ -119,6 +119,7 @@ def test_chosen_rows_only_train_after_a_trip_through_csv(
     )
 
 
+@pytest.mark.slow
 def test_reviewed_labels_train_the_final_fit_and_flatter_nothing(project):
     first = project.run()
     before, answers = project.held_out, project.predict()["score:law"]
@@ -183,7 +184,7 @@ def test_a_study_with_no_held_out_rows_gets_none_from_a_review(project):
     with pytest.raises(evaltrack.InputError, match="final='ensemble'"):
         project.run(held_out=0, final="ensemble")
     project.run(held_out=0)
-    with pytest.raises(evaltrack.InputError, match="--test-data"):
+    with pytest.raises(evaltrack.InputError, match="`test_data`"):
         project.predict(min_accuracy=0.8)
 
 

@@ -20,6 +20,7 @@ def names(document):
     return {model["name"] for model in document["models"] if not model["baseline"]}
 
 
+@pytest.mark.slow
 def test_a_team(client, study, monkeypatch, capsys):
     monkeypatch.setattr(tracker.Tracker.search, "__defaults__", (None, False, 2))
     monkeypatch.setenv("LOGNAME", "first")
@@ -63,6 +64,7 @@ def test_runs_on_other_splits_are_refused_with_the_mend(study):
     assert names(compare("tree", "knn")) == {"tree", "knn"}
 
 
+@pytest.mark.slow
 def test_pairing_when_the_data_differs(study, wine):
     study("tree")
     wine.assign(more=np.arange(len(wine)) % 5).to_csv("more.csv", index=False)
@@ -101,6 +103,7 @@ def test_the_gate(client, study, tmp_path):
     assert today.status == 2 and "failed" in today.err
 
 
+@pytest.mark.slow
 def test_several_data_sets(client):
     sets, errors = ["iris", "wine", "breast_cancer"], {}
     for name in sets:

@@ -52,6 +52,7 @@ def test_scores_belong_to_a_version(client, trained):
     assert evaltrack.register(ALIASES[0], name="churn") == "models:/churn/3"
 
 
+@pytest.mark.slow
 def test_rows_that_trained_a_model_neither_score_it_nor_pass_a_gate(client, trained):
     assert gate("tree", "logistic").status == 1
     scored = evaltrack.score("january.csv", "tree", "logistic").to_dict()

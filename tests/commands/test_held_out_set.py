@@ -10,6 +10,7 @@ from support import QUICK, artifact, by_name, cli, codes, runs
 import evaltrack
 
 
+@pytest.mark.slow
 def test_a_sealed_study_finalizes_to_what_an_open_one_gives(client, study, wine):
     models, options = {"tree": "tree(max_depth=tune(1, 3))", "knn": "knn"}, {"bootstrap": 3}
     sealed = study(models, sealed=True, **options)
@@ -73,6 +74,7 @@ def test_looks_are_counted_across_experiments_and_deletions(client, study):
     assert "held-out-changed" not in codes(second)
 
 
+@pytest.mark.slow
 def test_looks_follow_the_rows_as_data_grows(study, wine):
     shuffled = wine.sample(frac=1, random_state=0)
     shuffled.head(150).to_csv("early.csv", index=False)

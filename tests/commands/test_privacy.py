@@ -180,6 +180,7 @@ def test_harmless_arguments_stay_as_typed(arguments):
 
 
 @given(st.text(max_size=5), st.text(max_size=5))
+@pytest.mark.slow
 def test_a_pickle_gets_its_secret_back_from_the_environment(before, after):
     value = {"api_key": KEY, "nested": [(before + KEY + after,), KEY.encode()], "other": before}
     content = pickled_without(variables_for(held_secrets([value], ()), "ab12cd"), value)

@@ -10,6 +10,7 @@ import evaltrack
 
 
 @pytest.mark.draws
+@pytest.mark.slow
 def test_swapped_labels_come_first_with_the_rows_as_written(wine, study):
     swapped = wine.index[::12]
     other = {"barolo": "barbera", "barbera": "grignolino", "grignolino": "barolo"}

@@ -120,6 +120,7 @@ def test_other_libraries_tables_keep_their_names(client, library):
     ]
 
 
+@pytest.mark.slow
 def test_outputs_line_up_with_a_file_that_has_empty_rows(client):
     rows = cases(0).assign(y=lambda own: 1 * (own["y"] == "yes")).astype(object)
     rows.loc[[0, 7, 8, 150]] = None
@@ -213,6 +214,7 @@ def test_ids_count_in_an_index_and_not_once_they_are_dropped(client):
         )
 
 
+@pytest.mark.slow
 def test_rows_with_few_values_are_alike_by_chance(client):
     def words(seed, count):
         rng = np.random.default_rng(seed)
@@ -240,6 +242,7 @@ def test_a_second_copy_of_the_studys_rows_is_seen_too(client):
     assert seen(evaltrack.run("logistic", old, **SAVING), pd.concat([old, old])).sum() == 320
 
 
+@pytest.mark.slow
 def test_columns_without_names_keep_their_places(client):
     rows = cases(0)[["y", "year", "x"]]
     rows.to_csv("rows.csv", index=False, header=False)

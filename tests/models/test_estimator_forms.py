@@ -111,6 +111,7 @@ def test_ducks_and_steps_that_draw_from_the_global_generator(client):
         assert fold_scores(client, ran[name]) == pytest.approx(expected)
 
 
+@pytest.mark.slow
 def test_meta_estimators_score_as_in_cross_validate(client, tmp_path):
     bayes, tree = GaussianNB(), DecisionTreeClassifier(random_state=0)
     steps = [("a", "passthrough"), ("b", PCA(2)), ("c", None), ("d", make_pipeline(bayes))]
@@ -229,6 +230,7 @@ def test_the_callers_configuration_reaches_dask(client):
 
 
 @pytest.mark.filterwarnings("ignore:Precomputed sparse")
+@pytest.mark.slow
 def test_pairwise_estimators_score_as_in_cross_validate(client):
     svm = SVC(kernel="precomputed")
     models = {
@@ -268,6 +270,7 @@ def test_a_kernel_is_square_and_test_data_has_its_columns(client):
     assert ran["held_out"]["accuracy"]["value"] == pytest.approx(svm.fit(*given).score(*test))
 
 
+@pytest.mark.slow
 def test_features_are_those_of_the_presets_and_are_saved_without_evaltrack(client):
     own = make_pipeline(evaltrack.features(), LogisticRegression(C=3, max_iter=1000))
     options = QUICK | {"save": "all", "text": "note"}

@@ -80,6 +80,7 @@ def test_a_list_of_splits_gives_cross_validates_scores(client):
     assert found["cv"]["accuracy"]["folds"] == pytest.approx(expected)
 
 
+@pytest.mark.slow
 def test_what_compiled_code_prints_stays_out_of_the_json(client):
     Path("loud.py").write_text(
         "import os, sklearn.naive_bayes\n"

@@ -111,6 +111,7 @@ def test_a_bad_range(value, fix):
 
 
 @pytest.mark.slow
+@pytest.mark.draws
 def test_a_sealed_search_is_scored_drawn_and_rebuilt(client):
     model = DecisionTreeClassifier(min_samples_leaf=between(1, 99), splitter=tune("best", "random"))
     options = QUICK | {"folds": 2, "candidates": 4, "seed": 3, "sealed": True, "no_race": True}

@@ -115,6 +115,7 @@ class OneColumn(ClassifierMixin, BaseEstimator):
         return ((X[:, self.column] > 0) != self.flip_).astype(int)
 
 
+@pytest.mark.slow
 def test_tuning_on_noise_stays_at_chance(client):
     reported, optimistic = [], []
     for seed in range(3):
@@ -161,6 +162,7 @@ def test_a_users_own_search(client):
     assert "search-in-bootstrap" in codes(result)
 
 
+@pytest.mark.slow
 def test_leave_one_out_makes_no_run_for_a_row(client):
     options = QUICK | {"folds": "loo", "held_out": 0, "curve_points": 2}
     result = evaltrack.run(GaussianNB(), data="sklearn:iris", **options).to_dict()
@@ -176,6 +178,7 @@ def test_leave_one_out_makes_no_run_for_a_row(client):
 
 
 @pytest.mark.draws
+@pytest.mark.slow
 def test_the_refit_bootstrap_without_folds(client):
     models = {"one": GaussianNB(), "twin": GaussianNB(var_smoothing=1.0000001e-9), "tree": "tree"}
     result = evaltrack.run(models, *CANCER, **QUICK | {"folds": 0, "bootstrap": 20}).to_dict()
@@ -225,6 +228,7 @@ def test_active_learning_beats_the_random_order_on_a_clean_boundary(client):
 
 
 @pytest.mark.draws
+@pytest.mark.slow
 def test_costs_decide_now_or_afterwards(client, tmp_path):
     (tmp_path / "costs.csv").write_text(",1,0\n1,0,1\n0,20,0\n")
     costly = {"costs": "costs.csv", "metric": "cost", "decide": "min-cost"}
@@ -252,6 +256,7 @@ def test_the_baselines_on_oil_spills(client, public_data):
     assert (cost["best-constant"], cost["frequency"]) == pytest.approx((0.956, 2.19), abs=0.005)
 
 
+@pytest.mark.slow
 def test_the_most_frequent_tag_of_each_word(client, public_data):
     done = cli(
         *("run", public_data / "pos" / "ewt-dev.csv", "--target", "tag", "--feature", "word"),

@@ -191,6 +191,7 @@ class Noisy(GaussianNB):
         return np.random.permutation(super().predict(X))
 
 
+@pytest.mark.slow
 def test_one_job_and_many_give_identical_predictions(client):
     models = {"noisy": Noisy(), "forest": "random-forest(n_estimators=tune(2, 4))"}
     tables = []
@@ -270,6 +271,7 @@ class Broken(GaussianNB):
         raise RuntimeError("out of luck")
 
 
+@pytest.mark.slow
 def test_a_failing_model_leaves_the_others_to_finish(client):
     done = cli(
         "run",
@@ -337,6 +339,7 @@ def test_texts_and_sparse_matrices(client):
 
 
 @pytest.mark.draws
+@pytest.mark.slow
 def test_the_callers_state_is_left_alone(client, tmp_path):
     def state():
         loggers = [logging.getLogger(name) for name in ("", "mlflow", "alembic", "urllib3")]
