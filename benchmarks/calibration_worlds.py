@@ -13,7 +13,6 @@ FEATURES = 5  # for each model
 @dataclass(frozen=True)
 class Target:
     signal: float  # its length, in standard deviations of the noise
-    weaker: float = 0.55  # the share of it that a worse model has
     cuts: tuple[float, ...] = (0.5,)  # the quantiles between classes; none for a number
 
 
@@ -22,11 +21,11 @@ TARGETS = {
     "10:1": Target(2.0, cuts=(10 / 11,)),
     "no signal": Target(0.0),
     "weak signal": Target(0.4),
-    "near perfect": Target(4.6, 0.8),
-    "twins": Target(1.4, 0.85),
-    "five classes": Target(1.6, 0.8, (0.2, 0.4, 0.6, 0.8)),
-    "number": Target(1.0, 0.7, ()),
-    "skewed number": Target(1.0, 0.7, ()),
+    "near perfect": Target(4.6),
+    "twins": Target(1.4),
+    "five classes": Target(1.6, (0.2, 0.4, 0.6, 0.8)),
+    "number": Target(1.0, ()),
+    "skewed number": Target(1.0, ()),
 }
 
 
@@ -47,11 +46,11 @@ def draw_world(
     rng: np.random.Generator,
     name: str,
     rows: int,
-    handicaps: list[float],
+    models: int,
     groups: np.ndarray | None,
     in_time: bool,
 ) -> World:
-    """Models of one handicap see exchangeable features, so they are exactly as good."""
+    """The models see exchangeable features, so their learners are exactly as good."""
     target = TARGETS[name]
 
     def noise(models: int, columns: int) -> np.ndarray:
@@ -69,8 +68,7 @@ def draw_world(
         y = np.searchsorted(special.ndtri(target.cuts), y).astype(np.int32)
     elif name == "skewed number":
         y = np.exp(0.75 * y)
-    strength = target.signal * (1 - np.array(handicaps) * (1 - target.weaker))[:, None, None]
-    x = noise(len(handicaps), FEATURES)
+    strength, x = target.signal, noise(models, FEATURES)
     if name == "twins":  # they differ only in two useless features
         x[:, :, :3] = x[0, :, :3] + strength / np.sqrt(3) * y[:, None]
     elif name == "five classes":
@@ -82,7 +80,10 @@ def draw_world(
 
 @dataclass(frozen=True)
 class Plan:
-    """Fit f trains `copies[f, i]` times on row i. Fit `fits[q]` predicts row `rows[q]`."""
+    """Fit f trains `copies[f, i]` times on row i. Fit `fits[q]` predicts row `rows[q]`.
+
+    The rows past those of `copies` are the pool, which no fit trains on.
+    """
 
     copies: np.ndarray
     fits: np.ndarray
@@ -95,7 +96,8 @@ Learner = Callable[[np.random.Generator, np.ndarray, World, Plan], np.ndarray]
 
 def _class_means(x: np.ndarray, world: World, copies: np.ndarray) -> np.ndarray:
     """By class, fit and feature. A class that a fit never saw lies far away."""
-    members = copies * (world.y == np.arange(world.classes)[:, None, None])
+    x, y = x[: copies.shape[1]], world.y[: copies.shape[1]]
+    members = copies * (y == np.arange(world.classes)[:, None, None])
     sizes = members.sum(axis=2, keepdims=True)
     return np.where(sizes > 0, members @ x / np.maximum(sizes, 1), 10)
 
@@ -104,30 +106,37 @@ def stable(rng: np.random.Generator, x: np.ndarray, world: World, plan: Plan) ->
     """The nearest class mean, or least squares."""
     if world.classes:
         means = _class_means(x, world, plan.copies)
-        near = means @ x.T - (means**2).sum(axis=2, keepdims=True) / 2
-        predicted = near[1] - near[0] if world.classes == 2 else near.argmax(axis=0)
-        return predicted[plan.fits, plan.rows]
+        near = np.einsum("cqf,qf->cq", means[:, plan.fits], x[plan.rows])
+        near -= (means**2).sum(axis=2)[:, plan.fits] / 2
+        return near[1] - near[0] if world.classes == 2 else near.argmax(axis=0)
     x = np.column_stack([x, np.ones(len(x))])
-    gram = plan.copies @ (x[:, :, None] * x[:, None, :]).reshape(len(x), -1)
-    moments = plan.copies @ (x * world.y[:, None])
+    seen, y = x[: plan.copies.shape[1]], world.y[: plan.copies.shape[1]]
+    gram = plan.copies @ (seen[:, :, None] * seen[:, None, :]).reshape(len(seen), -1)
+    moments = plan.copies @ (seen * y[:, None])
     slopes = np.linalg.solve(gram.reshape(*moments.shape, -1), moments[:, :, None])[:, :, 0]
-    return (slopes @ x.T)[plan.fits, plan.rows]
+    return np.einsum("qf,qf->q", slopes[plan.fits], x[plan.rows])
 
 
 def unstable(rng: np.random.Generator, x: np.ndarray, world: World, plan: Plan) -> np.ndarray:
     """One nearest neighbour."""
-    used, unseen = np.flatnonzero(plan.copies.any(axis=0)), plan.copies[plan.fits, plan.rows] == 0
     x, nearest = x.astype(np.float32), plan.rows.copy()
-    distances = x[plan.rows[unseen]] @ (-2 * x[used].T)
-    lengths = np.where(plan.copies[:, used] > 0, (x[used] ** 2).sum(axis=1), np.float32("inf"))
-    distances += lengths[plan.fits[unseen]]
-    nearest[unseen] = used[distances.argmin(axis=1)]
+    for fit, copies in enumerate(plan.copies):
+        seen, asked = np.flatnonzero(copies), plan.fits == fit
+        distances = x[plan.rows[asked]] @ (-2 * x[seen].T)
+        distances += (x[seen] ** 2).sum(axis=1)
+        nearest[asked] = seen[distances.argmin(axis=1)]
     return 2.0 * world.y[nearest] - 1 if world.classes == 2 else world.y[nearest]
 
 
 def erratic(rng: np.random.Generator, x: np.ndarray, world: World, plan: Plan) -> np.ndarray:
-    """Each fit's threshold is off by its own amount, like a badly converged network's."""
-    return stable(rng, x, world, plan) + 1.5 * rng.normal(size=len(plan.copies))[plan.fits]
+    """Each fit's threshold is off by its own amount, like a badly converged network's.
+
+    Each row of the pool draws that luck anew, so that the folds' truth is the mean over it.
+    """
+    luck = rng.normal(size=len(plan.copies))[plan.fits]
+    is_averaged = (plan.rows >= plan.copies.shape[1]) & (plan.fits < len(plan.copies) - 1)
+    luck[is_averaged] = rng.normal(size=is_averaged.sum())
+    return stable(rng, x, world, plan) + 1.5 * luck
 
 
 def one_feature(rng: np.random.Generator, x: np.ndarray, world: World, plan: Plan) -> np.ndarray:
@@ -145,13 +154,14 @@ def tuned(rng: np.random.Generator, x: np.ndarray, world: World, plan: Plan) -> 
         return slopes @ x.T - (slopes * means.mean(axis=0)).sum(axis=2, keepdims=True)
 
     inner = plan.copies * (rng.random(plan.copies.shape) < 1 / 3)
-    errors = (((candidates(plan.copies - inner) > 0) != world.y) * inner).sum(axis=2)
+    is_wrong = (candidates(plan.copies - inner) > 0) != world.y
+    errors = (is_wrong[:, :, : inner.shape[1]] * inner).sum(axis=2)
     return candidates(plan.copies)[errors.argmin(axis=0)[plan.fits], plan.fits, plan.rows]
 
 
 def baseline(rng: np.random.Generator, x: np.ndarray, world: World, plan: Plan) -> np.ndarray:
     """The training rows' class shares, or their mean."""
-    mean = plan.copies @ world.y / plan.copies.sum(axis=1)
+    mean = plan.copies @ world.y[: plan.copies.shape[1]] / plan.copies.sum(axis=1)
     return (special.logit(mean.clip(1e-3, 1 - 1e-3)) if world.classes else mean)[plan.fits]
 
 

@@ -131,7 +131,8 @@ def compare(*runs: Reference | Sequence[Reference], **options: Unpack[keywords.C
         Each an id, a model's name, "tag:KEY=VALUE", a Result, or a list of those. With none, it
         takes every configuration on the splits of your newest study.
     **options
-        Those of `evaltrack compare`, such as `metric`, `against` and `by`.
+        Those of `evaltrack compare`, such as `metric`, `against` and `by`. `predictions` may be a
+        dict with each system's answers or probabilities, and `target` the true values.
 
     Returns
     -------

@@ -103,7 +103,7 @@ class Compare(Read, Scoring, Verdict, total=False):
     same_rows: bool | None
     scores: Any
     predictions: Any
-    target: str | int | None
+    target: Any
     drop: str | int | Iterable[str | int] | None
     id: Any
     group: Any

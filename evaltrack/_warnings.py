@@ -169,8 +169,7 @@ class Caution(enum.Enum):
         "statistics.md#the-tests",
     )
     ROW_TEST = (
-        "A winner rests on one fit of each model, or on a test that takes rows close in time as "
-        "independent. Confirm it on folds.",
+        "A winner rests on runs that do not keep the order of their rows in time. Run them again.",
         "statistics.md#which-test-decides",
     )
     GROUPED_FOLDS = (
@@ -179,8 +178,8 @@ class Caution(enum.Enum):
         "statistics.md#the-tests",
     )
     REPEATED_SPLITS = (
-        "Splits that test each row several times were counted as new data. In a table of scores, "
-        "number the repeats.",
+        "Splits that test each row several times were counted as new data. Distrust a p just below "
+        "alpha.",
         "statistics.md#tables-of-scores",
     )
     UNVERIFIED_FOLDS = (

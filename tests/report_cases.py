@@ -10,7 +10,6 @@ from evaltrack._comparison.comparison import Provenance
 from evaltrack._comparison.datasets import compare_datasets
 from evaltrack._comparison.of_records import compare_records
 from evaltrack._comparison.of_scores import compare_scores
-from evaltrack._comparison.significance.deciding import ScoreDesign
 from evaltrack._data.load import load_dataset
 from evaltrack._data.rows import Rows
 from evaltrack._metrics.predictions import Predictions
@@ -162,7 +161,7 @@ def score_table(lines=10):
 
 def of_scores(table):
     return compare_scores(
-        "scores.csv", table, built_in_metrics()["accuracy"], ScoreDesign(1 / 9), VerdictOptions()
+        "scores.csv", table, built_in_metrics()["accuracy"], 1 / 9, VerdictOptions()
     )
 
 

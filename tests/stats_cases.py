@@ -9,7 +9,7 @@ from sklearn import metrics as sk
 from evaltrack._comparison.assessment import Assessment
 from evaltrack._comparison.of_records import compare_records
 from evaltrack._data.rows import Rows
-from evaltrack._metrics.estimate import Estimate, row_interval
+from evaltrack._metrics.estimate import Estimate
 from evaltrack._metrics.predictions import Predictions
 from evaltrack._metrics.scored import Scored
 from evaltrack._metrics.scoring import Scoring

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from evaltrack._errors import InputError, suggest
+from evaltrack._messages import note
 from evaltrack._models.spec import EMBEDDING, parse_spec, with_arguments
 from evaltrack._options.declare import build, declarations
 from evaltrack._options.study import RunOptions
@@ -36,6 +37,11 @@ def with_study_file(data: Any, flags: Mapping[str, Any]) -> tuple[Any, dict[str,
     if file is None:
         return data, flags
     keys = _read(file)
+    if "test" in keys:
+        from evaltrack._record.legacy import without_fold_test
+
+        if "test" not in (keys := without_fold_test(keys)):
+            note(f"{file} names the fold test, which is gone. The rows test decides.")
     if "data" not in keys or not isinstance(keys["data"], str):
         raise InputError(f'{file} must name its data, as in: data = "reviews.csv"')
     data = keys.pop("data")

@@ -6,7 +6,10 @@ from typing import Any, Literal
 
 import numpy as np
 
-from evaltrack._comparison.significance.table import find_test, intervals_for
+from evaltrack._comparison.intervals import interval_of_scores, interval_on_folds, interval_on_rows
+from evaltrack._comparison.significance.classic import CorrectedTTest
+from evaltrack._comparison.significance.rows import RowsTest
+from evaltrack._comparison.significance.table import find_test
 from evaltrack._metrics.bootstrap import OutOfBag, estimate_on_refits, out_of_bag_estimate
 from evaltrack._metrics.estimate import Estimate, mean_of_defined, within_range
 from evaltrack._metrics.folds import CrossValidation
@@ -14,6 +17,7 @@ from evaltrack._metrics.metric import Metric
 from evaltrack._metrics.predictions import Predictions
 from evaltrack._metrics.scored import Scored
 from evaltrack._metrics.scoring import Scoring
+from evaltrack._record.legacy import lacks_time_order
 from evaltrack._record.record import Record
 
 Part = Literal["cv", "held_out", "held_out_ensemble", "bootstrap"]
@@ -30,13 +34,20 @@ class Assessment:
         self, record: Record, scoring: Scoring | None = None, test: str | None = None
     ) -> None:
         self.record, self.scoring, self.test = record, scoring or record.scoring, find_test(test)
+        # Rows whose order in time is lost would count as independent, so only the folds can tell.
+        splits = record.splits
+        self._by_folds_alone = splits.has_fold_spread and lacks_time_order(
+            splits, record.data.roles
+        )
+        if self._by_folds_alone and isinstance(self.test, RowsTest):
+            self.test = CorrectedTTest()
         self._estimates: dict[tuple[Part, str], Estimate] = {}
 
     @cached_property
     def cv(self) -> CrossValidation | None:
         if self.record.cv is None:
             return None
-        return CrossValidation(self.record.splits, self._decided(self.record.cv), self._train)
+        return CrossValidation(self.record.splits, self._decided(self.record.cv))
 
     @cached_property
     def held_out(self) -> Scored | None:
@@ -93,15 +104,16 @@ class Assessment:
         value, folds = cv.value(metric), cv.fold_values(metric)
         if math.isnan(value):
             return Estimate(value, folds=folds, reason=metric.why_undefined(cv.pooled))
-        limits = within_range(
-            metric, value, *intervals_for(self.test).interval_on_folds(cv, metric, value)
-        )
-        return Estimate(value, *limits, folds=folds)
+        if self._by_folds_alone:
+            limits = interval_of_scores(folds, cv.splits.test_ratio)
+        else:
+            limits = interval_on_folds(cv, metric, value)
+        return Estimate(value, *within_range(metric, value, *limits), folds=folds)
 
     def _on_rows(self, metric: Metric, scored: Scored) -> Estimate:
         if math.isnan(value := metric.value(scored)):
             return Estimate(value, reason=metric.why_undefined(scored))
-        limits = intervals_for(self.test).interval_on_rows(scored, metric, value)
+        limits = interval_on_rows(scored, metric, value, self.cv)
         return Estimate(value, *within_range(metric, value, *limits))
 
     @cached_property

@@ -11,7 +11,7 @@ from evaltrack._comparison.verdict import Pair
 from evaltrack._metrics.estimate import Estimate
 from evaltrack._metrics.metric import Metric
 from evaltrack._metrics.scoring import Scoring
-from evaltrack._record.record import Record
+from evaltrack._record.record import Footprint, Record
 from evaltrack._splits.table import Splits
 from evaltrack._warnings import Notice
 
@@ -27,6 +27,10 @@ class Entry:
     scores: Estimate | None = None  # from --scores, --foreign, or several data sets
     failure: str | None = None  # one line
     private_failure: str | None = None  # the same with the error's message
+
+    @property
+    def footprint(self) -> Footprint:
+        return self.assessment.record.footprint if self.assessment else Footprint()
 
     def estimate(self, part: Part, metric: Metric) -> Estimate | None:
         if self.assessment is not None:
@@ -110,6 +114,7 @@ class Comparison:
     rope: float | None = None
     test_ratio: float = math.nan  # for bare scores
     datasets: DatasetRanks | None = None
+    could_be_best: dict[str, bool] = field(default_factory=dict)  # of each model with a score
     saved_models: tuple[str, ...] = ()  # the names of the entries whose model is saved
     refitted_on_all: tuple[str, ...] = ()  # of those, the ones fitted on every labelled row
     held_out_looks: int | None = None

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 import scipy  # loads `stats`, which is slow, only when it is used
 
+from evaltrack._comparison.best import among
 from evaltrack._comparison.comparison import Comparison, DatasetRanks, Entry
 from evaltrack._comparison.significance.evidence import Basis, Evidence, SignificanceTest
 from evaltrack._comparison.verdict import Findings, Pair, judge_family
@@ -51,7 +52,8 @@ def compare_datasets(
     matches = list(itertools.combinations(ranks.index, 2))
     if against is not None:
         matches = [(name, against) for name in ranks.index if name != against]
-    tested = [wilcoxon(scores[a].to_numpy(), scores[b].to_numpy()) for a, b in matches]
+    test = functools.cache(lambda a, b: wilcoxon(scores[a].to_numpy(), scores[b].to_numpy()))
+    tested = [test(a, b) for a, b in matches]
     family = [
         (a, b, Findings(evidence, metric.best_of(scores[a].mean(), scores[b].mean())))
         for (a, b), (evidence, _) in zip(matches, tested, strict=True)
@@ -60,13 +62,23 @@ def compare_datasets(
     pairs = [
         _by_ranks(pair, metric.sign * lead) for pair, (_, lead) in zip(judged, tested, strict=True)
     ]
+    entries = tuple(
+        Entry(name, scores=Estimate(float(scores[name].mean()))) for name in ranks.index
+    )
+
+    def match(a: Entry, b: Entry) -> tuple[float, float]:
+        evidence, lead = test(a.name, b.name)
+        return evidence.p, metric.sign * lead
+
+    terms = (scores[ranks.index].rank(axis=1).pipe(lambda own: own - own.mean())).to_numpy().T
     return Comparison(
         f"{count} data sets",
         metric,
         options.alpha,
-        tuple(Entry(name, scores=Estimate(float(scores[name].mean()))) for name in ranks.index),
+        entries,
         tuple(pairs),
         tuple(_notices(list(gaps), count, len(pairs), options.alpha)),
+        could_be_best=among(entries, match, terms, pairs, options.alpha),
         datasets=DatasetRanks(
             scores[ranks.index],
             ranks.to_dict(),

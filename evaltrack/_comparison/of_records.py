@@ -7,8 +7,8 @@ import math
 from collections.abc import Callable, Sequence
 
 from evaltrack._comparison.assessment import Assessment
+from evaltrack._comparison.best import contenders
 from evaltrack._comparison.comparison import Comparison, Entry
-from evaltrack._comparison.significance.fold import FoldTest
 from evaltrack._comparison.verdict import Findings, Pair, judge_family, weigh_predictions
 from evaltrack._comparison.warnings import comparison_warnings
 from evaltrack._data.rows import Segments
@@ -16,7 +16,6 @@ from evaltrack._errors import InputError, suggest
 from evaltrack._metrics.metric import Metric
 from evaltrack._metrics.scoring import Scoring
 from evaltrack._options.groups import VerdictOptions
-from evaltrack._record.legacy import lacks_time_order
 from evaltrack._record.record import Record
 from evaltrack._splits.table import Splits
 
@@ -33,10 +32,10 @@ def assessed(
     segments = {own.by: own for each in newest_last for own in each.splits.rows.segments}
     if len(segments) > len(splits.rows.segments):
         splits = segmented(splits, tuple(segments.values()))
-    test = options.test
-    if test is None and any(lacks_time_order(splits, each.data.roles) for each in records):
-        test = FoldTest.option
-    return [Assessment(dataclasses.replace(each, splits=splits), scoring, test) for each in records]
+    return [
+        Assessment(dataclasses.replace(each, splits=splits), scoring, options.test)
+        for each in records
+    ]
 
 
 def segmented(splits: Splits, segments: tuple[Segments, ...]) -> Splits:
@@ -72,6 +71,7 @@ def compare_records(
         tuple(dict.fromkeys(notices)),
         splits,
         options.rope,
+        could_be_best=contenders(entries, pairs, weigh, metric, options.alpha),
     )
 
 

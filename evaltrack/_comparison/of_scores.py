@@ -6,14 +6,15 @@ from collections.abc import Mapping
 import numpy as np
 import pandas as pd
 
+from evaltrack._comparison.best import contenders
 from evaltrack._comparison.comparison import Comparison, Entry
+from evaltrack._comparison.intervals import interval_of_scores
 from evaltrack._comparison.of_records import judge_all, ranked
-from evaltrack._comparison.significance.deciding import DecidingTest, IntervalTest, ScoreDesign
-from evaltrack._comparison.significance.evidence import repeated_splits
-from evaltrack._comparison.significance.table import find_test, intervals_for
+from evaltrack._comparison.significance.rows import RowsTest
+from evaltrack._comparison.significance.table import find_test
 from evaltrack._comparison.verdict import Findings, weigh_scores
 from evaltrack._errors import examples
-from evaltrack._metrics.estimate import Estimate, within_range
+from evaltrack._metrics.estimate import Estimate, mean_of_defined, within_range
 from evaltrack._metrics.metric import Metric
 from evaltrack._options.groups import VerdictOptions
 from evaltrack._warnings import Caution
@@ -23,24 +24,26 @@ def compare_scores(
     title: str,
     scores: pd.DataFrame,
     metric: Metric,
-    table: ScoreDesign,
+    test_ratio: float,
     options: VerdictOptions,
     against: str | None = None,
     run_ids: Mapping[str, str] | None = None,
 ) -> Comparison:
     """The comparison of `scores`, which has a line for each split and a column for each model."""
-    test, test_ratio = find_test(options.test), table.test_ratio
+    test = find_test(options.test)
     columns = {str(name): column.to_numpy(float) for name, column in scores.items()}
     entries = ranked(
         [
-            Entry(name, (run_ids or {}).get(name), scores=_estimate(folds, metric, table, test))
+            Entry(name, (run_ids or {}).get(name), scores=_estimate(folds, metric, test_ratio))
             for name, folds in columns.items()
         ],
         metric,
     )
 
     def weigh(a: Entry, b: Entry) -> Findings:
-        return weigh_scores(columns[a.name], columns[b.name], metric, test, table, options.alpha)
+        return weigh_scores(
+            columns[a.name], columns[b.name], metric, test, test_ratio, options.alpha
+        )
 
     reference = next((c for c in entries if c.name == against), None)
     pairs = judge_all(entries, reference, weigh, metric, options)
@@ -53,25 +56,21 @@ def compare_scores(
         notices.append(Caution.UNDEFINED_METRIC(message))
     repeated = len(scores) * test_ratio / (1 + test_ratio) > 1.5
     notices += test.warnings(repeated, on_folds=True)
-    decided_by = [pair.findings.decisive for pair in pairs if pair.findings.decisive]
-    if (
-        repeated
-        and isinstance(test, IntervalTest)
-        and any(e.df >= len(scores) / 1.5 for e in decided_by)
-    ):
-        advice = "Number the repeats in a column `repeat`." * (table.repeats == 1)
-        notices.append(repeated_splits(len(scores), advice))
+    if repeated and isinstance(test, RowsTest) and any(pair.winner for pair in pairs):
+        message = (
+            f"These {len(scores)} splits test each row several times, and the corrected t-test "
+            "counts them all. Distrust a p just below the level, or import the predictions."
+        )
+        notices.append(Caution.REPEATED_SPLITS(message))
     return Comparison(
-        title, metric, options.alpha, entries, pairs, tuple(notices), test_ratio=test_ratio
+        *(title, metric, options.alpha, entries, pairs, tuple(notices)),
+        test_ratio=test_ratio,
+        could_be_best=contenders(entries, pairs, weigh, metric, options.alpha),
     )
 
 
-def _estimate(
-    folds: np.ndarray, metric: Metric, table: ScoreDesign, test: DecidingTest
-) -> Estimate:
-    defined = folds[np.isfinite(folds)]
-    if not len(defined):
-        return Estimate(math.nan, folds=folds, reason="it has no scores")
-    found = intervals_for(test).on_scores(defined, np.zeros(len(defined)), table, 0.05)
-    limits = within_range(metric, found.difference, found.low, found.high)
-    return Estimate(found.difference, *limits, folds=folds)
+def _estimate(folds: np.ndarray, metric: Metric, test_ratio: float) -> Estimate:
+    if math.isnan(value := mean_of_defined(folds)):
+        return Estimate(value, folds=folds, reason="it has no scores")
+    limits = within_range(metric, value, *interval_of_scores(folds, test_ratio))
+    return Estimate(value, *limits, folds=folds)

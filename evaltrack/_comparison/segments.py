@@ -9,20 +9,23 @@ import numpy as np
 import pandas as pd
 
 from evaltrack._comparison.assessment import Assessment, Part
+from evaltrack._comparison.intervals import interval_on_rows
 from evaltrack._comparison.significance.evidence import Basis, Evidence
-from evaltrack._comparison.significance.rows import RowsTest, unit_variance
+from evaltrack._comparison.significance.rows import RowsTest
 from evaltrack._comparison.verdict import Findings, Pair, default_region, judge_family
 from evaltrack._comparison.weakness import Standing, informative_units, size_effects, weakness
 from evaltrack._data.rows import Rows, Segments
 from evaltrack._errors import examples
-from evaltrack._metrics.estimate import Estimate, holm, mean_of_defined, within_range
+from evaltrack._metrics.estimate import Estimate, mean_of_defined, within_range
 from evaltrack._metrics.folds import influences_on_rows
 from evaltrack._metrics.metric import Metric
 from evaltrack._metrics.scored import Scored
 from evaltrack._options.groups import VerdictOptions
+from evaltrack.stats._best import holm
+from evaltrack.stats._result import student
+from evaltrack.stats._rows import FEW_ROWS, Variation
 
 _REPEATS_FOR_SPREAD = 3  # more would narrow it a little, at the cost of as many passes
-_TRAINING = 2  # row i helps to predict j while j helps to predict i: that can double a variance
 
 
 def segment_places(
@@ -54,7 +57,7 @@ class InSegment:
         if math.isnan(self.value):
             return Estimate(self.value, reason=self.metric.why_undefined(self.first))
         reaches = [
-            np.subtract(RowsTest().interval_on_rows(scored, self.metric, value), value)
+            np.subtract(interval_on_rows(scored, self.metric, value), value)
             for scored, value in zip(self._few, self._values, strict=False)
             if math.isfinite(value)
         ]
@@ -74,7 +77,7 @@ class InSegment:
     def standing(self) -> tuple[float, ...]:
         """A line of a `Standing`."""
         rows = self.first.rows
-        variance, df = unit_variance(self._influences, rows.times is not None)
+        variance, df = Variation(self._influences, in_time=rows.times is not None).variance()
         weight = len(rows) if rows.weights is None else rows.weights.sum()
         return self.value, variance, min(df, max(self._units - 1, 1)), self._units, weight
 
@@ -91,17 +94,15 @@ class InSegment:
         return Findings(evidence.possible_for(metric), metric.best_of(self.value, other.value))
 
     def _on_folds(self, other: "InSegment", gap: float, alpha: float) -> Evidence:
-        """The rows test with all of its allowance for training: a segment cannot show less due."""
-        metric, test, rows, on = self.metric, RowsTest(), self.first.rows, Basis.OUT_OF_FOLD
-        variance, df = unit_variance(self._influences - other._influences, rows.times is not None)
-        if not variance >= 0 or self._units < 1.5:
+        """The rows test with F = V, as a fold has too few of a segment's rows for a spread."""
+        test, on = RowsTest(), Basis.OUT_OF_FOLD
+        if self._units < 1.5:
             return Evidence(test, on, gap)
-        # A few rows that differ cannot make a winner.
-        least = 1.5 * metric.reach(self.value) / self._units
-        error = math.sqrt(_TRAINING * variance + least**2)
-        if not error:
-            return Evidence(test, on, gap, p=math.nan if gap else 1.0)
-        return test.student(on, gap, error, max(1, min(df, self._units - 1)), alpha)
+        in_time = self.first.rows.times is not None
+        d = Variation(self._influences - other._influences, np.empty(0), in_time=in_time)
+        variance, df = d.variance(FEW_ROWS * self.metric.reach(self.value) / self._units)
+        df = max(1, min(df, self._units - 1))
+        return test.evidence(on, student(gap, math.sqrt(variance), df, alpha))
 
 
 @dataclass(frozen=True, eq=False)

@@ -9,13 +9,16 @@ from typing import Literal
 import numpy as np
 
 from evaltrack._comparison.assessment import Assessment
-from evaltrack._comparison.significance.deciding import DecidingTest, ScoreDesign
-from evaltrack._comparison.significance.evidence import Evidence, TStatistic, t_test
-from evaltrack._comparison.significance.table import intervals_for
+from evaltrack._comparison.significance.classic import t_test
+from evaltrack._comparison.significance.deciding import DecidingTest
+from evaltrack._comparison.significance.evidence import Evidence
+from evaltrack._comparison.significance.rows import RowsTest
 from evaltrack._metrics.bootstrap import refit_interval, refit_values
-from evaltrack._metrics.estimate import holm, mean_of_defined, t_quantile
+from evaltrack._metrics.estimate import mean_of_defined
 from evaltrack._metrics.metric import Metric
 from evaltrack._metrics.scored import Scored
+from evaltrack.stats._best import holm
+from evaltrack.stats._result import PairedResult, t_quantile
 
 Verdict = Literal["a_better", "b_better", "equivalent", "undecided"]
 _SURE = 0.95 - 1e-9
@@ -40,8 +43,8 @@ class Findings:
 
     decisive: Evidence | None = None
     best_value: float = math.nan
-    paired_t: TStatistic | None = None
-    corrected_t: TStatistic | None = None
+    paired_t: PairedResult | None = None
+    corrected_t: PairedResult | None = None
     held_out: Evidence | None = None
     refits: RefitDifference | None = None
 
@@ -49,7 +52,7 @@ class Findings:
 def weigh_predictions(a: Assessment, b: Assessment, metric: Metric, alpha: float) -> Findings:
     """The findings on the folds if both have them, else on the held-out rows."""
     findings, held_out = Findings(), None
-    test = intervals_for(a.test)  # a classic test for folds has no form for one set of rows
+    test = RowsTest()
     if a.held_out and b.held_out:
         values = metric.value(a.held_out), metric.value(b.held_out)
         if math.isfinite(gap := values[0] - values[1]):
@@ -64,6 +67,8 @@ def weigh_predictions(a: Assessment, b: Assessment, metric: Metric, alpha: float
             if not a.cv.is_pooled(metric):
                 gap = mean_of_defined(folds[0] - folds[1])  # over the folds that both have
             decisive = a.test.on_folds(a.cv, b.cv, gap, metric, alpha).possible_for(metric)
+            if len(a.cv.splits.folds) == 1 and not (a.record.baseline or b.record.baseline):
+                decisive = a.test.on_one_split(decisive, held_out, alpha)
             classic = t_test(*folds), t_test(*folds, a.cv.splits.test_ratio)
             findings = Findings(decisive, metric.best_of(*values), *classic)
     alike = a.refits_left_out == b.refits_left_out
@@ -89,7 +94,7 @@ def weigh_scores(
     b: np.ndarray,
     metric: Metric,
     test: DecidingTest,
-    table: ScoreDesign,
+    test_ratio: float,
     alpha: float,
 ) -> Findings:
     """Per-fold scores with no rows behind them."""
@@ -97,8 +102,8 @@ def weigh_scores(
     if not both.any():
         return Findings()
     a, b = a[both], b[both]
-    paired, corrected = t_test(a, b), t_test(a, b, table.test_ratio)
-    decisive = test.on_scores(a, b, table, alpha).possible_for(metric)
+    paired, corrected = t_test(a, b), t_test(a, b, test_ratio)
+    decisive = test.on_scores(a, b, test_ratio, alpha).possible_for(metric)
     return Findings(decisive, metric.best_of(float(a.mean()), float(b.mean())), paired, corrected)
 
 
@@ -136,7 +141,9 @@ def judge_family(
     rows: int | None,
 ) -> list[Pair]:
     """Verdicts for pairs that share one Holm correction. `rows` is the study's labelled rows."""
-    p_values = np.array([found.decisive.p if found.decisive else np.nan for *_, found in family])
+    p_values = np.array(
+        [found.decisive.deciding_p if found.decisive else np.nan for *_, found in family]
+    )
     adjusted = holm(p_values)
     # Holm's level for whichever of the open pairs is decided next.
     next_alpha = alpha / max(1, int((adjusted >= alpha).sum()))
@@ -155,7 +162,7 @@ def _judge(
     rows: int | None,
 ) -> Pair:
     evidence = pair.findings.decisive
-    if evidence is None:
+    if evidence is None or not evidence.can_decide:
         return pair
     region = default_region(metric, pair.findings.best_value) if rope is None else rope
     pair, inside = dataclasses.replace(pair, region=region), 0.0

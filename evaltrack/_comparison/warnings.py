@@ -7,9 +7,9 @@ import numpy as np
 
 from evaltrack._comparison.assessment import Assessment
 from evaltrack._comparison.comparison import Entry
+from evaltrack._comparison.intervals import interval_on_rows
 from evaltrack._comparison.verdict import Pair
 from evaltrack._errors import examples
-from evaltrack._metrics.estimate import row_interval
 from evaltrack._metrics.losses import BRIER, ERROR_RATE, MSE
 from evaltrack._metrics.metric import Metric
 from evaltrack._metrics.scored import Scored
@@ -38,8 +38,8 @@ def comparison_warnings(
     yield from _choice(models, splits)
     timed = any("time" in assessment.record.data.roles for assessment in models.values())
     for pair in pairs:  # only a winner can be a false one
-        if pair.winner and {pair.a, pair.b} <= models.keys() and (found := pair.findings.decisive):
-            yield from filter(None, [models[pair.a].test.warning_for(found, splits, timed)])
+        if pair.winner and {pair.a, pair.b} <= models.keys():
+            yield from filter(None, [models[pair.a].test.winner_warning(splits, timed)])
     if not splits.design.scores_each_fold and scoring.metric.needs == "scores":
         yield Caution.POOLED_SCORES(
             f"Under leave-one-out {scoring.metric.name} pools the scores of different models, "
@@ -156,7 +156,7 @@ def _clearly_beats(rival: _Fit, fit: _Fit) -> bool:
     if rival.gap >= fit.gap / 2 or fit.shown(fit.test) < _CLEARLY_WORSE * fit.shown(rival.test):
         return False
     rows = fit.scored if fit.assessment.cv is None else fit.assessment.cv.first
-    return rival.test < row_interval(fit.loss, rows, fit.test)[0]
+    return rival.test < interval_on_rows(rows, fit.loss, fit.test)[0]
 
 
 def _like_a_constant(fit: _Fit) -> str | None:

@@ -6,10 +6,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy import special
 
-from evaltrack._metrics.estimate import effective_count, t_quantile
+from evaltrack._metrics.estimate import effective_count
 from evaltrack._metrics.metric import Metric
 from evaltrack._metrics.scored import Scored
 from evaltrack._metrics.supplied import SuppliedMetric
+from evaltrack.stats._result import t_quantile
 
 _DRAWS = 20
 _LARGE = 1000  # rows for each class, from which on a segment's size no longer moves its score

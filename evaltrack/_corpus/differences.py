@@ -13,7 +13,8 @@ from scipy import stats
 
 from evaltrack._corpus.estimators import TAIL
 from evaltrack._corpus.shares import Shares
-from evaltrack._metrics.estimate import holm, wilson
+from evaltrack._metrics.estimate import wilson
+from evaltrack.stats._best import holm
 
 COLUMNS = ("a", "b", "label", "difference", "low", "high", "p", "p_holm")
 MOST_PAIRED = 25  # values; past this, each is set against the next only

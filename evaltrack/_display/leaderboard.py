@@ -101,6 +101,16 @@ class Leaderboard:
     def best(self) -> Entry | None:
         return next(iter(self.models), None)
 
+    @cached_property
+    def contenders(self) -> list[Entry]:
+        """Those that could be best, best first."""
+        return [c for c in self.models if self.comparison.could_be_best.get(c.name)]
+
+    @property
+    def has_field(self) -> bool:
+        """Whether there are more models than one pair's verdict covers."""
+        return len(self.models) > 2
+
     @property
     def finalized(self) -> Entry | None:
         return next((c for c in self.models if c.name == self.comparison.finalized), None)
@@ -162,4 +172,5 @@ class Leaderboard:
     def leading(self) -> PairView | None:
         """The pair that the verdict turns on: the first unbeaten rival, else the runner-up."""
         unbeaten = [match for match in self.rivals if match.outcome != "better"]
+        unbeaten.sort(key=lambda match: match.other not in self.contenders)
         return next(iter(unbeaten or self.rivals), self.against_baseline)

@@ -118,3 +118,19 @@ def side_by_side(values: Sequence[float]) -> Callable[[float], str]:
     if not 0 < gap < max(map(abs, values), default=0) / 100:
         return number
     return lambda value: f"{value:,.{min(_decimals_for(gap, 2), 20)}f}".replace("-", "−")
+
+
+def duration(seconds: float | None) -> str:
+    """To two digits, which is all that a timing is good for."""
+    return "" if seconds is None else f"{_two_digits(seconds)} s"
+
+
+def file_size(size: int | None) -> str:
+    if size is None:
+        return ""
+    unit, name = (1e9, "GB") if size >= 1e9 else (1e6, "MB") if size >= 1e6 else (1e3, "kB")
+    return f"{_two_digits(size / unit)} {name}"
+
+
+def _two_digits(value: float) -> str:
+    return f"{float(f'{value:.2g}'):,.{_decimals_for(value, 2)}f}"

@@ -3,11 +3,12 @@
 import math
 
 from evaltrack._comparison.assessment import Part
-from evaltrack._comparison.significance.evidence import Basis, Evidence, TStatistic
+from evaltrack._comparison.significance.evidence import Basis, Evidence
 from evaltrack._comparison.verdict import Pair
 from evaltrack._display import numbers, wording
 from evaltrack._display.leaderboard import Leaderboard, PairView
 from evaltrack._display.text import capitalised
+from evaltrack.stats._result import PairedResult
 
 _WITHIN_REACH = 5  # times the rows that there are: more is no advice to anybody
 
@@ -122,7 +123,7 @@ def _power(board: Leaderboard, pair: Pair, brief: bool) -> str | None:
     return " ".join(sentences) or None
 
 
-def t_result(test: TStatistic, sign: int, alpha: float) -> str:
+def t_result(test: PairedResult, sign: int, alpha: float) -> str:
     if math.isnan(test.t):
         return "undefined"
     return f"{numbers.statistic(sign * test.t)} ({numbers.p_equals(test.p, alpha)})"

@@ -37,6 +37,7 @@ def leaderboard_frame(comparison: Comparison) -> pd.DataFrame:
         "baseline": [c.baseline for c in entries],
         "status": ["failed" if c.failure else "finished" for c in entries],
         "metric": metric.name,
+        "could_be_best": [comparison.could_be_best.get(c.name, False) for c in entries],
     }
     if comparison.datasets is not None:
         table["mean_rank"] = [comparison.datasets.mean_ranks[c.name] for c in entries]
@@ -44,6 +45,8 @@ def leaderboard_frame(comparison: Comparison) -> pd.DataFrame:
         estimates = [c.estimate(part, metric) for c in entries]
         for suffix, field in (("", "value"), ("_low", "low"), ("_high", "high")):
             table[part + suffix] = [getattr(e, field, math.nan) for e in estimates]
+    footprints = pd.DataFrame([vars(c.footprint) for c in entries], dtype=float)
+    table |= footprints.dropna(axis=1, how="all").to_dict("list")
     return pd.DataFrame(table | {"run_id": [c.run_id for c in entries]})
 
 
@@ -106,6 +109,11 @@ def _remark(board: Leaderboard, entry: Entry) -> str:
     if entry is board.best:
         return "best" if len(board.models) > 1 else ""
     match = board.match(entry, board.best)
+    if board.has_field and entry in board.models:
+        if entry not in board.contenders:
+            return "ruled out, narrowly" if match and match.pair.negligible else "ruled out"
+        if not match or match.outcome == "undecided":
+            return "could be best"
     return pair_wording.outcome(match) if match else "untested" if board.rivals else ""
 
 
@@ -115,8 +123,9 @@ def leaderboard_caption(board: Leaderboard) -> str:
 
 
 def shortlist(board: Leaderboard, most: int) -> list[Entry]:
-    """The leading models and every baseline, in their order."""
-    models = [c for c in board.comparison.entries if not c.baseline][:most]
+    """The leading models, first those that could be best, and every baseline, in their order."""
+    models = [c for c in board.comparison.entries if not c.baseline]
+    models = sorted(models, key=lambda model: model not in board.contenders)[:most]
     models += filter(None, [board.finalized])
     return [c for c in board.comparison.entries if c.baseline or c in models]
 

@@ -2,6 +2,7 @@
 
 import dataclasses
 import os
+from collections.abc import Mapping
 
 import numpy as np
 import pandas as pd
@@ -12,6 +13,12 @@ from evaltrack._data.load import Use, load_dataset
 from evaltrack._data.rows import NO_ANSWER
 from evaltrack._digest import digest
 from evaltrack._errors import InputError, examples
+from evaltrack._external.answer_scores import (
+    from_arrays,
+    of_each_class,
+    of_one_class,
+    score_columns,
+)
 from evaltrack._external.answers import (
     blank_answers,
     read_answers,
@@ -22,7 +29,7 @@ from evaltrack._external.untrained import Untrained, reading_options
 from evaltrack._messages import note
 from evaltrack._metrics.predictions import Predictions
 from evaltrack._metrics.scored import Scored
-from evaltrack._metrics.scoring import choose_scoring
+from evaltrack._metrics.scoring import choose_scoring, find_metric
 from evaltrack._metrics.supplied import SuppliedMetric
 from evaltrack._models.spec import check_name
 from evaltrack._options.groups import CompareOptions, ScoringOptions
@@ -36,13 +43,15 @@ _MOST_SYSTEMS = 200
 
 def answer_records(options: CompareOptions) -> list[Record]:
     """A record for each system, and for the baselines."""
+    data, y, by_class = options.predictions, options.target, dict[str, pd.DataFrame]()
+    if isinstance(data, Mapping):
+        data, by_class = from_arrays(data, y)
     # What the rows are cut by is no system's answer.
-    reading = dataclasses.replace(reading_options(options), drop=(*options.drop, *options.by))
-    dataset = load_dataset(options.predictions, None, reading, Use(answers=True))
+    reading = reading_options(options)
+    reading = dataclasses.replace(reading, target=None, drop=(*options.drop, *options.by))
+    dataset = load_dataset(data, y, reading, Use(answers=True))
     if not dataset.rows.has_classes:
-        dataset = load_dataset(
-            options.predictions, None, dataclasses.replace(reading, task="regression")
-        )
+        dataset = load_dataset(data, y, dataclasses.replace(reading, task="regression"))
     rows, systems = dataset.rows, list(dataset.kinds)
     if len(systems) > _MOST_SYSTEMS:
         raise InputError(
@@ -54,11 +63,15 @@ def answer_records(options: CompareOptions) -> list[Record]:
     ):
         note(line)
     table, blank = dataset.table, blank_answers(dataset)
+    by_class = {name: own.iloc[rows.numbers] for name, own in by_class.items() if name in table}
     about_rows = [n for n in dataset.notices if n.code != Caution.SIMILAR_CATEGORIES.code]
     if options.blank == "skip" and blank.any(axis=None):
         asked = asked_of_all(blank)
         about_rows.append(skipped_notice(blank, len(asked)))
         rows, table, blank = rows.renumbered(asked), table.iloc[asked], blank.iloc[asked]
+        by_class = {name: own.iloc[asked] for name, own in by_class.items()}
+    numbers = score_columns(table.mask(blank), rows, _needs_scores(options))
+    table = table.drop(columns=[*numbers, *by_class])
     refuse_marked_answers(rows, table, reading)
     usual, given = choose_scoring(rows, ScoringOptions()).positive, rows.labels
     rows = with_ratings(rows, table, options.merge_labels)
@@ -71,17 +84,29 @@ def answer_records(options: CompareOptions) -> list[Record]:
     if usual is not None and options.positive is None and len(rows.labels) > 2:
         options = dataclasses.replace(options, positive=given[usual])
     scoring = choose_scoring(rows, options)
-    if options.decide is not None or scoring.metric.needs:
+    if (options.decide is not None or scoring.metric.needs) and len(table.columns) == len(systems):
         wanted = "--decide" if options.decide is not None else scoring.metric.name
-        raise InputError(f"{wanted} needs scores, and a table of answers has none.")
+        raise InputError(f"{wanted} needs scores or probabilities, and these answers are classes.")
     is_file = isinstance(options.predictions, str | os.PathLike)
     data = DataFacts.of(dataset, absolute_source(options.predictions) if is_file else None)
     untrained = Untrained(rows, scoring, data, recorded_options(options))
 
+    is_named = options.positive is not None
+    scored = {name: of_each_class(name, own, rows) for name, own in by_class.items()}
+    scored |= {
+        name: of_one_class(name, own, rows, scoring, is_named) for name, own in numbers.items()
+    }
+    answers = {name: (scoring.decided(own), list[Notice]()) for name, own in scored.items()}
+    for name, predicted, notices in read_answers(
+        table, blank[[*table]], rows, options.merge_labels
+    ):
+        answers[name] = predicted, notices
     records = []
-    for name, predicted, notices in read_answers(table, blank, rows, options.merge_labels):
+    for name in systems:
         check_name(name)
-        config = digest("answers", name, predicted.y_pred)
+        predicted, notices = answers[name]
+        scores = [] if predicted.y_score is None else [predicted.y_score]
+        config = digest("answers", name, predicted.y_pred, *scores)
         records.append(untrained.record(name, config, predicted, notices=(*about_rows, *notices)))
     if options.blank is None and blank.any(axis=None):
         require_rule_if_it_matters(records, blank)
@@ -90,6 +115,10 @@ def answer_records(options: CompareOptions) -> list[Record]:
     records += untrained.baselines()
     model_named(options.against, [record.name for record in records])
     return records
+
+
+def _needs_scores(options: CompareOptions) -> bool:
+    return options.metric is not None and bool(find_metric(options.metric).needs)
 
 
 def asked_of_all(blank: pd.DataFrame) -> np.ndarray:

@@ -17,7 +17,7 @@ from evaltrack._options.reading import DataOptions
 from evaltrack._warnings import Caution, Notice
 from evaltrack._words import counted
 
-_TRUTHS = (("0", "1"), ("False", "True"))
+TRUTHS = (("0", "1"), ("False", "True"))
 _MOST_MARKS = 3
 _SHORTEST_SCALE = 5
 _MOST_ADDED = 50  # more new numbers are amounts, and no ratings
@@ -41,7 +41,7 @@ def refuse_marked_answers(rows: Rows, table: pd.DataFrame, options: DataOptions)
     low, high = np.min(targets), np.max(targets)
     reach = max(high - low, _SHORTEST_SCALE)
     for name, column in table.items():
-        numbers = _as_numbers(column, options.merge_labels).dropna()
+        numbers = as_numbers(column, options.merge_labels).dropna()
         is_off = (numbers < low - reach) | (numbers > high + reach) | ((numbers < 0) & (low >= 0))
         counts = numbers[is_off & (numbers % 1 == 0)].value_counts()
         if 0 < len(counts) <= _MOST_MARKS and is_off.sum() == counts.sum() < len(numbers):
@@ -58,7 +58,7 @@ def with_ratings(rows: Rows, table: pd.DataFrame, merge_labels: bool) -> Rows:
     if rows.labels == ("0", "1") or not known:
         return rows
     for _, column in table.items():
-        given = set(_as_numbers(column, merge_labels).dropna())
+        given = set(as_numbers(column, merge_labels).dropna())
         added |= given - known if given & known else set()  # otherwise it is no system
     return rows if len(added) > _MOST_ADDED else with_classes(rows, (str(spell(n)) for n in added))
 
@@ -67,7 +67,7 @@ def _ratings(labels: Sequence[str]) -> list[float]:
     return list(map(float, labels)) if None not in map(label_number, labels) else []
 
 
-def _as_numbers(column: pd.Series, merge_labels: bool) -> pd.Series:
+def as_numbers(column: pd.Series, merge_labels: bool) -> pd.Series:
     """NaN where an answer is no number."""
     if column.dtype.kind in "if":
         return column.astype(float)
@@ -88,9 +88,9 @@ def read_answers(
 
 def _class_of(answer: str, labels: tuple[str, ...]) -> int | None:
     """True is 1, and 1 is True."""
-    if labels in _TRUTHS:
+    if labels in TRUTHS:
         return next(
-            (code for pair in _TRUTHS if (code := match_label(answer, pair)) is not None), None
+            (code for pair in TRUTHS if (code := match_label(answer, pair)) is not None), None
         )
     return match_label(answer, labels)
 
@@ -133,15 +133,15 @@ def _classes(
 
 
 def _numbers(name: str, column: pd.Series, rows: Rows, merge: bool) -> Predictions:
-    numbers = _as_numbers(column, merge)
-    if _as_numbers(column, True).isna().all():
+    numbers = as_numbers(column, merge)
+    if as_numbers(column, True).isna().all():
         raise InputError(
             f"The column {name!r} does not hold numbers. If it is no system, give it to --drop."
         )
     if len(lacking := rows.file_rows[numbers.isna().to_numpy()]):
         words = column[numbers.isna()].dropna().unique()
         fix = "fill them in, or give --blank skip"
-        if _as_numbers(column, True).count() > numbers.count():
+        if as_numbers(column, True).count() > numbers.count():
             fix = "give --merge-labels"
         elif len(words):
             fix = "fill them in, or give such words to --missing and add --blank skip"

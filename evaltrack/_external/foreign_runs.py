@@ -10,7 +10,6 @@ import pandas as pd
 
 from evaltrack._comparison.comparison import Comparison
 from evaltrack._comparison.of_scores import compare_scores
-from evaltrack._comparison.significance.deciding import ScoreDesign
 from evaltrack._errors import InputError, suggest
 from evaltrack._external.score_tables import bare_metric
 from evaltrack._options.groups import CompareOptions
@@ -49,7 +48,7 @@ def compare_foreign(
         title,
         scores,
         metric,
-        ScoreDesign(ratio, scores.index.get_level_values(0).nunique()),
+        ratio,
         options,
         against,
         run_ids,

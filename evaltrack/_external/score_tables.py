@@ -13,7 +13,6 @@ from evaltrack._comparison.comparison import Comparison
 from evaltrack._comparison.datasets import compare_datasets
 from evaltrack._comparison.of_records import model_named
 from evaltrack._comparison.of_scores import compare_scores
-from evaltrack._comparison.significance.deciding import ScoreDesign
 from evaltrack._data.names import fold_name
 from evaltrack._data.side_tables import read_table
 from evaltrack._errors import InputError, examples
@@ -26,8 +25,7 @@ from evaltrack._options.groups import CompareOptions
 from evaltrack._options.recorded import command_line, recorded_options
 
 _DATASET = ("dataset", "datasetid")
-_REPEAT = ("repeat", "repetition", "seed", "run")
-_SPLIT = ("split", "fold", *_REPEAT, "unnamed:0")
+_SPLIT = ("split", "fold", "repeat", "repetition", "seed", "run", "unnamed:0")
 _SUMMARY = re.compile(
     r"(overall |grand )?(mean|average|avg|median|std|stdev|sd|se|sem|var|variance|min|max|sum"
     r"|totals?|overall|count|standard (deviation|error))\.?( ?(dev|err|rank|score)s?\.?)?:?",
@@ -37,10 +35,10 @@ _MOST_MODELS = 200
 
 
 def compare_table(options: CompareOptions) -> Comparison:
-    scores, datasets, repeats = _read_scores(options)
+    scores, datasets = _read_scores(options)
     metric, against = bare_metric(options, scores), model_named(options.against, list(scores))
     if datasets.nunique() > 1:
-        comparison = _over_datasets(scores, datasets, repeats, metric, against, options)
+        comparison = _over_datasets(scores, datasets, metric, against, options)
     else:
         if options.test_ratio is None:
             raise InputError(
@@ -49,14 +47,13 @@ def compare_table(options: CompareOptions) -> Comparison:
             )
         is_file = isinstance(options.scores, str | os.PathLike)
         title = Path(options.scores).name if is_file else "scores"
-        table = ScoreDesign(options.test_ratio, repeats.nunique())
-        comparison = compare_scores(title, scores, metric, table, options, against)
+        comparison = compare_scores(title, scores, metric, options.test_ratio, options, against)
     command = command_line(["compare"], recorded_options(options))
     return comparison.placed(command=command)
 
 
-def _read_scores(options: CompareOptions) -> tuple[pd.DataFrame, pd.Series, pd.Series]:
-    """A line for each split and a column for each model; and each line's data set and repeat."""
+def _read_scores(options: CompareOptions) -> tuple[pd.DataFrame, pd.Series]:
+    """A line for each split and a column for each model; and each line's data set."""
     table = read_table(options.scores, options, as_text=(*_DATASET, *_SPLIT))
     for line in table.notes:
         note(line)
@@ -71,11 +68,7 @@ def _read_scores(options: CompareOptions) -> tuple[pd.DataFrame, pd.Series, pd.S
         _refuse_line_of_means(scores)
     datasets = _dataset_names(frame[dataset_keys])
     _check_places(frame[split_keys].dropna(axis=1, how="all"), datasets)
-    # A seed for each line is no repeat of folds.
-    repeats = [
-        key for key in split_keys if fold_name(key) in _REPEAT and frame[key].duplicated().any()
-    ]
-    return scores, datasets, frame[repeats[0]] if repeats else pd.Series(0, index=frame.index)
+    return scores, datasets
 
 
 def _without_remarks(frame: pd.DataFrame, keys: list[str]) -> pd.DataFrame:
@@ -184,7 +177,6 @@ def _dataset_names(columns: pd.DataFrame) -> pd.Series:
 def _over_datasets(
     scores: pd.DataFrame,
     datasets: pd.Series,
-    repeats: pd.Series,
     metric: Metric,
     against: str | None,
     options: CompareOptions,
@@ -193,8 +185,9 @@ def _over_datasets(
     within = {}
     for name, own in groups:
         if options.test_ratio is not None and len(own) > 1:
-            table = ScoreDesign(options.test_ratio, repeats[own.index].nunique())
-            within[name] = list(compare_scores(name, own, metric, table, options, against).pairs)
+            within[name] = list(
+                compare_scores(name, own, metric, options.test_ratio, options, against).pairs
+            )
     # Means over different splits could not be compared.
     complete = scores.where(scores.notna().all(axis=1), axis=0)
     means = complete.groupby(datasets, sort=False).mean()

@@ -1,12 +1,15 @@
 """The models side by side: their estimates, and their scores fold by fold."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from evaltrack._comparison.assessment import Part
+from evaltrack._comparison.comparison import Entry
 from evaltrack._display import tables, wording
 from evaltrack._display.colours import BASELINE, INK
 from evaltrack._display.leaderboard import Leaderboard
-from evaltrack._figures.chart import Chart, Key, rows_chart, styled
+from evaltrack._figures.chart import Chart, Key, rows_chart, styled, use_log_x
 
 _MOST_MODELS = 30
 _MOST_FOLDS = 100
@@ -69,4 +72,28 @@ def folds_chart(board: Leaderboard) -> Chart | None:
     for row, (entry, line) in enumerate(zip(folds, scores, strict=True)):
         y, colour = np.full(len(line), row), board.colour(entry)
         axes.plot(line, y, "o", color=colour, alpha=opacity + 0.2, mew=0, ms=5.5)
+    return chart
+
+
+@styled()
+def time_chart(board: Leaderboard, timed: Sequence[Entry]) -> Chart | None:
+    """Each model's score against the time that a fit takes. Numbers stand for the names."""
+    shown = [c for c in tables.shortlist(board, _MOST_MODELS) if c in timed and board.estimate(c)]
+    if len(shown) < 2:
+        return None
+    keys = [
+        Key(f"{place} {board.name(c)}", board.colour(c), "", "o", c not in board.contenders)
+        for place, c in enumerate(shown, 1)
+    ]
+    subtitle = "Filled points could be best, and hollow ones are ruled out."
+    chart = Chart("Score against time", subtitle, 230, keys)
+    axes = chart.panel("seconds to fit (log scale)", wording.measure(board.metric))
+    use_log_x(axes)
+    axes.margins(0.08)
+    for place, (entry, key) in enumerate(zip(shown, keys, strict=True), 1):
+        estimate = board.estimate(entry)
+        assert estimate and entry.footprint.fit_seconds
+        point = entry.footprint.fit_seconds, estimate.value
+        axes.plot(*point, ms=6, **key.style)
+        axes.annotate(str(place), point, (4, 3), textcoords="offset points", size=7)
     return chart

@@ -7,7 +7,7 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from evaltrack._comparison.significance.evidence import Basis
-from evaltrack._comparison.significance.table import intervals_for
+from evaltrack._comparison.significance.rows import RowsTest
 from evaltrack._data.rows import Rows
 from evaltrack._display import numbers, wording
 from evaltrack._display.colours import INK, NEUTRAL
@@ -61,9 +61,7 @@ def paired_replicates(board: Leaderboard, match: PairView) -> Replicates | None:
         else:
             return None
         gap = metric.value(first) - metric.value(second)
-        evidence = intervals_for(one.test).on_held_out(
-            first, second, gap, metric, board.comparison.alpha
-        )
+        evidence = RowsTest().on_held_out(first, second, gap, metric, board.comparison.alpha)
         evidence = evidence.possible_for(metric)
         a, b = metric.replicates(first), metric.replicates(second)
         kind, ends = "Test-row bootstrap", np.array([evidence.low, evidence.high])

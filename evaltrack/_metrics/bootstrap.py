@@ -10,14 +10,13 @@ from evaltrack._metrics.estimate import (
     Estimate,
     bootstrap_interval,
     mean_of_defined,
-    spread,
-    t_quantile,
     unseen_effect,
     within_range,
 )
 from evaltrack._metrics.losses import ERROR_RATE, MSE
 from evaltrack._metrics.metric import Metric
 from evaltrack._metrics.scored import REPLICATES, Scored
+from evaltrack.stats._result import spread, t_quantile
 
 
 def refit_values(metric: Metric, refits: Sequence[Scored]) -> np.ndarray:

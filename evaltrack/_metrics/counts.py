@@ -7,9 +7,10 @@ from typing import Any
 import numpy as np
 
 from evaltrack._data.rows import Rows
-from evaltrack._metrics.estimate import effective_count, t_quantile, wilson
+from evaltrack._metrics.estimate import effective_count, wilson
 from evaltrack._metrics.metric import SumMetric, divided
 from evaltrack._metrics.scored import Scored, Units
+from evaltrack.stats._result import t_quantile
 
 
 def class_sums(scored: Scored, units: Units) -> np.ndarray:

@@ -9,6 +9,8 @@ from scipy import special
 
 from evaltrack._metrics.metric import Metric
 from evaltrack._metrics.scored import Scored
+from evaltrack.stats._classic import RULE_OF_THREE
+from evaltrack.stats._result import spread, t_quantile
 
 _Z = 1.959963984540054
 _FEW_UNITS = 10
@@ -38,21 +40,6 @@ def mean_of_defined(values: np.ndarray) -> float:
     return float(defined.mean()) if len(defined) else math.nan
 
 
-def spread(values: np.ndarray, magnitude: float = 0.0) -> float:
-    """The sample standard deviation: exactly 0 where the values differ only by rounding."""
-    deviation = float(np.std(values, ddof=1))
-    return deviation if deviation > 1e-12 * max(magnitude, float(np.abs(values).max())) else 0.0
-
-
-def corrected_error(deviation: float, folds: int, test_ratio: float) -> float:
-    """The standard error of a mean over folds whose training sets overlap (Nadeau and Bengio)."""
-    return deviation * math.sqrt(1 / folds + test_ratio)
-
-
-def t_quantile(df: float, probability: float) -> float:
-    return float(special.stdtrit(df, probability))
-
-
 def expanded_percentiles(replicates: np.ndarray, units: int, alpha: float) -> np.ndarray:
     """A bootstrap interval. With few units, plain percentiles are too narrow (Hesterberg 2015)."""
     reach = math.sqrt(units / (units - 1)) * t_quantile(units - 1, 1 - alpha / 2)
@@ -78,14 +65,6 @@ def within_range(metric: Metric, value: float, low: float, high: float) -> tuple
     if math.isnan(low + high):
         return math.nan, math.nan
     return float(min(max(low, metric.low), value)), float(max(min(high, metric.high), value))
-
-
-def row_interval(metric: Metric, scored: Scored, centre: float) -> tuple[float, float]:
-    """Wilson's for proportions of plain rows, and otherwise the bootstrap's."""
-    if scored.rows.are_plain and (proportion := metric.proportion(scored)):
-        return within_range(metric, centre, *wilson(*proportion))
-    limits = bootstrap_interval(metric, scored, metric.replicates(scored), centre, centre)
-    return within_range(metric, centre, *limits)
 
 
 def bootstrap_interval(
@@ -130,16 +109,7 @@ def units_behind(metric: Metric, scored: Scored) -> int:
 
 def unseen_effect(metric: Metric, scored: Scored, value: float) -> float:
     """How far what n rows never showed could move the metric: the rule of three."""
-    return 3 / units_behind(metric, scored) * metric.reach(value)
-
-
-def holm(p_values: np.ndarray) -> np.ndarray:
-    """Holm's (1979) adjusted p-values. An undefined p is no test, and stays undefined."""
-    adjusted = np.full(len(p_values), np.nan)
-    order = np.argsort(p_values, kind="stable")[: np.isfinite(p_values).sum()]
-    factors = np.arange(len(order), 0, -1)
-    adjusted[order] = np.minimum(np.maximum.accumulate(factors * p_values[order]), 1)
-    return adjusted
+    return RULE_OF_THREE / units_behind(metric, scored) * metric.reach(value)
 
 
 def effective_count(weights: np.ndarray) -> float:

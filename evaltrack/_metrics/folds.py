@@ -1,7 +1,7 @@
 """Cross-validated metrics: each fold's value, how they combine, and how each row moves them."""
 
 import weakref
-from collections.abc import Callable, Hashable, Mapping
+from collections.abc import Callable, Hashable
 from functools import cached_property, partial
 from typing import Any
 
@@ -12,20 +12,16 @@ from evaltrack._metrics.metric import Metric
 from evaltrack._metrics.predictions import Predictions
 from evaltrack._metrics.scored import Scored, Units, Value
 from evaltrack._splits.table import Splits
+from evaltrack.stats._rows import Variation
 
 _OF_SPLITS = weakref.WeakKeyDictionary[Splits, dict[Hashable, Any]]()
 
 
 class CrossValidation:
-    """A model's out-of-fold predictions.
+    """A model's out-of-fold predictions, which follow `splits.tested`."""
 
-    `predicted` follows `splits.tested`. `train` has each fold's scores on its training rows.
-    """
-
-    def __init__(
-        self, splits: Splits, predicted: Predictions, train: Mapping[str, np.ndarray] | None = None
-    ) -> None:
-        self.splits, self._train = splits, train or {}
+    def __init__(self, splits: Splits, predicted: Predictions) -> None:
+        self.splits = splits
         self.pooled = Scored(splits.tested_rows, predicted)  # all the folds, of all repeats
 
     def shared(self, key: Hashable, compute: Callable[[], Value]) -> Value:
@@ -83,9 +79,6 @@ class CrossValidation:
 
         return self.pooled.once((metric, "jackknife"), jackknife)
 
-    def train_values(self, metric: Metric) -> np.ndarray | None:
-        return self._train.get(metric.name)
-
     def _repeat_values(self, metric: Metric) -> np.ndarray:
         return self.pooled.once(
             (metric, "repeats"), lambda: np.array([metric.value(rows) for rows, _ in self.repeats])
@@ -127,3 +120,18 @@ def _units_by_repeat(cv: CrossValidation, most: int) -> list[Units]:
     by_number = np.zeros(numbers[-1] + 1, np.intp)
     by_number[numbers] = units.of_row
     return [Units(by_number[scored.rows.numbers], units.count) for scored, _ in cv.repeats]
+
+
+def variation_on_rows(metric: Metric, scored: Scored) -> Variation:
+    """With the fits taken as given."""
+    return Variation(influences_on_rows(metric, scored), in_time=scored.rows.times is not None)
+
+
+def variation_on_folds(metric: Metric, cv: CrossValidation) -> Variation:
+    splits = cv.splits
+    return Variation(
+        influences_on_folds(metric, cv),
+        cv.fold_pseudo_values(metric) if splits.has_fold_spread else np.empty(0),
+        len(splits.tested) / len(splits.first_tests),  # a splitter may test rows unevenly
+        splits.rows.times is not None,
+    )

@@ -8,8 +8,9 @@ from typing import Any, Self
 import numpy as np
 
 from evaltrack._data.rows import Rows
-from evaltrack._metrics.metric import SumMetric, divided
-from evaltrack._metrics.scored import Scored, Units
+from evaltrack._metrics.metric import SumMetric, divided, evenly_by_fold
+from evaltrack._metrics.scored import EVERY_UNIT, Scored, Units
+from evaltrack.stats._rows import influences_on_mean
 
 _EPSILON = np.finfo(float).eps
 
@@ -17,7 +18,7 @@ _EPSILON = np.finfo(float).eps
 class RowMean(SumMetric):
     """A metric that is the mean of a loss for each row."""
 
-    is_row_mean = True
+    is_row_mean, most_units = True, EVERY_UNIT
 
     def of_rows(self, scored: Scored) -> np.ndarray:
         raise NotImplementedError
@@ -31,6 +32,14 @@ class RowMean(SumMetric):
 
     def of_sums(self, sums: np.ndarray, whole: np.ndarray) -> np.ndarray:
         return divided(*sums.T)
+
+    def influences(self, scored: Scored, units: Units, folds: Units | None = None) -> np.ndarray:
+        if self.is_row_mean and not self.lacking(scored):
+            weights = scored.weighted() if folds is None else evenly_by_fold(scored, folds)
+            moved = influences_on_mean(self.of_rows(scored), weights, units.of_row, units.count)
+            if np.isfinite(moved).all():  # otherwise one unit has all the weight
+                return moved
+        return super().influences(scored, units, folds)
 
 
 class ShareOfRows(RowMean):
@@ -99,7 +108,7 @@ class MeanError(RowMean):
 
 
 class RootMeanError(MeanError):
-    is_row_mean = False
+    is_row_mean, root = False, 2
 
     def of_sums(self, sums: np.ndarray, whole: np.ndarray) -> np.ndarray:
         return np.sqrt(super().of_sums(sums, whole))

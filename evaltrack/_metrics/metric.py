@@ -37,6 +37,7 @@ class Metric:
     costs: np.ndarray | None = None
 
     is_row_mean: ClassVar[bool] = False
+    root: ClassVar[int] = 1  # 2 for the square root of a mean loss
     # Each of these costs a call of `value`, unless a subclass knows better.
     resamples: ClassVar[int] = 200
     most_units: ClassVar[int] = 63
@@ -176,15 +177,18 @@ def divided(above: np.ndarray, below: np.ndarray, otherwise: float = np.nan) -> 
     return np.divide(above, below, out=np.full(np.shape(above), otherwise, float), where=below > 0)
 
 
-def _evenly_by_fold(scored: Scored, folds: Units) -> Scored:
-    """Weighted so that each fold counts the same, whatever its size."""
+def evenly_by_fold(scored: Scored, folds: Units) -> np.ndarray:
+    """The rows' weights, scaled so that each fold counts the same, whatever its size."""
+    weights = scored.weighted(np.ones(len(scored)))
+    return divided(weights, folds.total(weights)[folds.of_row], 0)
 
+
+def _with_even_folds(scored: Scored, folds: Units) -> Scored:
     def compute() -> Scored:
-        weights = scored.weighted(np.ones(len(scored)))
-        weights = divided(weights, folds.total(weights)[folds.of_row], 0)
-        return Scored(dataclasses.replace(scored.rows, weights=weights), scored.predicted)
+        rows = dataclasses.replace(scored.rows, weights=evenly_by_fold(scored, folds))
+        return Scored(rows, scored.predicted)
 
-    return scored.once((_evenly_by_fold, folds), compute)
+    return scored.once((_with_even_folds, folds), compute)
 
 
 class SumMetric(Metric):
@@ -221,7 +225,7 @@ class SumMetric(Metric):
     def influences(self, scored: Scored, units: Units, folds: Units | None = None) -> np.ndarray:
         """The jackknife's. A unit that the metric hangs on may move it by all of its reach."""
         if folds is not None:
-            scored = _evenly_by_fold(scored, folds)
+            scored = _with_even_folds(scored, folds)
         value = self.value(scored)
         others = np.nan_to_num(
             self.without_each(scored, units), nan=value - self.sign * self.reach(value)

@@ -11,7 +11,7 @@ from scipy import sparse
 from evaltrack._data.rows import Rows
 from evaltrack._digest import digest
 from evaltrack._metrics.metric import Metric, divided
-from evaltrack._metrics.scored import MOST_UNITS, REPLICATES, Scored, Units
+from evaltrack._metrics.scored import EVERY_UNIT, REPLICATES, Scored, Units
 
 _MOST_THRESHOLDS = 100
 # The positives at each falling threshold, the negatives above it and at it, and all negatives.
@@ -90,7 +90,7 @@ class RankingMetric(Metric):
 
     either_side: bool = False  # which of two classes is positive makes no difference
 
-    resamples, most_units = REPLICATES, MOST_UNITS
+    resamples, most_units = REPLICATES, EVERY_UNIT
 
     def value(self, scored: Scored) -> float:
         return float(self.by_unit(scored, scored.whole)[0])

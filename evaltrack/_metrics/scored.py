@@ -2,6 +2,7 @@
 
 import functools
 import itertools
+import sys
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass
 from typing import Any, TypeVar
@@ -13,6 +14,7 @@ from evaltrack._metrics.predictions import Predictions
 
 REPLICATES = 1000
 MOST_UNITS = 2000
+EVERY_UNIT = sys.maxsize  # for a metric whose influences cost no more than its value
 Value = TypeVar("Value")
 
 

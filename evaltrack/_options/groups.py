@@ -116,7 +116,7 @@ class VerdictOptions:
     test: str | None = option(
         VERDICT,
         "TEST",
-        "The test that decides: rows (default), fold, corrected-t, paired-t, mcnemar or 5x2cv.",
+        "The test that decides: rows (default), corrected-t, paired-t, mcnemar or 5x2cv.",
     )
     rope: float | None = option(
         VERDICT, "X", "The largest difference that does not matter.", values.non_negative
@@ -155,7 +155,12 @@ class CompareOptions(ReadOptions, PairingOptions):
         values.text_or_object,
         names_file=True,
     )
-    target: str | None = as_in_run("target")
+    target: Any = option(
+        PREDICTIONS,
+        "COL",
+        "The column with the truth. In Python, or an array.",
+        values.text_or_object,
+    )
     drop: tuple[str, ...] = as_in_run("drop")
     id: Any = as_in_run("id")
     group: Any = as_in_run("group")

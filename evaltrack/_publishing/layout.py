@@ -110,6 +110,7 @@ def _model_metrics(assessment: Assessment) -> Metrics:
         yield from _defined({name: cv.value(each) for name, each in scoring.metrics.items()}, "cv/")
         if record.splits.design.scores_each_fold:
             yield from _series(f"by_fold/{metric.name}", cv.fold_values(metric))
+    yield from ((key, x, 0) for key, x in vars(record.footprint).items() if x is not None)
     if record.train is not None:
         yield from _defined(record.train.mean().to_dict(), "train/")
     for part in ("held_out", "held_out_ensemble"):

@@ -87,7 +87,7 @@ def write_comparison(
     board = runs_url("", experiment_id, view.key)[1:] if view and has_board else None
     content = layout.comparison_content(report, options, board)
     writer.drain()
-    _say_saved(writer, comparison, run)
+    _amend_models(writer, comparison, run)
     writer.write(key, content)
     if record:
         writer.update_ui(settle, record)
@@ -97,13 +97,18 @@ def write_comparison(
     return report
 
 
-def _say_saved(writer: Writer, comparison: Comparison, study: StoredRun | None) -> None:
-    """A model's page is written before it is known which models are saved."""
-    for name in comparison.saved_models:
-        entry = comparison.entry(name)
-        if entry.assessment and entry.run_id and _is_of(entry.assessment.record, study):
-            note = notes.model_note(entry.assessment, saved=True)
-            writer.amend(entry.run_id, Content(description=note))
+def _amend_models(writer: Writer, comparison: Comparison, study: StoredRun | None) -> None:
+    """A model's run is written before it is known which are saved, and which could be best."""
+    for entry in comparison.models:
+        if not (entry.assessment and entry.run_id and _is_of(entry.assessment.record, study)):
+            continue
+        content = Content()
+        if entry.name in comparison.saved_models:
+            content.description = notes.model_note(entry.assessment, saved=True)
+        if len(comparison.could_be_best) > 1 and entry.name in comparison.could_be_best:
+            content.tags[tags.COULD_BE_BEST] = str(comparison.could_be_best[entry.name]).lower()
+        if content.description or content.tags:
+            writer.amend(entry.run_id, content)
 
 
 def write_records(

@@ -16,7 +16,15 @@ from evaltrack._metrics.scoring import Scoring
 from evaltrack._metrics.supplied import SuppliedMetric
 from evaltrack._metrics.table import built_in_metrics
 from evaltrack._record import legacy, parquet
-from evaltrack._record.record import DataFacts, Origin, Record, Searched, Thresholds, Tuning
+from evaltrack._record.record import (
+    DataFacts,
+    Footprint,
+    Origin,
+    Record,
+    Searched,
+    Thresholds,
+    Tuning,
+)
 from evaltrack._splits.make import DESIGNS
 from evaltrack._splits.table import Splits
 from evaltrack._warnings import Notice
@@ -81,6 +89,7 @@ def _facts(record: Record) -> dict[str, Any]:
         "decide": scoring.decision.option,
         "calibrated": scoring.calibrated,
         "thresholds": record.thresholds and dataclasses.asdict(record.thresholds),
+        "footprint": dataclasses.asdict(record.footprint),
         "scores": score_kind,
         "sealed": record.sealed,
         "splits": {
@@ -195,6 +204,7 @@ class Decoder:
             active_curve=_table(facts["active_curve"]),
             tuning=tuning and _tuning(tuning),
             thresholds=facts["thresholds"] and Thresholds(**facts["thresholds"]),
+            footprint=Footprint(**facts["footprint"] or {}),
             sealed=facts["sealed"],
             origin=origin,
             drift=tuple(Shift(**each) for each in facts["drift"]),

@@ -34,6 +34,7 @@ _ADDED_KEYS: dict[str, Any] = {
     "empty_rows": [],
     "drift": [],
     "row_history": None,
+    "footprint": None,
 }
 # The one view of an experiment in 0.1.0. The links which that release printed open it.
 FIRST_VIEW = "leaderboard"
@@ -49,11 +50,18 @@ def upgraded_facts(stored: dict[str, Any]) -> dict[str, Any]:
     facts = _ADDED_KEYS | stored
     facts["splits"] = {"carried": False} | facts["splits"]
     facts["tuning"] = facts["tuning"] and {"searched": []} | facts["tuning"]
+    facts["options"] = without_fold_test(facts["options"])
     if facts["native_labels"] is None:
         are_truths = facts["labels"] == ["False", "True"] and facts["data"]["source"] is None
         plain = plain_labels(tuple(facts["labels"])).tolist()
         facts["native_labels"] = [False, True] if are_truths else plain
     return facts
+
+
+def without_fold_test(options: dict[str, Any]) -> dict[str, Any]:
+    """A run's or a study file's options. Up to 0.7.0 they could name a test that is gone."""
+    is_gone = str(options.get("test")).strip().lower() == "fold"
+    return {key: value for key, value in options.items() if key != "test" or not is_gone}
 
 
 def lacks_time_order(splits: Splits, roles: Collection[str] = ()) -> bool:

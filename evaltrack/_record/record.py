@@ -14,6 +14,7 @@ from evaltrack._splits.table import Splits
 from evaltrack._warnings import Notice
 
 INNER_FITS = "inner_fits"
+TIMED_ROWS = 1000
 
 
 @dataclass(frozen=True)
@@ -95,6 +96,15 @@ class Thresholds:
     folds: list[float | None]
 
 
+@dataclass(frozen=True)
+class Footprint:
+    """What a model takes to fit, to ask and to keep, features included. None where not known."""
+
+    fit_seconds: float | None = None  # the mean over the folds, for values that are already tuned
+    predict_seconds: float | None = None  # for TIMED_ROWS rows
+    saved_bytes: int | None = None  # of the fitted model, as it would be saved
+
+
 class LeftOut(NamedTuple):
     """What a refit on resampled training rows said of those that its draw left out."""
 
@@ -127,6 +137,7 @@ class Record:
     active_curve: pd.DataFrame | None = None  # the same, where the model chose the rows
     tuning: Tuning | None = None
     thresholds: Thresholds | None = None
+    footprint: Footprint = Footprint()
     sealed: bool = False
     failure: str | None = None  # the traceback, if the model failed
     private_failure: str | None = None  # the error's message, which is never stored

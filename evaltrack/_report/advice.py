@@ -7,11 +7,14 @@ from typing import Literal
 from evaltrack._comparison.assessment import Part
 from evaltrack._comparison.comparison import Entry
 from evaltrack._display import numbers, pair_wording, wording
+from evaltrack._display.cheapest import Saving, cheapest
 from evaltrack._display.leaderboard import Leaderboard
 from evaltrack._display.text import visible
+from evaltrack._record.record import TIMED_ROWS
 from evaltrack._words import listed
 
 Tone = Literal["clear", "open", "bad"]
+_MOST_NAMED = 5
 
 
 def headline(board: Leaderboard) -> tuple[str, Tone]:
@@ -38,20 +41,72 @@ def headline(board: Leaderboard) -> tuple[str, Tone]:
         beats = verb.get(against.outcome, "does not beat")
         return f"{subject} {beats} the baseline {board.name(against.other)}.", "bad"
 
-    if close := others("undecided", "untested"):
+    if board.has_field and len(board.contenders) > 1:
+        return _could_be_best(board, best, leads)
+    if board.has_field and not any(m.pair.negligible for m in board.rivals):
+        return f"Use {name}: it {leads}, and {_ruled_out(board)}.", "clear"
+    if not board.has_field and (close := others("undecided", "untested")):
         return f"Use {name}: it {leads}, but may be no better than {close}.", "open"
-    if same := others("equivalent"):
+    if not board.has_field and (same := others("equivalent")):
         return f"Use {name}: it {leads}, but is practically the same as {same}.", "clear"
     if len(board.models) == 1:
         return f"Use {name}: it is the only model with a score.", "clear" if against else "open"
     if not board.rivals:
         return f"{name} {leads}, but was not tested against the other models.", "open"
-    if len(board.rivals) < len(board.models) - 1:
-        return f"{name} {leads} and beats {others('better')}; the rest were not tested.", "open"
     if slight := [board.name(m.other) for m in board.rivals if m.pair.negligible]:
         return f"Use {name}, though it beats {listed(slight)} by too little to matter.", "clear"
-    beaten = others("better") if len(board.rivals) < 3 else "every other model"
-    return f"Use {name}: it is better than {beaten}.", "clear"
+    return f"Use {name}: it is better than {others('better')}.", "clear"
+
+
+def _could_be_best(board: Leaderboard, best: Entry, leads: str) -> tuple[str, Tone]:
+    name, saving = board.name(best), cheapest(board)
+    names = listed([board.name(model) for model in board.contenders], _MOST_NAMED)
+    advice = f"use {name}, which {leads}"
+    if saving and saving.model is best:
+        advice += f" and {saving.phrase} than {board.name(saving.than)}"
+    elif saving:
+        advice += f", or {board.name(saving.model)}, which {saving.phrase}"
+    close = [match for match in board.rivals if match.other in board.contenders]
+    are_alike = bool(close) and all(match.outcome == "equivalent" for match in close)
+    count = len(board.contenders)
+    sentence = f"{count} models could be best ({names}), and {_ruled_out(board)}: {advice}."
+    return sentence, "clear" if are_alike else "open"
+
+
+def _ruled_out(board: Leaderboard) -> str:
+    count = len(board.models) - len(board.contenders)
+    if len(board.contenders) == 1:
+        return f"the other {count} models are ruled out"
+    return f"{count or 'none'} {'is' if count < 2 else 'are'} ruled out"
+
+
+def _cheaper(board: Leaderboard) -> str | None:
+    """What the cheaper model saves, and the most that it may give up."""
+    if not (saving := _worth_saving(board)):
+        return None
+    name, than = board.name(saving.model), board.name(saving.than)
+    if saving.model is board.best:
+        return None if board.has_field else f"{name} also {saving.phrase} than {than}."
+    ours, theirs = saving.model.footprint, saving.than.footprint
+    verb, quick, slow = "fits", ours.fit_seconds, theirs.fit_seconds
+    if verb not in saving.ratios:
+        verb = f"predicts {TIMED_ROWS:,} rows"
+        quick, slow = ours.predict_seconds, theirs.predict_seconds
+    sentence = (
+        f"{name} is far cheaper: it {verb} in {numbers.duration(quick)}, against "
+        f"{numbers.duration(slow)} for {than}."
+    )
+    match = board.match(saving.than, saving.model)
+    if match and (evidence := match.pair.findings.decisive) and math.isfinite(evidence.low):
+        most = max(board.metric.sign * end for end in match.difference(evidence)[1:])
+        sentence += f" Its {visible(board.metric.title)} may be up to {board.digits(most)} worse."
+    return sentence
+
+
+def _worth_saving(board: Leaderboard) -> Saving | None:
+    """None once a model is chosen, or where none is of use."""
+    against = board.against_baseline
+    return None if board.finalized or (against and against.outcome != "better") else cheapest(board)
 
 
 def _awaits_finalizing(board: Leaderboard, model: Entry) -> bool:
@@ -92,6 +147,7 @@ def conclusions(board: Leaderboard) -> list[str]:
         _ranked_higher(board),
         _baseline(board),
         None if is_useless or board.finalized else _figure_to_report(board, board.best),
+        _cheaper(board),
         _friedman(board),
         board.comparison.splits and wording.history_text(board.comparison.splits.rows.history),
     ]
@@ -120,6 +176,8 @@ def _baseline(board: Leaderboard) -> str | None:
     p = f"Holm {numbers.p_equals(match.pair.p_holm, board.comparison.alpha)}"
     which = "the strongest baseline" if match.other is strongest else "the baseline"
     baseline = f"{which}, {board.name(match.other)}"
+    # The headline may have named several.
+    it = board.name(match.one) if board.has_field and len(board.contenders) > 1 else "It"
     if match.outcome == "better":
         small = ", too little to matter" if match.pair.negligible else ""
         held_out = match.pair.findings.held_out
@@ -128,7 +186,7 @@ def _baseline(board: Leaderboard) -> str | None:
         if held_out and held_out.on is not evidence.on and not _is_ensemble(match.one):
             lead = board.metric.sign * match.difference(held_out)[0]
             also = f" Its held-out lead is {board.digits(lead)}."
-        return f"It beats {baseline}, by {gap} {on} ({p}){small}.{also}"
+        return f"{it} beats {baseline}, by {gap} {on} ({p}){small}.{also}"
     if match.outcome == "worse":
         return f"It is worse than {baseline}, by {gap} {on} ({p}). Do not use it."
     if match.outcome == "equivalent":
@@ -188,10 +246,21 @@ def next_commands(board: Leaderboard) -> list[tuple[str, str]]:
     provenance, commands = board.comparison.provenance, []
     best = board.chosen or next(iter(board.comparison.models), None)
     if best and best.run_id and best.assessment and _awaits_finalizing(board, best):
-        metric = best.assessment.record.scoring.metric
-        own = f" --metric {shlex.quote(str(metric.option))}" if ":" in (metric.option or "") else ""
-        commands.append(("Finalize", f"evaltrack finalize {best.run_id[:8]}{own}"))
+        commands.append(("Finalize", f"evaltrack finalize {best.run_id[:8]}{_own_metric(best)}"))
     if best and best.run_id and best.name in board.comparison.saved_models:
         run = best.run_id[:8]
         commands.append(("Predict", f"evaltrack predict {run} NEW.csv --output labelled.csv"))
+    cheap = saving.model if (saving := _worth_saving(board)) else None
+    if cheap and cheap is not best and cheap.run_id and commands:
+        if cheap.name in board.comparison.saved_models:
+            command = f"evaltrack predict {cheap.run_id[:8]} NEW.csv --output labelled.csv"
+        else:
+            command = f"evaltrack finalize {cheap.run_id[:8]}{_own_metric(cheap)}"
+        commands.append(("Cheaper", command))
     return [(label, command + provenance.store_flags) for label, command in commands]
+
+
+def _own_metric(model: Entry) -> str:
+    """The flag for a metric whose code a record does not keep."""
+    option = model.assessment.record.scoring.metric.option if model.assessment else None
+    return f" --metric {shlex.quote(option)}" if option and ":" in option else ""

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 import numpy as np
 
 from evaltrack._analyses.analysis import OfModels
+from evaltrack._analyses.best import BestSet
 from evaltrack._analyses.datasets import Datasets
 from evaltrack._analyses.details import ModelDetails, ScoreQuality
 from evaltrack._analyses.drift import Drift
@@ -37,6 +38,7 @@ if TYPE_CHECKING:
 ANALYSES: tuple[type[OfModels], ...] = (
     Drift,
     Standings,
+    BestSet,
     Pairs,
     Datasets,
     BySegment,

@@ -65,6 +65,11 @@ class Journal:
     def get(self, key: str) -> bytes:
         return (self.folder / key).read_bytes()
 
+    def size(self, key: str) -> int:
+        """0 where there is none."""
+        file = self.folder / key
+        return file.stat().st_size if file.exists() else 0
+
     def kept(self) -> set[str]:
         return {file.name for file in self.folder.iterdir()}
 

@@ -1,5 +1,6 @@
 """Read a model's finished fits back from the journal, as the parts of its record."""
 
+import dataclasses
 import pickle
 from collections.abc import Iterable
 from functools import cached_property
@@ -11,7 +12,7 @@ import pandas as pd
 from evaltrack._errors import examples
 from evaltrack._metrics.predictions import Predictions, joined
 from evaltrack._models.answers import vote
-from evaltrack._record.record import INNER_FITS, LeftOut, Thresholds, Tuning
+from evaltrack._record.record import INNER_FITS, TIMED_ROWS, Footprint, LeftOut, Thresholds, Tuning
 from evaltrack._runners import tuning
 from evaltrack._runners.journal import Journal
 from evaltrack._runners.plan import fits_of, searches
@@ -73,10 +74,11 @@ class ModelFits:
 
     def record_fields(self) -> dict[str, Any]:
         study, folds = self.study, range(len(self.study.splits.folds))
-        tests, trains, unconverged = [], [], 0
+        tests, trains, seconds, unconverged = [], [], [], 0
         for result in [self.of("final")] if not folds else (self.of("cv", n) for n in folds):
             tests += [result.test] if result.test else []
             trains.append(result.train)
+            seconds += [] if result.fit_seconds is None else [result.fit_seconds]
             unconverged += not result.converged
         curve_folds = range(len(study.curve_folds))
         is_active = study.active_learning and not self.model.baseline
@@ -87,6 +89,7 @@ class ModelFits:
             "curve": self.curve(curve_folds),
             "active_curve": self.curve(curve_folds, active=True) if is_active else None,
             "tuning": tuned,
+            "footprint": self._footprint(seconds),
             "params": self.model.params_with(self._final_choice if self.model.tuned else 0),
             "notices": tuple(self._notices(unconverged, len(trains), tuned)),
         }
@@ -104,6 +107,24 @@ class ModelFits:
             replicates = (self.of("bootstrap", number) for number in range(study.bootstrap))
             fields["bootstrap"] = tuple(result.held_out for result in replicates)
         return fields
+
+    def _footprint(self, fit_seconds: list[float]) -> Footprint:
+        splits, embedding = self.study.splits, self.model.embedding
+        if not fit_seconds:
+            return Footprint()
+        sizes = [self.journal.size(key) for key in self._model_keys]
+        saved = sum(sizes) + (embedding.saved_bytes if embedding else 0)
+        footprint = Footprint(saved_bytes=saved if sizes and all(sizes) else None)
+        if embedding and embedding.seconds is None:  # most of its time is not known
+            return footprint
+        first = self.of("cv" if splits.folds else "final")
+        a_row = first.encoding_seconds + ((embedding and embedding.seconds) or 0)
+        rows = np.mean([*map(splits.train_size, splits.folds)] or len(splits.training))
+        return dataclasses.replace(
+            footprint,
+            fit_seconds=float(np.mean(fit_seconds) + a_row * rows),
+            predict_seconds=first.predict_seconds and first.predict_seconds + a_row * TIMED_ROWS,
+        )
 
     def _deciding_fields(self, notices: tuple[Notice, ...]) -> dict[str, Any]:
         fits = [fit for fit in fits_of(self.study, self.number) if fit.purpose in ("cv", "final")]
@@ -125,10 +146,15 @@ class ModelFits:
         return {"notices": notices, "thresholds": Thresholds(final, of_folds), "params": params}
 
     def fitted_models(self) -> list[bytes]:
-        purpose = self.study.keeps
-        assert purpose is not None
+        return [self.journal.get(key) for key in self._model_keys]
+
+    @property
+    def _model_keys(self) -> list[str]:
+        """Of the fits that make up its saved form."""
+        if (purpose := self.study.keeps) is None:
+            return []
         count = len(self.study.splits.folds) if purpose == "cv" else 1
-        return [self.journal.get(Fit(self.number, purpose, n).model_key) for n in range(count)]
+        return [Fit(self.number, purpose, n).model_key for n in range(count)]
 
     def _ensemble(self) -> Predictions:
         members = (self.of("cv", number).held_out for number in range(len(self.study.splits.folds)))

@@ -12,7 +12,6 @@ from typing import NamedTuple
 import numpy as np
 
 from evaltrack._errors import RunError
-from evaltrack._metrics.estimate import t_quantile
 from evaltrack._metrics.predictions import Predictions, joined
 from evaltrack._models.answers import UNSEEN_MARGIN
 from evaltrack._record.record import Record
@@ -20,6 +19,7 @@ from evaltrack._runners.journal import Journal
 from evaltrack._runners.model_fits import ModelFits
 from evaltrack._runners.study import Fit, Study
 from evaltrack._runners.workers import Workers
+from evaltrack.stats._result import t_quantile
 
 _ROWS_FOR_IDENTITY = 20  # so that answers do not agree by luck
 _ROWS_FOR_SCORE = 100

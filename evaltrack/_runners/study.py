@@ -1,5 +1,6 @@
 """A study as the workers get it, and the name of each of its fits."""
 
+import time
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Literal, NamedTuple
@@ -66,6 +67,10 @@ class FitResult:
     converged: bool = True
     threshold: float | None = None  # where it was tuned
     fell_short: bool = False  # of rows for its calibration or its threshold
+    fit_seconds: float | None = None
+    # These two are measured in a model's first fit alone.
+    predict_seconds: float | None = None
+    encoding_seconds: float = 0  # for a row: presets encode all the rows once, before any fit
 
 
 @dataclass(frozen=True, eq=False)
@@ -130,11 +135,21 @@ class Study:
             else np.nan
         )
 
-    @cached_property
+    @property
     def encoded(self) -> Any:
+        return self._encoding[0]
+
+    @property
+    def encoding_seconds(self) -> float:
+        """For one row, without an embedding's encoder."""
+        return self._encoding[1] / len(self.splits.rows)
+
+    @cached_property
+    def _encoding(self) -> tuple[Any, float]:
         embeddings = [model.embedding for model in self.models if model.embedding]
         vectors = {each.source.key: each.vectors for each in embeddings}
-        return encode(self.dataset.table, self.dataset.kinds, vectors)
+        start = time.perf_counter()
+        return encode(self.dataset.table, self.dataset.kinds, vectors), time.perf_counter() - start
 
     @property
     def curve_base(self) -> FitKind:

@@ -1,5 +1,6 @@
 """A task: the fits that share one training set and their first step. This runs in a worker."""
 
+import dataclasses
 import math
 import pickle
 import warnings
@@ -46,9 +47,22 @@ def run_task(study: Study, task: Task, keep: Keep) -> TaskOutcome:
             continue
         if fitted is not None and fitted.steps and fit.purpose == study.keeps:
             keep(fit.model_key, _pickled(fitted, study, fit))
+        if fitted is not None and fitted.seconds is not None:
+            result = _timed(training, fit, fitted, result)
         keep(fit.key, pickle.dumps(result))
         report.append((fit, None))
     return report
+
+
+def _timed(training: TrainingSet, fit: Fit, fitted: Fitted, result: FitResult) -> FitResult:
+    """After all else, so that the further call changes nothing in a model that keeps state."""
+    study, result = training.study, dataclasses.replace(result, fit_seconds=fitted.seconds)
+    if (fit.purpose, fit.number) != ("cv" if study.splits.folds else "final", 0):
+        return result
+    with answers.configured(study.config), warnings.catch_warnings(action="ignore"):
+        seconds = training.predict_seconds(fitted)
+    encoding = study.encoding_seconds if study.models[fit.model].encoded else 0
+    return dataclasses.replace(result, predict_seconds=seconds, encoding_seconds=encoding)
 
 
 def _pickled(fitted: Fitted, study: Study, fit: Fit) -> bytes:

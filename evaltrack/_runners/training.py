@@ -4,6 +4,7 @@ import contextlib
 import functools
 import random
 import sys
+import time
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -30,6 +31,7 @@ from evaltrack._models.estimators import (
     weights_argument,
 )
 from evaltrack._models.model import Model
+from evaltrack._record.record import TIMED_ROWS
 from evaltrack._runners.study import INNER_FOLDS, Study
 from evaltrack._splits.structure import random_stream
 
@@ -44,6 +46,7 @@ class _Stage:
     step: Any
     fitted_output: Any
     generators: Any  # as the step left them: the next must not draw the same numbers
+    seconds: float  # that fitting it took
     outputs: dict[bytes, Any] = field(default_factory=dict)
 
 
@@ -54,6 +57,7 @@ class Fitted:
     predict: Predictor
     steps: list[Any]  # or, where only one class was seen, its position alone
     deciding: Deciding = field(default_factory=Deciding)
+    seconds: float | None = None  # with those of the steps that it shares with other models
 
 
 class TrainingSet:
@@ -75,19 +79,36 @@ class TrainingSet:
         if model.baseline:
             context = study.splits, study.scoring, study.dataset.keys, study.seed
             return Fitted(fit_baseline(model.name, self.rows, *context), [])
-        stages, last = self._fit_steps(model, choice)
+        stages, last, seconds = self._fit_steps(model, choice)
+        start = time.perf_counter()
         deciding = learn_deciding(
             study, self.rows, functools.partial(self._inner_answer, model, choice)
         )
+        seconds += time.perf_counter() - start
         if deciding.calibration or deciding.threshold:
             last = DecidingStep(last, deciding)
 
         def predict(rows: np.ndarray) -> Predictions:
             return study.scoring.decided(self._answer(model, stages, last, rows))
 
-        return Fitted(predict, [*(stage.step for stage in stages), last], deciding)
+        return Fitted(predict, [*(stage.step for stage in stages), last], deciding, seconds)
 
-    def _fit_steps(self, model: Model, choice: int) -> tuple[list[_Stage], Any]:
+    def predict_seconds(self, fitted: Fitted) -> float | None:
+        """For TIMED_ROWS training rows, which repeat if they are fewer.
+
+        A fold's own time would not do: most of a small call is overhead.
+        """
+        rows = np.resize(self.rows, TIMED_ROWS)
+        for stage in self._stages.values():
+            stage.outputs.pop(rows.tobytes(), None)  # another model's
+        start = time.perf_counter()
+        try:
+            fitted.predict(rows)
+        except Exception:  # a model that refuses repeated rows still has its scores
+            return None
+        return time.perf_counter() - start
+
+    def _fit_steps(self, model: Model, choice: int) -> tuple[list[_Stage], Any, float]:
         study, candidate = self.study, model.candidates[choice]
         known = study.splits.rows
         y = known.native(self._labels)
@@ -104,9 +125,12 @@ class TrainingSet:
             if key not in self._stages:
                 self._stages[key] = self._fit_stage(step, model, stages, y.copy())
             stages.append(self._stages[key])
+        features = self._input(model, stages)
         with _seeded(study.seed, stages):
-            self._fit_step(last, "fit", self._input(model, stages), y, final=True)
-        return stages, last
+            start = time.perf_counter()
+            self._fit_step(last, "fit", features, y, final=True)
+            seconds = time.perf_counter() - start
+        return stages, last, seconds + sum(stage.seconds for stage in stages)
 
     def _answer(
         self, model: Model, stages: list[_Stage], last: Any, rows: np.ndarray
@@ -125,7 +149,7 @@ class TrainingSet:
         inner = self._inner.get(number) or TrainingSet(self.study, train)
         if model.tuned:  # its other candidates can reuse the features; otherwise spare the memory
             self._inner[number] = inner
-        return inner._answer(model, *inner._fit_steps(model, choice), test)
+        return inner._answer(model, *inner._fit_steps(model, choice)[:2], test)
 
     def _require_scores(self, predicted: Predictions) -> None:
         scoring = self.study.scoring
@@ -155,11 +179,12 @@ class TrainingSet:
     def _fit_stage(self, step: Any, model: Model, before: list[_Stage], y: np.ndarray) -> _Stage:
         features = self._input(model, before)
         with _seeded(self.study.seed, before):
+            start = time.perf_counter()
             if hasattr(step, "fit_transform"):
                 output = self._fit_step(step, "fit_transform", features, y)
             else:
                 output = self._fit_step(step, "fit", features, y).transform(features)
-            return _Stage(step, output, _generators())
+            return _Stage(step, output, _generators(), time.perf_counter() - start)
 
     def _input(self, model: Model, stages: list[_Stage]) -> Any:
         return own_copy(stages[-1].fitted_output) if stages else self._features(model, self.rows)

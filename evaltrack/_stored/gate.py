@@ -46,6 +46,11 @@ def judge_gate(
             f"{candidate} and {against} have no part on which {metric.name} can "
             f"be tested for both, so the gate cannot pass.{' Finalize the sealed one.' * sealed}"
         )
+    if not evidence.can_decide:
+        raise InputError(
+            f"{candidate} and {against} have one fit each, which may be lucky, so the gate cannot "
+            "pass. Run them with --folds 2 or more, give both a held-out score, or `score` them."
+        )
     least, most = sorted(metric.sign * bound for bound in (evidence.low, evidence.high))
     passed = least > -margin
     reason = (

@@ -29,7 +29,7 @@ _MOST_TRIED = 10  # runs, for each model
 # The rest of a record is the new study's own.
 _FITTED = (
     *("cv", "held_out", "held_out_ensemble", "bootstrap", "left_out", "on_training"),
-    *("train", "curve", "active_curve", "tuning", "thresholds", "params"),
+    *("train", "curve", "active_curve", "tuning", "thresholds", "params", "footprint"),
 )
 
 

@@ -39,6 +39,7 @@ SEEN = "evaltrack.seen"  # and the share of the given rows that were left out as
 SAVED = "evaltrack.saved"
 THRESHOLD = "evaltrack.threshold"  # of a saved model
 BEST = "evaltrack.best"
+COULD_BE_BEST = "evaltrack.could_be_best_in_study"
 COMPARED = "evaltrack.compared"
 VIEW = "evaltrack.view"  # the key of the leaderboard that lists the run
 

@@ -2,7 +2,7 @@
 
 import json
 import time
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -73,7 +73,11 @@ def ranked_view(view: View, now: int) -> dict[str, Any]:
         "orderByAsc": not view.higher_is_better,
         "searchFilter": f"tags.`{tags.VIEW}` = '{view.key}'",
     }
-    state = ranked | _columns(scores) | _charts(view.metric_name, scores[0], "cv" in view.parts)
+    state = (
+        ranked
+        | _columns([*scores, "fit_seconds"], [tags.COULD_BE_BEST])
+        | _charts(view.metric_name, scores[0], "cv" in view.parts)
+    )
     # The UI ignores `title`, which the experiment's description is made from.
     return {"name": view.name, "createdAt": now, "state": json.dumps(state), "title": view.title}
 
@@ -85,8 +89,9 @@ def all_runs(view: View, before: Mapping[str, Any]) -> dict[str, Any]:
     return {"name": "All runs and their folds", "createdAt": 0, "state": state, "metrics": metrics}
 
 
-def _columns(metric_keys: list[str]) -> dict[str, Any]:
-    widths = {f"metrics.`{key}`": 36 + 7 * len(key) for key in metric_keys}
+def _columns(metric_keys: list[str], tag_keys: Sequence[str] = ()) -> dict[str, Any]:
+    widths = {f"tags.`{key}`": 36 + 7 * len(key) for key in tag_keys}
+    widths |= {f"metrics.`{key}`": 36 + 7 * len(key) for key in metric_keys}
     widths |= {f"attributes.`{name}`": width for name, width in _ATTRIBUTE_WIDTHS.items()}
     return {"selectedColumns": list(widths), "columnOrder": list(widths), "columnWidths": widths}
 

@@ -8,12 +8,12 @@ from hypothesis import strategies as st
 from scipy import stats
 
 import evaltrack
-from evaltrack._comparison.significance.evidence import Basis, t_test
-from evaltrack._comparison.significance.fixed_models import mcnemar
-from evaltrack._comparison.significance.fold import FoldTest
+from evaltrack._comparison.significance.classic import t_test
+from evaltrack._comparison.significance.evidence import Basis
 from evaltrack._comparison.verdict import Findings, judge_family
-from evaltrack._metrics.estimate import holm
 from evaltrack._metrics.table import built_in_metrics
+from evaltrack.stats._best import holm
+from evaltrack.stats._classic import mcnemar
 
 seeds = st.integers(0, 2**32)
 

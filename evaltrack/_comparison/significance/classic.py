@@ -5,16 +5,29 @@ import math
 import numpy as np
 from scipy import special
 
-from evaltrack._comparison.significance.deciding import DecidingTest, ScoreDesign
-from evaltrack._comparison.significance.evidence import Basis, Evidence, t_test, two_sided
-from evaltrack._comparison.significance.fixed_models import McNemar, fixed_models_test
+from evaltrack import stats
+from evaltrack._comparison.significance.deciding import DecidingTest
+from evaltrack._comparison.significance.evidence import Basis, Evidence
 from evaltrack._errors import InputError
-from evaltrack._metrics.estimate import mean_of_defined, t_quantile
+from evaltrack._metrics.estimate import mean_of_defined
 from evaltrack._metrics.folds import CrossValidation
 from evaltrack._metrics.metric import Metric
 from evaltrack._metrics.predictions import Predictions
 from evaltrack._metrics.scored import Scored
 from evaltrack._splits.table import Splits
+from evaltrack.stats._result import PairedResult, t_quantile, two_sided
+
+
+def t_test(
+    a: np.ndarray, b: np.ndarray, test_ratio: float = 0, alpha: float = 0.05
+) -> PairedResult | None:
+    """The paired t-test on the folds that both have; with `test_ratio`, the corrected one."""
+    both = np.isfinite(a) & np.isfinite(b)
+    if both.sum() < 2:
+        return None
+    if test_ratio:
+        return stats.corrected_t(a[both], b[both], test_ratio, alpha=alpha)
+    return stats.paired_t(a[both], b[both], alpha=alpha)
 
 
 class CorrectedTTest(DecidingTest):
@@ -28,21 +41,18 @@ class CorrectedTTest(DecidingTest):
     def on_folds(
         self, a: CrossValidation, b: CrossValidation, gap: float, metric: Metric, alpha: float
     ) -> Evidence:
-        return self.on_scores(
-            a.fold_values(metric), b.fold_values(metric), ScoreDesign(a.splits.test_ratio), alpha
-        )
+        scores = a.fold_values(metric), b.fold_values(metric)
+        return self.on_scores(*scores, a.splits.test_ratio, alpha)
 
-    def on_scores(self, a: np.ndarray, b: np.ndarray, table: ScoreDesign, alpha: float) -> Evidence:
-        gap, found = mean_of_defined(a - b), t_test(a, b, table.test_ratio * self.is_corrected)
-        if found and found.error:
-            return self.student(Basis.FOLDS, gap, found.error, found.df, alpha)
-        return Evidence(self, Basis.FOLDS, gap, p=found.p if found else math.nan)
+    def on_scores(self, a: np.ndarray, b: np.ndarray, test_ratio: float, alpha: float) -> Evidence:
+        found = t_test(a, b, test_ratio * self.is_corrected, alpha)
+        return self.evidence(Basis.FOLDS, found or PairedResult(mean_of_defined(a - b)))
 
     def eagerness(self, repeated: bool, on_folds: bool) -> str | None:
         return "it counts every repeat of the folds as new data" if repeated else None
 
     def method(self, on: Basis, splits: Splits | None, metric: Metric) -> str:
-        return "the corrected resampled t-test (Nadeau and Bengio, 2003)"
+        return "the corrected resampled t-test (Nadeau and Bengio, 2003; Bouckaert and Frank, 2004)"
 
 
 class PairedTTest(CorrectedTTest):
@@ -56,28 +66,41 @@ class PairedTTest(CorrectedTTest):
         return "the paired t-test on the folds' scores, with no correction for their overlap"
 
 
-class McNemarTest(McNemar, DecidingTest):
-    option = "mcnemar"
+class McNemarTest(DecidingTest):
+    name, title, option = "mcnemar", "McNemar's test", "mcnemar"
 
     def needs(self, splits: Splits, metric: Metric) -> str | None:
         rows = splits.rows[:1]
-        if (
-            metric.counted_rows(Scored(rows, Predictions(rows.y_true))) is None
-            or not rows.are_plain
-            or rows.times is not None
-        ):
-            return "error_rate or accuracy, on rows without --group, --time or --weight"
-        return None
+        if self.fits(Scored(rows, Predictions(rows.y_true)), metric):
+            return None
+        return "error_rate or accuracy, on rows without --group, --time or --weight"
+
+    def fits(self, scored: Scored, metric: Metric) -> bool:
+        rows = scored.rows
+        return rows.are_plain and rows.times is None and metric.counted_rows(scored) is not None
 
     def on_folds(
         self, a: CrossValidation, b: CrossValidation, gap: float, metric: Metric, alpha: float
     ) -> Evidence:
-        return fixed_models_test(a.first, b.first, Basis.OUT_OF_FOLD, gap, metric, alpha)
+        return self.on_rows(a.first, b.first, Basis.OUT_OF_FOLD, metric, alpha)
+
+    def on_rows(self, a: Scored, b: Scored, on: Basis, metric: Metric, alpha: float) -> Evidence:
+        counted = (np.asarray(metric.counted_rows(each)) for each in (a, b))
+        return self.evidence(on, stats.mcnemar(*counted, alpha=alpha))
+
+    def method(self, on: Basis, splits: Splits | None, metric: Metric) -> str:
+        return (
+            f"McNemar's exact test (McNemar, 1947) on the {on.shown(splits)}, which compares "
+            "these fitted models, and ignores training variation"
+        )
+
+    def limit(self, on: Basis) -> str:
+        return "This verdict is about the fitted models, and ignores training variation."
 
     def eagerness(self, repeated: bool, on_folds: bool) -> str | None:
         return "it ignores how a model changes with its training rows" if on_folds else None
 
-    def warning_for(self, winner: Evidence, splits: Splits, timed: bool) -> None:
+    def winner_warning(self, splits: Splits, timed: bool) -> None:
         """Its `eagerness` says it all."""
 
 
@@ -93,8 +116,8 @@ class FiveByTwo(DecidingTest):
     ) -> Evidence:
         return five_by_two(a.fold_values(metric), b.fold_values(metric), alpha)
 
-    def on_scores(self, a: np.ndarray, b: np.ndarray, table: ScoreDesign, alpha: float) -> Evidence:
-        if len(a) != 10 or table.test_ratio != 1:
+    def on_scores(self, a: np.ndarray, b: np.ndarray, test_ratio: float, alpha: float) -> Evidence:
+        if len(a) != 10 or test_ratio != 1:
             raise InputError("--test 5x2cv needs ten splits, two a repeat, and --test-ratio 1.")
         return five_by_two(a, b, alpha)
 

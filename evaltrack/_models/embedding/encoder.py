@@ -10,6 +10,7 @@ import json
 import os
 import sqlite3
 import tempfile
+import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
@@ -24,6 +25,7 @@ from evaltrack._cache import cache_folder
 from evaltrack._messages import note
 from evaltrack._progress import Progress
 
+_SECONDS = b" seconds"  # after a text's hash: the key of the time that its vector took
 _CHUNK = 64  # texts between two chances to show progress, or to stop
 
 
@@ -43,6 +45,10 @@ class OnnxEncoder:
 
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"running": None}
+
+    @property
+    def saved_bytes(self) -> int:
+        return len(self.weights) + len(self.tokenizer)
 
     def vectors(self, texts: Sequence[str]) -> np.ndarray:
         tokenizer, session = self.running = self.running or self._start()
@@ -97,6 +103,10 @@ class TorchEncoder:
     @property
     def most_tokens(self) -> int:
         return self.model.max_seq_length
+
+    @property
+    def saved_bytes(self) -> int:
+        return sum(weights.nbytes for weights in self.model.parameters())
 
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"model": None, "files": self.files or self._saved()}
@@ -187,21 +197,29 @@ class CachedEncoder:
     def __init__(self, encoder: Encoder, announcement: str = "") -> None:
         self.key, self._encoder, self._announcement = encoder.key, encoder, announcement
         self._is_usable = True
+        self.seconds: float | None = None  # that the last call's texts took, whenever that was
 
     def vectors(self, texts: Sequence[str]) -> np.ndarray:
         hashes = {text: hashlib.blake2b(text.encode(), digest_size=16).digest() for text in texts}
         known = self._query("SELECT * FROM vectors WHERE text = ?", zip(hashes.values()))
+        timed = [key + _SECONDS for key in hashes.values()]
+        known |= self._query("SELECT * FROM vectors WHERE text = ?", zip(timed))
         if new := [text for text in hashes if hashes[text] not in known]:
             if self._announcement:
                 note(self._announcement)
             with Progress(len(new), what="texts") as progress:
                 for start in range(0, len(new), _CHUNK):
                     chunk = new[start : start + _CHUNK]
+                    began = time.perf_counter()
                     pairs = zip(chunk, self._encoder.vectors(chunk).astype("<f4"), strict=True)
                     found = {hashes[text]: vector.tobytes() for text, vector in pairs}
+                    each = repr((time.perf_counter() - began) / len(chunk)).encode()
+                    found |= {key + _SECONDS: each for key in found}
                     self._query("INSERT OR IGNORE INTO vectors VALUES (?, ?)", found.items())
                     known |= found
                     progress.advance(len(chunk))
+        seconds = [float(known[key]) for key in timed if key in known]
+        self.seconds = sum(seconds) / len(seconds) * len(timed) if seconds else None
         return np.stack([np.frombuffer(known[hashes[text]], "<f4") for text in texts])
 
     def _query(self, sql: str, rows: Iterable[tuple[bytes, ...]]) -> dict[bytes, bytes]:

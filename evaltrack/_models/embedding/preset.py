@@ -1,6 +1,7 @@
 """Find the encoder of an `embedding` model, and its vectors for the study's rows."""
 
 import contextlib
+import dataclasses
 import glob
 import hashlib
 import importlib.util
@@ -70,6 +71,8 @@ class Embedding:
 
     source: Source
     vectors: np.ndarray = field(repr=False)  # by row, text column and dimension
+    seconds: float | None  # for a row, without the cache. None if that kept no times.
+    saved_bytes: int
 
 
 class Embeddings:
@@ -78,7 +81,7 @@ class Embeddings:
     def __init__(self, dataset: Dataset) -> None:
         self._dataset = dataset
         self._sources: dict[tuple[Any, ...], Source] = {}
-        self._vectors: dict[str, np.ndarray] = {}
+        self._found: dict[str, Embedding] = {}
 
     def source(self, spec: Spec) -> Source:
         if "text" not in self._dataset.kinds.values():
@@ -100,12 +103,16 @@ class Embeddings:
 
     def of(self, spec: Spec) -> Embedding:
         source, table, kinds = self.source(spec), self._dataset.table, self._dataset.kinds
-        if source.key not in self._vectors:
+        if source.key not in self._found:
             columns = examples(name for name in kinds if kinds[name] == "text")
             cached = CachedEncoder(source.encoder, f"Encoding {columns} with {source.name}.")
             with _as_input_error(f"The encoder {source.name!r} cannot be run"):
-                self._vectors[source.key] = column_vectors(table, kinds, cached.vectors)
-        return Embedding(source, self._vectors[source.key])
+                vectors = column_vectors(table, kinds, cached.vectors)
+            seconds = cached.seconds and cached.seconds / len(table)
+            self._found[source.key] = Embedding(
+                source, vectors, seconds, source.encoder.saved_bytes
+            )
+        return dataclasses.replace(self._found[source.key], source=source)
 
 
 def find_encoder(name: str, revision: str | None = None, prompt: str | None = None) -> Source:

@@ -4,7 +4,7 @@ import math
 from collections import defaultdict
 from collections.abc import Iterator
 
-from evaltrack._comparison.significance.table import intervals_for
+from evaltrack._comparison.intervals import interval_method
 from evaltrack._display import numbers
 from evaltrack._display.leaderboard import Leaderboard
 from evaltrack._report.methods.data import ALL
@@ -16,8 +16,8 @@ def sentences(board: Leaderboard) -> Iterator[str]:
     splits = board.comparison.splits
     if splits is not None:
         yield from _ranking(board, splits)
-        for _, assessment in board.detailed[:1]:
-            yield intervals_for(assessment.test).interval_method(splits)
+        if board.detailed:
+            yield interval_method(splits, board.metric)
     yield from _tests(board)
 
 

@@ -9,6 +9,14 @@ _WORKS = {
     "classification learning algorithms. Neural Computation, 11(8), 1885–1892.",
     "Angelopoulos et al., 2023": "Angelopoulos, A. N., Bates, S., Fannjiang, C., Jordan, M. I., "
     "and Zrnic, T. (2023). Prediction-powered inference. Science, 382(6671), 669–674.",
+    "Bayle et al., 2020": "Bayle, P., Bayle, A., Janson, L., and Mackey, L. (2020). "
+    "Cross-validation confidence intervals for test error. Advances in Neural Information "
+    "Processing Systems, 33, 16339–16350.",
+    "Berger, 1982": "Berger, R. L. (1982). Multiparameter hypothesis testing and acceptance "
+    "sampling. Technometrics, 24(4), 295–300.",
+    "Bouckaert and Frank, 2004": "Bouckaert, R. R., and Frank, E. (2004). Evaluating the "
+    "replicability of significance tests for comparing learning algorithms. Advances in Knowledge "
+    "Discovery and Data Mining (PAKDD), 3–12.",
     "Benavoli et al., 2017": "Benavoli, A., Corani, G., Demšar, J., and Zaffalon, M. (2017). Time "
     "for a change: a tutorial for comparing multiple classifiers through Bayesian analysis. "
     "Journal of Machine Learning Research, 18(77), 1–36.",
@@ -23,6 +31,8 @@ _WORKS = {
     "Association, 92(438), 548–560.",
     "Forman, 2008": "Forman, G. (2008). Quantifying counts and costs via classification. Data "
     "Mining and Knowledge Discovery, 17(2), 164–206.",
+    "Hall, 1992": "Hall, P. (1992). On the removal of skewness by transformation. Journal of the "
+    "Royal Statistical Society, Series B, 54(1), 221–228.",
     "Hillard, Purpura and Wilkerson, 2008": "Hillard, D., Purpura, S., and Wilkerson, J. (2008). "
     "Computer-assisted topic classification for mixed-methods social science research. Journal of "
     "Information Technology & Politics, 4(4), 31–46.",
@@ -31,11 +41,17 @@ _WORKS = {
     "Hopkins and King, 2010": "Hopkins, D. J., and King, G. (2010). A method of automated "
     "nonparametric content analysis for social science. American Journal of Political Science, "
     "54(1), 229–247.",
+    "Hsu, 1984": "Hsu, J. C. (1984). Constrained simultaneous confidence intervals for multiple "
+    "comparisons with the best. The Annals of Statistics, 12(3), 1136–1144.",
     "Kuhn, 2014": "Kuhn, M. (2014). Futility analysis in the cross-validation of machine learning "
     "models. arXiv:1405.6974.",
     "Lazarus et al., 2018": "Lazarus, E., Lewis, D. J., Stock, J. H., and Watson, M. W. (2018). "
     "HAR inference: recommendations for practice. Journal of Business & Economic Statistics, "
     "36(4), 541–559.",
+    "Lei, 2020": "Lei, J. (2020). Cross-validation with confidence. Journal of the American "
+    "Statistical Association, 115(532), 1978–1997.",
+    "McNemar, 1947": "McNemar, Q. (1947). Note on the sampling error of the difference between "
+    "correlated proportions or percentages. Psychometrika, 12(2), 153–157.",
     "Nadeau and Bengio, 2003": "Nadeau, C., and Bengio, Y. (2003). Inference for the "
     "generalization error. Machine Learning, 52(3), 239–281.",
     "Pedregosa et al., 2011": "Pedregosa, F., et al. (2011). Scikit-learn: machine learning in "
