@@ -7,9 +7,10 @@ from scipy import special
 from sklearn import metrics as sk
 
 from evaltrack._comparison.assessment import Assessment
+from evaltrack._comparison.intervals import interval_on_rows
 from evaltrack._comparison.of_records import compare_records
 from evaltrack._data.rows import Rows
-from evaltrack._metrics.estimate import Estimate
+from evaltrack._metrics.estimate import Estimate, within_range
 from evaltrack._metrics.predictions import Predictions
 from evaltrack._metrics.scored import Scored
 from evaltrack._metrics.scoring import Scoring
@@ -140,7 +141,7 @@ def targets_of(splits):
     return splits.rows.y_true[splits.tested if splits.folds else splits.held_out]
 
 
-def assessed(name, splits, scoring, predicted, baseline=False, roles=None, test="fold", **parts):
+def assessed(name, splits, scoring, predicted, baseline=False, roles=None, test=None, **parts):
     parts["cv" if splits.folds else "held_out"] = predicted
     facts = DataFacts("data", None, "", {}, {}, roles or {})
     return Assessment(
@@ -158,7 +159,7 @@ def assessed(name, splits, scoring, predicted, baseline=False, roles=None, test=
     )
 
 
-def compared(splits, metric, predictions, baselines=(), roles=None, test="fold", **options):
+def compared(splits, metric, predictions, baselines=(), roles=None, test=None, **options):
     """The JSON document for predictions by name."""
     scoring = scoring_for(len(splits.rows.labels), metric)
     assessments = [
@@ -172,7 +173,7 @@ def compared(splits, metric, predictions, baselines=(), roles=None, test="fold",
 
 def estimate_on_rows(metric, scored):
     value = metric.value(scored)
-    return Estimate(value, *row_interval(metric, scored, value))
+    return Estimate(value, *within_range(metric, value, *interval_on_rows(scored, metric, value)))
 
 
 def fold_starts(splits):

@@ -26,7 +26,7 @@ class Saving:
 
 
 def cheapest(board: Leaderboard) -> Saving | None:
-    """The best-scoring of the far cheaper ones; or the leader, if it is far cheaper than all."""
+    """The best-scoring of those far cheaper than the leader; else the leader over a dearer one."""
     if len(board.contenders) < 2 or board.best not in board.contenders:
         return None
     best, *others = board.contenders
@@ -34,10 +34,7 @@ def cheapest(board: Leaderboard) -> Saving | None:
     for saving in cheaper:
         if not any(_saving(each.model, saving.model) for each in cheaper):
             return saving
-    dearer = [saving for other in others if (saving := _saving(best, other))]
-    if len(dearer) < len(others):
-        return None
-    return min(dearer, key=lambda saving: max(saving.ratios.values()))
+    return next(filter(None, (_saving(best, other) for other in others)), None)
 
 
 def _saving(model: Entry, than: Entry) -> Saving | None:

@@ -112,8 +112,7 @@ def _remark(board: Leaderboard, entry: Entry) -> str:
     if board.has_field and entry in board.models:
         if entry not in board.contenders:
             return "ruled out, narrowly" if match and match.pair.negligible else "ruled out"
-        if not match or match.outcome == "undecided":
-            return "could be best"
+        return "could be best"
     return pair_wording.outcome(match) if match else "untested" if board.rivals else ""
 
 

@@ -13,6 +13,7 @@ from evaltrack._figures.chart import Chart, Key, rows_chart, styled, use_log_x
 
 _MOST_MODELS = 30
 _MOST_FOLDS = 100
+_MARKERS = "osD^vP<>"
 
 
 @styled()
@@ -77,23 +78,22 @@ def folds_chart(board: Leaderboard) -> Chart | None:
 
 @styled()
 def time_chart(board: Leaderboard, timed: Sequence[Entry]) -> Chart | None:
-    """Each model's score against the time that a fit takes. Numbers stand for the names."""
-    shown = [c for c in tables.shortlist(board, _MOST_MODELS) if c in timed and board.estimate(c)]
-    if len(shown) < 2:
+    """Each model's score against the time that a fit takes. The leading ones are named."""
+    points = {c: (c.footprint.fit_seconds, e.value) for c in timed if (e := board.estimate(c))}
+    if len(points) < 2:
         return None
-    keys = [
-        Key(f"{place} {board.name(c)}", board.colour(c), "", "o", c not in board.contenders)
-        for place, c in enumerate(shown, 1)
-    ]
+    leading = [c for c in points if c in board.contenders or len(points) <= len(_MARKERS)]
+    keys = {
+        c: Key(board.name(c), board.colour(c), "", marker, c not in board.contenders)
+        for c, marker in zip(leading, _MARKERS, strict=False)
+    }
+    for entry in [c for c in points if c not in keys]:
+        is_out = entry not in board.contenders
+        keys[entry] = Key("ruled out" if is_out else "others", BASELINE, "", "o", is_out)
     subtitle = "Filled points could be best, and hollow ones are ruled out."
-    chart = Chart("Score against time", subtitle, 230, keys)
+    chart = Chart("Score against time", subtitle, 230, list(dict.fromkeys(keys.values())))
     axes = chart.panel("seconds to fit (log scale)", wording.measure(board.metric))
     use_log_x(axes)
-    axes.margins(0.08)
-    for place, (entry, key) in enumerate(zip(shown, keys, strict=True), 1):
-        estimate = board.estimate(entry)
-        assert estimate and entry.footprint.fit_seconds
-        point = entry.footprint.fit_seconds, estimate.value
-        axes.plot(*point, ms=6, **key.style)
-        axes.annotate(str(place), point, (4, 3), textcoords="offset points", size=7)
+    for entry, key in reversed(keys.items()):  # the best on top
+        axes.plot(*np.array([points[entry]]).T, ms=6, **key.style)
     return chart

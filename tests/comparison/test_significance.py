@@ -8,12 +8,13 @@ from hypothesis import strategies as st
 from scipy import stats
 
 import evaltrack
-from evaltrack._comparison.significance.classic import t_test
+from evaltrack._comparison.significance.classic import CorrectedTTest, t_test
 from evaltrack._comparison.significance.evidence import Basis
 from evaltrack._comparison.verdict import Findings, judge_family
 from evaltrack._metrics.table import built_in_metrics
 from evaltrack.stats._best import holm
 from evaltrack.stats._classic import mcnemar
+from evaltrack.stats._result import student
 
 seeds = st.integers(0, 2**32)
 
@@ -50,7 +51,7 @@ def test_holm_equals_its_definition_and_skips_undefined_tests(p_values):
 
 @pytest.mark.parametrize("df", [4, 9, 99])
 def test_the_detectable_difference_has_80_percent_power(df):
-    findings = Findings(FoldTest().student(Basis.FOLDS, 0, 1, df, 0.05), 1)
+    findings = Findings(CorrectedTTest().evidence(Basis.FOLDS, student(0, 1, df, 0.05)), 1)
     shift = judge_family([("a", "b", findings)], built_in_metrics()["mae"], 0.05, None, None)[
         0
     ].detectable

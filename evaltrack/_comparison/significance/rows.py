@@ -17,7 +17,7 @@ from evaltrack._metrics.metric import Metric
 from evaltrack._metrics.scored import Scored
 from evaltrack._splits.table import Splits
 from evaltrack._warnings import Caution, Notice
-from evaltrack.stats._result import t_quantile, unless_rounding
+from evaltrack.stats._result import student, t_quantile, unless_rounding
 from evaltrack.stats._rows import FEW_ROWS, Variation
 
 
@@ -51,10 +51,13 @@ class RowsTest(DecidingTest):
         metric: Metric,
         alpha: float,
     ) -> Evidence:
-        least = FEW_ROWS * _step(metric, scored)
+        step, largest = scored.once((_steps, metric), lambda: _steps(metric, scored))
         if not d.varies(magnitude):
-            least = FEW_ROWS * metric.reach(magnitude) / units_behind(metric, scored)
-        return self.evidence(on, d.test(unless_rounding(gap, magnitude), alpha, least))
+            step = metric.reach(magnitude) / units_behind(metric, scored)
+        found = d.test(unless_rounding(gap, magnitude), alpha, FEW_ROWS * step)
+        if found.standard_error < FEW_ROWS * largest:
+            found = student(found.difference, FEW_ROWS * largest, found.df, alpha)
+        return self.evidence(on, found)
 
     def on_one_split(self, found: Evidence, held_out: Evidence | None, alpha: float) -> Evidence:
         """One fit cannot show its own luck, so the final fits must find the same (Berger 1982)."""
@@ -126,16 +129,16 @@ class _OneFit(RowsTest):
         return "One fit of each may be lucky, so no winner is named. Use --folds 2 or more."
 
 
-def _step(metric: Metric, scored: Scored) -> float:
-    """How far one row moves a metric that counts rows; 0 for any other."""
-    return scored.once((_step, metric), lambda: _measured_step(metric, scored))
+def _steps(metric: Metric, scored: Scored) -> tuple[float, float]:
+    """Of a metric that counts rows: how far any row moves it, and one of the rarer of two classes.
 
-
-def _measured_step(metric: Metric, scored: Scored) -> float:
+    F1 on five positives moves in fifths. Unequal weights count for fewer rows.
+    """
     if metric.needs or not metric.on_unit_scale or not scored.rows.has_classes:
-        return 0
-    weights, sides = scored.weighted(np.ones(len(scored))), [np.ones(len(scored), bool)]
+        return 0, 0
+    weights = scored.weighted(np.ones(len(scored)))
+    rows = rarer = effective_count(weights)
     if not metric.is_row_mean and (len(scored.rows.labels) == 2 or metric.positive is not None):
         is_positive = scored.y_true == (metric.positive or 0)
-        sides = [is_positive, ~is_positive]  # F1 on five positives moves in fifths
-    return 1 / max(1, min(effective_count(weights[side]) for side in sides))
+        rarer = min(effective_count(weights[side]) for side in (is_positive, ~is_positive))
+    return 1 / max(1, rows), 1 / max(1, rarer)
