@@ -6,7 +6,7 @@ import numpy as np
 from scipy import special
 
 from evaltrack._comparison.significance.classic import CorrectedTTest
-from evaltrack._metrics.estimate import units_behind, unseen_effect, wilson
+from evaltrack._metrics.estimate import most_df, units_behind, unseen_effect, wilson
 from evaltrack._metrics.folds import CrossValidation, variation_on_folds, variation_on_rows
 from evaltrack._metrics.metric import Metric
 from evaltrack._metrics.scored import Scored
@@ -59,9 +59,7 @@ def _interval(
     if not variance >= 0:
         return math.nan, math.nan
     variance, units = float(np.fmax(variance, least)), units_behind(metric, scored)
-    if metric.is_row_mean or metric.positive is not None or len(scored.rows.labels) == 2:
-        df = max(1, min(df, units - 1))  # F1 on five positives is as unsure as a mean of five
-    t, error = t_quantile(df, 0.975), math.sqrt(variance)
+    t, error = t_quantile(min(df, most_df(metric, scored)), 0.975), math.sqrt(variance)
     varies = error > ROUNDING * abs(value)
     if metric.on_unit_scale and metric.low == 0:
         binomial = value * (1 - value)

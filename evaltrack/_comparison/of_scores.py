@@ -56,7 +56,7 @@ def compare_scores(
         notices.append(Caution.UNDEFINED_METRIC(message))
     repeated = len(scores) * test_ratio / (1 + test_ratio) > 1.5
     notices += test.warnings(repeated, on_folds=True)
-    if repeated and isinstance(test, RowsTest) and any(pair.winner for pair in pairs):
+    if repeated and isinstance(test, RowsTest):
         message = (
             f"These {len(scores)} splits test each row several times, and the corrected t-test "
             "counts them all. Distrust a p just below the level, or import the predictions."

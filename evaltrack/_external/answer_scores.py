@@ -7,10 +7,10 @@ import numpy as np
 import pandas as pd
 
 from evaltrack._data.cells import in_pandas, spell
-from evaltrack._data.labels import label_number, match_label
+from evaltrack._data.labels import label_number
 from evaltrack._data.rows import Rows
 from evaltrack._errors import InputError, examples
-from evaltrack._external.answers import TRUTHS, as_numbers
+from evaltrack._external.answers import TRUTHS, as_numbers, class_of
 from evaltrack._messages import note
 from evaltrack._metrics.predictions import Predictions
 from evaltrack._metrics.scoring import Scoring
@@ -62,8 +62,11 @@ def _by_class(name: str, scores: Any, y: Any) -> pd.DataFrame:
     return table.set_axis(classes, axis=1)
 
 
-def score_columns(table: pd.DataFrame, rows: Rows, are_needed: bool) -> pd.DataFrame:
-    """Of two classes: the systems whose answers are scores, as numbers."""
+def score_columns(table: pd.DataFrame, rows: Rows, are_needed: bool, beside: bool) -> pd.DataFrame:
+    """Of two classes: the systems whose answers are scores, as numbers.
+
+    Zeros and ones count too if the metric needs scores, and others, here or `beside`, give them.
+    """
     known, found = {float(each) for each in rows.labels if label_number(each) is not None}, {}
     certain = {}  # as a full tree's probabilities are
     for name, column in table.items() if len(rows.labels) == 2 else ():
@@ -77,7 +80,8 @@ def score_columns(table: pd.DataFrame, rows: Rows, are_needed: bool) -> pd.DataF
             found[name] = numbers
         elif _is_yes_or_no(rows) and numbers.isin([0, 1]).all():
             certain[name] = numbers
-    return pd.DataFrame(found | certain if found and are_needed else found, index=table.index)
+    found |= certain if are_needed and (found or beside) else {}
+    return pd.DataFrame(found, index=table.index)
 
 
 def of_one_class(
@@ -113,7 +117,7 @@ def _is_yes_or_no(rows: Rows) -> bool:
 
 
 def of_each_class(name: str, table: pd.DataFrame, rows: Rows) -> Predictions:
-    codes = [match_label(str(spell(each)), rows.labels) for each in table.columns]
+    codes = [class_of(str(spell(each)), rows.labels) for each in table.columns]
     if len(codes) != len(rows.labels) or set(codes) != set(range(len(codes))):
         raise InputError(f"The scores of {name!r} are not for the classes {examples(rows.labels)}.")
     scores = table.to_numpy()[:, np.argsort(np.array(codes))]

@@ -70,8 +70,9 @@ def answer_records(options: CompareOptions) -> list[Record]:
         about_rows.append(skipped_notice(blank, len(asked)))
         rows, table, blank = rows.renumbered(asked), table.iloc[asked], blank.iloc[asked]
         by_class = {name: own.iloc[asked] for name, own in by_class.items()}
-    numbers = score_columns(table.mask(blank), rows, _needs_scores(options))
-    table = table.drop(columns=[*numbers, *by_class])
+    table = table.drop(columns=[*by_class])
+    numbers = score_columns(table.mask(blank), rows, _needs_scores(options), bool(by_class))
+    table = table.drop(columns=[*numbers])
     refuse_marked_answers(rows, table, reading)
     usual, given = choose_scoring(rows, ScoringOptions()).positive, rows.labels
     rows = with_ratings(rows, table, options.merge_labels)

@@ -86,7 +86,7 @@ def read_answers(
             yield name, _numbers(name, column, rows, merge_labels), []
 
 
-def _class_of(answer: str, labels: tuple[str, ...]) -> int | None:
+def class_of(answer: str, labels: tuple[str, ...]) -> int | None:
     """True is 1, and 1 is True."""
     if labels in TRUTHS:
         return next(
@@ -100,11 +100,9 @@ def _classes(
 ) -> tuple[Predictions, list[Notice]]:
     of_row, spellings = pd.factorize(column)
     by_stem = {label_stem(label): code for code, label in enumerate(rows.labels)}
-    exact = [_class_of(cell, rows.labels) for cell in spellings]
+    exact = [class_of(cell, rows.labels) for cell in spellings]
     alike = [
-        by_stem.get(stem := label_stem(cell), _class_of(stem, rows.labels))
-        if code is None
-        else code
+        by_stem.get(stem := label_stem(cell), class_of(stem, rows.labels)) if code is None else code
         for cell, code in zip(spellings, exact, strict=True)
     ]
     codes = [NO_ANSWER if code is None else code for code in (alike if merge else exact)]

@@ -107,6 +107,13 @@ def units_behind(metric: Metric, scored: Scored) -> int:
     return scored.once((units_behind, classes, positive), count)
 
 
+def most_df(metric: Metric, scored: Scored) -> float:
+    """F1 on five positives is as unsure as a mean of five, however many negatives there are."""
+    if metric.is_row_mean or metric.positive is not None or len(scored.rows.labels) == 2:
+        return max(1, units_behind(metric, scored) - 1)
+    return math.inf
+
+
 def unseen_effect(metric: Metric, scored: Scored, value: float) -> float:
     """How far what n rows never showed could move the metric: the rule of three."""
     return RULE_OF_THREE / units_behind(metric, scored) * metric.reach(value)

@@ -9,6 +9,7 @@ from evaltrack._comparison.comparison import Entry
 from evaltrack._display import numbers, pair_wording, wording
 from evaltrack._display.cheapest import Saving, cheapest
 from evaltrack._display.leaderboard import Leaderboard
+from evaltrack._display.numbers import duration
 from evaltrack._display.text import visible
 from evaltrack._record.record import TIMED_ROWS
 from evaltrack._words import listed
@@ -92,15 +93,14 @@ def _cheaper(board: Leaderboard) -> str | None:
     if verb not in saving.ratios:
         verb = f"predicts {TIMED_ROWS:,} rows"
         quick, slow = ours.predict_seconds, theirs.predict_seconds
-    sentence = (
-        f"{name} is far cheaper: it {verb} in {numbers.duration(quick)}, against "
-        f"{numbers.duration(slow)} for {than}."
-    )
+    sentence = f"{name} {verb} in {duration(quick)}, against {duration(slow)} for {than}"
     match = board.match(saving.than, saving.model)
     if match and (evidence := match.pair.findings.decisive) and math.isfinite(evidence.low):
         most = max(board.metric.sign * end for end in match.difference(evidence)[1:])
-        sentence += f" Its {visible(board.metric.title)} may be up to {board.digits(most)} worse."
-    return sentence
+        sentence += (
+            f", and its {visible(board.metric.title)} may be up to {board.digits(most)} worse"
+        )
+    return f"{sentence}." if board.has_field else f"The cheaper choice: {sentence}."
 
 
 def _worth_saving(board: Leaderboard) -> Saving | None:

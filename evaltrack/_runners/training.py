@@ -35,6 +35,7 @@ from evaltrack._record.record import TIMED_ROWS
 from evaltrack._runners.study import INNER_FOLDS, Study
 from evaltrack._splits.structure import random_stream
 
+_FEW_ROWS, _SLOW_SECONDS = 50, 0.5
 # From an inner fold's number, its training rows and its test rows.
 InnerFit = Callable[[int, np.ndarray, np.ndarray], Predictions]
 
@@ -96,17 +97,20 @@ class TrainingSet:
     def predict_seconds(self, fitted: Fitted) -> float | None:
         """For TIMED_ROWS training rows, which repeat if they are fewer.
 
-        A fold's own time would not do: most of a small call is overhead.
+        A fold's own time would not do: most of a small call is overhead. A slow model, which may
+        be paid for by the row, gets only a few.
         """
-        rows = np.resize(self.rows, TIMED_ROWS)
-        for stage in self._stages.values():
-            stage.outputs.pop(rows.tobytes(), None)  # another model's
-        start = time.perf_counter()
-        try:
-            fitted.predict(rows)
-        except Exception:  # a model that refuses repeated rows still has its scores
-            return None
-        return time.perf_counter() - start
+        for rows in (self.rows[:_FEW_ROWS].copy(), np.sort(np.resize(self.rows, TIMED_ROWS))):
+            for stage in self._stages.values():
+                stage.outputs.pop(rows.tobytes(), None)  # another model's
+            start = time.perf_counter()
+            try:
+                fitted.predict(rows)
+            except Exception:  # a model that refuses repeated rows still has its scores
+                return None
+            if (seconds := time.perf_counter() - start) > _SLOW_SECONDS:
+                break
+        return seconds * TIMED_ROWS / len(rows)
 
     def _fit_steps(self, model: Model, choice: int) -> tuple[list[_Stage], Any, float]:
         study, candidate = self.study, model.candidates[choice]

@@ -1,7 +1,5 @@
 """Warnings fire where the numbers cannot be trusted, and nowhere else."""
 
-import dataclasses
-
 import numpy as np
 import pandas as pd
 import pytest
@@ -10,7 +8,6 @@ from support import codes
 
 from evaltrack._comparison.warnings import overfitting
 from evaltrack._metrics.predictions import Predictions
-from evaltrack._splits.make import DESIGNS
 
 CLASSES = np.arange(600) % 2
 GROUPS = np.arange(600) // 6
@@ -27,41 +24,20 @@ def warnings_of(splits, metric="error_rate", skills=(3, 0), **settings):
     [
         ({"folds": 10}, "error_rate", set()),
         ({"folds": 5, "repeats": 3}, "f1", set()),
-        ({"folds": 5, "groups": GROUPS}, "error_rate", {"grouped-folds"}),
-        ({"folds": "loo"}, "error_rate", {"row-test"}),
-        ({"folds": "loo"}, "f1", set()),
+        ({"folds": 5, "groups": GROUPS}, "error_rate", set()),
         ({"folds": "loo"}, "roc_auc", {"pooled-scores"}),
-        ({"folds": "validation"}, "error_rate", {"row-test"}),
         ({"folds": "validation"}, "f1", set()),
-        ({"folds": 0}, "f1", {"row-test", "chosen-on-held-out"}),
+        ({"folds": 0}, "f1", {"chosen-on-held-out"}),
     ],
 )
 def test_a_winner_carries_the_limits_of_its_design(design, metric, expected):
     assert codes(warnings_of(splits_of(CLASSES, 2, **design), metric)) == expected
 
 
-def test_mcnemar_is_trusted_on_a_small_validation_split():
-    splits = splits_of(CLASSES, 2, "validation")
-    small = dataclasses.replace(splits.folds[0], test=splits.folds[0].test[:180])
-    assert not codes(warnings_of(dataclasses.replace(splits, folds=(small,))))
-
-
-def test_no_winner_needs_no_warning():
-    assert not codes(warnings_of(splits_of(CLASSES, 2, "loo"), skills=(1, 1)))
-
-
-def test_rows_in_time_are_not_independent():
-    roles = {"time": "day"}
-    (warning,) = warnings_of(splits_of(CLASSES, 2, "validation"), "f1", roles=roles)["warnings"]
-    assert "close in time" in warning["message"]
-    assert not codes(warnings_of(splits_of(CLASSES, 2, 5), roles=roles))
-
-
-def test_a_splitter_that_tests_rows_again_is_named():
-    splits = splits_of(CLASSES, 2, 5, repeats=3)
-    folds = tuple(dataclasses.replace(f, repeat=0, index=n) for n, f in enumerate(splits.folds))
-    custom = dataclasses.replace(splits, design=DESIGNS["custom"], folds=folds)
-    assert codes(warnings_of(custom)) == {"repeated-splits"}
+def test_only_a_winner_of_a_classic_test_on_groups_is_warned_of():
+    splits = splits_of(CLASSES, 2, 5, groups=GROUPS)
+    assert codes(warnings_of(splits, test="corrected-t")) == {"grouped-folds"}
+    assert not codes(warnings_of(splits, skills=(1, 1), test="corrected-t"))
 
 
 def classifier(train, test, confidence=None):

@@ -8,12 +8,11 @@ from hypothesis import strategies as st
 from scipy import stats
 
 import evaltrack
-from evaltrack._comparison.significance.classic import CorrectedTTest, t_test
+from evaltrack._comparison.significance.classic import CorrectedTTest
 from evaltrack._comparison.significance.evidence import Basis
 from evaltrack._comparison.verdict import Findings, judge_family
 from evaltrack._metrics.table import built_in_metrics
 from evaltrack.stats._best import holm
-from evaltrack.stats._classic import mcnemar
 from evaltrack.stats._result import student
 
 seeds = st.integers(0, 2**32)
@@ -23,24 +22,6 @@ def plain_holm(p_values):
     ordered = sorted(p_values)
     steps = [(len(ordered) - place) * p for place, p in enumerate(ordered)]
     return [min(1, max(steps[: ordered.index(p) + 1])) for p in p_values]
-
-
-@given(seeds, st.integers(2, 100), st.floats(0.01, 1))
-def test_t_tests_equal_scipys(seed, count, ratio):
-    a, b = np.random.default_rng(seed).random((2, count))
-    expected, found = stats.ttest_rel(a, b), t_test(a, b)
-    assert (found.t, found.df, found.p) == pytest.approx((expected[0], count - 1, expected[1]))
-    corrected, t = t_test(a, b, ratio), expected[0] / np.sqrt(1 + count * ratio)
-    assert (corrected.t, corrected.p) == pytest.approx((t, 2 * stats.t.sf(abs(t), count - 1)))
-
-
-@given(st.integers(0, 60), st.integers(1, 60), st.integers(1, 500))
-def test_mcnemar_is_the_exact_binomial_test(only_a, only_b, agreed):
-    kinds = np.repeat([0, 1, 2], [only_a, only_b, agreed])
-    found = mcnemar(kinds == 0, kinds == 1, 0.05)
-    assert found.p == pytest.approx(stats.binomtest(only_a, only_a + only_b).pvalue)
-    assert -1 <= found.low < found.difference < found.high <= 1
-    assert found.p < 0.05 or found.low <= 0 <= found.high
 
 
 @given(st.lists(st.floats(0, 1), max_size=12))

@@ -16,6 +16,10 @@ from support import QUICK, by_name, cli, process, runs
 
 import evaltrack
 
+# What the deciding test makes of the predictions, which CHANGELOG.md says has moved.
+OF_THE_TEST = {"low", "high", "p", "p_holm", "test", "tested_on", "rope", "verdict", "negligible"}
+OF_THE_TEST |= {"detectable", "rows_needed"}
+
 
 @pytest.fixture
 def stored(request, tmp_path, monkeypatch):
@@ -35,8 +39,8 @@ def stored(request, tmp_path, monkeypatch):
 def assert_holds(now, then):
     """Every key that the release gave, with its value. Later releases may add keys."""
     if isinstance(then, dict):
-        for key, value in then.items():
-            assert_holds(now[key], value)
+        for key in then.keys() - OF_THE_TEST:
+            assert_holds(now[key], then[key])
     elif isinstance(then, list):
         for ours, theirs in zip(now, then, strict=True):
             assert_holds(ours, theirs)
@@ -47,15 +51,12 @@ def assert_holds(now, then):
 @pytest.mark.parametrize("experiment", ["classes", "numbers"])
 @pytest.mark.draws
 def test_its_runs_compare_as_they_did(stored, experiment):
-    result = evaltrack.compare(experiment=experiment, no_log=True, test="fold")
+    result = evaltrack.compare(experiment=experiment, no_log=True)
     then = json.loads(Path(f"{experiment}.json").read_text())
-    for model in then["models"]:  # it gave an interval to a constant's kappa, which is always 0
-        for part in ("cv", "held_out", "held_out_ensemble", "bootstrap"):
-            for name in {"kappa", "mcc"} & set(model.get(part) or ()) if model["baseline"] else ():
-                del model[part][name]["low"], model[part][name]["high"]
-    for pair in then["pairs"]:  # nor can two error rates differ by more than 1
-        if then["metric"] == "error_rate" and (pair["detectable"] or 0) > 1:
-            del pair["detectable"]
+    if experiment == "numbers":  # in time, without the times: the mean of the folds' gaps is tested
+        assert set(result.pairs["test"]) == {"corrected_t"}
+        for pair in then["pairs"]:
+            del pair["difference"]
     assert_holds(result.to_dict(), {key: then[key] for key in ("rows", "models", "pairs")})
     assert any("learning" in name for name in result.figures)
 
@@ -64,7 +65,7 @@ def test_its_runs_compare_as_they_did(stored, experiment):
 def test_runs_of_format_2_compare_as_they_did(stored):
     for experiment in ("weighted", "decided", "own", "answers"):
         own = {"metric": "own.py:hits"} if experiment == "own" else {}
-        result = evaltrack.compare(experiment=experiment, no_log=True, test="fold", **own)
+        result = evaltrack.compare(experiment=experiment, no_log=True, **own)
         then = json.loads(Path(f"{experiment}.json").read_text())
         assert_holds(result.to_dict(), {key: then[key] for key in ("rows", "models", "pairs")})
 
@@ -110,3 +111,17 @@ def test_a_newer_format_gets_a_clear_message(stored):
         stored.set_tag(run.info.run_id, "evaltrack.format", "99")
     done = cli("compare", "--experiment", "classes")
     assert done.status == 2 and "format 99" in done.err and "Upgrade" in done.err
+
+
+def test_a_run_or_a_study_file_that_names_the_fold_test_still_opens(client):
+    Path("study.toml").write_text('data = "sklearn:iris"\nmodel = ["tree"]\ntest = "fold"\n')
+    done = cli("run", "study.toml", "--folds", 2, "--curve-points", 0, "--sealed", "--json")
+    assert "The rows test decides" in done.err
+    run_id = by_name(done.json)["tree"]["run_id"]
+    file = Path(client.get_run(run_id).info.artifact_uri.removeprefix("file://"), "record.json")
+    facts = json.loads(file.read_text())
+    del facts["footprint"]
+    file.write_text(json.dumps(facts | {"options": facts["options"] | {"test": "fold"}}))
+    tree = by_name(evaltrack.finalize(run_id, jobs=1).to_dict())["tree"]
+    assert tree["held_out"] and tree["fit_seconds"] is None
+    assert "--test fold is gone" in cli("compare", "--test", "fold").err

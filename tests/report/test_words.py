@@ -41,16 +41,22 @@ def flat(comparison):
 @pytest.mark.parametrize(
     ("name", "phrases"),
     [
-        ("binary", ["Use svm: it is better than forest and bayes.", "positive class 'yes'"]),
+        (
+            "binary",
+            [
+                "Use svm: it scores best, and the other 2 models are ruled out.",
+                "positive class 'yes'",
+            ],
+        ),
         ("binary", ["beats the strongest baseline, frequency", "expected 0.5", "looks: 3"]),
         ("binary", ["Rows test on the out-of-fold rows", "Paired t =", "evaltrack predict"]),
-        ("close", ["may be no better than forest", "undecided"]),
+        ("close", ["models could be best (", "ruled out: use", "undecided"]),
         ("useless", ["beat the baseline frequency", "Do not"]),
         ("baselines only", ["Only baselines were run. The one to beat is frequency"]),
         ("all failed", ["No model finished", "broken failed: ValueError"]),
         ("sealed", ["is sealed", "evaltrack finalize"]),
-        ("against", ["beats bayes; the rest were not tested", "not tested against the strongest"]),
-        ("against a baseline", ["not tested against the other models", "the baseline, chance"]),
+        ("against", ["2 models are ruled out", "not tested against the strongest"]),
+        ("against a baseline", ["2 models are ruled out", "the baseline, chance"]),
         ("undefined", ["ROC AUC is undefined: the model gives no scores"]),
         ("holdout", ["McNemar's test on the held-out rows", "about the two fitted models"]),
         ("holdout", ["That is optimistic"]),
@@ -174,7 +180,7 @@ def test_the_gate_names_the_candidate_even_where_it_ranks_second():
     [
         ("binary", "stratified 5-fold cross-validation", "pseudo-values"),
         ("regression", "rows test", "stratified"),
-        ("holdout", "McNemar's test on the held-out rows", "cross-validation"),
+        ("holdout", "(McNemar, 1947) on the held-out rows", "cross-validation"),
         ("sealed", "sealed, and has not been scored", "scored that fit"),
         ("leave-one-out", "leave-one-out", "held out"),
         ("everything", "nested in each fold's training rows", "imported"),

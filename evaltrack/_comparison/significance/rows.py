@@ -11,7 +11,7 @@ import numpy as np
 from evaltrack._comparison.significance.classic import CorrectedTTest, McNemarTest
 from evaltrack._comparison.significance.deciding import DecidingTest
 from evaltrack._comparison.significance.evidence import Basis, Evidence
-from evaltrack._metrics.estimate import effective_count, units_behind
+from evaltrack._metrics.estimate import effective_count, most_df, units_behind
 from evaltrack._metrics.folds import CrossValidation, variation_on_folds, variation_on_rows
 from evaltrack._metrics.metric import Metric
 from evaltrack._metrics.scored import Scored
@@ -55,8 +55,9 @@ class RowsTest(DecidingTest):
         if not d.varies(magnitude):
             step = metric.reach(magnitude) / units_behind(metric, scored)
         found = d.test(unless_rounding(gap, magnitude), alpha, FEW_ROWS * step)
-        if found.standard_error < FEW_ROWS * largest:
-            found = student(found.difference, FEW_ROWS * largest, found.df, alpha)
+        if found.standard_error > 0:
+            error = max(found.standard_error, FEW_ROWS * largest)
+            found = student(found.difference, error, min(found.df, most_df(metric, scored)), alpha)
         return self.evidence(on, found)
 
     def on_one_split(self, found: Evidence, held_out: Evidence | None, alpha: float) -> Evidence:
