@@ -149,7 +149,8 @@ def score_segments(
         if estimates[name]
     }
     leading = [name for name in models if (own := estimates[name]) and own.defined][:2]
-    judge = _Judge(metric, {k: v for k, v in scored.items() if v}, leading, options)
+    has_one_fit = part == "cv" and len(splits.folds) == 1
+    judge = _Judge(metric, {k: v for k, v in scored.items() if v}, leading, options, has_one_fit)
     if not judge.scored:
         return ()
     repeats = splits.fold_numbers[0] if part == "cv" else None
@@ -168,6 +169,7 @@ class _Judge:
     scored: dict[str, Scored]  # all on the same rows
     leading: list[str]  # the best two models, if there are so many
     options: VerdictOptions
+    has_one_fit: bool  # of each model, on a validation split, which cannot show its own luck
 
     def column(
         self, column: Segments, repeats: np.ndarray | None, roles: Mapping[str, str]
@@ -200,7 +202,7 @@ class _Judge:
             standings += [each.standing() for each in leading[:1]]
             findings.append(
                 leading[0].against(leading[1], repeats is not None, self.options.alpha)
-                if len(leading) > 1
+                if len(leading) > 1 and not self.has_one_fit
                 else Findings()
             )
         if standings:
