@@ -38,6 +38,7 @@ __all__ = [
     "gate",
     "import_predictions",
     "list_studies",
+    "log_predictions",
     "predict",
     "register",
     "review",
@@ -123,7 +124,7 @@ def run(
 
 @_calls(Compare)
 def compare(*runs: Reference | Sequence[Reference], **options: Unpack[keywords.Compare]) -> Result:
-    """Compare runs from the tracker, a table of `scores`, or one of `predictions`.
+    """Compare runs from the tracker, or a table of `items`, `predictions` or `scores`.
 
     Parameters
     ----------
@@ -132,7 +133,8 @@ def compare(*runs: Reference | Sequence[Reference], **options: Unpack[keywords.C
         takes every configuration on the splits of your newest study.
     **options
         Those of `evaltrack compare`, such as `metric`, `against` and `by`. `predictions` may be a
-        dict with each system's answers or probabilities, and `target` the true values.
+        dict with each system's answers or probabilities, and `target` the true values. `items`
+        may be a DataFrame, or a dict with one for each system.
 
     Returns
     -------
@@ -400,6 +402,57 @@ def import_predictions(predictions: Any, **options: Unpack[keywords.Import]) -> 
     True
     """
     return Result(_execute(Import, options, file=predictions))
+
+
+def log_predictions(
+    y_true: Any,
+    y_pred: Any = None,
+    *,
+    name: str | None = None,
+    ids: Any = None,
+    probabilities: Any = None,
+    fold: Any = None,
+    repeat: int | str | None = None,
+    groups: Any = None,
+    by: Any = None,
+) -> str:
+    """Write test predictions into the active MLflow run, for `compare` and `gate` to pair.
+
+    Parameters
+    ----------
+    y_true, y_pred
+        Each test row's true and predicted class or number.
+    name
+        The model's. The default is the run's name.
+    ids
+        A key for each row. Without it, the runs must have the same rows in the same order.
+    probabilities
+        A column for each class in sorted order, a DataFrame with the classes as its columns, or
+        of two classes the later one's alone.
+    fold
+        The fold that these rows are, or each row's. Leave it out for a test set.
+    repeat
+        The seed. Runs of one name with different repeats are one model.
+    groups
+        A label for each row, where rows are not independent.
+    by
+        A DataFrame or a dict of further columns, for `compare --by`. They are uploaded.
+
+    Returns
+    -------
+    str
+        The run's id.
+
+    Examples
+    --------
+    >>> import mlflow
+    >>> with mlflow.start_run():
+    ...     run_id = evaltrack.log_predictions([0, 1, 1, 0], [0, 1, 0, 0], name="net", repeat=1)
+    """
+    from evaltrack._external.logged.arrays import log_arrays
+
+    about = {"ids": ids, "fold": fold, "repeat": repeat, "groups": groups, "by": by}
+    return log_arrays(y_true, y_pred, name=name, probabilities=probabilities, **about)
 
 
 def features(*, dense: bool = False) -> Any:

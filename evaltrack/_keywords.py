@@ -101,26 +101,32 @@ class Run(Split, Read, Scoring, Verdict, Tracker, Work, total=False):
 class Compare(Read, Scoring, Verdict, total=False):
     against: str | Result | None
     same_rows: bool | None
+    foreign: bool | None
+    same_judge: bool | None
+    group: Any
+    task: Literal["classification", "regression"] | None
+    blank: Literal["wrong", "skip"] | None
+    test_ratio: float | str | None
+    items: str | PathLike[str] | Iterable[str | PathLike[str]] | None
+    system: str | int | None
+    value: str | int | None
+    repeat: str | int | None
+    where: Mapping[str, object] | str | Iterable[str] | None
     scores: Any
     predictions: Any
     target: Any
     drop: str | int | Iterable[str | int] | None
     id: Any
-    group: Any
     weight: Any
-    task: Literal["classification", "regression"] | None
     merge_labels: bool | None
     not_missing: str | float | Iterable[str | float] | None
-    blank: Literal["wrong", "skip"] | None
     by: str | int | Iterable[str | int] | None
     data: Any
-    test_ratio: float | str | None
     tracking_uri: str | PathLike[str] | None
     experiment: str | Iterable[str] | None
     user: str | Iterable[str] | None
     tag: Mapping[str, object] | str | Iterable[str] | None
     datasets: bool | None
-    foreign: bool | None
     report: str | PathLike[str] | None
     no_log: bool | None
 
@@ -174,7 +180,14 @@ class Score(Read, Scoring, Verdict, Tracker, total=False):
 class Gate(Scoring, Verdict, Tracker, total=False):
     against: str | Result | None
     same_rows: bool | None
+    foreign: bool | None
+    same_judge: bool | None
+    group: Any
+    task: Literal["classification", "regression"] | None
+    blank: Literal["wrong", "skip"] | None
+    test_ratio: float | str | None
     margin: float | None
+    guard: str | Iterable[str] | None
     summary: str | PathLike[str] | None
 
 
@@ -185,6 +198,7 @@ class ExportSplits(Tracker, total=False):
 class Import(Read, Tracker, total=False):
     like: str | Result | None
     name: str | None
+    repeat: str | None
     param: Mapping[str, object] | str | Iterable[str] | None
     tag: Mapping[str, object] | str | Iterable[str] | None
 

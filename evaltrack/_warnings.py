@@ -183,13 +183,34 @@ class Caution(enum.Enum):
         "statistics.md#tables-of-scores",
     )
     UNVERIFIED_FOLDS = (
-        "`--foreign` cannot tell whether the runs had the same folds.",
-        "coming-from.md#a-hand-written-mlflow-loop",
+        "It cannot be told whether other tools' runs had the same folds, each with rows of its "
+        "own.",
+        "training-loops.md#runs-that-have-only-scores",
     )
     DIFFERENT_DATA = ("The runs have the same rows but not the same columns.", "cli.md#compare")
     SHARED_ROWS = (
         "The runs are on versions of data that grew, and are compared on the rows that all have.",
         "methods.md#splits",
+    )
+    MISSING_ITEMS = (
+        "Some system has no score or prediction for some items, which are left out for all.",
+        "existing-runs.md#missing-scores",
+    )
+    SCORER_FAILED = (
+        "A scorer failed on some rows of a GenAI evaluation.",
+        "existing-runs.md#missing-scores",
+    )
+    OTHER_JUDGE = (
+        "The runs had different judges, questions or expected answers.",
+        "existing-runs.md#which-runs-pair",
+    )
+    MIXED_SEEDS = (
+        "Runs that count as one model's seeds may be of different models.",
+        "seeds.md#which-runs-are-one-model",
+    )
+    SEEDS_ONLY = (
+        "A table has seeds' scores but no rows, so it can name no winner.",
+        "seeds.md#scores-without-rows",
     )
     LEFT_OUT = ("Runs were deleted, failed, are unfinished or cannot be paired.", "cli.md#compare")
     FEW_DATASETS = (

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 from hypothesis import settings
-from support import ROOT, Server
+from support import ROOT, Server, fluent
 
 os.environ["MLFLOW_DISABLE_TELEMETRY"] = "true"
 for name in ("MLFLOW_TRACKING_URI", "MLFLOW_EXPERIMENT_NAME", "MLFLOW_RUN_ID"):
@@ -64,3 +64,10 @@ def _no_figures(request, monkeypatch):
     if not request.node.get_closest_marker("draws"):
         monkeypatch.setattr("evaltrack._figures.gallery.as_files", lambda charts: {})
         monkeypatch.setattr("evaltrack._analyses.analysis.Analysis.figures", lambda own: {})
+
+
+@pytest.fixture
+def tracking(client):
+    """The same store for MLflow's own functions too, as in a user's script."""
+    with fluent(client.tracking_uri):
+        yield client

@@ -149,3 +149,18 @@ class Server:
 
     def __exit__(self, *_):
         self.stop()
+
+
+@contextlib.contextmanager
+def fluent(uri, experiment="own"):
+    """MLflow keeps its store, its experiment and its run in globals and in the environment."""
+    import mlflow
+
+    with patch.dict(os.environ), patch("mlflow.tracking.fluent._active_experiment_id"):
+        mlflow.set_tracking_uri(uri)
+        mlflow.set_experiment(experiment)
+        try:
+            yield
+        finally:
+            mlflow.end_run()
+            mlflow.set_tracking_uri(None)

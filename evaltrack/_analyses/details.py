@@ -29,7 +29,7 @@ class ModelDetails(OfModels):
 
     def section(self, own: OwnCopy | None) -> Iterator[Block]:
         detailed, models = self.board.detailed, self.board.models
-        if not detailed:
+        if not detailed or self.comparison.has_items:
             return
         yield Heading("Where the models go wrong")
         if len(detailed) < len(models):

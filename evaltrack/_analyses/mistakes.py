@@ -35,7 +35,13 @@ class Mistakes(OfModels):
     @cached_property
     def _scored(self) -> Scored | None:
         own = self.board.chosen.assessment if self.board.chosen else None
-        return None if own is None else own.cv.first if own.cv else own.held_out
+        return (
+            None
+            if own is None or self.comparison.has_items
+            else own.cv.first
+            if own.cv
+            else own.held_out
+        )
 
     @cached_property
     def rows(self) -> pd.DataFrame | None:
@@ -103,7 +109,7 @@ class Disagreement(OfModels):
     @cached_property
     def found(self) -> _Dispute | None:
         models = [(c, c.assessment) for c in self.comparison.models if c.assessment]
-        if len(models) < 2:
+        if len(models) < 2 or self.comparison.has_items:
             return None
         (first, one), (second, other) = models[:2]
         a, b = one.held_out, other.held_out

@@ -38,7 +38,7 @@ class Pairs(OfModels):
 
     def section(self, own: OwnCopy | None) -> Iterator[Block]:
         board, pairs, best = self.board, self.comparison.pairs, self.board.chosen
-        if not pairs:
+        if not pairs or self.comparison.has_only_seeds:
             return
         yield Heading("Are the differences real?")
         if board.leading:

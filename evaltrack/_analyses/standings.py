@@ -37,7 +37,7 @@ def all_metrics(board: Leaderboard) -> Table | None:
     shown = [*board.detailed]
     if board.baseline and board.baseline.assessment:
         shown.append((board.baseline, board.baseline.assessment))
-    if not shown:
+    if not shown or board.comparison.has_items:
         return None
 
     def value(assessment: Assessment, metric: Metric) -> str:

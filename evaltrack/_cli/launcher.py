@@ -16,6 +16,7 @@ from evaltrack._errors import InputError
 from evaltrack._models.spec import parse_spec, secrets_of
 from evaltrack._options import values
 from evaltrack._options.declare import declarations
+from evaltrack._options.recorded import named_source
 from evaltrack._tracking.store import Launcher
 from evaltrack._user_code import is_function_spec
 
@@ -48,6 +49,8 @@ def launch(arguments: Sequence[str]) -> int:
     for name, declaration in declarations(COMMANDS[command]).items():
         if name in given and declaration.repeatable:
             given[name] = _listed(given[name])
+            for each in given[name] if declaration.names_file else ():
+                _require_absolute(name, named_source(each)[1])
         elif name in given and declaration.names_file:
             _require_absolute(name, given[name])
     models = given.get("model", [])

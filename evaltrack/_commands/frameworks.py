@@ -55,6 +55,9 @@ class Import(Command["Report"], ReadOptions, TrackerOptions):
     )
     like: str | None = option(MODELS, "RUN", "The run on whose splits the predictions were made.")
     name: str | None = option(MODELS, "NAME", "The model's name.")
+    repeat: str | None = option(
+        MODELS, "SEED", "Which training this is. Imports that differ only in it are one model."
+    )
     param: tuple[tuple[str, str], ...] = tag_pairs("A parameter of the model.", MODELS)
     tag: tuple[tuple[str, str], ...] = tag_pairs("Tag the runs.")
 
@@ -72,5 +75,5 @@ class Import(Command["Report"], ReadOptions, TrackerOptions):
 
         finder = Finder(tracker, tracker.experiments_named(store.experiment))
         run, like = store.load(str(self.like), finder)
-        record = imported_record(self.file, like, self, str(self.name), self.param)
+        record = imported_record(self.file, like, self, str(self.name), self.param, self.repeat)
         return log_import(store, record, run, dict(self.tag))

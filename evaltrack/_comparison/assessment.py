@@ -17,6 +17,7 @@ from evaltrack._metrics.metric import Metric
 from evaltrack._metrics.predictions import Predictions
 from evaltrack._metrics.scored import Scored
 from evaltrack._metrics.scoring import Scoring
+from evaltrack._metrics.seeds import OverSeeds
 from evaltrack._record.legacy import lacks_time_order
 from evaltrack._record.record import Record
 
@@ -34,6 +35,8 @@ class Assessment:
         self, record: Record, scoring: Scoring | None = None, test: str | None = None
     ) -> None:
         self.record, self.scoring, self.test = record, scoring or record.scoring, find_test(test)
+        if record.seeds:
+            self.scoring = self.scoring.over_seeds()
         # Rows whose order in time is lost would count as independent, so only the folds can tell.
         splits = record.splits
         self._by_folds_alone = splits.has_fold_spread and lacks_time_order(
@@ -139,4 +142,7 @@ class Assessment:
         return Scored(self.record.splits.held_out_rows, self._decided(predicted))
 
     def _decided(self, predicted: Predictions) -> Predictions:
-        return predicted if self.record.baseline else self.scoring.decided(predicted)
+        if not self.record.baseline:
+            return self.scoring.decided(predicted)
+        is_beside_seeds = isinstance(self.scoring.metric, OverSeeds)
+        return Predictions.over([predicted]) if is_beside_seeds else predicted

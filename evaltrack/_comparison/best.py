@@ -69,4 +69,5 @@ def _terms(models: Sequence[Entry], metric: Metric) -> np.ndarray | None:
     ]
     terms = [each.terms for each in variations]
     is_alike = len(terms) == len(models) and len(set(map(len, terms))) == 1
-    return np.array(terms) if is_alike else None
+    of_seeds = np.diag(np.sqrt([each.over_seeds for each in variations]))  # each model's own
+    return np.hstack([np.array(terms), of_seeds]) if is_alike else None

@@ -73,18 +73,28 @@ class Judged:
     name: str
     version: str | None  # its URI in the registry
     run_id: str
-    source: str  # "score" or "study"
+    source: str  # "score", "study", "evaluation", "predictions" or "folds"
     data: str
     date: str  # ISO 8601, in UTC
 
     def __str__(self) -> str:
         model = self.version or self.name
-        results = "scores" if self.source == "score" else "study"
+        results = "scores" if self.source == "score" else self.source
         subject = "is" if model == self.reference else f"is {model},"
         return (
             f"{self.reference} {subject} judged by its {results}"
             f" on {self.data} of {self.date[:16].replace('T', ' ')} UTC (run {self.run_id[:8]})."
         )
+
+
+@dataclass(frozen=True)
+class Guard:
+    """A further metric of a gate, with the interval of the candidate's improvement in it."""
+
+    name: str
+    passed: bool
+    low: float
+    high: float
 
 
 @dataclass(frozen=True)
@@ -95,6 +105,7 @@ class GateVerdict:
     reason: str
     candidate: Judged
     against: Judged
+    guards: list[Guard] = field(default_factory=list)
 
     def __str__(self) -> str:
         return f"The gate {'passed' if self.passed else 'failed'}. {self.reason}"
@@ -120,6 +131,7 @@ class Comparison:
     held_out_looks: int | None = None
     finalized: str | None = None  # the sealed model that was last chosen, and then scored
     gate: GateVerdict | None = None
+    beside: tuple["Comparison", ...] = ()  # of the same models, by other scorers or guards
     provenance: Provenance = field(default_factory=Provenance)
 
     def placed(self, **facts: Any) -> "Comparison":
@@ -167,6 +179,15 @@ class Comparison:
             for entry in self.models
             if (own := entry.assessment)
         }
+
+    @property
+    def has_only_seeds(self) -> bool:
+        """Whether it is a table of seeds' scores, on which nothing was tested."""
+        return self.splits is None and self.datasets is None and math.isnan(self.test_ratio)
+
+    @property
+    def has_items(self) -> bool:
+        return self.splits is not None and self.splits.rows.are_items
 
     def entry(self, name: str) -> Entry:
         return next(c for c in self.entries if c.name == name)

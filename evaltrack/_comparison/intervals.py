@@ -91,7 +91,7 @@ def _past_the_skew(t: float, influences: np.ndarray) -> float:
 
 def interval_method(splits: Splits, metric: Metric) -> str:
     """A sentence for a methods section."""
-    units = "rows" if splits.rows.groups is None else "groups"
+    units = f"{splits.rows.noun}s" if splits.rows.groups is None else "groups"
     scale = ""
     if metric.on_unit_scale and metric.low == 0:
         scale = ", in the form of Wilson's interval (Wilson, 1927)"

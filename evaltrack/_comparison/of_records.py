@@ -9,10 +9,12 @@ from collections.abc import Callable, Sequence
 from evaltrack._comparison.assessment import Assessment
 from evaltrack._comparison.best import contenders
 from evaltrack._comparison.comparison import Comparison, Entry
+from evaltrack._comparison.significance.rows import RowsTest
+from evaltrack._comparison.significance.table import find_test
 from evaltrack._comparison.verdict import Findings, Pair, judge_family, weigh_predictions
 from evaltrack._comparison.warnings import comparison_warnings
 from evaltrack._data.rows import Segments
-from evaltrack._errors import InputError, suggest
+from evaltrack._errors import InputError, examples, suggest
 from evaltrack._metrics.metric import Metric
 from evaltrack._metrics.scoring import Scoring
 from evaltrack._options.groups import VerdictOptions
@@ -32,6 +34,13 @@ def assessed(
     segments = {own.by: own for each in newest_last for own in each.splits.rows.segments}
     if len(segments) > len(splits.rows.segments):
         splits = segmented(splits, tuple(segments.values()))
+    if seeded := [record.name for record in records if record.seeds]:
+        scoring = scoring.over_seeds()
+        if not isinstance(find_test(options.test), RowsTest):
+            raise InputError(
+                f"--test {options.test} takes one fit of each model, and {examples(seeded)} had "
+                "several seeds. Leave out --test."
+            )
     return [
         Assessment(dataclasses.replace(each, splits=splits), scoring, options.test)
         for each in records

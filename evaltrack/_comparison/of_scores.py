@@ -10,6 +10,7 @@ from evaltrack._comparison.best import contenders
 from evaltrack._comparison.comparison import Comparison, Entry
 from evaltrack._comparison.intervals import interval_of_scores
 from evaltrack._comparison.of_records import judge_all, ranked
+from evaltrack._comparison.significance.evidence import Basis, Evidence, SignificanceTest
 from evaltrack._comparison.significance.rows import RowsTest
 from evaltrack._comparison.significance.table import find_test
 from evaltrack._comparison.verdict import Findings, weigh_scores
@@ -67,6 +68,38 @@ def compare_scores(
         test_ratio=test_ratio,
         could_be_best=contenders(entries, pairs, weigh, metric, options.alpha),
     )
+
+
+def describe_seeds(
+    title: str, scores: pd.DataFrame, metric: Metric, options: VerdictOptions, column: str
+) -> Comparison:
+    """Seeds' scores on one test set show nothing of that set's luck, so they only rank."""
+    columns = {str(name): own.to_numpy(float) for name, own in scores.items()}
+    means = {name: mean_of_defined(own) for name, own in columns.items()}
+    entries = ranked(
+        [Entry(n, scores=Estimate(means[n], folds=columns[n])) for n in columns], metric
+    )
+
+    def weigh(a: Entry, b: Entry) -> Findings:
+        return Findings(
+            Evidence(_NoTest(), Basis.SEEDS, means[a.name] - means[b.name], can_decide=False)
+        )
+
+    message = (
+        f"The lines are numbered by {column!r}, so they may share one test set, whose luck they "
+        "cannot show. A verdict needs each row's result: give them to `compare --items FILE "
+        "--repeat seed`, or to `evaltrack.log_predictions(…, repeat=seed)`. If each line has test "
+        "rows of its own, name the column `split`."
+    )
+    pairs = judge_all(entries, None, weigh, metric, options)
+    return Comparison(
+        *(title, metric, options.alpha, entries, pairs, (Caution.SEEDS_ONLY(message),)),
+        could_be_best=dict.fromkeys(columns, True),
+    )
+
+
+class _NoTest(SignificanceTest):
+    name, title = "none", "no test"
 
 
 def _estimate(folds: np.ndarray, metric: Metric, test_ratio: float) -> Estimate:

@@ -29,6 +29,14 @@ def require_pairable(records: Sequence[Record], same_rows: bool, where: str = ""
     """Refuse records that cannot be paired. `where` has the flags that reach their store."""
     first = records[0]
     for other in records[1:]:
+        has_items = first.splits.rows.are_items or other.splits.rows.are_items
+        keys = {(own.splits.fingerprint, own.data.fingerprint) for own in (first, other)}
+        if has_items and len(keys) > 1:
+            raise InputError(
+                f"{_called(first)} and {_called(other)} cannot be paired, because their items, "
+                "their groups or their kinds of score differ. Give both tables to one "
+                "`evaltrack compare --items`, which takes the items that they share."
+            )
         if other.splits.fingerprint != first.splits.fingerprint:
             raise InputError(
                 f"{_called(first)} and {_called(other)} cannot be paired, because their splits "
@@ -112,7 +120,7 @@ def on_shared_rows(records: Sequence[Record]) -> tuple[list[Record], Notice] | N
     """The records cut down to their shared rows, if ids show that each has one place in all."""
     newest = max(records, key=lambda each: each.started).splits
     versions = list({each.splits.fingerprint: each.splits for each in records}.values())
-    if len(versions) < 2 or any(each.rows.ids is None for each in versions):
+    if len(versions) < 2 or any(v.rows.ids is None or v.rows.are_items for v in versions):
         return None
     places = {
         v.fingerprint: pd.Index(v.rows.ids).get_indexer(pd.Index(newest.rows.ids)) for v in versions

@@ -23,7 +23,7 @@ from evaltrack._metrics.scored import Scored
 from evaltrack._options.groups import VerdictOptions
 from evaltrack.stats._best import holm
 from evaltrack.stats._result import student
-from evaltrack.stats._rows import FEW_ROWS, Variation
+from evaltrack.stats._rows import FEW_ROWS, Variation, over_seeds
 
 _REPEATS_FOR_SPREAD = 3  # more would narrow it a little, at the cost of as many passes
 
@@ -99,7 +99,8 @@ class InSegment:
         if self._units < 1.5:
             return Evidence(test, on, gap)
         in_time = self.first.rows.times is not None
-        d = Variation(self._influences - other._influences, np.empty(0), in_time=in_time)
+        seeds = [own for x in (self, other) for own in over_seeds(x.metric.by_seed(x.first))]
+        d = Variation(self._influences - other._influences, np.empty(0), 1, in_time, tuple(seeds))
         variance, df = d.variance(FEW_ROWS * self.metric.reach(self.value) / self._units)
         df = max(1, min(df, self._units - 1))
         return test.evidence(on, student(gap, math.sqrt(variance), df, alpha))

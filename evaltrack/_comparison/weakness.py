@@ -118,7 +118,7 @@ def size_effects(metric: Metric, scored: Scored, sizes: np.ndarray) -> np.ndarra
     """How far its size alone moves a segment's score, as a few rows lower a macro F1."""
     rng, groups = np.random.default_rng(0), scored.rows.groups
     whole, effects = metric.value(scored), np.zeros(len(sizes))
-    is_unknown = isinstance(metric, SuppliedMetric)  # it may be a total
+    is_unknown = isinstance(getattr(metric, "one", metric), SuppliedMetric)  # it may be a total
     large = math.inf if is_unknown else _LARGE * max(1, len(scored.rows.labels))
     small = np.flatnonzero(sizes < large)
     if not len(small):

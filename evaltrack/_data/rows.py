@@ -54,6 +54,7 @@ class Rows:
     selection: np.ndarray | None = None  # of `Selection`; None if all are GIVEN
     revised: np.ndarray | None = None  # the labels after a review. `y_true` then has those before
     is_blank: np.ndarray | None = None  # whether it has no feature; None if all have some
+    are_items: bool = False  # then `target` names their score, and `y_true` is 0
 
     def __len__(self) -> int:
         return len(self.y_true)
@@ -111,7 +112,11 @@ class Rows:
 
     @property
     def task(self) -> str:
-        return "classification" if self.has_classes else "regression"
+        return "items" if self.are_items else "classification" if self.has_classes else "regression"
+
+    @property
+    def noun(self) -> str:
+        return "item" if self.are_items else "row"
 
     def native(self, values: np.ndarray) -> np.ndarray:
         """Actual or predicted values as the data has them, in an array of their own."""

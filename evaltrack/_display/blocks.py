@@ -3,7 +3,7 @@
 import base64
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from rich.cells import cell_len, set_cell_size
@@ -20,6 +20,7 @@ class Table:
     caption: str = ""
     style: str = ""  # classes of report.css: `figures` are numbers, and a `long` one scrolls
     names: int = 1  # the first columns, which say what a line is about
+    links: dict[str, str] = field(default_factory=dict)  # the address of each cell with that text
 
     def shown(self, caption: str, style: str = "", names: int = 1) -> "Table":
         return Table(self.header, self.lines, caption, style, names)

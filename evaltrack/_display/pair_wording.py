@@ -30,6 +30,8 @@ def explanation(board: Leaderboard, match: PairView, brief: bool = False) -> lis
     if evidence is None:
         return [f"{one} and {other} have no score in common, so they were not tested."]
     difference, low, high = match.difference(evidence)
+    if evidence.on is Basis.SEEDS:
+        return [f"{one} − {other} = {board.digits(difference)} on average, which cannot be tested."]
     interval = board.digits.interval(low, high)
     interval = interval and f" ({numbers.level(alpha)} interval {interval})"
     verdict = outcome(match)
@@ -42,7 +44,7 @@ def explanation(board: Leaderboard, match: PairView, brief: bool = False) -> lis
         _own_statistics(match, evidence, alpha),
         _t_tests(match, alpha, brief),
         _unlike_the_table(board, match, evidence),
-        _scope(board, evidence),
+        _scope(board, match, evidence),
         None if brief and match.outcome != "equivalent" else _equivalence(match),
         _power(board, pair, brief),
     ]
@@ -97,7 +99,11 @@ def _unlike_the_table(board: Leaderboard, match: PairView, evidence: Evidence) -
     return f"The table's scores differ by {board.digits(gap)}, as it weighs the folds otherwise."
 
 
-def _scope(board: Leaderboard, evidence: Evidence) -> str | None:
+def _scope(board: Leaderboard, match: PairView, evidence: Evidence) -> str | None:
+    if any(c.assessment and c.assessment.record.seeds for c in (match.one, match.other)):
+        return "This verdict allows for the luck of the seeds too."
+    if board.comparison.has_items:
+        return "This verdict is about further items of the same kind."
     if not wording.has_training(board.comparison.splits):
         return "This verdict is about the two fitted models that gave these answers."
     if evidence.on is Basis.HELD_OUT:
@@ -119,7 +125,9 @@ def _power(board: Leaderboard, pair: Pair, brief: bool) -> str | None:
     elif math.isfinite(pair.detectable) and not brief:
         sentences.append(f"Smallest detectable gap: {board.digits(pair.detectable)}.")
     if needed and splits and not (brief and needed > _WITHIN_REACH * len(splits.rows)):
-        sentences.append(f"Telling these two apart would take about {needed:,} rows.")
+        sentences.append(
+            f"Telling these two apart would take about {needed:,} {splits.rows.noun}s."
+        )
     return " ".join(sentences) or None
 
 

@@ -12,9 +12,11 @@ from evaltrack._comparison.document import pair_document
 from evaltrack._display import pair_wording, wording
 from evaltrack._display.blocks import Table
 from evaltrack._display.leaderboard import Leaderboard
-from evaltrack._display.text import capitalised, latex, markdown
+from evaltrack._display.numbers import number
+from evaltrack._display.text import capitalised, latex, markdown, shortened
 from evaltrack._models.baselines import CHANCE
 
+_MOST_BESIDE = 2  # the report and the JSON have all
 _T_COLUMNS = {"paired_t_t": "paired_t", "corrected_t_t": "corrected_t"}
 _PAIR_COLUMNS = [
     *("a", "b", "verdict", "difference", "low", "high", "test", "p", "p_holm", "tested_on"),
@@ -45,6 +47,9 @@ def leaderboard_frame(comparison: Comparison) -> pd.DataFrame:
         estimates = [c.estimate(part, metric) for c in entries]
         for suffix, field in (("", "value"), ("_low", "low"), ("_high", "high")):
             table[part + suffix] = [getattr(e, field, math.nan) for e in estimates]
+    for other in comparison.beside if comparison.has_items else ():
+        scores = [other.entry(c.name).estimate(other.ranked_on, other.metric) for c in entries]
+        table.setdefault(other.metric.name, [getattr(e, "value", math.nan) for e in scores])
     footprints = pd.DataFrame([vars(c.footprint) for c in entries], dtype=float)
     table |= footprints.dropna(axis=1, how="all").to_dict("list")
     return pd.DataFrame(table | {"run_id": [c.run_id for c in entries]})
@@ -69,17 +74,28 @@ def leaderboard(
         for entry in comparison.entries
         if board.estimate(entry, part)
     )
-    header += [title for _, title in columns]
+    beside = comparison.beside[:_MOST_BESIDE]
+    header += [
+        shortened(board.metric.name, 24) if comparison.has_items else title for _, title in columns
+    ]
+    header += [shortened(own.metric.name, 14) for own in beside]
     lines = [
         [
             entry.name,
             *([f"{ranks.mean_ranks[entry.name]:.2f}"] if ranks else []),
             *(_score(board, entry, *column) for column in columns),
+            *(_beside(own, entry) for own in beside),
             ", ".join(filter(None, [_remark(board, entry), "finalized" * (entry is finalized)])),
         ]
         for entry in entries
     ]
     return Table([*header, "vs. the best" if board.rivals else ""], lines)
+
+
+def _beside(other: Comparison, entry: Entry) -> str:
+    same = next((c for c in other.entries if c.name == entry.name), None)
+    estimate = same and same.estimate(other.ranked_on, other.metric)
+    return number(estimate.value) if estimate else ""
 
 
 def _title(board: Leaderboard, entry: Entry, part: Part) -> str:
@@ -117,8 +133,13 @@ def _remark(board: Leaderboard, entry: Entry) -> str:
 
 
 def leaderboard_caption(board: Leaderboard) -> str:
-    intervals = "" if board.comparison.datasets else ", with 95% intervals"
-    return capitalised(wording.measure(board.metric)) + intervals
+    intervals = (
+        ""
+        if board.comparison.datasets or board.comparison.has_only_seeds
+        else ", with 95% intervals"
+    )
+    mean = "mean " * board.comparison.has_items  # the user's name keeps its case
+    return capitalised(mean + wording.measure(board.metric)) + intervals
 
 
 def shortlist(board: Leaderboard, most: int) -> list[Entry]:

@@ -33,10 +33,14 @@ def has_training(splits: Splits | None) -> bool:
     return splits is None or len(splits.training) > 0
 
 
+def _scored(splits: Splits | None) -> str:
+    return "mean" if splits and splits.rows.are_items else "scored rows"
+
+
 def part_title(part: Part, splits: Splits | None) -> str:
     if part != "cv":
         return {
-            "held_out": "held-out" if has_training(splits) else "scored rows",
+            "held_out": "held-out" if has_training(splits) else _scored(splits),
             "held_out_ensemble": "held-out, fold ensemble",
             "bootstrap": "refit bootstrap",
         }[part]
@@ -44,7 +48,7 @@ def part_title(part: Part, splits: Splits | None) -> str:
 
 
 def tested_rows(on: Basis, splits: Splits | None) -> str:
-    return on.shown(splits) if has_training(splits) else "scored rows"
+    return on.shown(splits)
 
 
 def refit_rows(assessment: Assessment) -> str:
@@ -85,8 +89,12 @@ def setting(board: Leaderboard) -> str:
     if splits is None:
         scores = comparison.entries[0].scores
         count = len(scores.folds) if scores and scores.folds is not None else 0
+        if comparison.has_only_seeds:
+            return f"scores of {counted(count, 'seed')}"
         return f"scores on {counted(count, 'split')}, test ratio {comparison.test_ratio:.3g}"
-    labels, facts = splits.rows.labels, [counted(len(splits.rows), "row")]
+    labels, facts = splits.rows.labels, [counted(len(splits.rows), splits.rows.noun)]
+    if splits.rows.are_items and splits.rows.groups is not None:
+        facts[0] += f" in {counted(len(np.unique(splits.rows.groups)), 'group')}"
     if len(labels) > 2:
         facts.append(counted(len(labels), "class"))
     if scoring and scoring.positive is not None:
@@ -95,6 +103,8 @@ def setting(board: Leaderboard) -> str:
         facts.append(f"weighted by {shortened(comparison.records[0].data.roles['weight'], 30)}")
     phrases = {each.decision_phrase for each in comparison.deciders.values()}
     facts += filter(None, phrases) if len(phrases) < 2 else ["decision rules differ"]
+    if splits.rows.are_items:
+        return ", ".join(facts)
     is_table = all("predictions" in record.options for record in comparison.records)
     design = "predictions made elsewhere" if comparison.records and is_table else splits.describe()
     return ", ".join([*facts, design])

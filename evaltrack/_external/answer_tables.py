@@ -7,6 +7,7 @@ from collections.abc import Mapping
 import numpy as np
 import pandas as pd
 
+from evaltrack import _limits
 from evaltrack._comparison.assessment import Assessment
 from evaltrack._comparison.of_records import model_named
 from evaltrack._data.load import Use, load_dataset
@@ -38,8 +39,6 @@ from evaltrack._record.record import DataFacts, Record
 from evaltrack._warnings import Caution, Notice
 from evaltrack._words import counted
 
-_MOST_SYSTEMS = 200
-
 
 def answer_records(options: CompareOptions) -> list[Record]:
     """A record for each system, and for the baselines."""
@@ -53,9 +52,9 @@ def answer_records(options: CompareOptions) -> list[Record]:
     if not dataset.rows.has_classes:
         dataset = load_dataset(data, y, dataclasses.replace(reading, task="regression"))
     rows, systems = dataset.rows, list(dataset.kinds)
-    if len(systems) > _MOST_SYSTEMS:
+    if len(systems) > _limits.SYSTEMS:
         raise InputError(
-            f"The table has {len(systems):,} columns of answers; the limit is {_MOST_SYSTEMS}."
+            f"The table has {len(systems):,} columns of answers; the limit is {_limits.SYSTEMS}."
         )
     for line in (
         f"Read {counted(len(rows), 'row')}, with the answers of {examples(systems, 20)}.",

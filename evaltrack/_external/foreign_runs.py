@@ -1,11 +1,13 @@
-"""Compare runs from a hand-written MLflow loop, by their per-fold metrics."""
+"""Compare runs from a hand-written MLflow loop, by the scores of their folds."""
 
+import dataclasses
 import itertools
 import math
 import re
 from collections import Counter
 from collections.abc import Sequence
 
+import numpy as np
 import pandas as pd
 
 from evaltrack._comparison.comparison import Comparison
@@ -13,15 +15,24 @@ from evaltrack._comparison.of_scores import compare_scores
 from evaltrack._errors import InputError, suggest
 from evaltrack._external.score_tables import bare_metric
 from evaltrack._options.groups import CompareOptions
+from evaltrack._publishing.publish import located
+from evaltrack._stored.gate import Demands, gated
+from evaltrack._stored.newest_scores import judged
 from evaltrack._tracking import tags
 from evaltrack._tracking.finder import Finder
+from evaltrack._tracking.foreign import ONE_LINE, steps_of, what_it_holds
 from evaltrack._tracking.stored_run import StoredRun
-from evaltrack._warnings import Caution
+from evaltrack._tracking.tracker import Tracker
+from evaltrack._warnings import Caution, only
 from evaltrack._words import listed
 
 _FOLD_KEY = re.compile(r"(?:.*[._ ])?(?:fold|split)(?:[._ ]?(?:id|idx|index|no|num|number))?")
 _REPEAT_KEY = re.compile(r"(?:.*[._ ])?(?:repeat|repetition|rep)")
 _FOLD_IN_NAME = re.compile(r"(?:fold|split|cv)\W?_?(\d+)", re.IGNORECASE)
+_FOLD_COUNT = re.compile(r"fold|splits?$|(^|[\W_])(cv|k)([\W_]|$)", re.IGNORECASE)
+_OTHER_COUNT = re.compile(r"epoch|iter|step|round|estimators|seeds|trials", re.IGNORECASE)
+_MOST_STEPS = 100
+Scores = dict[tuple[int, int], float]  # by repeat and fold
 _REPEAT_IN_NAME = re.compile(r"rep(?:eat)?\W?_?(\d+)", re.IGNORECASE)
 
 
@@ -32,7 +43,7 @@ def compare_foreign(
     parents = find_parents(finder, named)
     if len(parents) < 2 or not options.metric:
         raise InputError("--foreign needs two RUNs or more, and the key of their --metric.")
-    scores, left_out = fold_scores(finder, parents, options.metric)
+    scores, left_out = fold_scores(finder, parents, options.metric, bool(options.test_ratio))
     folds = scores.index.get_level_values(1).nunique()
     if folds < 2:
         raise InputError("These runs have a single fold, which gives a test nothing to go on.")
@@ -66,6 +77,30 @@ def compare_foreign(
     return comparison.warned(*notices), parents
 
 
+def gate_foreign(
+    finder: Finder, reference: str, options: CompareOptions, demands: Demands
+) -> Comparison:
+    named, sides = (reference, str(options.against)), []
+    for each in named:
+        (run,) = find_parents(finder, [each])
+        # An earlier run never stands in for one that failed or is unfinished.
+        newest = next(finder.anywhere({tags.RUN_NAME: each}, 1), run)
+        if not _finished(newest):
+            raise InputError(f"The run {newest} cannot be used: it is failed or unfinished.")
+        title = finder.tracker.experiment_name(run.experiment_id)
+        sides.append(dataclasses.replace(judged(each, run), source="folds", data=title))
+
+    def compare(own: CompareOptions) -> Comparison:
+        comparison = compare_foreign(finder, [reference], own)[0]
+        for notice in only(comparison.notices, Caution.UNDEFINED_METRIC):
+            raise InputError(
+                f"A gate needs every fold of both runs. {notice.message.partition('. ')[0]}."
+            )
+        return comparison
+
+    return located(gated(compare, options, demands, *sides), finder.tracker, run.experiment_id)
+
+
 def find_parents(finder: Finder, references: Sequence[str]) -> list[StoredRun]:
     """The runs with these ids, or else the newest finished run of each name."""
     tracker, parents = finder.tracker, {}
@@ -83,32 +118,91 @@ def find_parents(finder: Finder, references: Sequence[str]) -> list[StoredRun]:
 
 
 def fold_scores(
-    finder: Finder, parents: Sequence[StoredRun], key: str
+    finder: Finder, parents: Sequence[StoredRun], key: str, are_splits: bool = False
 ) -> tuple[pd.DataFrame, list[str]]:
-    """A line for each (repeat, fold) and a column for each parent; and the children left out."""
-    names, columns, left_out = Counter(run.name for run in parents), {}, []
+    """A line for each (repeat, fold) and a column for each parent; and the children left out.
+
+    `are_splits` is the user's word that a metric's steps are no training curve.
+    """
+    names, columns, left_out, stepped = Counter(run.name for run in parents), {}, [], []
     for parent in parents:
-        own = {tags.PARENT: parent.id}
-        children = list(finder.tracker.search([parent.experiment_id], own))
+        children = list(finder.tracker.search([parent.experiment_id], {tags.PARENT: parent.id}))
         left_out += [str(child) for child in children if not _finished(child)]
         children = list(filter(_finished, children))
-        if not children:
-            raise InputError(f"The run {parent} has no finished child runs to pair by fold.")
         logged = set(itertools.chain.from_iterable(child.metrics for child in children))
-        if key not in logged:
-            raise InputError(f"No fold of {parent} has the metric {key!r}. {suggest(key, logged)}")
-        scores = {_place(child): child.metrics.get(key, math.nan) for child in children}
-        if len(scores) < len(children):
-            raise InputError(
-                f"Several child runs of {parent} claim the same fold. Delete the extra "
-                "ones, or give each a `repeat` parameter."
-            )
+        if key in logged:
+            scores = _of_children(parent, children, key)
+        elif key in parent.metrics:
+            scores = _of_steps(finder.tracker, parent, key)
+            stepped.append((parent, list(scores.values())))
+        elif known := logged | parent.metrics.keys():
+            raise InputError(f"No fold of {parent} has the metric {key!r}. {suggest(key, known)}")
+        else:
+            raise InputError(what_it_holds(finder.tracker, parent, is_foreign=True))
         name = parent.name
         columns[name if names[name] == 1 else f"{name} ({parent.id[:8]})"] = scores
+    if not are_splits:
+        _refuse_training_curves(stepped, key)
     _require_same_numbering(parents, list(columns.values()))
     # MLflow clips an infinite metric to the largest finite number.
     table = pd.DataFrame(columns).sort_index()
     return table.where(table.abs() < 1e308), left_out
+
+
+def _of_children(parent: StoredRun, children: list[StoredRun], key: str) -> Scores:
+    scores = {_place(child): child.metrics.get(key, math.nan) for child in children}
+    if len(scores) < len(children):
+        raise InputError(
+            f"Several child runs of {parent} claim the same fold. Delete the extra "
+            "ones, or give each a `repeat` parameter."
+        )
+    return scores
+
+
+def _of_steps(tracker: Tracker, run: StoredRun, key: str) -> Scores:
+    steps = steps_of(tracker, run, key)
+    if len(steps) < 2:
+        raise InputError(
+            f"{key!r} has one value, not one for each fold. " + what_it_holds(tracker, run, True)
+        )
+    if len(dict(steps)) < len(steps):
+        raise InputError(
+            f"The run {run} has several values of {key!r} at one step, so they cannot be paired. "
+            f"Log each fold's with `mlflow.log_metric({key!r}, score, step=fold)`."
+        )
+    return {(0, step): value for step, value in steps}
+
+
+def _refuse_training_curves(runs: Sequence[tuple[StoredRun, list[float]]], key: str) -> None:
+    """Most metrics with steps are epochs on one validation set, or seeds on one test set."""
+
+    def counted_by(run: StoredRun, count: int, names: re.Pattern[str]) -> str | None:
+        return next((k for k, v in run.params.items() if names.search(k) and v == str(count)), None)
+
+    for run, scores in runs:
+        if _FOLD_COUNT.search(key) or counted_by(run, len(scores), _FOLD_COUNT):
+            continue
+        param = counted_by(run, len(scores), _OTHER_COUNT)
+        trend = (
+            np.corrcoef(np.arange(len(scores)), pd.Series(scores).rank())[0, 1]
+            if np.ptp(scores)
+            else 0
+        )
+        sign = f"there are as many as its {param!r}" if param else None
+        sign = sign or (
+            "it logs epochs" if any("epoch" in own.lower() for own in run.metrics) else None
+        )
+        # Of folds in any order, under 1 in 100 would show so steady a trend.
+        if abs(trend) * math.sqrt(len(scores) - 1) > 2.33 or (
+            len(scores) > 4 and abs(trend) > 0.99
+        ):
+            sign = sign or "they rise or fall steadily"
+        if sign or len(scores) > _MOST_STEPS:
+            raise InputError(
+                f"The steps of {key!r} in {run} do not look like folds: "
+                f"{sign or 'they are too many'}. "
+                f"If they are, say so with --test-ratio. If not, add {ONE_LINE} to the loop."
+            )
 
 
 def _require_same_numbering(parents: Sequence[StoredRun], columns: list[dict]) -> None:
@@ -140,6 +234,7 @@ def _place(child: StoredRun) -> tuple[int, int]:
     if fold is None:
         raise InputError(
             f"Cannot tell which fold the child run {child} is. Give each child a "
-            "parameter or tag `fold`, or a name such as `fold 3`."
+            "parameter or tag `fold`, or a name such as `fold 3`. If they are seeds on one test "
+            f"set, their scores can name no winner: add {ONE_LINE}, with `repeat=seed`."
         )
     return number(_REPEAT_KEY, _REPEAT_IN_NAME) or 0, fold

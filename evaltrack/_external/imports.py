@@ -42,7 +42,12 @@ _ROUNDING = 0.02  # how far rounded probabilities may be from summing to 1
 
 
 def imported_record(
-    source: Any, like: Record, options: ReadOptions, name: str, params: Sequence[tuple[str, str]]
+    source: Any,
+    like: Record,
+    options: ReadOptions,
+    name: str,
+    params: Sequence[tuple[str, str]],
+    seed: str | None = None,
 ) -> Record:
     """The predictions in `source`, which were made on the splits of `like`."""
     as_text = (
@@ -54,7 +59,8 @@ def imported_record(
     predicted = [digest(part, each.y_pred, each.y_score) for part, each in parts.items()]
     return Record(
         name=name,
-        config=digest("import", name, sorted(params), predicted),
+        config=digest("import", name, sorted(params), predicted, *filter(None, [seed])),
+        seed=seed,
         splits=like.splits,
         scoring=choose_scoring(like.splits.rows, ScoringOptions(), like.scoring),
         data=like.data,

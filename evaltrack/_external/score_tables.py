@@ -12,7 +12,8 @@ import pandas as pd
 from evaltrack._comparison.comparison import Comparison
 from evaltrack._comparison.datasets import compare_datasets
 from evaltrack._comparison.of_records import model_named
-from evaltrack._comparison.of_scores import compare_scores
+from evaltrack._comparison.of_scores import compare_scores, describe_seeds
+from evaltrack._data.cells import spell
 from evaltrack._data.names import fold_name
 from evaltrack._data.side_tables import read_table
 from evaltrack._errors import InputError, examples
@@ -31,29 +32,44 @@ _SUMMARY = re.compile(
     r"|totals?|overall|count|standard (deviation|error))\.?( ?(dev|err|rank|score)s?\.?)?:?",
     re.IGNORECASE,
 )
+_SEED = ("seed", "repeat", "repetition", "run")
+_ITEM = re.compile(r"(item|question|problem|example|sample|doc|case)(id|no)?|(task|prompt|row)id")
+_PASS_OR_FAIL = {
+    "0",
+    "1",
+    *(
+        f(w)
+        for w in ("true", "false", "yes", "no", "pass", "fail")
+        for f in (str, str.title, str.upper)
+    ),
+}
+_FEW_LINES, _MOST_UNNAMED = 10, 200
 _MOST_MODELS = 200
 
 
 def compare_table(options: CompareOptions) -> Comparison:
-    scores, datasets = _read_scores(options)
+    scores, datasets, seeds = _read_scores(options)
     metric, against = bare_metric(options, scores), model_named(options.against, list(scores))
+    title = Path(options.scores).name if isinstance(options.scores, str | os.PathLike) else "scores"
     if datasets.nunique() > 1:
+        options = dataclasses.replace(options, test_ratio=None) if seeds else options
         comparison = _over_datasets(scores, datasets, metric, against, options)
+    elif seeds:
+        comparison = describe_seeds(title, scores, metric, options, seeds)
     else:
         if options.test_ratio is None:
             raise InputError(
                 "Give --test-ratio, the test rows ÷ training rows of a split: 1/9 for ten folds, "
                 "1/4 for five. If each line is a data set, name its column `dataset` instead."
             )
-        is_file = isinstance(options.scores, str | os.PathLike)
-        title = Path(options.scores).name if is_file else "scores"
         comparison = compare_scores(title, scores, metric, options.test_ratio, options, against)
     command = command_line(["compare"], recorded_options(options))
     return comparison.placed(command=command)
 
 
-def _read_scores(options: CompareOptions) -> tuple[pd.DataFrame, pd.Series]:
-    """A line for each split and a column for each model; and each line's data set."""
+def _read_scores(options: CompareOptions) -> tuple[pd.DataFrame, pd.Series, str | None]:
+    """A line for each split and a column for each model; each line's data set; and the column
+    that numbers the lines, if it does not say that they are splits."""
     table = read_table(options.scores, options, as_text=(*_DATASET, *_SPLIT))
     for line in table.notes:
         note(line)
@@ -62,13 +78,42 @@ def _read_scores(options: CompareOptions) -> tuple[pd.DataFrame, pd.Series]:
         for known in (_DATASET, _SPLIT)
     )
     keys = [*dataset_keys, *split_keys]
+    _refuse_items(table.frame, keys)
     frame = _only_splits(_without_remarks(table.frame, keys), keys)
     scores = _checked(frame.drop(columns=keys), table.kinds)
     if not keys:
         _refuse_line_of_means(scores)
     datasets = _dataset_names(frame[dataset_keys])
     _check_places(frame[split_keys].dropna(axis=1, how="all"), datasets)
-    return scores, datasets
+    varying = [name for name in split_keys if frame[name].nunique() > 1]
+    seeds = [name for name in varying if fold_name(name) in _SEED]
+    has_splits = any(fold_name(name) in ("split", "fold") for name in varying)
+    return scores, datasets, None if has_splits or not seeds else seeds[0]
+
+
+def _refuse_items(frame: pd.DataFrame, keys: list[str]) -> None:
+    """Items are not splits: as such, even the widest gap would be undecided."""
+    others = frame.drop(columns=keys)
+    ids = [name for name in others if _ITEM.fullmatch(fold_name(name))]
+    cells = others.drop(columns=ids)
+    passes = [
+        name
+        for name, own in cells.items()
+        if own.count() and set(map(spell, own.dropna().unique())) <= _PASS_OR_FAIL
+    ]
+    numbers = cells.select_dtypes("number").columns.difference(passes)
+    if ids and not keys:
+        sign = f"it has a column {ids[0]!r}"
+    elif passes and numbers.empty and len(frame) > _FEW_LINES:
+        sign = "every score is a pass or a fail"
+    elif not keys and len(frame) > _MOST_UNNAMED:
+        sign = f"it has {len(frame):,} lines, and no column `split`"
+    else:
+        return
+    raise InputError(
+        f"This table has scores of single items, not of splits: {sign}. Give it to --items, with "
+        "--id COL, and if it is long with --system COL --value COL."
+    )
 
 
 def _without_remarks(frame: pd.DataFrame, keys: list[str]) -> pd.DataFrame:

@@ -56,7 +56,7 @@ def _mistakes(title: str, rows: str, scored: Scored, colour: str) -> tuple[str, 
 def own_charts(name: str, assessment: Assessment, colour: str) -> Named:
     """A model's mistakes, its cost by threshold and its tuning, as far as it has them."""
     record, scored = assessment.record, assessment.scored_rows
-    if scored is not None:
+    if scored is not None and not scored.rows.are_items:
         rows, kind = (
             scored_rows(assessment),
             "Confusion" if scored.rows.has_classes else "Residuals",

@@ -49,7 +49,7 @@ def leaderboard_chart(board: Leaderboard) -> Chart | None:
 def folds_chart(board: Leaderboard) -> Chart | None:
     """Each model's score on each test fold."""
     splits = board.comparison.splits
-    if splits is not None and not splits.has_fold_spread:
+    if board.comparison.has_only_seeds or (splits is not None and not splits.has_fold_spread):
         return None
     # Among several models, a baseline would squeeze them all into one corner.
     shown = board.models[:_MOST_MODELS]

@@ -70,6 +70,10 @@ def paired_replicates(board: Leaderboard, match: PairView) -> Replicates | None:
             f"resamples of the {units}, with no refit. The spread shows how much the test sample "
             f"matters, and ignores training variation.{_few_groups(first.rows)}"
         )
+        if first.rows.are_items:
+            kind, meaning = "Item bootstrap", f"resamples of the {units}.{_few_groups(first.rows)}"
+        if one.record.seeds or other.record.seeds:
+            meaning += " Scores are means over the seeds, whose luck only the interval allows for."
     a, b = a[: len(b)], b[: len(a)]
     both = np.isfinite(a) & np.isfinite(b)
     if not both.any():

@@ -12,7 +12,7 @@ from evaltrack._metrics.metric import Metric
 from evaltrack._metrics.predictions import Predictions
 from evaltrack._metrics.scored import Scored, Units, Value
 from evaltrack._splits.table import Splits
-from evaltrack.stats._rows import Variation
+from evaltrack.stats._rows import Variation, over_seeds
 
 _OF_SPLITS = weakref.WeakKeyDictionary[Splits, dict[Hashable, Any]]()
 
@@ -49,6 +49,13 @@ class CrossValidation:
             (self.pooled[end - own.sum() : end], units)
             for own, end, units in zip(sizes, ends, folds, strict=True)
         ]
+
+    @cached_property
+    def seeds(self) -> "list[CrossValidation]":
+        return [CrossValidation(self.splits, own) for own in self.pooled.predicted.seeds]
+
+    def by_seed(self, metric: Metric) -> np.ndarray:
+        return np.array([own.value(metric) for own in self.seeds])
 
     def is_pooled(self, metric: Metric) -> bool:
         return metric.pooled or not self.splits.design.scores_each_fold
@@ -124,7 +131,9 @@ def _units_by_repeat(cv: CrossValidation, most: int) -> list[Units]:
 
 def variation_on_rows(metric: Metric, scored: Scored) -> Variation:
     """With the fits taken as given."""
-    return Variation(influences_on_rows(metric, scored), in_time=scored.rows.times is not None)
+    seeds = scored.once((metric, "seeds"), lambda: over_seeds(metric.by_seed(scored)))
+    in_time = scored.rows.times is not None
+    return Variation(influences_on_rows(metric, scored), in_time=in_time, seeds=seeds)
 
 
 def variation_on_folds(metric: Metric, cv: CrossValidation) -> Variation:
@@ -134,4 +143,5 @@ def variation_on_folds(metric: Metric, cv: CrossValidation) -> Variation:
         cv.fold_pseudo_values(metric) if splits.has_fold_spread else np.empty(0),
         len(splits.tested) / len(splits.first_tests),  # a splitter may test rows unevenly
         splits.rows.times is not None,
+        over_seeds(cv.by_seed(metric)),
     )

@@ -50,6 +50,10 @@ class Metric:
         """The value of some of the rows, which may repeat."""
         return self.value(scored[positions])
 
+    def by_seed(self, scored: Scored) -> np.ndarray:
+        """Its value under each training, if it is their mean."""
+        return np.empty(0)
+
     def by_unit(self, scored: Scored, units: Units) -> np.ndarray:
         return np.array([self.on_some(scored, part) for part in units.members()])
 
@@ -87,6 +91,10 @@ class Metric:
     def counted_rows(self, scored: Scored) -> np.ndarray | None:
         """Whether each row counts, if the value is the share of all rows that do."""
         return None
+
+    def counts(self, rows: Rows) -> bool:
+        """Whether it is made of counts of rows, and so moves in steps."""
+        return not self.needs and self.on_unit_scale and rows.has_classes
 
     def by_chance(self, rows: Rows) -> float | None:
         """What guessing scores in the long run, if that is a plain number."""

@@ -1,7 +1,7 @@
 """What a model predicts for some rows."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -23,12 +23,21 @@ class Predictions:
     y_score: np.ndarray | None = None  # rows by labels
     probabilities: bool = False  # otherwise the scores are margins
     threshold: Threshold | None = None  # that made the values; a record does not keep it here
+    # Those of each training, if the model had several; the fields above are then the first's.
+    # Just one says that another training would give the same.
+    seeds: tuple["Predictions", ...] = ()
+
+    @classmethod
+    def over(cls, seeds: Sequence["Predictions"]) -> "Predictions":
+        return replace(seeds[0], seeds=tuple(seeds))
 
     @property
     def y_proba(self) -> np.ndarray | None:
         return self.y_score if self.probabilities else None
 
     def __getitem__(self, rows: np.ndarray | slice) -> "Predictions":
+        if self.seeds:
+            return self.over([each[rows] for each in self.seeds])
         scores = None if self.y_score is None else self.y_score[rows]
         return Predictions(self.y_pred[rows], scores, self.probabilities, self.threshold)
 

@@ -107,6 +107,11 @@ class Scored:
         return self._known[key]
 
     @property
+    def seeds(self) -> "list[Scored]":
+        """The same rows under each training of the model; none if it had only one."""
+        return self.once("seeds", lambda: [Scored(self.rows, own) for own in self.predicted.seeds])
+
+    @property
     def whole(self) -> Units:
         return self.once("whole", lambda: Units.of_sizes([len(self)]))
 

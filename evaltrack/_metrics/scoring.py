@@ -17,8 +17,9 @@ from evaltrack._metrics.losses import ERROR_RATE, RMSE
 from evaltrack._metrics.metric import Metric
 from evaltrack._metrics.predictions import Predictions
 from evaltrack._metrics.scored import Scored
+from evaltrack._metrics.seeds import OverSeeds
 from evaltrack._metrics.supplied import SuppliedMetric, named_scorer, supplied_metric
-from evaltrack._metrics.table import built_in_metrics, metric_key
+from evaltrack._metrics.table import built_in_metrics, check_metric, metric_key
 from evaltrack._options.groups import ScoringOptions
 from evaltrack._options.reading import ReadOptions
 from evaltrack._options.study import RunOptions
@@ -47,7 +48,7 @@ class Scoring:
         decide: str | float | None = None,
         calibrated: bool = False,
     ) -> "Scoring":
-        known = built_in_metrics() | {ranking.name: ranking}
+        known = ({} if rows.are_items else built_in_metrics()) | {ranking.name: ranking}
         adapted = {name: metric.adapted(rows, positive, costs) for name, metric in known.items()}
         if reason := adapted[ranking.name].unfit_for(rows):
             raise InputError(f"The metric {ranking.name} {reason}.")
@@ -61,7 +62,15 @@ class Scoring:
 
     def decided(self, predicted: Predictions) -> Predictions:
         """A model's predictions under the decision rule."""
+        if predicted.seeds:
+            return Predictions.over([self.decision.applied(own) for own in predicted.seeds])
         return self.decision.applied(predicted)
+
+    def over_seeds(self) -> "Scoring":
+        if isinstance(self.metric, OverSeeds):
+            return self
+        metrics = {name: OverSeeds.of(metric) for name, metric in self.metrics.items()}
+        return replace(self, metric=metrics[self.metric.name], metrics=metrics)
 
     @property
     def min_cost(self) -> bool:
@@ -103,6 +112,7 @@ class Scoring:
 
 def find_metric(given: Any) -> Metric:
     if isinstance(given, str) and not is_function_spec(given):
+        check_metric(given)
         key = metric_key(given)
         built_in = built_in_metrics().get(key.replace("neg_log_loss", "log_loss"))
         return built_in or named_scorer(key)
@@ -190,7 +200,7 @@ def _chosen(rows: Rows, options: ScoringOptions, recorded: Scoring | None) -> Sc
     elif options.direction is not None:
         side = "higher" if options.direction else "lower"
         raise InputError(
-            f"--{side}-is-better goes with --metric FILE.py:NAME, --scores or --foreign."
+            f"--{side}-is-better goes with --metric FILE.py:NAME, --items, --scores or --foreign."
         )
     else:
         metric = default.metric.loaded() or usual

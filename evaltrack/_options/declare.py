@@ -90,7 +90,14 @@ def _convert(name: str, declaration: Declaration, value: Any) -> Any:
     if not declaration.repeatable:
         return one(value)
     if isinstance(value, Mapping):
-        value = [f"{key}={item}" for key, item in value.items()]
-    elif isinstance(value, str) or not hasattr(value, "__iter__"):
+        value = [
+            (str(key), item) if declaration.names_file else f"{key}={item}"
+            for key, item in value.items()
+        ]
+    elif isinstance(value, str) or not hasattr(value, "__iter__") or _is_table(value, declaration):
         value = [value]
     return tuple(one(item) for item in value)
+
+
+def _is_table(value: Any, declaration: Declaration) -> bool:
+    return declaration.names_file and not isinstance(value, list | tuple)

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
-from evaltrack._errors import InputError
+from evaltrack._errors import InputError, refuse_first
 from evaltrack._options import values
 from evaltrack._options.declare import declarations, flag, option, switch
 from evaltrack._options.reading import DATA, DataOptions, ReadOptions
@@ -22,6 +22,7 @@ WORK = "Where the fits run"
 CHOICE = "Which runs"
 VERDICT = "The verdict"
 PREDICTIONS = "Predictions that already exist"
+ITEMS = "Scores of items"
 SEGMENTS = "Segments"
 OUTPUT = "Output"
 CORPUS = "Coding a corpus"
@@ -71,11 +72,11 @@ class TrackerOptions(StoreOptions):
 class ScoringOptions:
     metric: Any = _metric(
         "The metric that ranks, tunes and is tested: a name, scikit-learn's name for a scorer, or "
-        "FILE.py:NAME (default: error_rate or rmse)."
+        "FILE.py:NAME (default: error_rate or rmse). Of GenAI runs, a scorer's name."
     )
     lower_is_better: bool = switch(
         SCORING,
-        "Your own metric is a loss, or the scores of --scores or --foreign are. Needed only where "
+        "Your own metric is a loss, or scores that were made elsewhere are. Needed only where "
         "evaltrack cannot tell.",
     )
     higher_is_better: bool = switch(SCORING, "The opposite of --lower-is-better.")
@@ -137,8 +138,76 @@ class PairingOptions(VerdictOptions, ScoringOptions):
 
 
 @dataclass(frozen=True, kw_only=True)
-class CompareOptions(ReadOptions, PairingOptions):
-    """How to read and compare runs, a table of scores, or one of predictions."""
+class OutsideOptions(PairingOptions):
+    """How to pair what evaltrack did not fit. `compare` and `gate` share them."""
+
+    foreign: bool = switch(
+        CHOICE, "The RUNs hold only a score for each fold: in child runs, or as a metric's steps."
+    )
+    same_judge: bool = switch(CHOICE, "Pair GenAI runs whose scorer differs: it means the same.")
+    group: Any = option(
+        PREDICTIONS,
+        "COL",
+        "Rows or items that belong together. Of GenAI runs, a tag or an input.",
+        values.text_or_object,
+    )
+    task: str | None = as_in_run("task")
+    blank: str | None = option(
+        PREDICTIONS,
+        "RULE",
+        "What an empty answer or a failed score means. wrong: it counts as the worst. skip: that "
+        "row is left out for all.",
+        values.one_of("wrong", "skip"),
+    )
+    test_ratio: float | None = option(
+        VERDICT, "X", "Test rows ÷ training rows, for --scores and --foreign.", values.ratio
+    )
+
+    def check_foreign(self, is_table: bool = False) -> None:
+        """Refuse what bare scores cannot have, and what only they can."""
+        is_bare, lack = self.foreign or is_table, "predictions, which bare scores do not have"
+        reasons = {
+            f"--costs, --decide and --positive need {lack}": is_bare
+            and (self.costs is not None or self.decide or self.positive),
+            f"Your own metric needs {lack}": is_bare
+            and (callable(self.metric) or ".py:" in str(self.metric)),
+            f"--group, --task and --blank need {lack}": is_bare and self._is_about_rows,
+            "--test-ratio goes with --scores or --foreign": self.test_ratio and not is_bare,
+        }
+        refuse_first(reasons)
+
+    def check_own_runs(self) -> None:
+        if self._is_about_rows or self.same_judge:
+            raise InputError(
+                "--group, --task, --blank and --same-judge go with --predictions, --items or other "
+                "tools' runs. These runs have recorded how their rows count."
+            )
+
+    @property
+    def _is_about_rows(self) -> bool:
+        return bool(self.group is not None or self.task or self.blank)
+
+
+@dataclass(frozen=True, kw_only=True)
+class CompareOptions(ReadOptions, OutsideOptions):
+    """How to read and compare runs, or a table of scores, of predictions or of items."""
+
+    items: tuple[Any, ...] = option(
+        ITEMS,
+        "FILE",
+        "Compare scores of single items: a long or a wide table, or [NAME=]FILE for each system.",
+        values.text_or_object,
+        (),
+        names_file=True,
+    )
+    system: str | None = option(ITEMS, "COL", "In a long table, the column with the system's name.")
+    value: str | None = option(ITEMS, "COL", "The column with the score, unless the table is wide.")
+    repeat: str | None = option(
+        ITEMS, "COL", "The column that tells apart a system's several scores of one item."
+    )
+    where: tuple[tuple[str, str], ...] = option(
+        ITEMS, "COL=VALUE", "Read only the lines that have this value.", values.key_value, ()
+    )
 
     scores: Any = option(
         CHOICE,
@@ -163,18 +232,9 @@ class CompareOptions(ReadOptions, PairingOptions):
     )
     drop: tuple[str, ...] = as_in_run("drop")
     id: Any = as_in_run("id")
-    group: Any = as_in_run("group")
     weight: Any = as_in_run("weight")
-    task: str | None = as_in_run("task")
     merge_labels: bool = as_in_run("merge_labels")
     not_missing: tuple[str, ...] = as_in_run("not_missing")
-    blank: str | None = option(
-        PREDICTIONS,
-        "RULE",
-        "What an empty answer means. wrong: the system gave none. skip: it was not asked, so that "
-        "row is left out for all.",
-        values.one_of("wrong", "skip"),
-    )
     by: tuple[str, ...] = as_in_run("by", SEGMENTS)
     data: Any = option(
         SEGMENTS,
@@ -182,9 +242,6 @@ class CompareOptions(ReadOptions, PairingOptions):
         "The runs' data, for a --by that they did not record (default: where it was).",
         values.text_or_object,
         names_file=True,
-    )
-    test_ratio: float | None = option(
-        VERDICT, "X", "Test rows ÷ training rows, for --scores and --foreign.", values.ratio
     )
 
 

@@ -26,6 +26,8 @@ def recorded_options(options: Any) -> dict[str, Any]:
             recorded[name] = IN_MEMORY
         elif name in _INCIDENTAL or value == getattr(type(options), name):
             continue
+        elif isinstance(value, tuple) and declared[name].names_file:
+            recorded[name] = [_recorded_source(*named_source(item)) for item in value]
         elif isinstance(value, tuple):
             recorded[name] = [item if isinstance(item, str) else "=".join(item) for item in value]
         elif declared[name].names_file:
@@ -37,6 +39,21 @@ def recorded_options(options: Any) -> dict[str, Any]:
                 int(value) if isinstance(value, float) and value.is_integer() else value
             )
     return recorded
+
+
+def named_source(given: Any) -> tuple[str | None, Any]:
+    """A name, if it has one, and a file or a table: from NAME=FILE, or a caller's pair."""
+    if isinstance(given, tuple) and len(given) == 2:
+        return given
+    if isinstance(given, str) and "=" in given and not os.path.exists(given):  # noqa: PTH110
+        name, _, file = given.rpartition("=")
+        return name, file
+    return None, given
+
+
+def _recorded_source(name: str | None, source: Any) -> str:
+    file = absolute_source(source) if isinstance(source, str | os.PathLike) else IN_MEMORY
+    return file if name is None else f"{name}={file}"
 
 
 def absolute_source(source: str | os.PathLike[str]) -> str:

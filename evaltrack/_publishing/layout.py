@@ -9,6 +9,7 @@ import pandas as pd
 
 from evaltrack._analyses.forecast import forecast_of
 from evaltrack._comparison.assessment import PARTS, Assessment
+from evaltrack._comparison.comparison import Comparison, Entry
 from evaltrack._metrics.bootstrap import refit_values
 from evaltrack._metrics.counts import per_class
 from evaltrack._metrics.curves import by_size
@@ -33,7 +34,8 @@ CURVE = "learning_curve.csv"
 
 
 def _defined(values: Mapping[str, float], prefix: str = "") -> Metrics:
-    return ((prefix + key, float(x), 0) for key, x in values.items() if math.isfinite(x))
+    named = ((prefix + tags.metric_key(key), x) for key, x in values.items())
+    return ((key, float(x), 0) for key, x in named if math.isfinite(x))
 
 
 def _series(key: str, values: Any, steps: Any = None) -> Metrics:
@@ -84,6 +86,21 @@ def model_content(
     return content
 
 
+def standing_content(comparison: Comparison, entry: Entry) -> Content:
+    """A model's scores in one comparison of other tools' runs."""
+    assert entry.assessment is not None
+    content = Content(
+        metrics=list(_model_metrics(entry.assessment)),
+        description=notes.standing_note(entry.assessment),
+    )
+    for other in comparison.beside:
+        if estimate := other.entry(entry.name).estimate(other.ranked_on, other.metric):
+            content.metrics += _defined({other.metric.name: estimate.value}, f"{other.ranked_on}/")
+    if len(comparison.could_be_best) > 1 and entry.name in comparison.could_be_best:
+        content.tags[tags.COULD_BE_BEST] = str(comparison.could_be_best[entry.name]).lower()
+    return content
+
+
 def failure_content(record: Record) -> Content:
     traceback = record.failure or ""
     return Content(
@@ -118,8 +135,8 @@ def _model_metrics(assessment: Assessment) -> Metrics:
             yield from _defined(scoring.values(scored), f"{part}/")
     for scored_part in PARTS[:3]:
         if estimate := assessment.estimate(scored_part, metric):
-            ends = {"low": estimate.low, "high": estimate.high}
-            yield from _defined(ends, f"{scored_part}/{metric.name}_")
+            ends = {f"{metric.name}_low": estimate.low, f"{metric.name}_high": estimate.high}
+            yield from _defined(ends, f"{scored_part}/")
     yield from _series(f"by_replicate/{metric.name}", refit_values(metric, assessment.bootstrap))
     for curve, lines in ((record.curve, ("test", "train")), (record.active_curve, ("test",))):
         if curve is not None:

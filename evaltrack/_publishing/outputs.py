@@ -6,6 +6,7 @@ from typing import Any
 
 from evaltrack._errors import InputError
 from evaltrack._options.declare import declarations, flag
+from evaltrack._options.recorded import named_source
 from evaltrack._output import is_stream
 from evaltrack._tracking.address import locate
 from evaltrack._tracking.local_store import ARTIFACTS
@@ -21,6 +22,7 @@ def check_outputs(options: Any, *inputs: Any) -> None:
     declared = declarations(type(options))
     given = declared | declarations(type(options), "operand")
     read = [getattr(options, key) for key, each in given.items() if each.is_input]
+    read += [named_source(each)[1] for each in getattr(options, "items", ())]
     store = None
     if hasattr(options, "tracking_uri") and getattr(options, "scores", None) is None:
         read.append(store := locate(options.tracking_uri).file)

@@ -17,7 +17,7 @@ from evaltrack._report import notes
 from evaltrack._report.report import Report
 from evaltrack._tracking import tags
 from evaltrack._tracking.lineage import data_tags
-from evaltrack._tracking.listing import settle, view_key
+from evaltrack._tracking.listing import settle, unlist, view_key
 from evaltrack._tracking.stored_run import StoredRun
 from evaltrack._tracking.tracker import Tracker
 from evaltrack._tracking.views import View, has_view, run_url, runs_url, save_view
@@ -31,7 +31,11 @@ def located(
     """The comparison, with its store, its experiment and any run that holds it."""
     address, folder = tracker.address, run and tracker.local_folder(run.artifact_uri)
     record = _in_one_view(comparison, experiment_id, run)
-    if record and has_view(tracker, experiment_id, key := view_key(record)):
+    if (
+        record
+        and (run or not _is_outside(record))
+        and has_view(tracker, experiment_id, key := view_key(record))
+    ):
         link = runs_url(address.shown, experiment_id, key)
     elif run:
         link = run_url(address.shown, experiment_id, run.id)
@@ -64,6 +68,11 @@ def _in_one_view(
     return assessed[0].record if alike and len(keys) == 1 and not comparison.datasets else None
 
 
+def _is_outside(record: Record) -> bool:
+    """Whether it was read from someone else's run, which no leaderboard's tag may change."""
+    return record.origin is not None and record.origin.study_id is None
+
+
 def _is_of(record: Record, study: StoredRun | None) -> bool:
     return bool(study and record.origin and record.origin.study_id == study.id)
 
@@ -89,12 +98,23 @@ def write_comparison(
     writer.drain()
     _amend_models(writer, comparison, run)
     writer.write(key, content)
-    if record:
+    if record and _is_outside(record):
+        _write_standings(writer, key, comparison, view_key(record))
+    elif record:
         writer.update_ui(settle, record)
     writer.drain()
     if view:
         writer.update_ui(save_view, view, writer.started, notes.latest_verdict(comparison)).result()
     return report
+
+
+def _write_standings(writer: Writer, parent: str, comparison: Comparison, view: str) -> None:
+    """A line in the leaderboard for each model, in place of those of the last comparison."""
+    writer.update_ui(unlist, view).result()
+    for number, entry in enumerate(comparison.entries):
+        own = {tags.KIND: tags.STANDING, tags.VIEW: view}
+        writer.open(f"standing-{number}", entry.name, own, {tags.PARENT: parent})
+        writer.write(f"standing-{number}", layout.standing_content(comparison, entry))
 
 
 def _amend_models(writer: Writer, comparison: Comparison, study: StoredRun | None) -> None:
@@ -129,6 +149,7 @@ def write_records(
     logged = []
     for number, record in enumerate(records):
         own = shared | tags.of_model(record.name, record.config, record.baseline)
+        own |= {tags.REPEAT: record.seed} if record.seed else {}
         own |= (own_tags or {}).get(record.name, {})
         writer.open(f"model-{number}", record.name, own, {tags.STUDY: "study"}, data)
         if run := writer.run(f"model-{number}"):  # its page links to its study
@@ -152,7 +173,8 @@ def view_of(record: Record) -> View:
     splits, scoring, key = record.splits, record.scoring, view_key(record)
     metric, target = scoring.metric, splits.rows.target
     # Splits that were taken from another run do not come from this one's seed.
-    details = [] if "splits_from" in record.options else [f"seed {record.options.get('seed', 0)}"]
+    is_given = "splits_from" in record.options or splits.rows.are_items or _is_outside(record)
+    details = [] if is_given else [f"seed {record.options.get('seed', 0)}"]
     if metric.positive is not None:
         details.append(f"positive class {shortened(splits.rows.labels[metric.positive], 20)}")
     if splits.rows.weights is not None:
@@ -164,6 +186,12 @@ def view_of(record: Record) -> View:
     code = f"#{key[:4]}"
     name = ", ".join([shortened(target, 20), shortened(metric.name, 24), folds, *details])
     title = f"{shortened(target, 40)} in {shortened(record.data.name, 40)}"
+    if splits.rows.are_items:
+        items = counted(len(splits.rows), "item")
+        name, title = (
+            f"{shortened(target, 24)}, {items}",
+            f"{items} in {shortened(record.data.name, 40)}",
+        )
     title = ", ".join([f"{title}, by {wording.measure(metric)}", splits.describe(), *details])
     sizes = {"cv": len(splits.folds), "held_out": len(splits.held_out)}
     parts = tuple(part for part, size in sizes.items() if size)
@@ -171,7 +199,8 @@ def view_of(record: Record) -> View:
         key,
         f"{code} {name}",
         markdown(f"{code} {title}"),
-        metric.name,
+        tags.metric_key(metric.name),
         metric.higher_is_better,
         parts,
+        is_own=not _is_outside(record),
     )

@@ -11,7 +11,9 @@ import pandas as pd
 
 from evaltrack._data.profile import Shift
 from evaltrack._digest import digest
+from evaltrack._metrics.items import ItemScore, item_score
 from evaltrack._metrics.metric import Metric
+from evaltrack._metrics.predictions import Predictions
 from evaltrack._metrics.scoring import Scoring
 from evaltrack._metrics.supplied import SuppliedMetric
 from evaltrack._metrics.table import built_in_metrics
@@ -22,6 +24,7 @@ from evaltrack._record.record import (
     Origin,
     Record,
     Searched,
+    Tally,
     Thresholds,
     Tuning,
 )
@@ -29,7 +32,7 @@ from evaltrack._splits.make import DESIGNS
 from evaltrack._splits.table import Splits
 from evaltrack._warnings import Notice
 
-FORMAT = 4  # the one that is written; all earlier ones are read
+FORMAT = 5  # the one that is written; all earlier ones are read
 FACTS = "record.json"
 SPLITS = "splits.parquet"
 PREDICTIONS = "predictions.parquet"
@@ -90,6 +93,9 @@ def _facts(record: Record) -> dict[str, Any]:
         "calibrated": scoring.calibrated,
         "thresholds": record.thresholds and dataclasses.asdict(record.thresholds),
         "footprint": dataclasses.asdict(record.footprint),
+        "seed": record.seed,
+        "seeds": record.seeds,
+        "items": _items(record),
         "scores": score_kind,
         "sealed": record.sealed,
         "splits": {
@@ -119,6 +125,14 @@ def _supplied(metric: Metric) -> dict[str, Any] | None:
         return None
     known = {"source": metric.source, "definition": metric.definition}
     return known | {"higher_is_better": metric.higher_is_better, "sided": metric.about_positive}
+
+
+def _items(record: Record) -> dict[str, Any] | None:
+    metric = record.scoring.metric
+    if not (record.tally and isinstance(metric, ItemScore)):
+        return None
+    kind = {"higher_is_better": metric.higher_is_better, "is_pass_fail": metric.is_pass_fail}
+    return kind | {"tally": dataclasses.asdict(record.tally)}
 
 
 def _metric(name: str, supplied: dict[str, Any] | None) -> Metric:
@@ -165,23 +179,35 @@ class Decoder:
         rows, is_held_out, folds = parquet.read_splits(
             self._fetch(SPLITS), self._facts["target"], self.labels, native
         )
-        rows = dataclasses.replace(rows, empty_rows=tuple(self._facts["empty_rows"]))
+        rows = dataclasses.replace(
+            rows, empty_rows=tuple(self._facts["empty_rows"]), are_items=bool(self._facts["items"])
+        )
         flags = how["stratified"], how["test_file"], how["carried"]
         return Splits(DESIGNS[how["design"]], rows, is_held_out, folds, *flags)
 
     def record(self, splits: Splits, origin: Origin) -> Record:
         facts, tuning = self._facts, self._facts["tuning"]
+        are_probabilities = facts["scores"] == "probabilities"
+        parts = parquet.read_predictions(self._fetch(PREDICTIONS), splits, are_probabilities)
+        once = {name: each[0].predicted for name, each in parts.items()}
+        if seeds := [each.predicted for each in parts.get("seed", ())]:
+            once["held_out"] = Predictions.over(seeds)
+        metric: Metric
+        if items := facts["items"]:
+            kind = items["higher_is_better"], items["is_pass_fail"]
+            metric = item_score(
+                facts["metric"], *kind, [own.y_pred for own in seeds or [once["held_out"]]]
+            )
+        else:
+            metric = _metric(facts["metric"], facts["supplied_metric"])
         scoring = Scoring.of(
             splits.rows,
-            _metric(facts["metric"], facts["supplied_metric"]),
+            metric,
             None if facts["positive"] is None else self.labels.index(facts["positive"]),
             None if facts["costs"] is None else np.array(facts["costs"], float),
             facts["decide"],
             facts["calibrated"],
         )
-        are_probabilities = facts["scores"] == "probabilities"
-        parts = parquet.read_predictions(self._fetch(PREDICTIONS), splits, are_probabilities)
-        once = {name: each[0].predicted for name, each in parts.items()}
         return Record(
             name=facts["name"],
             spec=facts["spec"],
@@ -205,6 +231,9 @@ class Decoder:
             tuning=tuning and _tuning(tuning),
             thresholds=facts["thresholds"] and Thresholds(**facts["thresholds"]),
             footprint=Footprint(**facts["footprint"] or {}),
+            seed=facts["seed"],
+            seeds=tuple(facts["seeds"]),
+            tally=items and Tally(**items["tally"]),
             sealed=facts["sealed"],
             origin=origin,
             drift=tuple(Shift(**each) for each in facts["drift"]),

@@ -35,6 +35,9 @@ _ADDED_KEYS: dict[str, Any] = {
     "drift": [],
     "row_history": None,
     "footprint": None,
+    "seed": None,
+    "seeds": [],
+    "items": None,
 }
 # The one view of an experiment in 0.1.0. The links which that release printed open it.
 FIRST_VIEW = "leaderboard"

@@ -61,6 +61,8 @@ def write_predictions(record: Record) -> bytes:
         yield record.cv, splits.tested, "cv", *splits.fold_numbers
         yield record.held_out, splits.held_out, "held_out", 0, 0
         yield record.held_out_ensemble, splits.held_out, "held_out_ensemble", 0, 0
+        for number, own in enumerate(record.held_out.seeds if record.held_out else ()):
+            yield own, splits.held_out, "seed", 0, number
         for number, replicate in enumerate(record.bootstrap):
             yield replicate, splits.held_out, "bootstrap", 0, number
         for number, (rows, predicted) in enumerate(record.left_out):

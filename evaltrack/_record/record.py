@@ -1,5 +1,6 @@
 """Everything that is kept about one model on one set of splits."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -10,11 +11,13 @@ from evaltrack._data.dataset import Dataset, Kind
 from evaltrack._data.profile import Shift
 from evaltrack._metrics.predictions import Predictions
 from evaltrack._metrics.scoring import Scoring
+from evaltrack._options.recorded import named_source
 from evaltrack._splits.table import Splits
 from evaltrack._warnings import Notice
 
 INNER_FITS = "inner_fits"
 TIMED_ROWS = 1000
+_SEED_KEYS = ("repeat", "seed", "random_state", "random_seed")
 
 
 @dataclass(frozen=True)
@@ -105,6 +108,24 @@ class Footprint:
     saved_bytes: int | None = None  # of the fitted model, as it would be saved
 
 
+@dataclass(frozen=True)
+class Tally:
+    """How a system's scored items came to be those that are compared."""
+
+    answers: int  # scores that went into them, repeats included
+    missing: int = 0  # items that another system has a score for, and this one has not
+    failed: int = 0  # of those, and of its repeats, the ones on which the scorer failed
+
+
+@dataclass(frozen=True, eq=False)
+class Traces:
+    """For each item, MLflow's trace of a system's answer. They are read, and never stored."""
+
+    ids: np.ndarray  # empty text where it has none
+    questions: np.ndarray  # the user's own text
+    page: str  # with an id after it, the trace's address
+
+
 class LeftOut(NamedTuple):
     """What a refit on resampled training rows said of those that its draw left out."""
 
@@ -143,6 +164,10 @@ class Record:
     private_failure: str | None = None  # the error's message, which is never stored
     origin: Origin | None = None
     drift: tuple[Shift, ...] = ()  # of the rows that `score` was given, from those of its study
+    seed: str | None = None  # records of one name that differ in it are one model's trainings
+    seeds: tuple[str, ...] = ()  # of such a model, whose predictions then have `seeds`
+    tally: Tally | None = None  # these two only where the rows are items
+    traces: Traces | None = None
 
     @property
     def state(self) -> str:
@@ -156,4 +181,15 @@ class Record:
     @property
     def inputs(self) -> list[str | None]:
         """The files that its study read."""
-        return [self.data.source, self.options.get("test_data"), self.options.get("costs")]
+        others = [self.options.get("test_data"), self.options.get("costs")]
+        tables = (named_source(each)[1] for each in self.options.get("items", ()))
+        return [self.data.source, *others, *tables]
+
+
+def seed_among(settings: Mapping[str, str]) -> str | None:
+    """The value of a parameter or tag that says which training of a model a run is."""
+    return next((settings[key] for key in _SEED_KEYS if key in settings), None)
+
+
+def without_seed(settings: Mapping[str, str]) -> dict[str, str]:
+    return {key: settings[key] for key in sorted(settings) if key not in _SEED_KEYS}

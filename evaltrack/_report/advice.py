@@ -23,6 +23,11 @@ def headline(board: Leaderboard) -> tuple[str, Tone]:
     best, against = board.best, board.against_baseline
     if best is None:
         return _no_winner(board)
+    if board.comparison.has_only_seeds:
+        return (
+            f"{board.name(best)} has the best mean, but seeds' scores alone name no winner.",
+            "open",
+        )
     if chosen := board.finalized:
         tone: Tone = "open" if any(m.outcome == "worse" for m in board.rivals) else "clear"
         if against and against.outcome != "better":
@@ -212,6 +217,8 @@ def _figure(board: Leaderboard, model: Entry) -> tuple[str, str, Part]:
     figure = board.digits(estimate.value)
     if interval := board.digits.interval(estimate.low, estimate.high):
         figure += f" (95% interval {interval})"
+    if record.splits.rows.are_items:
+        return f"mean {title}", figure, part
     if not wording.has_training(record.splits):
         return f"{title} on the scored rows", figure, part
     if part == "held_out_ensemble":
@@ -227,7 +234,8 @@ def _figure_to_report(board: Leaderboard, best: Entry) -> str | None:
     what, figure, part = _figure(board, best)
     sentence = f"Report its {what}: {figure}."
     if board.ranked_on in (part, "held_out") and len(board.models) > 1:
-        sentence += " That is optimistic, since the same rows chose the winner."
+        noun = best.assessment.record.splits.rows.noun
+        sentence += f" That is optimistic, since the same {noun}s chose the winner."
     return sentence
 
 

@@ -129,7 +129,7 @@ def study_note(report: Report, view_link: str | None = None) -> str:
     )
 
 
-def model_note(assessment: Assessment, saved: bool = False) -> str:
+def _scores(assessment: Assessment) -> str:
     record, metric = assessment.record, assessment.scoring.metric
     estimates = {part: e for part in PARTS if (e := assessment.estimate(part, metric))}
     digits = Digits.suiting(metric, next(iter(estimates.values()), None))
@@ -144,6 +144,27 @@ def model_note(assessment: Assessment, saved: bool = False) -> str:
     ]
     if (train := assessment.train_value(metric)) is not None:
         scores.append(f"on its own training rows {digits(train)}")
+    return (
+        f"{capitalised(markdown(wording.measure(metric)))}, with 95% intervals: "
+        f"{'; '.join(scores)}."
+    )
+
+
+def standing_note(assessment: Assessment) -> str:
+    origin = assessment.record.origin
+    link = origin and _run_link(origin.experiment_id, origin.run_id)
+    source = (
+        f" It was read from [this run]({link})"
+        + ", with its other seeds" * bool(assessment.record.seeds)
+        + "."
+        if link
+        else ""
+    )
+    return _joined([_scores(assessment), f"The verdict is in the parent run.{source}"])
+
+
+def model_note(assessment: Assessment, saved: bool = False) -> str:
+    record = assessment.record
     kind = "a baseline" if record.baseline else "a model"
     target = shortened(record.splits.rows.target, 80)
     data = f"'{target}' in {shortened(record.data.name, 80)}: {record.splits.describe()}"
@@ -151,7 +172,7 @@ def model_note(assessment: Assessment, saved: bool = False) -> str:
     study = _run_link(origin.experiment_id, origin.study_id) if origin else None
     return _joined(
         [
-            f"{capitalised(wording.measure(metric))}, with 95% intervals: {'; '.join(scores)}.",
+            _scores(assessment),
             f"**{markdown(shortened(record.name, 80))}** is {kind} for {markdown(data)}."
             + (f" The verdict is in [its study]({study})." if study else "")
             + " **It is saved.**" * saved,

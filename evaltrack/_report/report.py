@@ -17,9 +17,11 @@ from evaltrack._analyses.datasets import Datasets
 from evaltrack._analyses.details import ModelDetails, ScoreQuality
 from evaltrack._analyses.drift import Drift
 from evaltrack._analyses.forecast import MoreData
+from evaltrack._analyses.items import DifferingItems, OtherScorers
 from evaltrack._analyses.labels import LabelsToCheck
 from evaltrack._analyses.mistakes import Disagreement, Mistakes
 from evaltrack._analyses.pairs import Pairs
+from evaltrack._analyses.seeds import Seeds
 from evaltrack._analyses.segments import BySegment
 from evaltrack._analyses.standings import Standings
 from evaltrack._comparison.comparison import Comparison
@@ -40,6 +42,8 @@ ANALYSES: tuple[type[OfModels], ...] = (
     Standings,
     BestSet,
     Pairs,
+    Seeds,
+    OtherScorers,
     Datasets,
     BySegment,
     MoreData,
@@ -47,6 +51,7 @@ ANALYSES: tuple[type[OfModels], ...] = (
     Mistakes,
     LabelsToCheck,
     Disagreement,
+    DifferingItems,
     ScoreQuality,
 )
 Own = TypeVar("Own", bound=OfModels)
@@ -87,6 +92,10 @@ class Report:
         entries, metric = comparison.entries, comparison.metric
         with ThreadPoolExecutor(min(4, os.cpu_count() or 1)) as pool:  # bootstraps free the GIL
             models = list(pool.map(lambda c: model_document(c, metric, every_metric), entries))
+        for other in comparison.beside if comparison.has_items else ():
+            for model in models:
+                own = model_document(other.entry(model["name"]), other.metric, False)
+                model["held_out"] |= own["held_out"]
         content: dict[str, Any] = {
             "experiment": comparison.provenance.experiment,
             "run_id": comparison.provenance.run_id,

@@ -137,6 +137,30 @@ class Given(Holdout):
         return UNTRAINED
 
 
+class Items(Given):
+    """For a score of each item, with no target and no predictions behind it."""
+
+    name = "items"
+
+    def summary(self, splits: Splits) -> str:
+        return "scored item by item"
+
+
+class Logged(Design):
+    """The folds of a training loop of the user's own. No record stores it."""
+
+    name = "logged"
+
+    def summary(self, splits: Splits) -> str:
+        return counted(splits.folds_per_repeat, "logged fold")
+
+
+class LoggedRows(Logged):
+    """The same, where each fold tests one row."""
+
+    scores_each_fold = False
+
+
 class LeaveOneOut(Design):
     """A fold for every row, or for every group."""
 

@@ -12,6 +12,7 @@ from evaltrack._splits.designs import (
     Custom,
     Given,
     Holdout,
+    Items,
     KFold,
     LeaveOneOut,
     TimeFolds,
@@ -23,7 +24,10 @@ from evaltrack._splits.table import Splits, training_rows
 # The first that the options ask for is taken.
 DESIGNS = {
     design.name: design
-    for design in (Validation(), Holdout(), Given(), LeaveOneOut(), Custom(), TimeFolds(), KFold())
+    for design in (
+        *(Validation(), Holdout(), Given(), Items(), LeaveOneOut()),
+        *(Custom(), TimeFolds(), KFold()),
+    )
 }
 _FEWEST_TESTABLE = 10  # rows, beside some that only train
 MORE_RANDOM_ROWS = "To draw more: evaltrack predict RUN CORPUS --sample N --output FILE."

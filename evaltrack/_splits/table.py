@@ -169,6 +169,8 @@ class Splits:
         places = [
             digest([fold.repeat, fold.index], fold.test, fold.listed_train) for fold in self.folds
         ]
+        if self.rows.are_items:  # they have no targets to go by
+            places.append(digest(self.rows.target, np.asarray(self.rows.ids).tolist()))
         if self.in_gap:
             places.append(digest(self.training))
         return digest(self.rows.labels, self.rows.y_true, self.rows.numbers, self.held_out, places)

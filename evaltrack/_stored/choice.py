@@ -77,6 +77,8 @@ def compare_named(
         others = [run for run in selection.runs if run.id != against.id]
         if not others:
             raise InputError("There is no other run to compare with the one that --against names.")
+        seeds = unnarrowed.seeds(str(options.against), against)[1:]
+        others += [run for run in seeds if run not in others]
         selection = ChosenRuns([*others, against], selection.notices)
     comparison = compare_runs(
         tracker,
@@ -87,7 +89,10 @@ def compare_named(
         lambda own: with_segments(own, options),
     )
     taken = {entry.run_id for entry in comparison.entries}
-    return comparison, [run for run in selection.runs if run.id in taken]
+    seeded = {record.name for record in comparison.records if record.seeds}
+    return comparison, [
+        run for run in selection.runs if run.id in taken or (run.seed and run.name in seeded)
+    ]
 
 
 def _are_versions(tracker: Tracker, runs: list[StoredRun]) -> bool:
@@ -111,11 +116,13 @@ def log_comparison(
 ) -> Report:
     """Give it the commands that reproduce it and, if it `logs`, a run of its own."""
     tracker, recorded = store.tracker, recorded_options(options)
+    are_own = options.foreign or tags.KIND in runs[0].tags
     if options.against and not comparison.datasets:
-        recorded["against"] = comparison.entry(comparison.pairs[0].b).run_id
+        reference = comparison.entry(comparison.pairs[0].b)
+        recorded["against"] = reference.run_id if are_own else options.against
     settings = {key: value for key, value in recorded.items() if key not in ("user", "tag")}
     command = command_line(["compare", *(run.id for run in runs)], settings)
-    if comparison.records:
+    if comparison.records and are_own:
         command = reproducing_commands(tracker, comparison, settings)
     comparison = located(comparison.placed(command=command), tracker, runs[0].experiment_id)
     if not logs:

@@ -2,11 +2,14 @@
 
 import dataclasses
 import math
-from collections.abc import Sequence
+import re
+from collections.abc import Callable, Sequence
+from typing import TypeVar
 
-from evaltrack._comparison.comparison import Comparison, GateVerdict
+from evaltrack._comparison.comparison import Comparison, GateVerdict, Guard, Judged
 from evaltrack._data.labels import match_label
 from evaltrack._display.numbers import level
+from evaltrack._display.wording import measure
 from evaltrack._errors import InputError
 from evaltrack._metrics.scoring import metric_flags
 from evaltrack._options.groups import PairingOptions
@@ -23,42 +26,116 @@ from evaltrack._warnings import Caution, only
 
 # Of the rows. New data may repeat a few old rows; with more, it is most likely the wrong file.
 _MORE_THAN_COPIES = 0.1
+Options = TypeVar("Options", bound=PairingOptions)
+
+
+@dataclasses.dataclass(frozen=True)
+class Demands:
+    """What a gate asks, beyond a lead in the metric that ranks."""
+
+    margin: float = 0
+    guards: Sequence[str] = ()  # each a metric, perhaps with :higher or :lower after it
+
+    @property
+    def directions(self) -> dict[str, str | None]:
+        found = (
+            re.fullmatch(r"(.*?)(?::(higher|lower))?", each, re.DOTALL) for each in self.guards
+        )
+        return {own[1]: own[2] for own in found if own}
+
+    @property
+    def guard_names(self) -> list[str]:
+        return list(self.directions)
 
 
 def judge_gate(
-    finder: Finder, reference: str, options: PairingOptions, margin: float
+    finder: Finder, reference: str, options: PairingOptions, demands: Demands
 ) -> Comparison:
     """The comparison of RUN with --against, which has the gate's verdict."""
     tracker, named = finder.tracker, (reference, str(options.against))
     candidate, against = _runs(finder, named)
+    runs = [*finder.seeds(named[1], against), *finder.seeds(named[0], candidate)]
+
+    def compare(own: PairingOptions) -> Comparison:
+        comparison = compare_runs(tracker, ChosenRuns(runs, []), own, against)
+        if not comparison.pairs:
+            raise InputError(f"Both sides of the gate are seeds of one model, {against.name!r}.")
+        for run in (candidate, against):
+            _require_new_rows(run, comparison)
+        # A gate on another metric would pass the wrong model.
+        for notice in only(comparison.notices, Caution.METRIC_NOT_LOADED, Caution.METRIC_REVERSED):
+            raise InputError(f"The gate needs the metric of {against}. {notice.message}")
+        return comparison
+
     options = _by_its_study(tracker, against, options)
-    comparison = compare_runs(tracker, ChosenRuns([against, candidate], []), options, against)
-    comparison = located(comparison, tracker, candidate.experiment_id)
-    for run in (candidate, against):
-        _require_new_rows(run, comparison)
-    # A gate on another metric would pass the wrong model.
-    for notice in only(comparison.notices, Caution.METRIC_NOT_LOADED, Caution.METRIC_REVERSED):
-        raise InputError(f"The gate needs the metric of {against}. {notice.message}")
+    comparison = gated(compare, options, demands, *map(judged, named, (candidate, against)))
+    return located(comparison, tracker, candidate.experiment_id)
+
+
+def gated(
+    compare: Callable[[Options], Comparison],
+    options: Options,
+    demands: Demands,
+    candidate: Judged,
+    against: Judged,
+) -> Comparison:
+    """The one pair that `compare` gives, with the verdict on it and on each guard."""
+    sides = " and ".join(f"{own.name!r} ({own.run_id[:8]})" for own in (candidate, against))
+    comparison = compare(options)
+    least, most = _improvement(comparison, sides)
+    reasons = [
+        f"The improvement in {comparison.metric.title} is between {least:.3g} and {most:.3g} "
+        f"({level(options.alpha)} interval), and must lie above {-demands.margin or 0:g}."
+    ]
+    guards, beside = [], []
+    for name, side in demands.directions.items():
+        beside.append(own := _by_guard(compare, options, name, side))
+        low, high = _improvement(own, sides)
+        guards.append(Guard(own.metric.name, own.pairs[0].verdict != "b_better", low, high))
+        reasons.append(
+            f"The guard {measure(own.metric)} is {'not ' * guards[-1].passed}surely worse: its "
+            f"improvement is between {low:.3g} and {high:.3g}."
+        )
+    passed = least > -demands.margin and all(guard.passed for guard in guards)
+    notices = dict.fromkeys(n for own in (comparison, *beside) for n in own.notices)
+    return dataclasses.replace(
+        comparison,
+        gate=GateVerdict(passed, " ".join(reasons), candidate, against, guards),
+        beside=tuple(own for own in beside if own.metric.name != comparison.metric.name),
+        notices=tuple(notices),
+    )
+
+
+def _by_guard(
+    compare: Callable[[Options], Comparison], options: Options, name: str, side: str | None
+) -> Comparison:
+    higher, lower = side == "higher", side == "lower"
+    own = dataclasses.replace(options, metric=name, rope=None)
+    try:
+        return compare(dataclasses.replace(own, higher_is_better=higher, lower_is_better=lower))
+    except InputError as error:
+        message = re.sub(
+            r"--(higher|lower)-is-better", lambda m: f"--guard {name}:{m[1]}", str(error)
+        )
+        raise InputError(message) from None
+
+
+def _improvement(comparison: Comparison, sides: str) -> tuple[float, float]:
+    """The ends of its interval."""
     metric, evidence = comparison.metric, comparison.pairs[0].findings.decisive
     if evidence is None or math.isnan(evidence.low):
         sealed = any(record.sealed for record in comparison.records)
         raise InputError(
-            f"{candidate} and {against} have no part on which {metric.name} can "
+            f"{sides} have no part on which {metric.name} can "
             f"be tested for both, so the gate cannot pass.{' Finalize the sealed one.' * sealed}"
         )
     if not evidence.can_decide:
         raise InputError(
-            f"{candidate} and {against} have one fit each, which may be lucky, so the gate cannot "
+            f"{sides} have one fit each, which may be lucky, so the gate cannot "
             "pass. Run them with --folds 2 or more, give both a held-out score, or `score` them."
         )
     least, most = sorted(metric.sign * bound for bound in (evidence.low, evidence.high))
-    passed = least > -margin
-    reason = (
-        f"The improvement in {metric.title} is between {least:.3g} and {most:.3g} "
-        f"({level(options.alpha)} interval), and must lie above {-margin or 0:g}."
-    )
-    gate = GateVerdict(passed, reason, *map(judged, named, (candidate, against)))
-    return dataclasses.replace(comparison, gate=gate)
+    return least, most
 
 
 def _runs(finder: Finder, references: Sequence[str]) -> tuple[StoredRun, StoredRun]:
@@ -96,9 +173,9 @@ def _by_its_study(tracker: Tracker, against: StoredRun, options: PairingOptions)
 
 def _require_new_rows(run: StoredRun, comparison: Comparison) -> None:
     """`score` leaves out the rows that trained a model. A stored run without the tag kept them."""
-    (record,) = (r for r in comparison.records if r.origin and r.origin.run_id == run.id)
-    has_seen = only(record.notices, Caution.SEEN_ROWS)
-    if has_seen and float(run.tags.get(tags.SEEN, 1)) >= _MORE_THAN_COPIES:
+    own = (r for r in comparison.records if r.origin and r.origin.run_id == run.id)
+    record = next((r for r in own if only(r.notices, Caution.SEEN_ROWS)), None)
+    if record and float(run.tags.get(tags.SEEN, 1)) >= _MORE_THAN_COPIES:
         raise InputError(
             f"{run} was last scored on {record.data.name}, which holds rows that trained it, so "
             "the gate cannot go by that. Score both models on new rows (`predict` marks the others "

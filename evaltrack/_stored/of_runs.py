@@ -9,7 +9,9 @@ import numpy as np
 from evaltrack._comparison.comparison import Comparison, Entry
 from evaltrack._comparison.of_records import assessed, compare_records
 from evaltrack._comparison.pairing import on_shared_rows, require_pairable
+from evaltrack._comparison.seeds import with_seeds_joined
 from evaltrack._errors import InputError, RunError, examples
+from evaltrack._metrics.items import ItemScore, item_score
 from evaltrack._metrics.metric import Metric
 from evaltrack._metrics.predictions import Predictions, joined
 from evaltrack._metrics.scoring import Scoring, choose_scoring, metric_flags
@@ -69,6 +71,11 @@ def compare_runs(
             records = _pairable(records, reference, options, notices, where)
         notices += require_pairable(records, options.same_rows, where)
         scoring = scoring_of(records, options)
+    models = with_seeds_joined(records)
+    records, reference = (
+        list(dict.fromkeys(models[own] for own in records)),
+        reference and models[reference],
+    )
     records = _with_best_constant(records, scoring, reference, strict)
     assessments = assessed(segmenting(records), scoring, options)
     chosen = (a for a, record in zip(assessments, records, strict=True) if record is reference)
@@ -125,9 +132,31 @@ def _with_history(comparison: Comparison, looks: Looks | None, runs: list[Stored
 
 def scoring_of(records: Sequence[Record], options: PairingOptions) -> Scoring:
     """What the options leave open is as the first run had it; costs, as any run had them."""
+    if records[0].splits.rows.are_items:
+        return item_scoring(records, options)
     costs = next((r.scoring.costs for r in records if r.scoring.costs is not None), None)
     recorded = dataclasses.replace(records[0].scoring, costs=costs)
     return choose_scoring(records[0].splits.rows, options, recorded)
+
+
+def item_scoring(records: Sequence[Record], options: PairingOptions) -> Scoring:
+    """Items have the one score that was recorded."""
+    rows, then = records[0].splits.rows, records[0].scoring.metric
+    if (
+        options.metric not in (None, then.name)
+        or options.decide
+        or options.positive
+        or options.costs is not None
+    ):
+        raise InputError(
+            f"These runs hold only each item's {then.name!r}, and no predictions to compute "
+            "anything else from. For another score, give the table to `compare --items` again."
+        )
+    higher = then.higher_is_better if options.direction is None else options.direction
+    own = [each.scoring.metric for each in records]
+    is_pass_fail = all(isinstance(each, ItemScore) and each.is_pass_fail for each in own)
+    scores = (s.y_pred for r in records if r.held_out for s in r.held_out.seeds or [r.held_out])
+    return Scoring.of(rows, item_score(then.name, higher, is_pass_fail, scores))
 
 
 def metric_notices(first: Record, scoring: Scoring, options: ScoringOptions) -> list[Notice]:
@@ -139,7 +168,7 @@ def metric_notices(first: Record, scoring: Scoring, options: ScoringOptions) -> 
             f"never imported, so this is by {now.name}. To get it back, give {metric_flags(then)}."
         )
         return [Caution.METRIC_NOT_LOADED(message)]
-    if (then.name, then.sign) == (now.name, -now.sign):
+    if (then.name, then.sign) == (now.name, -now.sign) and not first.splits.rows.are_items:
         message = (
             f"The study took {'higher' if then.higher_is_better else 'lower'} {then.name} as "
             "better, and this takes the opposite. If this is right, the study tuned and saved the "
@@ -188,16 +217,21 @@ def _with_best_constant(
     matters = calls_for_it or not named or any(record.baseline for record in records)
     if config is None or needed or not matters or any(r.config == config for r in records):
         return records
-    like, splits = records[0], records[0].splits
+    like = next((record for record in records if record.held_out), records[0])
+    return [*records, baseline_record(like, BEST_CONSTANT, config, scoring)]
+
+
+def baseline_record(like: Record, name: str, config: str, scoring: Scoring) -> Record:
+    """A baseline on the splits of `like`, and on its held-out rows if it has scored them."""
+    splits = like.splits
 
     def predict(train: np.ndarray, test: np.ndarray) -> Predictions:
         # The runs of `score` have no training rows.
-        return fit_baseline(BEST_CONSTANT, train if len(train) else test, splits, scoring)(test)
+        return fit_baseline(name, train if len(train) else test, splits, scoring)(test)
 
     by_fold = [predict(splits.train(fold), fold.test) for fold in splits.folds]
-    unsealed = any(record.held_out for record in records)
-    made = Record(
-        name=BEST_CONSTANT,
+    return Record(
+        name=name,
         config=config,
         baseline=True,
         splits=splits,
@@ -205,9 +239,8 @@ def _with_best_constant(
         data=like.data,
         options=like.options,
         cv=joined(by_fold) if by_fold else None,
-        held_out=predict(splits.training, splits.held_out) if unsealed else None,
+        held_out=predict(splits.training, splits.held_out) if like.held_out else None,
     )
-    return [*records, made]
 
 
 def recall_study(

@@ -98,7 +98,7 @@ class _Script:
         self._note_data(first)
         if first.splits.has_past:
             self.lines.append("# Only in this store, which knows the earlier history of its rows:")
-        if "predictions" in options:
+        if "predictions" in options or "items" in options:
             self.lines.append(command_line(["compare"], options | {"model": []}))
         elif not len(first.splits.training):
             self.lines.append(score_command(models, options | {"model": [], "against": []}))

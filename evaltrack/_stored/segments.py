@@ -34,10 +34,15 @@ def with_segments(records: list[Record], options: CompareOptions) -> list[Record
         for given in options.by
         for own in stored
         if fold_name(given) == fold_name(own.by)
-        and any(fold_name(given) in each.data.column_hashes for each in records)
+        and any(
+            each.splits.rows.are_items or fold_name(given) in each.data.column_hashes
+            for each in records
+        )
     }
     if options.data is None and known.keys() >= set(options.by):
         segments = tuple(dict.fromkeys(known[given] for given in options.by))
+    elif records[0].splits.rows.are_items:
+        raise InputError("These runs did not record that column. Give --by to `compare --items`.")
     else:
         segments = _from_data(oldest_first, options)
     return [dataclasses.replace(each, splits=segmented(each.splits, segments)) for each in records]

@@ -8,8 +8,10 @@ from functools import cached_property
 from evaltrack._errors import InputError, examples, suggest
 from evaltrack._messages import note
 from evaltrack._record.formats import FORMAT
+from evaltrack._record.record import without_seed
 from evaltrack._tracking import tags
 from evaltrack._tracking.fitted_keys import is_outside_store
+from evaltrack._tracking.foreign import what_it_holds
 from evaltrack._tracking.registry import is_model_uri, is_version, run_behind
 from evaltrack._tracking.stored_run import StoredRun
 from evaltrack._tracking.tracker import Tracker
@@ -22,7 +24,7 @@ SCORES_TITLE = "scores on "  # begins the name of a study that `score` made
 def require_known_format(run: StoredRun) -> None:
     version = run.tags.get(tags.FORMAT)
     if version is None:
-        raise InputError(f"The run {run} was not made by evaltrack. See `compare --foreign`.")
+        raise InputError(f"The run {run} was not made by evaltrack.")
     if version not in map(str, range(1, FORMAT + 1)):
         raise InputError(
             f"The run {run} is in format {version}, from a newer evaltrack; this one reads "
@@ -83,6 +85,10 @@ class Finder:
             )
         return study
 
+    @property
+    def _has_study(self) -> bool:
+        return bool(self.newest_study_in(self.named_experiments or self.tracker.experiment_ids()))
+
     def newest_study_in(self, experiment_ids: Sequence[str]) -> StoredRun | None:
         """The caller's, else anyone's. A model stands in for a study whose own run is gone."""
         for kind, user in itertools.product(
@@ -102,8 +108,30 @@ class Finder:
 
     def models_anywhere(self, wanted: Mapping[str, str]) -> Iterator[StoredRun]:
         """The same in every experiment, unless some were named."""
+        return self.anywhere({tags.KIND: "model", **wanted})
+
+    def anywhere(self, wanted: Mapping[str, str], page: int = 1000) -> Iterator[StoredRun]:
+        """Runs of any kind, and of any maker."""
         among = self.named_experiments or self.tracker.experiment_ids()
-        return self._search(among, {tags.KIND: "model", **wanted})
+        return self._search(among, wanted, page=page)
+
+    def own_model(self, reference: str) -> StoredRun | None:
+        """The newest of evaltrack's model runs that has this name or tag."""
+        wanted = {tags.NAME_KEY: tags.name_key(reference)}
+        if reference.startswith("tag:"):
+            wanted = dict([reference.removeprefix("tag:").partition("=")[::2]])
+        return next(self.anywhere({tags.KIND: "model", **wanted}, 1), None)
+
+    def refuse_if_foreign(self, reference: str | None) -> None:
+        """Say what someone else's run of this id or name holds; with None, the newest run."""
+        run = self.by_id(reference) if reference else None
+        named = {tags.RUN_NAME: reference} if reference else {}
+        recent = itertools.islice(self.anywhere(named, _FEW), _FEW)
+        run = run or next((r for r in recent if r.status == "FINISHED"), None)
+        if run and not reference and tags.PARENT in run.tags:
+            run = self.tracker.get(run.tags[tags.PARENT]) or run
+        if run and tags.KIND not in run.tags:
+            raise InputError(what_it_holds(self.tracker, run))
 
     def _search(
         self,
@@ -172,10 +200,13 @@ class Finder:
             raise InputError(f"No model run has the tag {key}={value}.")
         # A name wins over a short prefix that it happens to spell, such as `ada`.
         run = self.by_id(reference) if len(reference) >= 8 else None
+        if run is None and not self.own_model(reference) and not self._has_study:
+            self.refuse_if_foreign(reference)
         if run is None and (runs := self._of_name(reference)):
             return "name", runs
         if run := run or self.by_id(reference):
             return self._models_behind(run)
+        self.refuse_if_foreign(reference)
         recent = list(itertools.islice(self.models({}, page=100), 100))
         if renamed := [run for run in recent if run.title == reference]:
             return "name", renamed
@@ -185,6 +216,8 @@ class Finder:
         )
 
     def _models_behind(self, run: StoredRun) -> tuple[str, list[StoredRun]]:
+        if tags.FORMAT not in run.tags:
+            raise InputError(what_it_holds(self.tracker, run))
         require_known_format(run)
         kind = run.tags[tags.KIND]
         if kind == "model":
@@ -207,12 +240,24 @@ class Finder:
         newer = list(itertools.takewhile(lambda run: run.defect, runs))
         if how == "tag":
             return [*newer, *sound]
-        if others := [r for r in sound if r.tags[tags.CONFIG] != sound[0].tags[tags.CONFIG]]:
+        seeds = seeds_beside(sound[0], sound) if sound else []
+        if others := [
+            r for r in sound if r not in seeds and r.tags[tags.CONFIG] != sound[0].tags[tags.CONFIG]
+        ]:
             note(
                 f"{reference!r} means its newest run, {sound[0].id[:8]}. Other "
                 f"configurations share the name: {examples(r.id[:8] for r in others)}."
+                + " If they are seeds of one model, import each with its --repeat."
+                * (sound[0].is_import and len(seeds) == 1)
             )
-        return [*newer[:1], *sound[:1]]
+        return [*newer[:1], *seeds]
+
+    def seeds(self, reference: str, run: StoredRun) -> list[StoredRun]:
+        """The run that RUN means and, if that is its name, its other seeds."""
+        if reference != run.name or run.seed is None:
+            return [run]
+        named = self.tracker.search([run.experiment_id], {tags.NAME_KEY: tags.name_key(run.name)})
+        return seeds_beside(run, (own for own in named if not own.defect))
 
     def one(self, reference: str) -> StoredRun:
         """The finished run that RUN means; of a study, its best model; of `score`, its source."""
@@ -240,6 +285,20 @@ class Finder:
                 )
             runs = sorted(own, key=lambda run: run.defect is None) or runs
         return require_sound(runs[0])
+
+
+def seeds_beside(run: StoredRun, of_its_name: Iterable[StoredRun]) -> list[StoredRun]:
+    """An import, and the newest of each other seed that has its splits and its parameters."""
+
+    def settings(own: StoredRun) -> tuple[object, ...]:
+        params = {k: v for k, v in without_seed(own.params).items() if not k.startswith("version.")}
+        return own.is_import and own.seed is not None, own.tags.get(tags.SPLITS), params
+
+    found = {run.seed: run}
+    for other in of_its_name if settings(run)[0] else ():
+        if settings(other) == settings(run):
+            found.setdefault(other.seed, other)
+    return list(found.values())
 
 
 def _is_of_scores(study: StoredRun) -> bool:

@@ -20,13 +20,19 @@ def view_key(record: Record) -> str:
     # Equal splits do not show that the rows are the same ones. Equal ids do, or equal data.
     rows = data.column_hashes.get(fold_name(data.roles.get("id", ""))) if "id" in data.roles else ""
     target = fold_name(record.splits.rows.target)
-    facts = target, rows or data.fingerprint, record.splits.fingerprint, record.scoring.measure
+    facts = [target, rows or data.fingerprint, record.splits.fingerprint, record.scoring.measure]
+    facts += [str(record.scoring.metric.sign)] * record.splits.rows.are_items
     return digest(*facts)[:16]
 
 
 def unlisted(key: str) -> str:
-    """The tag's value for a baseline that the view has already."""
+    """The tag's value for a run that the view has already, such as a baseline."""
     return f"{key} (repeated)"
+
+
+def unlist(tracker: Tracker, experiment_id: str, key: str) -> None:
+    for run in list(tracker.search([experiment_id], {tags.VIEW: key, tags.KIND: tags.STANDING})):
+        tracker.client.set_tag(run.id, tags.VIEW, unlisted(key))
 
 
 def settle(tracker: Tracker, experiment_id: str, record: Record) -> None:

@@ -7,6 +7,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from evaltrack._errors import InputError
 from evaltrack._tracking.address import Address, locate
 from evaltrack._tracking.connection import connected, require_reachable
 
@@ -80,7 +81,11 @@ class Store(contextlib.ExitStack):
         run = (finder or self.finder).one(reference)
         from evaltrack._tracking.loader import load_record
 
-        return run, load_record(self.tracker, run)
+        if (record := load_record(self.tracker, run)).splits.rows.are_items:
+            raise InputError(
+                f"The run {run} holds scores of items, with no model, target or splits."
+            )
+        return run, record
 
     def experiment_for_writing(self, default_name: str) -> str:
         """Its id. It is made if it is new."""

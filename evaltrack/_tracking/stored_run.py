@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Any
 
-from evaltrack._record.record import Origin
+from evaltrack._record.record import Origin, seed_among
 from evaltrack._tracking import tags
 
 
@@ -37,6 +37,24 @@ class StoredRun:
     @property
     def name(self) -> str:
         return self.tags.get(tags.NAME) or self.title
+
+    @property
+    def is_genai(self) -> bool:
+        return self.tags.get(tags.RUN_TYPE) == tags.GENAI or tags.GENAI_SCORERS in self.tags
+
+    @property
+    def is_import(self) -> bool:
+        has_model = any(
+            key in self.params for key in ("model.spec", "model.uri", "model.estimator")
+        )
+        was_fitted = has_model or any(key.startswith("train/") for key in self.metrics)
+        return not (was_fitted or self.is_baseline)
+
+    @property
+    def seed(self) -> str | None:
+        """Which training of its model it is, if it says."""
+        tagged = None if tags.KIND in self.tags else seed_among(self.tags)
+        return self.tags.get(tags.REPEAT) or seed_among(self.params) or tagged
 
     @property
     def is_baseline(self) -> bool:

@@ -47,7 +47,7 @@ def _line(
         "best_run_id": best and best.id,
         "metric": metric,
         "part": part,
-        "score": own.get(f"{part}/{metric}"),
+        "score": own.get(f"{part}/{tags.metric_key(metric or '')}"),
         "sealed": study.params.get("study.sealed") == "True" and "held_out" not in parts,
         "unfinished": study.defect is not None,
         "registered": None if versions is None else versions.get(study.id, []),

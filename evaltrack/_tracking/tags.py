@@ -43,6 +43,12 @@ COULD_BE_BEST = "evaltrack.could_be_best_in_study"
 COMPARED = "evaltrack.compared"
 VIEW = "evaltrack.view"  # the key of the leaderboard that lists the run
 
+STANDING = "standing"  # the kind of run that lists, in a leaderboard, a model of other runs
+LOGGED = "evaltrack.logged"  # on a user's own run, which has predictions
+LOGGED_NAME = "evaltrack.logged.name."  # and a NAME_KEY: it has predictions of that model
+LOGGED_PART = "evaltrack.logged.part."  # and a key: what one call of `log_predictions` wrote
+RUN_TYPE, GENAI = "mlflow.runType", "genai_evaluate"
+GENAI_SCORERS = "mlflow.genaiEvaluate.scorersDigest"
 USER = "mlflow.user"
 RUN_NAME = "mlflow.runName"
 NOTE = "mlflow.note.content"
@@ -54,6 +60,11 @@ _LONGEST_VALUE = 5000
 
 def name_key(name: str) -> str:
     return digest(name)
+
+
+def metric_key(name: str) -> str:
+    """The name of a score, in the few characters that MLflow allows a metric."""
+    return re.sub(r"[^\w\- ]", "_", name)[:200]
 
 
 def of_model(name: str, config: str, baseline: bool) -> dict[str, str]:

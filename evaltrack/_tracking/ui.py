@@ -20,6 +20,7 @@ from evaltrack._tracking.views import has_view, runs_url
 
 _HOST = "127.0.0.1"
 _USUAL_PORT = 5000
+USUAL_ADDRESS = f"http://{_HOST}:{_USUAL_PORT}"
 
 
 def newest_view(finder: Finder) -> tuple[str, str | None]:
@@ -27,7 +28,9 @@ def newest_view(finder: Finder) -> tuple[str, str | None]:
     tracker = finder.tracker
     among = finder.named_experiments or tracker.experiment_ids()
     for user in ({tags.USER: tracker.user}, {}):
-        if study := next(tracker.search(among, {tags.KIND: "study", **user}, page=1), None):
+        kinds = ({tags.KIND: kind, **user} for kind in ("study", tags.STANDING))
+        newest = (next(tracker.search(among, wanted, page=1), None) for wanted in kinds)
+        if study := max(filter(None, newest), key=lambda run: run.started, default=None):
             keys = (study.tags.get(tags.VIEW, FIRST_VIEW), FIRST_VIEW)
             saved = (key for key in keys if has_view(tracker, study.experiment_id, key))
             return study.experiment_id, next(saved, None)

@@ -36,6 +36,7 @@ class View:
     metric_name: str
     higher_is_better: bool
     parts: tuple[str, ...]  # of `cv` and `held_out`; the first one ranks
+    is_own: bool = True  # otherwise the experiment is another tool's, and keeps its kind
 
 
 def runs_url(base: str, experiment_id: str, view_key: str | None = None) -> str:
@@ -128,14 +129,15 @@ def save_view(
     changed: dict[str, dict[str, Any]] = {}
     if view.key not in saved:
         changed[view.key] = ranked_view(view, started)
-        changed[ALL_RUNS] = all_runs(view, saved.get(ALL_RUNS, {}))
+        if view.is_own:
+            changed[ALL_RUNS] = all_runs(view, saved.get(ALL_RUNS, {}))
     if verdict is not None:
         latest = {"verdict": verdict, "updatedAt": int(time.time() * 1000)}
         changed[view.key] = {"title": view.title} | (saved | changed)[view.key] | latest
     if closed := legacy.closed_view(saved.get(legacy.FIRST_VIEW, {}), started):
         changed[legacy.FIRST_VIEW] = closed
     wanted = {VIEW_TAG + key: json.dumps(each) for key, each in changed.items()}
-    wanted[_KIND] = "custom_model_development"
+    wanted |= {_KIND: "custom_model_development"} if view.is_own else {}
     for tag, text in wanted.items():
         if known.get(tag) != text:
             tracker.client.set_experiment_tag(experiment_id, tag, text)

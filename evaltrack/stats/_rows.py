@@ -31,10 +31,20 @@ class Variation:
     folds: np.ndarray | None = None  # its value on each; None where the fits are given
     repeats: float = 1  # how often a row is tested
     in_time: bool = False
+    seeds: tuple[tuple[float, int], ...] = ()  # of each model: its mean's variance, and the df
 
     def __sub__(self, other: "Variation") -> "Variation":
         folds = None if self.folds is None or other.folds is None else self.folds - other.folds
-        return dataclasses.replace(self, influences=self.influences - other.influences, folds=folds)
+        seeds = self.seeds + other.seeds
+        if len(seeds) == 1 and folds is None:
+            # One fit cannot show its own luck, so it is taken to vary as the other's seeds do.
+            seeds = ((seeds[0][0] * (seeds[0][1] + 2), seeds[0][1]),)
+        influences = self.influences - other.influences
+        return dataclasses.replace(self, influences=influences, folds=folds, seeds=seeds)
+
+    @property
+    def over_seeds(self) -> float:
+        return sum(variance for variance, _ in self.seeds)
 
     @cached_property
     def _over_rows(self) -> tuple[np.ndarray, int]:
@@ -64,7 +74,13 @@ class Variation:
         v, f = float(rows @ rows) + least**2, float(folds @ folds)
         # Repeats average F away, but bring no new rows: V makes up for it.
         total = (2 - 1 / self.repeats) * v + f
-        return total, min(most_df, fold_df * (total / f) ** 2) if f > ROUNDING * total else most_df
+        df = min(most_df, fold_df * (total / f) ** 2) if f > ROUNDING * total else most_df
+        if not (s := self.over_seeds) > ROUNDING * total or not df:
+            return total, df
+        # Welch's degrees of freedom between the models. His rule would be too sure of a few seeds
+        # beside many rows, so there the two are averaged, much as by Cochran and Cox (1950).
+        seed_df = s**2 / sum(own**2 / max(1, own_df) for own, own_df in self.seeds)
+        return total + s, (total + s) / (total / df + s / seed_df)
 
     def test(self, difference: float, alpha: float, least: float = 0) -> PairedResult:
         variance, df = self.variance(least)
@@ -80,6 +96,14 @@ class Variation:
         """The product of two models' terms is the covariance of their scores."""
         rows = math.sqrt(2 - 1 / self.repeats) * self._over_rows[0]
         return np.concatenate([rows, self._over_folds[0]])
+
+
+def over_seeds(values: np.ndarray) -> tuple[tuple[float, int], ...]:
+    """`Variation.seeds`, of one model's score under each seed."""
+    values = values[np.isfinite(values)]
+    if len(values) < 2:
+        return ((0.0, 0),) * len(values)
+    return ((float(values.var(ddof=1)) / len(values), len(values) - 1),)
 
 
 def influences_on_mean(

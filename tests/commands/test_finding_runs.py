@@ -152,5 +152,5 @@ def test_runs_of_a_hand_written_loop(client):
     assert "unverified-folds" in codes(result)
     with pytest.raises(InputError, match="not numbered like"):
         compare("one", "shifted", foreign=True, metric="val_loss")
-    with pytest.raises(InputError, match="foreign=True"):
+    with pytest.raises(InputError, match="--foreign --metric val_loss"):
         compare(parent, experiment="loop")

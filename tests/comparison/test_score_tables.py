@@ -26,7 +26,7 @@ def compare(tmp_path):
         TABLE + "6,,\n7,NA,NA\n8,,\n",
         TABLE + "mean,0.922,0.854\nstd,0.019,0.021\n",
         TABLE + "Std. dev.,0.019,0.021\n",
-        TABLE.replace("split", "Seed"),
+        TABLE.replace("split", "Fold"),
         TABLE.replace("split", ""),
         TABLE.replace("\n", ",checked\n").replace("tree,checked", "tree,remarks"),
         TABLE.replace("\n", ",\n").replace("tree,", "tree,unfinished"),

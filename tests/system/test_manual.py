@@ -83,7 +83,10 @@ def run_command(line):
     ],
     ids=lambda page: page.name,
 )
-def test_the_pages_commands_work(client, page):
+def test_the_pages_commands_work(client, page, monkeypatch):
+    # A page may choose an experiment, which MLflow keeps for the process.
+    monkeypatch.setattr("mlflow.tracking.fluent._active_experiment_id", None)
+    monkeypatch.setenv("MLFLOW_EXPERIMENT_ID", "0")
     write_files()
     try:
         for language, code in blocks(page):

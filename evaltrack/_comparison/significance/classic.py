@@ -71,8 +71,10 @@ class McNemarTest(DecidingTest):
 
     def needs(self, splits: Splits, metric: Metric) -> str | None:
         rows = splits.rows[:1]
-        if self.fits(Scored(rows, Predictions(rows.y_true)), metric):
+        if self.fits(Scored(rows, Predictions(rows.y_true)), metric) and not rows.are_items:
             return None
+        if rows.are_items:
+            return "predictions. On items that pass or fail it decides anyway"
         return "error_rate or accuracy, on rows without --group, --time or --weight"
 
     def fits(self, scored: Scored, metric: Metric) -> bool:
@@ -89,6 +91,8 @@ class McNemarTest(DecidingTest):
         return self.evidence(on, stats.mcnemar(*counted, alpha=alpha))
 
     def method(self, on: Basis, splits: Splits | None, metric: Metric) -> str:
+        if splits and splits.rows.are_items:
+            return "McNemar's exact test (McNemar, 1947)"
         return (
             f"McNemar's exact test (McNemar, 1947) on the {on.shown(splits)}, which compares "
             "these fitted models, and ignores training variation"

@@ -20,8 +20,11 @@ class Basis(enum.StrEnum):
     OUT_OF_FOLD = "out-of-fold rows"
     HELD_OUT = "held-out rows"
     DATASETS = "data sets"
+    SEEDS = "seeds"
 
     def shown(self, splits: Splits | None) -> str:
+        if splits and not len(splits.training):
+            return "items" if splits.rows.are_items else "scored rows"
         return splits.design.rows_title if splits and self is Basis.OUT_OF_FOLD else self.value
 
 

@@ -35,7 +35,7 @@ class RowsTest(DecidingTest):
         self, a: Scored, b: Scored, gap: float, metric: Metric, alpha: float
     ) -> Evidence:
         """Whichever test decides on folds: the classic ones have no form for one set of rows."""
-        if len(a) > 1 and McNemarTest().fits(a, metric):
+        if len(a) > 1 and all(McNemarTest().fits(each, metric) for each in (a, b)):
             return McNemarTest().on_rows(a, b, Basis.HELD_OUT, metric, alpha)
         d = variation_on_rows(metric, a) - variation_on_rows(metric, b)
         magnitude = max(abs(metric.value(a)), abs(metric.value(b)))
@@ -84,6 +84,8 @@ class RowsTest(DecidingTest):
         if rows is not None and rows.times is not None:
             over = "over time (Lazarus et al., 2018)"
         test = f"a t-test on the {on.shown(splits)}, with"
+        if rows is not None and rows.are_items:
+            return f"a paired t-test, with the variance {over.replace('rows', 'items')}"
         if on is Basis.HELD_OUT:
             return f"{test} the variance {over}, which compares these fitted models"
         if splits and not splits.has_fold_spread:
@@ -135,7 +137,7 @@ def _steps(metric: Metric, scored: Scored) -> tuple[float, float]:
 
     F1 on five positives moves in fifths. Unequal weights count for fewer rows.
     """
-    if metric.needs or not metric.on_unit_scale or not scored.rows.has_classes:
+    if not metric.counts(scored.rows):
         return 0, 0
     weights = scored.weighted(np.ones(len(scored)))
     rows = rarer = effective_count(weights)

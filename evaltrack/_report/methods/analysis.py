@@ -23,7 +23,7 @@ def sentences(board: Leaderboard) -> Iterator[str]:
 
 def _ranking(board: Leaderboard, splits: Splits) -> Iterator[str]:
     metric = board.metric
-    if board.scoring is None:
+    if board.scoring is None or splits.rows.are_items:
         return
     if board.ranked_on == "held_out":
         how = "on the held-out rows" if len(splits.training) else "on all the rows"
@@ -52,7 +52,7 @@ def _tests(board: Leaderboard) -> Iterator[str]:
     comparison = board.comparison
     tested = filter(None, (pair.findings.decisive for pair in comparison.pairs))
     used = dict.fromkeys(e.test.method(e.on, comparison.splits, comparison.metric) for e in tested)
-    if not used:
+    if not used or comparison.has_only_seeds:
         return
     ranks = comparison.datasets
     if ranks is not None:

@@ -7,6 +7,7 @@ from evaltrack._comparison.comparison import Comparison
 from evaltrack._data.names import OBJECTS
 from evaltrack._options.values import DURATIONS
 from evaltrack._record.record import Record
+from evaltrack._splits.designs import Logged
 from evaltrack._splits.table import Splits
 from evaltrack._warnings import Caution, only
 from evaltrack._words import counted, listed
@@ -24,7 +25,9 @@ _ORIGINS = {
 def sentences(comparison: Comparison) -> Iterator[str]:
     yield _entries(comparison)
     splits, records = comparison.splits, comparison.records
-    if splits is not None and records:
+    if splits is not None and splits.rows.are_items:
+        yield from _items(splits, records)
+    elif splits is not None and records:
         yield from _rows(comparison)
         yield from history(splits)
         yield from features(
@@ -43,12 +46,28 @@ def _entries(comparison: Comparison) -> str:
     if comparison.datasets is not None:
         return f"We compared {subject} on {comparison.title}, by {comparison.metric.title}."
     if splits is None:
-        return f"We compared {subject} by mean {comparison.metric.title} over paired splits."
+        over = "seeds" if comparison.has_only_seeds else "paired splits"
+        return f"We compared {subject} by mean {comparison.metric.title} over {over}."
+    if splits.rows.are_items:
+        items = f"{len(splits.rows):,} items of {comparison.title}"
+        return f"We compared {subject} on {items}, by their mean {comparison.metric.title}."
     task = f"{len(splits.rows.labels):,} classes" if splits.rows.has_classes else "a number"
     return (
         f"We evaluated {subject} on {comparison.title} ({len(splits.rows):,} rows), predicting "
         f"{splits.rows.target} ({task})."
     )
+
+
+def _items(splits: Splits, records: list[Record]) -> Iterator[str]:
+    rows, roles = splits.rows, records[0].data.roles
+    if any(own.tally and own.tally.answers > len(rows) for own in records):
+        yield "Several scores of one item were averaged, and counted as one item (Miller, 2024)."
+    if rows.groups is not None:
+        yield f"The items fell into {rows.groups.max() + 1:,} groups ({roles['group']})."
+    if rows.weights is not None:
+        yield f"Items were weighted by {roles['weight']}."
+    kinds = (Caution.MISSING_ITEMS, Caution.SCORER_FAILED)
+    yield from (notice.message for notice in only(records[0].notices, *kinds))
 
 
 def _rows(comparison: Comparison) -> Iterator[str]:
@@ -94,10 +113,13 @@ def _span(gap: str) -> str:
 
 def design(splits: Splits, records: list[Record]) -> Iterator[str]:
     held_out, roles = len(splits.held_out), records[0].data.roles
+    is_logged = isinstance(splits.design, Logged)
     if not len(splits.training):
         yield "All rows were scored, and no model was fitted to them here."
     elif splits.test_file:
         yield f"A separate sample of {held_out:,} rows served as the held-out set."
+    elif held_out and is_logged:
+        yield f"{held_out:,} rows were logged as a test set, apart from the folds."
     elif held_out:
         how = "at random" if splits.rows.groups is None else "in whole groups, at random"
         plain_classes = splits.rows.has_classes and splits.rows.groups is None
@@ -127,7 +149,7 @@ def design(splits: Splits, records: list[Record]) -> Iterator[str]:
     fitted = [each for each in records if each.train is not None]
     if fitted and all("splits_from" in each.options for each in fitted):
         yield "The splits were carried over from an earlier study."
-    if splits.rows.groups is not None and len(splits.training):
+    if splits.rows.groups is not None and len(splits.training) and not is_logged:
         within = "the training data's splits" if splits.test_file else "a split"
         group = f" ({roles['group']})" if "group" in roles else ""
         yield f"Rows of one group{group} were never on both sides of {within}."

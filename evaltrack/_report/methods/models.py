@@ -21,7 +21,7 @@ _ENCODINGS = {
 
 
 def sentences(comparison: Comparison) -> Iterator[str]:
-    records = [record for record in comparison.records if not record.baseline]
+    records = [r for r in comparison.records if not (r.baseline or comparison.has_items)]
     fitted = [record for record in records if record.train is not None]
     yield from map(estimator, fitted[:ALL])
     yield from encodings(fitted)

@@ -22,6 +22,9 @@ _WORKS = {
     "Journal of Machine Learning Research, 18(77), 1–36.",
     "Clopper and Pearson, 1934": "Clopper, C. J., and Pearson, E. S. (1934). The use of confidence "
     "or fiducial limits illustrated in the case of the binomial. Biometrika, 26(4), 404–413.",
+    "Clark, 1973": "Clark, H. H. (1973). The language-as-fixed-effect fallacy: a critique of "
+    "language statistics in psychological research. Journal of Verbal Learning and Verbal "
+    "Behavior, 12(4), 335–359.",
     "Demšar, 2006": "Demšar, J. (2006). Statistical comparisons of classifiers over multiple data "
     "sets. Journal of Machine Learning Research, 7, 1–30.",
     "Dietterich, 1998": "Dietterich, T. G. (1998). Approximate statistical tests for comparing "
@@ -52,6 +55,8 @@ _WORKS = {
     "Statistical Association, 115(532), 1978–1997.",
     "McNemar, 1947": "McNemar, Q. (1947). Note on the sampling error of the difference between "
     "correlated proportions or percentages. Psychometrika, 12(2), 153–157.",
+    "Miller, 2024": "Miller, E. (2024). Adding error bars to evals: a statistical approach to "
+    "language model evaluations. arXiv:2411.00640.",
     "Nadeau and Bengio, 2003": "Nadeau, C., and Bengio, Y. (2003). Inference for the "
     "generalization error. Machine Learning, 52(3), 239–281.",
     "Pedregosa et al., 2011": "Pedregosa, F., et al. (2011). Scikit-learn: machine learning in "

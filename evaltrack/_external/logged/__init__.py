@@ -1,0 +1,1 @@
+"""Predictions that a training loop of the user's own has logged."""

@@ -1,0 +1,152 @@
+"""Which of several models' logged predictions are about the same rows, folds and seeds."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from evaltrack._errors import InputError, examples
+from evaltrack._warnings import Caution, Notice
+from evaltrack._words import counted, listed
+
+# What one row's prediction is known by. `round` is the repeat, if repeats had splits of their own.
+PLACE = ["round", "fold", "row"]
+_IDS = "Give `ids` to `log_predictions`"
+
+
+@dataclass(frozen=True, eq=False)
+class Aligned:
+    """Lines in one order, for each model and each of its seeds."""
+
+    places: pd.DataFrame  # `fold` is empty for a held-out row
+    lines: dict[str, dict[str, pd.DataFrame]]
+    notices: list[Notice]
+
+
+def aligned(models: Mapping[str, pd.DataFrame]) -> Aligned:
+    """Each model's lines have `seed`, `fold` (both empty for none), `actual`, and perhaps `id`."""
+    has_ids = all("id" in own and own["id"].notna().all() for own in models.values())
+    fits = {name: _by_seed(name, own, has_ids) for name, own in models.items()}
+    every = [(name, own) for name, seeds in fits.items() for own in seeds.values()]
+    if not has_ids:
+        _require_same_order(every)
+    shared = every[0][1].index
+    for _, own in every[1:]:
+        shared = shared[shared.isin(own.index)]
+    _require_same_folds(every, shared)
+    if shared.get_level_values("row").nunique() < 2:
+        raise InputError(
+            f"The predictions of {examples(fits)} are for different rows, so they cannot be paired."
+        )
+    if has_ids:  # the order of the lines must change nothing
+        shared = shared.sort_values()
+    lines = {n: {seed: own.loc[shared] for seed, own in seeds.items()} for n, seeds in fits.items()}
+    _require_same_truth(lines)
+    notices = list(_left_out(every, shared))
+    if not has_ids:
+        notices += _unless_new_rows(*every[0])
+    return Aligned(shared.to_frame(index=False), lines, notices)
+
+
+def _by_seed(name: str, lines: pd.DataFrame, has_ids: bool) -> dict[str, pd.DataFrame]:
+    if lines["fold"].nunique() == 1:  # one fold is a test set
+        lines = lines.assign(fold="")
+    position = lines.groupby(["seed", "fold"]).cumcount().astype(str)
+    lines = lines.assign(round="", row=lines["id"] if has_ids else lines["fold"] + ":" + position)
+    if lines.duplicated(["seed", "fold", "row"]).any():
+        raise InputError(f"Several calls have logged the same rows and fold for {name!r}.")
+    on_folds = lines["fold"] != ""
+    if has_ids and _is_split_anew(lines[on_folds] if on_folds.any() else lines):
+        if on_folds.any() and not on_folds.all():
+            raise InputError(
+                f"The repeats of {name!r} have folds of their own, and also rows without a fold. "
+                "Log those under another name."
+            )
+        lines = lines.assign(round=lines["seed"], seed="", fold=lines["fold"].replace("", "0"))
+    elif not on_folds.all() and lines["row"][~on_folds].isin(lines["row"][on_folds]).any():
+        raise InputError(f"{name!r} has logged the same rows both with a `fold` and without one.")
+    return {str(seed): own.set_index(PLACE, drop=False) for seed, own in lines.groupby("seed")}
+
+
+def _is_split_anew(lines: pd.DataFrame) -> bool:
+    """Whether the repeats tested different rows or folds. One may simply be incomplete."""
+    return bool(len(lines.drop_duplicates(["fold", "row"])) > lines["seed"].value_counts().max())
+
+
+def _require_same_order(every: Sequence[tuple[str, pd.DataFrame]]) -> None:
+    known: dict[str, tuple[str, list[object]]] = {}
+    for name, lines in every:
+        for fold, own in lines["actual"].groupby(level="fold"):
+            first, truth = known.setdefault(str(fold), (name, own.tolist()))
+            if truth != own.tolist():
+                who = f"The repeats of {name!r}" if first == name else f"{first!r} and {name!r}"
+                raise InputError(
+                    f"{who} have different `y_true`: other rows, or the same in another order. "
+                    f"{_IDS}, so that the rows can be matched."
+                )
+
+
+def _require_same_folds(every: Sequence[tuple[str, pd.DataFrame]], shared: pd.Index) -> None:
+    """A row or a fold may be missing, but no row may lie in another fold."""
+    first, ours = every[0]
+    for name, theirs in every[1:]:
+        in_both = [
+            own[
+                own["row"].isin(other["row"])
+                & own.index.droplevel("row").isin(other.index.droplevel("row"))
+            ].index
+            for own, other in ((ours, theirs), (theirs, ours))
+        ]
+        has_rows = ours["row"].isin(theirs["row"]).any()
+        if len(in_both[0].symmetric_difference(in_both[1])) or (has_rows and not len(in_both[0])):
+            raise InputError(
+                f"{first!r} and {name!r} tested the same rows in different folds or repeats, so "
+                "they cannot be paired. Give every model the same splits."
+            )
+
+
+def _require_same_truth(lines: Mapping[str, Mapping[str, pd.DataFrame]]) -> None:
+    first, truth = next((n, own["actual"]) for n, seeds in lines.items() for own in seeds.values())
+    truth = truth.groupby(level="row").transform("first")
+    for name, seeds in lines.items():
+        for own in seeds.values():
+            differs = (own["actual"] != truth).to_numpy()
+            if truth.dtype == own["actual"].dtype == float and (truth % 1).any():
+                differs = ~np.isclose(own["actual"], truth, rtol=1e-6, atol=0)  # as float32
+            if differs.any():
+                rows = own["row"][differs].unique()
+                who = f"The calls for {name!r}" if first == name else f"{first!r} and {name!r}"
+                raise InputError(
+                    f"{who} have different `y_true` for {counted(len(rows), 'id')} "
+                    f"({examples(rows, 3)}), so the labels or the rows are not the same."
+                )
+
+
+def _left_out(every: Sequence[tuple[str, pd.DataFrame]], shared: pd.Index) -> Iterator[Notice]:
+    anyone = pd.concat([own[PLACE] for _, own in every], ignore_index=True).drop_duplicates()
+    if len(anyone) > len(shared):
+        lacking = {
+            name: len(anyone) - len(own) for name, own in sorted(every, key=lambda e: -len(e[1]))
+        }
+        missing = listed([f"{count:,} of {name!r}" for name, count in lacking.items() if count], 4)
+        yield Caution.MISSING_ITEMS(
+            f"The models are compared on the {len(shared):,} predictions that all have, and "
+            f"{len(anyone) - len(shared):,} are left out. Missing: {missing}."
+        )
+
+
+def _unless_new_rows(name: str, lines: pd.DataFrame) -> Iterator[Notice]:
+    """Each fold's model may have been scored on one test set, whose rows would count many times."""
+    by_fold = lines["actual"][lines["fold"] != ""].groupby(level="fold")
+    truths = [tuple(own) for _, own in by_fold]
+    if len(truths) < 2 or len(set(truths)) > 1 or len(truths[0]) < 2:
+        return
+    message = (
+        f"Every fold of {name!r} has the same `y_true`. If those are the same rows, log them with "
+        f"`repeat` in place of `fold`. If not: {_IDS}."
+    )
+    # Stratified folds of sorted data look like that too.
+    if (pd.Series(truths[0]) != pd.Series(truths[0]).shift()).sum() > len(set(truths[0])):
+        raise InputError(message)
+    yield Caution.UNVERIFIED_FOLDS(message)
