@@ -57,7 +57,7 @@ def utility(comparison: Comparison) -> bytes:
 
 
 def dashboard() -> bytes:
-    sys.path.insert(0, str(ROOT / "tests" / "report"))
+    sys.path.insert(0, str(ROOT / "tests"))
     from report_browser import chromium, new_page
 
     command = [sys.executable, "-m", "evaltrack", "ui", "--no-browser"]

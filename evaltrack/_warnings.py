@@ -197,7 +197,7 @@ class Caution(enum.Enum):
         "existing-runs.md#missing-scores",
     )
     SCORER_FAILED = (
-        "A scorer failed on some rows of a GenAI evaluation.",
+        "A scorer failed on some rows of a GenAI evaluation, or some repeats of a table are empty.",
         "existing-runs.md#missing-scores",
     )
     OTHER_JUDGE = (

@@ -117,6 +117,13 @@ class DifferingItems(OfModels):
         }
         return {"disagreement": found}
 
+    def conclusions(self) -> Iterator[str]:
+        tallies = [own.tally for own in self.comparison.records if own.tally and not own.seeds]
+        if self.comparison.has_items and self.comparison.splits and tallies:
+            each = max(own.answers for own in tallies) / len(self.comparison.splits.rows)
+            if each > 1:
+                yield f"An item's repeats are averaged: a system has up to {each:.3g} for each."
+
     def about_model(self, entry: Entry) -> dict[str, Any]:
         tally = entry.assessment and entry.assessment.record.tally
         return vars(tally) if tally else {}
@@ -154,7 +161,9 @@ class DifferingItems(OfModels):
         links: dict[str, str] = {}
         for side, record in zip("AB", self._two, strict=True):
             if traces := record.traces:
-                texts = columns[f"trace of {side}"] = [own[:12] for own in traces.ids[items.index]]
+                texts = columns[f"trace of {side}"] = [
+                    own.removeprefix("tr-")[:8] for own in traces.ids[items.index]
+                ]
                 links |= {
                     t: traces.page + own
                     for t, own in zip(texts, traces.ids[items.index], strict=True)

@@ -1,6 +1,6 @@
 """`gate`: a check for CI."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 from evaltrack._commands.command import RUN, Command
@@ -62,15 +62,16 @@ class Gate(Command["Report"], TrackerOptions, OutsideOptions):
         finder = store.finder
         from evaltrack._external.foreign_runs import gate_foreign
         from evaltrack._external.outside import find_outside
+        from evaltrack._external.outside_gate import gate_outside
         from evaltrack._stored.gate import Demands, judge_gate
 
-        demands = Demands(self.margin, self.guard)
+        demands = Demands(self.margin, self.guard, self.blank == "skip")
         options = CompareOptions(
             **{key: getattr(self, key) for key in declarations(OutsideOptions)}
         )
         if self.foreign:
             return gate_foreign(finder, self.run, options, demands)
         if outside := find_outside(finder, [self.run], options):
-            return outside.gate([self.run, str(self.against)], options, demands)
-        self.check_own_runs()
+            return gate_outside(outside, [self.run, str(self.against)], options, demands)
+        replace(self, blank=None if self.blank == "skip" else self.blank).check_own_runs()
         return judge_gate(finder, self.run, self, demands)

@@ -28,15 +28,11 @@ def _called(record: Record) -> str:
 def require_pairable(records: Sequence[Record], same_rows: bool, where: str = "") -> list[Notice]:
     """Refuse records that cannot be paired. `where` has the flags that reach their store."""
     first = records[0]
+    if any(record.splits.rows.are_items for record in records):
+        for other in records[1:]:
+            _require_same_items(first, other, same_rows)
+        return []
     for other in records[1:]:
-        has_items = first.splits.rows.are_items or other.splits.rows.are_items
-        keys = {(own.splits.fingerprint, own.data.fingerprint) for own in (first, other)}
-        if has_items and len(keys) > 1:
-            raise InputError(
-                f"{_called(first)} and {_called(other)} cannot be paired, because their items, "
-                "their groups or their kinds of score differ. Give both tables to one "
-                "`evaltrack compare --items`, which takes the items that they share."
-            )
         if other.splits.fingerprint != first.splits.fingerprint:
             raise InputError(
                 f"{_called(first)} and {_called(other)} cannot be paired, because their splits "
@@ -60,6 +56,23 @@ def require_pairable(records: Sequence[Record], same_rows: bool, where: str = ""
         f"columns ({examples(differing)}), so a difference may come from the data, not the model."
     )
     return [Caution.DIFFERENT_DATA(message)]
+
+
+def _require_same_items(one: Record, other: Record, same_rows: bool) -> None:
+    both = f"{_called(one)} and {_called(other)}"
+    differing = set(one.data.differing_columns(other.data.column_hashes))
+    if one.splits.fingerprint != other.splits.fingerprint or "group" in differing:
+        raise InputError(
+            f"{both} cannot be paired, because their items, their groups or their kinds of score "
+            "differ. Give both tables to one `evaltrack compare --items`, which takes the items "
+            "that they share."
+        )
+    if differing and not same_rows:
+        why = "other questions" if differing == {"questions"} else "ids that only count the items"
+        raise InputError(
+            f"{both} come from different tables, with {why}. If the items are the same, add "
+            "--same-rows."
+        )
 
 
 def _unexplained_columns(one: Record, other: Record) -> list[str]:

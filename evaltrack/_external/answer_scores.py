@@ -12,11 +12,10 @@ from evaltrack._data.rows import Rows
 from evaltrack._errors import InputError, examples
 from evaltrack._external.answers import TRUTHS, as_numbers, class_of
 from evaltrack._messages import note
-from evaltrack._metrics.predictions import Predictions
+from evaltrack._metrics.predictions import Predictions, as_class_scores
 from evaltrack._metrics.scoring import Scoring
 from evaltrack.stats._arrays import check_same_index
 
-_ROUNDING = 0.02  # how far rounded probabilities may be from summing to 1
 _STRAY_NUMBERS = 2  # among answers that are classes, so few are mistakes, and no scores
 
 
@@ -120,6 +119,5 @@ def of_each_class(name: str, table: pd.DataFrame, rows: Rows) -> Predictions:
     codes = [class_of(str(spell(each)), rows.labels) for each in table.columns]
     if len(codes) != len(rows.labels) or set(codes) != set(range(len(codes))):
         raise InputError(f"The scores of {name!r} are not for the classes {examples(rows.labels)}.")
-    scores = table.to_numpy()[:, np.argsort(np.array(codes))]
-    are_chances = bool((scores >= 0).all() and np.allclose(scores.sum(axis=1), 1, atol=_ROUNDING))
+    scores, are_chances = as_class_scores(table.to_numpy()[:, np.argsort(np.array(codes))])
     return Predictions(scores.argmax(axis=1).astype(np.int32), scores, are_chances)

@@ -66,8 +66,8 @@ def compare_foreign(
     )
     assumed = "" if options.test_ratio else f" They are taken as {folds}-fold; see --test-ratio."
     message = (
-        "evaltrack cannot verify that these runs used the same folds. If they did not, the pairing "
-        f"and every p-value are wrong.{assumed}"
+        "evaltrack cannot verify that these runs used the same folds. If they did not, or if these "
+        f"are epochs or seeds, every p-value is wrong.{assumed}"
     )
     notices = [Caution.UNVERIFIED_FOLDS(message)]
     if left_out:
@@ -134,7 +134,7 @@ def fold_scores(
             scores = _of_children(parent, children, key)
         elif key in parent.metrics:
             scores = _of_steps(finder.tracker, parent, key)
-            stepped.append((parent, list(scores.values())))
+            stepped.append((parent, scores))
         elif known := logged | parent.metrics.keys():
             raise InputError(f"No fold of {parent} has the metric {key!r}. {suggest(key, known)}")
         else:
@@ -173,36 +173,36 @@ def _of_steps(tracker: Tracker, run: StoredRun, key: str) -> Scores:
     return {(0, step): value for step, value in steps}
 
 
-def _refuse_training_curves(runs: Sequence[tuple[StoredRun, list[float]]], key: str) -> None:
+def _refuse_training_curves(runs: Sequence[tuple[StoredRun, Scores]], key: str) -> None:
     """Most metrics with steps are epochs on one validation set, or seeds on one test set."""
 
-    def counted_by(run: StoredRun, count: int, names: re.Pattern[str]) -> str | None:
-        return next((k for k, v in run.params.items() if names.search(k) and v == str(count)), None)
-
     for run, scores in runs:
-        if _FOLD_COUNT.search(key) or counted_by(run, len(scores), _FOLD_COUNT):
-            continue
-        param = counted_by(run, len(scores), _OTHER_COUNT)
-        trend = (
-            np.corrcoef(np.arange(len(scores)), pd.Series(scores).rank())[0, 1]
-            if np.ptp(scores)
-            else 0
-        )
-        sign = f"there are as many as its {param!r}" if param else None
-        sign = sign or (
-            "it logs epochs" if any("epoch" in own.lower() for own in run.metrics) else None
-        )
-        # Of folds in any order, under 1 in 100 would show so steady a trend.
-        if abs(trend) * math.sqrt(len(scores) - 1) > 2.33 or (
-            len(scores) > 4 and abs(trend) > 0.99
-        ):
-            sign = sign or "they rise or fall steadily"
-        if sign or len(scores) > _MOST_STEPS:
+        if sign := _unlike_folds(run, scores, key):
             raise InputError(
-                f"The steps of {key!r} in {run} do not look like folds: "
-                f"{sign or 'they are too many'}. "
-                f"If they are, say so with --test-ratio. If not, add {ONE_LINE} to the loop."
+                f"The steps of {key!r} in {run} do not look like folds: {sign}. If they are, say "
+                f"so with --test-ratio. If not, add {ONE_LINE} to the loop."
             )
+
+
+def _unlike_folds(run: StoredRun, scores: Scores, key: str) -> str | None:
+    steps, values = np.array([step for _, step in scores]), np.array([*scores.values()])
+    counts = [name for name, value in run.params.items() if value == str(len(values))]
+    if any(map(_FOLD_COUNT.search, [key, *counts])):
+        return None
+    if param := next(filter(_OTHER_COUNT.search, counts), None):
+        return f"there are as many as its {param!r}"
+    if any("epoch" in name.lower() for name in run.metrics):
+        return "it logs epochs"
+    if steps[-1] > min(2 * len(steps), _MOST_STEPS):
+        return f"they go up to {steps[-1]:,}"
+    # Folds would show either of these in under 1 of 100 runs, which five values are too few for.
+    if len(values) > 5 and np.ptp(values):
+        trend = abs(np.corrcoef(steps, pd.Series(values).rank())[0, 1])
+        if trend > min(0.99, 2.58 / math.sqrt(len(values) - 1)):
+            return "they rise or fall steadily"
+        if abs(values[0] - values[1:].mean()) > 6 * values[1:].std(ddof=1) > 0:
+            return "the first lies far from the rest"
+    return None
 
 
 def _require_same_numbering(parents: Sequence[StoredRun], columns: list[dict]) -> None:

@@ -11,7 +11,7 @@ from evaltrack._data.names import fold_name
 from evaltrack._data.side_tables import read_table
 from evaltrack._digest import digest
 from evaltrack._errors import InputError, examples
-from evaltrack._metrics.predictions import Predictions
+from evaltrack._metrics.predictions import ROUNDED_SUM, Predictions
 from evaltrack._metrics.scoring import choose_scoring
 from evaltrack._options.groups import PairingOptions, ScoringOptions
 from evaltrack._options.reading import ReadOptions
@@ -38,7 +38,6 @@ TEXT_COLUMNS = ("part", "role")
 LABEL_COLUMNS = ("predicted", "actual")
 _MOST_LINES = 100_000_000
 _PLACE = ("repeat", "fold", "row")
-_ROUNDING = 0.02  # how far rounded probabilities may be from summing to 1
 
 
 def imported_record(
@@ -207,7 +206,7 @@ def _predictions(lines: pd.DataFrame, labels: tuple[str, ...]) -> Predictions:
         raise InputError(
             f"Scores need exactly one column for each class. Missing: {examples(lacking)}."
         )
-    sums_to_one = np.abs(scores.sum(axis=1) - 1).max() <= _ROUNDING
+    sums_to_one = np.abs(scores.sum(axis=1) - 1).max() <= ROUNDED_SUM
     return Predictions(values, scores, bool(sums_to_one and scores.min() >= 0))
 
 

@@ -1,6 +1,7 @@
 """What runs that evaltrack did not make have in common: names, seeds, and a way to compare."""
 
 import dataclasses
+import itertools
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any, ClassVar, Self
@@ -25,6 +26,12 @@ class Member:
     seed: str | None = None
     fold: str | None = None
     key: str = ""  # of the logged predictions
+    parent: StoredRun | None = None
+
+    @property
+    def batch(self) -> str:
+        """What one execution of a script has in common."""
+        return (self.parent or self.run).id
 
     @property
     def origin(self) -> Origin:
@@ -72,70 +79,77 @@ class Evaluations:
         return self.read[key]
 
 
-def newest_members(
-    members: Sequence[Member], is_quiet: bool = False
-) -> tuple[list[Member], list[Notice]]:
-    """Of each name, the newest for each seed and fold. They come newest first."""
+def newest_members(members: Sequence[Member]) -> list[Member]:
+    """Of each name, the newest for each seed and fold. They come newest first, and stay so.
+
+    One run, or one parent, that holds several seeds or folds is whole: it is joined to no other.
+    """
     kept: list[Member] = []
-    notices: list[Notice] = []
     for name in dict.fromkeys(own.name for own in members):
         own = [each for each in members if each.name == name]
         # Runs without a seed are no further seeds, but an earlier or a later attempt.
-        alike = [each for each in own if (each.seed is None) == (own[0].seed is None)]
-        by_place = {(each.seed, each.fold): each for each in reversed(alike)}
-        newest = [each for each in alike if by_place[each.seed, each.fold] is each]
-        kept += newest
-        if is_quiet:
-            continue
-        if older := [each for each in own if each not in newest]:
+        own = [each for each in own if (each.seed is None) == (own[0].seed is None)]
+        own = _of_whole_batches(own, lambda each: each.seed)
+        parts = {(each.seed, each.fold is None) for each in own}  # a test set is apart from folds
+        for part in parts:
+            folds = [each for each in own if (each.seed, each.fold is None) == part]
+            folds = _of_whole_batches(folds, lambda each: each.fold)
+            kept += {each.fold: each for each in reversed(folds)}.values()
+    return [each for each in members if each in kept]
+
+
+def _of_whole_batches(members: list[Member], place: Callable[[Member], str | None]) -> list[Member]:
+    places: dict[str, set[str | None]] = {}
+    for each in members:
+        places.setdefault(each.batch, set()).add(place(each))
+    newest = members[0].batch
+    alone = [batch for batch, own in places.items() if len(own) == 1]
+    return [each for each in members if each.batch in (alone if newest in alone else [newest])]
+
+
+def doubts(members: Sequence[Member], kept: Sequence[Member]) -> Iterator[Notice]:
+    """Say what `newest_members` left out, and where it may have joined different models."""
+    for name in dict.fromkeys(own.name for own in kept):
+        own = [each for each in kept if each.name == name]
+        if older := [each for each in members if each.name == name and each not in own]:
             runs = listed(list(dict.fromkeys(each.run.id[:8] for each in older)), 3)
             note(f"Left out, as {name!r} has newer runs: {runs}.")
-        notices += _if_mixed(name, newest, [each for each in alike if each not in newest])
-    return sorted(kept, key=lambda each: -each.run.started), notices
-
-
-def _if_mixed(name: str, kept: list[Member], replaced: list[Member]) -> Iterator[Notice]:
-    """A name may have been used again, for another model with fewer seeds or folds so far."""
-    for new in kept:
-        place = new.seed, new.fold
-        old = next((each for each in replaced if (each.seed, each.fold) == place), None)
-        if old is None:
-            continue
-        was, now = _settings(old), _settings(new)
-        changed = {key: value for key, value in was.items() if now.get(key) != value}
-        of_old_round = [
-            each
-            for each in kept
-            if each.run.started < new.run.started
-            and not any((r.seed, r.fold) == (each.seed, each.fold) for r in replaced)
-        ]
-        for each in of_old_round:
-            if keys := [key for key, value in changed.items() if _settings(each).get(key) == value]:
-                raise InputError(
-                    f"{name!r} was run again with another {examples(keys)}, but not for every seed "
-                    f"and fold: {each.run} is of the earlier model. Run the rest, delete the "
-                    "earlier runs, or give the newer ones' ids."
-                )
-        if of_old_round:
+        if len({each.batch for each in own}) > 1 and (why := _why_mixed(name, own, older)):
             yield Caution.MIXED_SEEDS(
-                f"Some seeds or folds of {name!r} were run again, and {of_old_round[0].run} was "
-                "not. If the model changed in between, give it a new name."
+                f"The runs of {name!r} count as one model, but {why}. If the model has changed, "
+                "give it a new name, or delete the earlier runs."
             )
-            return
-    runs = list({each.run.id: _settings(each) for each in kept}.values())
-    counts = {key: len({own.get(key) for own in runs}) for own in runs for key in own}
-    # One that differs in every run, as a folder or a time does, says nothing.
-    if keys := [key for key, count in counts.items() if 1 < count < len(runs)]:
-        yield Caution.MIXED_SEEDS(
-            f"The runs of {name!r} count as one model, but differ in {examples(keys)}. If those "
-            "are different models, give each a name of its own."
+
+
+def _why_mixed(name: str, kept: list[Member], older: list[Member]) -> str | None:
+    """A name may have been used again, for another model with other or fewer seeds or folds."""
+    again = {(each.seed, each.fold) for each in older}
+    redone = [each for each in kept if (each.seed, each.fold) in again]
+    stale = [
+        m for m in kept if redone and m not in redone and m.run.started < redone[0].run.started
+    ]
+    settings = list({each.batch: _settings(each) for each in kept}.values())
+    keys = []
+    for key in sorted({key for own in settings for key in own}):
+        values = [own.get(key) for own in settings]
+        # One that differs in every run, as a folder or a time does, says nothing.
+        if 1 < len(list(itertools.groupby(values))) == len(set(values)) < len(values):
+            keys.append(key)
+    if stale and keys:
+        raise InputError(
+            f"{name!r} was run again with another {examples(keys)}, but not for every seed and "
+            f"fold: {stale[0].run} is of the earlier model. Run the rest, delete the earlier runs, "
+            "or give the newer ones' ids."
         )
+    if stale:
+        return f"only some were run again, and {stale[0].run} was not"
+    return f"the earlier ones have another {examples(keys)}" if keys else None
 
 
 def _settings(member: Member) -> dict[str, str]:
-    places = {member.seed, member.fold}
+    params = (member.parent.params if member.parent else {}) | member.run.params
     return {
         key: value
-        for key, value in without_seed(member.run.params).items()
-        if not (value in places and any(word in key.lower() for word in ("seed", "fold", "rep")))
+        for key, value in without_seed(params).items()
+        if not any(word in key.lower() for word in ("seed", "fold"))
     }

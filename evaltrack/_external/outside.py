@@ -1,24 +1,22 @@
-"""Find the GenAI evaluations or the logged predictions that RUN means, and compare or gate them."""
+"""Find the GenAI evaluations or the logged predictions that RUN means, and which of them pair."""
 
 import dataclasses
 import functools
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
-from evaltrack._comparison.comparison import Comparison, Judged
-from evaltrack._errors import InputError, examples, suggest
+from evaltrack._comparison.comparison import Comparison
+from evaltrack._errors import InputError, suggest
 from evaltrack._external.items.genai import GenAI
 from evaltrack._external.logged.records import LoggedPredictions
-from evaltrack._external.members import Evaluations, Member, newest_members
+from evaltrack._external.members import Evaluations, Member, doubts, newest_members
 from evaltrack._messages import note
 from evaltrack._models.spec import BASELINES
 from evaltrack._options.groups import CompareOptions
-from evaltrack._publishing.publish import located
-from evaltrack._stored.gate import Demands, gated
-from evaltrack._stored.newest_scores import judged
 from evaltrack._tracking import tags
 from evaltrack._tracking.finder import Finder
 from evaltrack._tracking.logged import active_run_id, parts_of
 from evaltrack._tracking.stored_run import StoredRun
+from evaltrack._tracking.tracker import Tracker
 from evaltrack._warnings import Caution, Notice
 from evaltrack._words import listed
 
@@ -26,16 +24,20 @@ _GENAI, _LOGGED = {tags.RUN_TYPE: tags.GENAI}, {tags.LOGGED: "true"}
 _MOST_RUNS = 50  # of GenAI, in a whole experiment: each one's traces must be read
 
 
-def _members(runs: Iterable[StoredRun]) -> list[Member]:
-    found = []
+def _members(tracker: Tracker, runs: Iterable[StoredRun]) -> list[Member]:
+    found, parent_of = [], functools.cache(tracker.get)
     for run in sorted({run.id: run for run in runs}.values(), key=lambda run: -run.started):
-        parts = parts_of(run)
-        found += [Member(p.name, run, p.repeat or run.seed, p.fold, p.key) for p in parts]
-        found += [Member(run.title, run, run.seed)] * (run.is_genai and not parts)
+        parent = parent_of(run.tags[tags.PARENT]) if tags.PARENT in run.tags else None
+        seed, parts = run.seed or (parent.seed if parent else None), parts_of(run)
+        for own in parts:
+            fold = own.fold or run.params.get("fold")
+            found.append(Member(own.name, run, own.repeat or seed, fold, own.key, parent))
+        if run.is_genai and not parts:
+            found.append(Member(run.title, run, seed, parent=parent))
     return found
 
 
-def _defect(run: StoredRun) -> str | None:
+def defect_of(run: StoredRun) -> str | None:
     """The caller's own run is still open, and what it has logged is whole."""
     if run.is_deleted or run.status == "FAILED":
         return run.defect
@@ -43,7 +45,10 @@ def _defect(run: StoredRun) -> str | None:
 
 
 def _with_tags(finder: Finder, wanted: Mapping[str, str]) -> list[Member]:
-    return _members(r for kind in (_GENAI, _LOGGED) for r in finder.anywhere({**wanted, **kind}))
+    return _members(
+        finder.tracker,
+        (r for kind in (_GENAI, _LOGGED) for r in finder.anywhere({**wanted, **kind})),
+    )
 
 
 def _meant(finder: Finder, reference: str) -> list[Member]:
@@ -54,12 +59,16 @@ def _meant(finder: Finder, reference: str) -> list[Member]:
     if len(reference) < 8 or (run := finder.by_id(reference)) is None:
         genai = finder.anywhere(_GENAI | {tags.RUN_NAME: reference})
         logged = finder.anywhere({tags.LOGGED_NAME + tags.name_key(reference): "true"})
-        if found := [own for own in _members([*genai, *logged]) if own.name == reference]:
+        if found := [
+            own for own in _members(finder.tracker, [*genai, *logged]) if own.name == reference
+        ]:
             return found
         run = finder.by_id(reference) if not finder.own_model(reference) else None
     if run is None or tags.KIND in run.tags:
         return []
-    return _members([run, *finder.tracker.search([run.experiment_id], {tags.PARENT: run.id})])
+    return _members(
+        finder.tracker, [run, *finder.tracker.search([run.experiment_id], {tags.PARENT: run.id})]
+    )
 
 
 @dataclasses.dataclass(frozen=True)
@@ -76,50 +85,6 @@ class Outside:
 
     def compare(self, options: CompareOptions) -> Comparison:
         return self.evaluations.compare(options).warned(*self.notices)
-
-    def gate(
-        self, references: Sequence[str], options: CompareOptions, demands: Demands
-    ) -> Comparison:
-        """Rows on which the candidate's scorer failed must not be what lets it pass."""
-        evaluations = self.evaluations
-        sides = [self._side(*each) for each in zip(references, self.sides, strict=True)]
-        if sides[0].name == sides[1].name:
-            raise InputError(f"Both sides of the gate are the same model, {sides[0].name!r}.")
-        options = evaluations.for_gate(options, demands.guard_names)
-        compare = functools.partial(evaluations.compare, alone=True)
-        found = gated(compare, options, demands, *sides)
-        assert found.gate is not None
-        has_failures = any(n.code == Caution.SCORER_FAILED.code for n in found.notices)
-        if found.gate.passed and has_failures and options.blank is None:
-            worst = gated(compare, dataclasses.replace(options, blank="wrong"), demands, *sides)
-            if worst.gate and not worst.gate.passed:
-                reason = (
-                    f"{worst.gate.reason} That counts the rows on which a scorer failed as the "
-                    "worst. It passes without them, as --blank skip would have it."
-                )
-                found = dataclasses.replace(
-                    worst, gate=dataclasses.replace(worst.gate, reason=reason)
-                )
-        return located(found.warned(*self.notices), evaluations.tracker, self.runs[0].experiment_id)
-
-    def _side(self, reference: str, meant: list[Member]) -> Judged:
-        """An earlier run never stands in for one that failed or is unfinished."""
-        if not meant:  # a baseline
-            like = judged(reference, self.runs[0])
-            return dataclasses.replace(
-                like, name=reference, source="predictions", data="the same rows"
-            )
-        kept = [own for own in self.evaluations.members if own.run.id in {m.run.id for m in meant}]
-        for own in newest_members(meant, is_quiet=True)[0]:
-            if defect := _defect(own.run):
-                raise InputError(f"The run {own.run} cannot be used: it is marked as {defect}.")
-        keys = {own.key for own in meant}
-        if len(names := list(dict.fromkeys(own.name for own in kept if own.key in keys))) > 1:
-            raise InputError(f"{reference} means several models: {examples(names)}. Name one.")
-        source, data = self.evaluations.source, self.evaluations.title
-        return dataclasses.replace(
-            judged(reference, kept[0].run), name=names[0], source=source, data=data
-        )
 
 
 def find_outside(
@@ -183,15 +148,19 @@ def _told_apart(found: list[list[Member]]) -> list[list[Member]]:
 
 def _chosen(finder: Finder, found: list[list[Member]], against: str | None) -> Outside:
     """An empty `against` is the model that the last of `found` means."""
-    every = {(own.run.id, own.key): own for meant in found for own in meant}.values()
-    members = sorted(every, key=lambda own: -own.run.started)
     faults = dict.fromkeys(
         f"{own.run} is {defect}"
-        for own in newest_members(members, is_quiet=True)[0]
-        if (defect := _defect(own.run))
+        for meant in found
+        for own in newest_members(meant)
+        if (defect := defect_of(own.run))
     )
     notices = [Caution.LEFT_OUT(f"Left out: {listed(list(faults), 5)}.")] if faults else []
-    members, mixed = newest_members([own for own in members if not _defect(own.run)])
+    every, mixed = dict[tuple[str, str], Member](), list[Notice]()
+    for meant in found:
+        kept = newest_members(sound := [own for own in meant if not defect_of(own.run)])
+        every |= {(own.run.id, own.key): own for own in kept}
+        mixed += doubts(sound, kept)
+    members = sorted(every.values(), key=lambda own: -own.run.started)
     names = {own.name for own in members}
     if against == "":
         against = found[-1][0].name
@@ -216,7 +185,7 @@ def _whole_experiment(finder: Finder, options: CompareOptions) -> Outside | None
     if finder.newest_study_in(finder.named_experiments or finder.tracker.experiment_ids()):
         return None
     members = _with_tags(finder, {})
-    if (newest := next((own for own in members if not _defect(own.run)), None)) is None:
+    if (newest := next((own for own in members if not defect_of(own.run)), None)) is None:
         finder.refuse_if_foreign(None)
         return None
     if not finder.named_experiments:

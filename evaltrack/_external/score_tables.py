@@ -26,13 +26,13 @@ from evaltrack._options.groups import CompareOptions
 from evaltrack._options.recorded import command_line, recorded_options
 
 _DATASET = ("dataset", "datasetid")
-_SPLIT = ("split", "fold", "repeat", "repetition", "seed", "run", "unnamed:0")
+_SEED = ("repeat", "repetition", "seed", "seeds", "randomseed", "randomstate", "run")
+_SPLIT = ("split", "fold", *_SEED, "unnamed:0")
 _SUMMARY = re.compile(
     r"(overall |grand )?(mean|average|avg|median|std|stdev|sd|se|sem|var|variance|min|max|sum"
     r"|totals?|overall|count|standard (deviation|error))\.?( ?(dev|err|rank|score)s?\.?)?:?",
     re.IGNORECASE,
 )
-_SEED = ("seed", "repeat", "repetition", "run")
 _ITEM = re.compile(r"(item|question|problem|example|sample|doc|case)(id|no)?|(task|prompt|row)id")
 _PASS_OR_FAIL = {
     "0",
@@ -70,7 +70,10 @@ def compare_table(options: CompareOptions) -> Comparison:
 def _read_scores(options: CompareOptions) -> tuple[pd.DataFrame, pd.Series, str | None]:
     """A line for each split and a column for each model; each line's data set; and the column
     that numbers the lines, if it does not say that they are splits."""
-    table = read_table(options.scores, options, as_text=(*_DATASET, *_SPLIT))
+    source = options.scores
+    if isinstance(source, pd.DataFrame) and any(fold_name(n) in _SEED for n in source.index.names):
+        source = source.reset_index()
+    table = read_table(source, options, as_text=(*_DATASET, *_SPLIT))
     for line in table.notes:
         note(line)
     dataset_keys, split_keys = (

@@ -14,11 +14,14 @@ from evaltrack._metrics.scored import Scored
 from evaltrack.stats._classic import is_zero_one
 
 # What is mostly unwanted. As a pass or a fail, `toxicity` could still mean either.
-_SPENT = re.compile(r"latency|duration|elapsed|time|runtime|seconds?|secs?|ms|tokens?|price|usd")
+_SPENT = re.compile(
+    r"latency|duration|elapsed|time|runtime|seconds?|secs?|ms|tokens?|price|usd|ttft|tpot"
+)
 _UNWANTED = re.compile(
     r"(toxic|hallucinat|unsafe|harm(?!less)|refus|leak|pii|fail|wrong|incorrect|invalid|violat"
     r"|bias|jailbr|inject|profan|frustrat|contradict|crash|timeout|risk|regress|offens|distance"
-    r"|length|count|words|chars|rank|steps|turns|calls|retries)\w*"
+    r"|mistake|miss|defect|penalt|attack|length|count|words|chars|rank|steps|turns|calls|retries)\w*"
+    r"|asr|bpb|ter|fid|lpips"
 )
 _ALL_IS_WELL = re.compile(r"no|not|non|free|ok|within|under|pass(e[sd])?|safe|valid|correct")
 _PLAIN = re.compile(
@@ -30,7 +33,7 @@ _PLAIN = re.compile(
 class ItemScore(RowMean):
     """Its predictions are the items' scores."""
 
-    is_pass_fail: bool  # before any repeats were averaged
+    is_pass_fail: bool  # under each seed; a mean of repeated answers is not
 
     def of_rows(self, scored: Scored) -> np.ndarray:
         return scored.y_pred

@@ -5,6 +5,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+ROUNDED_SUM = 0.02  # how far rounded probabilities may be from summing to 1
+
 
 @dataclass(frozen=True)
 class Threshold:
@@ -90,3 +92,18 @@ def sureness(predicted: Predictions) -> np.ndarray:
     own = others[rows, predicted.y_pred]
     others[rows, predicted.y_pred] = -np.inf
     return np.asarray(own - others.max(axis=1))
+
+
+def as_class_scores(table: np.ndarray) -> tuple[np.ndarray, bool]:
+    """A caller's column for each class, and whether it now holds probabilities.
+
+    A logit means nothing apart from the others of its row, so logits go through the softmax.
+    """
+    totals = table.sum(axis=1, keepdims=True)
+    for whole in (1, 100):
+        if table.min() >= 0 and np.abs(totals / whole - 1).max() <= ROUNDED_SUM:
+            return table / whole, True
+    if table.min() >= 0 and table.max() <= 1:  # a sigmoid for each class
+        return table, False
+    odds = np.exp(table - table.max(axis=1, keepdims=True))
+    return odds / odds.sum(axis=1, keepdims=True), True

@@ -179,8 +179,8 @@ class OutsideOptions(PairingOptions):
     def check_own_runs(self) -> None:
         if self._is_about_rows or self.same_judge:
             raise InputError(
-                "--group, --task, --blank and --same-judge go with --predictions, --items or other "
-                "tools' runs. These runs have recorded how their rows count."
+                "These runs have recorded how their rows count. --group, --task, --blank and "
+                "--same-judge go with --predictions or --items, or with other tools' runs."
             )
 
     @property

@@ -166,7 +166,7 @@ class Record:
     drift: tuple[Shift, ...] = ()  # of the rows that `score` was given, from those of its study
     seed: str | None = None  # records of one name that differ in it are one model's trainings
     seeds: tuple[str, ...] = ()  # of such a model, whose predictions then have `seeds`
-    tally: Tally | None = None  # these two only where the rows are items
+    tally: Tally | None = None  # of items, and of logged predictions
     traces: Traces | None = None
 
     @property

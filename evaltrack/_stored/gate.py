@@ -6,9 +6,11 @@ import re
 from collections.abc import Callable, Sequence
 from typing import TypeVar
 
+import numpy as np
+
 from evaltrack._comparison.comparison import Comparison, GateVerdict, Guard, Judged
 from evaltrack._data.labels import match_label
-from evaltrack._display.numbers import level
+from evaltrack._display.numbers import level, percent
 from evaltrack._display.wording import measure
 from evaltrack._errors import InputError
 from evaltrack._metrics.scoring import metric_flags
@@ -35,6 +37,7 @@ class Demands:
 
     margin: float = 0
     guards: Sequence[str] = ()  # each a metric, perhaps with :higher or :lower after it
+    may_skip: bool = False  # the rows that the candidate has no result for
 
     @property
     def directions(self) -> dict[str, str | None]:
@@ -87,6 +90,13 @@ def gated(
         f"The improvement in {comparison.metric.title} is between {least:.3g} and {most:.3g} "
         f"({level(options.alpha)} interval), and must lie above {-demands.margin or 0:g}."
     ]
+    if least > -demands.margin and not demands.may_skip:
+        lacking, least = _with_lacking_rows(comparison, least)
+        if not least > -demands.margin:
+            reasons.append(
+                f"But the candidate has no result for {percent(lacking)} of the rows, and would "
+                "not pass if it did badly on those. To leave them out, give --blank skip."
+            )
     guards, beside = [], []
     for name, side in demands.directions.items():
         beside.append(own := _by_guard(compare, options, name, side))
@@ -104,6 +114,25 @@ def gated(
         beside=tuple(own for own in beside if own.metric.name != comparison.metric.name),
         notices=tuple(notices),
     )
+
+
+def _with_lacking_rows(comparison: Comparison, least: float) -> tuple[float, float]:
+    """The share of the rows that the candidate lacks; and `least`, were it to lose them all."""
+    assessment, metric = comparison.entry(comparison.pairs[0].a).assessment, comparison.metric
+    if assessment is None or (tally := (record := assessment.record).tally) is None:
+        return 0, least
+    rows = len(record.splits.rows) if comparison.has_items else tally.answers
+    # Those on which a GenAI run's scorer failed are tried as the worst score instead.
+    missing = max(0, tally.missing - tally.failed)
+    share = missing / (rows + missing)
+    if record.traces is None and "blank" not in record.options:
+        share += (1 - share) * tally.failed / (tally.answers + tally.failed)
+    if not share or record.options.get("blank") == "skip":
+        return 0, least
+    reach = metric.high - metric.low
+    if math.isinf(reach) and comparison.has_items:
+        reach = np.ptp([own.held_out.y_pred for own in comparison.records if own.held_out])
+    return share, (1 - share) * least - share * reach
 
 
 def _by_guard(

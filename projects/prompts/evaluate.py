@@ -15,7 +15,7 @@ PROMPTS = {
     "step-by-step": "Add the numbers one at a time, and end with the total.",
     "friendly": "Answer as a cheerful tutor would, and end with the total.",
 }
-SLIPS = {"terse": 0.2, "step-by-step": 0.03, "friendly": 0.06}  # for each number that is added
+SLIPS = {"terse": 0.3, "step-by-step": 0.03, "friendly": 0.06}  # for each number that is added
 
 
 def questions(count: int) -> list[dict]:

@@ -28,7 +28,8 @@ def latency(outputs):
 
 @scorer
 def tone(outputs):
-    return [Feedback(name="polite", value=bool(outputs["answer"] >= 0))]
+    is_polite = bool(outputs["answer"] >= 0)
+    return None if outputs["seconds"] > 3.045 else [Feedback(name="polite", value=is_polite)]
 
 
 @scorer(name="correctness")
@@ -72,6 +73,7 @@ def store(tmp_path_factory, empty_database):
         }
         mlflow.set_experiment(experiment_id=mlflow.create_experiment("flaky", folder.as_uri()))
         ids["fragile"] = evaluate("fragile", range(20), broken=range(11, 20))
+        ids["evasive"] = evaluate("evasive", range(20), seconds=3.0, numbers=range(3, 12))
         yield mlflow.MlflowClient(uri), ids
 
 
@@ -155,3 +157,7 @@ def test_failed_rows_are_counted_and_cannot_make_a_winner(store):
     assert "'polite' failed on rows: 9" in str(skipped["warnings"])
     assert not evaltrack.gate("fragile", against="old")
     assert evaltrack.gate("fragile", against="old", blank="skip")
+
+
+def test_a_scorer_that_passes_over_rows_of_one_run_has_failed_on_them(store):
+    assert "'polite' failed on rows: 7 of 'evasive'" in str(compare("evasive", "old")["warnings"])

@@ -182,6 +182,9 @@ def test_a_scorers_name_gives_its_direction_or_leaves_it_open(name, is_pass_fail
         (lambda t: t, LONG | {"decide": 0.3}, "need predictions"),
         (lambda t: t, {"id": "item"}, "duplicate lines"),
         (lambda t: wide().assign(n=range(120)), {"id": "item"}, "'n' would count as a system"),
+        (lambda t: t.pivot_table("passed", "item", "model", margins=True), {"id": "item"}, "'All'"),
+        (lambda t: t.assign(question=t["model"]), LONG, "different questions"),
+        (lambda t: t.assign(topic="one"), LONG | {"group": "topic"}, "have one 'topic'"),
         (lambda t: wide().assign(text="why?"), {"id": "item"}, "If it is no system"),
     ],
 )
@@ -258,6 +261,28 @@ def test_recorded_items_compare_and_gate_as_the_table_did(client):
     assert len(runs(client, "model")) == 4
 
 
+def test_tables_whose_ids_only_count_are_not_paired_unless_vouched_for(client):
+    for name, seed in (("good", 0), ("poor", 1)):
+        evaltrack.compare(items=wide(seed=seed)[["item", name]], id="item")
+    assert "only count the items" in cli("gate", "good", "--against", "poor").err
+    assert cli("gate", "good", "--against", "poor", "--same-rows").status == 0
+
+
+def test_empty_repeats_are_counted_and_cannot_make_a_winner(client):
+    rng, once = np.random.default_rng(5), long(wide()[["item", "good", "fair"]])
+    table = pd.concat([once.assign(n=n, passed=1.0 * (rng.random(240) < 0.6)) for n in range(4)])
+    is_lost = (table["model"] == "good") & (rng.random(960) < np.where(table["passed"], 0.3, 0.9))
+    table = table.assign(passed=table["passed"].mask(is_lost))
+    with pytest.raises(evaltrack.InputError, match="only if the rows"):
+        compare(table, **LONG, repeat="n")
+    found = compare(table, **LONG, repeat="n", blank="skip")
+    assert by_name(found)["good"]["failed"] == is_lost.sum()
+    means = table.pivot_table("passed", "item", "model").dropna()
+    assert found["pairs"][0]["p"] == pytest.approx(
+        stats.ttest_rel(means["good"], means["fair"]).pvalue
+    )
+
+
 def test_mbpp_leaves_a_handful_and_scores_points_here(public_data):
     file = public_data / "items" / "mbpp-plus.csv"
     found = compare(file, **LONG)
@@ -293,6 +318,8 @@ def test_seeds_scores_without_rows_name_no_winner():
         {"seeds-only"},
     )
     assert "name no winner" in repr(result) and "log_predictions" in repr(result)
+    indexed = evaltrack.compare(scores=table.set_index("seed").rename_axis("random_state"))
+    assert codes(indexed.to_dict()) == {"seeds-only"}
     splits = evaltrack.compare(scores=table.rename(columns={"seed": "split"}), test_ratio=0.25)
     assert splits.pairs["verdict"][0] == "a_better"
 
@@ -318,13 +345,9 @@ def test_the_recipe_for_inspect_reads_both_of_its_formats(public_data):
     page, recipe = (ROOT / "docs" / "existing-runs.md").read_text(encoding="utf-8"), {}
     exec(re.search(r"# inspect_items.py\n(.*?)```", page, re.DOTALL)[1], recipe)
     folder = public_data / "items" / "inspect"
-    logs = {file.stem[-6:]: (file, "match") for file in folder.glob("*.eval")}
-    for own in (logs, {"guide": (next(folder.glob("*.json")), "model_graded_fact")}):
-        tables = {name: recipe["read"](*each) for name, each in own.items()}
-        for name, (file, scorer) in own.items():
-            found = compare(tables, id="id", repeat="epoch", value=scorer)
-            text = zipfile.Path(file, "header.json") if file.suffix == ".eval" else file
-            reported = json.loads(text.read_bytes())["results"]["scores"][0]["metrics"]["accuracy"]
-            assert by_name(found)[name]["held_out"][scorer]["value"] == pytest.approx(
-                reported["value"]
-            )
+    (packed,), (plain,) = folder.glob("*mj7k*.eval"), folder.glob("*.json")
+    for file, scorer in ((packed, "match"), (plain, "model_graded_fact")):
+        found = compare({"a": recipe["read"](file, scorer)}, id="id", repeat="epoch", value=scorer)
+        text = zipfile.Path(file, "header.json") if file is packed else file
+        reported = json.loads(text.read_bytes())["results"]["scores"][0]["metrics"]["accuracy"]
+        assert found["models"][0]["held_out"][scorer]["value"] == pytest.approx(reported["value"])

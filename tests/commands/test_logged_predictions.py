@@ -1,11 +1,14 @@
 """`log_predictions` in a loop of the user's own, seeds, and folds that were logged as steps."""
 
+import contextlib
+
 import mlflow
 import numpy as np
 import pandas as pd
 import pytest
 from sklearn import metrics
 from sklearn.linear_model import LogisticRegression
+from sklearn.model_selection import RepeatedKFold
 from support import QUICK, by_name, cli, codes, pair_of, runs
 
 import evaltrack
@@ -104,7 +107,9 @@ def test_seeds_are_one_model_and_the_newest_of_each_counts(tracking):
     with pytest.raises(evaltrack.InputError, match="several seeds"):
         compare(test="mcnemar")
     log("net", Y, repeat=1, params={"lr": 1})
-    assert codes(compare()) == {"mixed-seeds"}
+    assert (
+        codes(compare()) == {"mixed-seeds"} and cli("gate", "net", "--against", "other").status == 2
+    )
     log("net", Y, repeat=0, params={"lr": 2})
     with pytest.raises(evaltrack.InputError, match="run again with another 'lr'"):
         compare()
@@ -202,6 +207,16 @@ def test_a_gate_takes_no_earlier_run_for_one_that_failed(tracking):
     tracking.set_terminated(log("new", Y), "FAILED")
     assert "marked as failed" in cli("gate", "new", "--against", "old").err
     assert "left-out" in codes(compare("new", "old"))
+    with contextlib.suppress(MemoryError), mlflow.start_run(), mlflow.start_run(nested=True):
+        evaltrack.log_predictions(Y, Y, name="new")
+        mlflow.end_run()
+        raise MemoryError
+    assert "marked as failed" in cli("gate", "new", "--against", "old").err
+    log("new", Y)
+    assert cli("gate", "new", "--against", "old").status == 0
+    with contextlib.suppress(MemoryError), mlflow.start_run(run_name="new"):
+        raise MemoryError
+    assert "is failed and has no results" in cli("gate", "new", "--against", "old").err
 
 
 def test_the_evaluator_acts_only_when_it_is_named(tracking):
@@ -217,13 +232,74 @@ def test_the_evaluator_acts_only_when_it_is_named(tracking):
         )
     with mlflow.start_run(run_name="named"):
         mlflow.models.evaluate(
-            uri, frame, targets="y", model_type="classifier", evaluators="evaltrack"
+            uri,
+            frame.assign(key=IDS),
+            targets="y",
+            model_type="classifier",
+            evaluators="evaltrack",
+            evaluator_config={"ids": "key"},
         )
     assert not [
         key for key in tracking.get_run(unnamed.info.run_id).data.tags if "evaltrack" in key
     ]
     expected = metrics.log_loss(Y, model.predict_proba(frame[["x"]]))
     assert score(compare(), "named", "log_loss") == pytest.approx(expected)
+
+
+def test_logits_rank_as_their_probabilities_do(tracking):
+    logits = np.column_stack([np.zeros(ROWS), np.log(chances(1) / (1 - chances(1)))])
+    logits += 5 * np.random.default_rng(0).normal(size=(ROWS, 1))
+    log("a", guesses(1), probabilities=logits)
+    arrays = compare(predictions={"a": logits}, target=Y)
+    for found in (compare("a"), arrays):
+        assert score(found, "a", "roc_auc") == pytest.approx(metrics.roc_auc_score(Y, chances(1)))
+
+
+def test_a_task_is_not_guessed_where_it_could_be_either(tracking):
+    log("logits", 4 * chances(1) - 2)
+    log("many", IDS, y=IDS)
+    for name, message in (("logits", "logits as `probabilities`"), ("many", "classes, or amounts")):
+        with pytest.raises(evaltrack.InputError, match=message):
+            compare(name)
+    assert score(compare("many", metric="accuracy"), "many", "accuracy") == 1
+
+
+def test_repeated_folds_with_a_running_number_need_ids(tracking):
+    with mlflow.start_run():
+        for fold, (_, test) in enumerate(
+            RepeatedKFold(n_splits=2, n_repeats=3, random_state=0).split(Y)
+        ):
+            evaltrack.log_predictions(Y[test], guesses(1)[test], name="a", fold=fold)
+    with pytest.raises(evaltrack.InputError, match="look like repeats"):
+        compare()
+
+
+def test_a_script_that_is_run_again_replaces_all_its_seeds_and_folds(tracking):
+    for seeds, count, y_pred in (([1, 2], 3, Y), ([3, 4], 2, guesses(0))):
+        with mlflow.start_run():
+            for seed in seeds:
+                evaltrack.log_predictions(Y, y_pred, name="seeded", repeat=seed)
+            for fold in range(count):
+                evaltrack.log_predictions(
+                    Y[fold::count], y_pred[fold::count], name="folded", fold=fold
+                )
+    expected = pytest.approx(np.mean(guesses(0) != Y))
+    assert (
+        score(compare("seeded"), "seeded")
+        == score(compare("folded"), "folded", part="cv")
+        == expected
+    )
+
+
+def test_a_gate_is_not_passed_by_leaving_out_the_hard_rows(tracking):
+    log("old", guesses(1), ids=IDS)
+    log("picky", guesses(0), guesses(0) == Y, ids=IDS)
+    log("nearly", Y, slice(2, None), ids=IDS)
+    assert "no result for" in str(evaltrack.gate("picky", against="old").to_dict()["gate"])
+    assert not evaltrack.gate("picky", against="old")
+    assert evaltrack.gate("picky", against="old", blank="skip") and evaltrack.gate(
+        "nearly", against="old"
+    )
 
 
 def stepped(name, scores, key="accuracy", **params):
@@ -236,7 +312,12 @@ def stepped(name, scores, key="accuracy", **params):
 
 def test_folds_as_steps_are_compared_and_gated_but_epochs_are_not(tracking):
     a, b = [0.91, 0.93, 0.90, 0.94, 0.92], [0.85, 0.84, 0.86, 0.85, 0.83]
-    stepped("a", a), stepped("b", b), stepped("curve", sorted(a)), stepped("net", a, epochs=5)
+    (
+        stepped("a", a),
+        stepped("b", b),
+        stepped("curve", [0.7, 0.82, 0.85, 0.84, 0.86, 0.85, 0.84]),
+        stepped("net", a, epochs=5),
+    )
     (pair,) = compare("a", "b", foreign=True, metric="accuracy")["pairs"]
     assert pair["p"] == pytest.approx(stats.corrected_t(a, b).p)
     flags = ("--foreign", "--metric", "accuracy")

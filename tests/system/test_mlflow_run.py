@@ -108,6 +108,20 @@ def test_models_are_scored_on_new_rows(client):
     assert sum("evaltrack.scored" in run.data.tags for run in runs(client)) == 2
 
 
+def test_the_prompts_are_evaluated_compared_and_gated_on_a_real_server(client, server):
+    env = {"MLFLOW_TRACKING_URI": server.uri}
+    script = ROOT / "projects" / "prompts" / "evaluate.py"
+    assert process(sys.executable, script, "--questions", 30, env=env).status == 0
+    found = evaltrack.compare(tracking_uri=server.uri, by="length")
+    kept = dict(zip(found.leaderboard["model"], found.leaderboard["could_be_best"], strict=True))
+    assert kept["step-by-step"] and not kept["terse"]
+    gate = {"against": "terse", "guard": "concise", "tracking_uri": server.uri}
+    assert not evaltrack.gate("friendly", **gate, margin=1)
+    flags = ("--env-manager", "local", "-e", "gate", "--experiment-name", "prompts")
+    done = launch(ROOT, "run=step-by-step", "against=terse", "guard=concise", flags=flags, env=env)
+    assert done.status == 0 and "The gate passed" in done.out, done.err
+
+
 def test_a_secret_among_the_parameters_is_refused_and_pointed_out(client):
     done = launch(ROOT, "source=sklearn:iris", "model=own:Hosted(api_key='hush')")
     assert done.status and "Change that secret" in done.err and not runs(client, "model")

@@ -14,6 +14,7 @@ import pandas as pd
 
 from evaltrack._comparison.comparison import Comparison
 from evaltrack._data.cells import spell
+from evaltrack._data.labels import label_number
 from evaltrack._digest import digest
 from evaltrack._errors import InputError, examples, suggest
 from evaltrack._external.items.scores import SCORE_WORDS, ItemScores
@@ -34,12 +35,16 @@ _MAIN_SCORER = re.compile(r"(is_|answer_)?(correct(ness)?|accuracy|exact_match)"
 _SESSION = "session"
 
 
+def _number(value: Any) -> float | None:
+    if isinstance(value, numbers.Real):
+        return float(value)
+    number = label_number(word := str(value).strip().lower())
+    return SCORE_WORDS.get(word) if number is None else float(number)
+
+
 def _score(values: Sequence[Any]) -> float:
     """The mean of a row's feedback; NaN if none of it is a number, a pass or a fail."""
-    known = [
-        float(own) if isinstance(own, numbers.Real) else SCORE_WORDS.get(str(own).strip().lower())
-        for own in values
-    ]
+    known = [_number(own) for own in values]
     finite = [own for own in known if own is not None and math.isfinite(own)]
     return sum(finite) / len(finite) if finite else math.nan
 
@@ -120,8 +125,8 @@ class GenAI(Evaluations):
             for run in runs:
                 if options.metric not in run.scores:
                     raise InputError(
-                        f"The run {run.member.run} has no scores of {options.metric!r}. "
-                        + suggest(str(options.metric), run.scores)
+                        f"The run {run.member.run} has no number, pass or fail of "
+                        f"{options.metric!r}. " + suggest(str(options.metric), run.scores)
                     )
             return str(options.metric)
         if not self._scorers:
@@ -208,7 +213,9 @@ class GenAI(Evaluations):
             about[group] = (
                 about[group].groupby(lines["item"]).transform("first").fillna(lines["item"])
             )
+        # A row that a scorer passes over in only some runs is one that it failed on.
         asked = np.concatenate([run.was_asked(scorer) for run in runs])
+        asked = lines["item"].isin(lines["item"][asked]).to_numpy()
         lines = pd.concat([lines[asked], *self._lost(lines, way)]).reset_index(drop=True)
         return ItemScores(
             self.title,

@@ -50,6 +50,7 @@ class ItemScores:
     roles: Mapping[str, str] = field(default_factory=dict)  # `group` and `weight`, among those
     by: tuple[str, ...] = ()
     source: str | None = None
+    questions: str = ""  # the column of `about` that has them, or their hashes
     has_seeds: bool = False  # the repeats are known to be trainings
     has_failures: bool = False  # a line with no score is one on which the scorer failed
 
@@ -89,9 +90,12 @@ class ItemScores:
         rows = self._rows(shared, options)
         seeds = self._seeds(shared, means, blank)
         scores = [*means[:, shared], *(table.ravel() for _, table in seeds.values())]
-        metric = item_score(self.name, higher, self.is_pass_fail, scores)
+        metric = item_score(
+            self.name, higher, self.is_pass_fail and bool(seeds or is_zero_one(*scores)), scores
+        )
         roles = {"group": rows.groups, "weight": rows.weights}
         hashes = {role: digest(own) for role, own in roles.items() if own is not None}
+        hashes |= self._identity(shared, means)
         fingerprint = digest("items", np.asarray(rows.ids).tolist(), hashes)
         like = Record(
             name="",
@@ -161,6 +165,15 @@ class ItemScores:
         ordered = np.array(ordered_labels(ids.tolist()), object)
         return pd.Index(ordered).get_indexer(ids)[codes], ordered
 
+    def _identity(self, shared: np.ndarray, means: np.ndarray) -> dict[str, str]:
+        """What shows that another table has the same items. Ids that only count them do not."""
+        if self.questions in self.about:
+            return {
+                "questions": digest(self._of_items(self.questions, shared).astype(str).tolist())
+            }
+        ids = pd.Series(self._items[1][shared]).str.replace(r"\d+$", "", regex=True)
+        return {"scores": digest(means[:, shared])} if ids.nunique() == 1 else {}
+
     def _as_worst(self, higher_is_better: bool) -> float:
         scores = self.lines["score"]
         if scores.min() >= 0 and scores.max() <= 1 and (higher_is_better or self.is_pass_fail):
@@ -225,6 +238,10 @@ class ItemScores:
                 )
         numbers = np.arange(len(ids))
         roles = encode_roles(dict(self.roles), known, numbers)
+        if "group" in roles and not roles["group"].any():
+            raise InputError(
+                f"All the items have one {self.roles['group']!r}, so nothing can be tested."
+            )
         return Rows(
             *(self.name, (), np.empty(0), np.zeros(len(ids)), numbers),
             groups=roles.get("group"),
@@ -258,8 +275,8 @@ class ItemScores:
             )
         if left_out := len(self._items[1]) - shared:
             yield Caution.MISSING_ITEMS(
-                f"The systems are compared on the {shared:,} items that all have a score for, and "
-                f"{left_out:,} are left out. Missing: {of_each('missing')}."
+                f"By {self.name!r}, the systems are compared on the {shared:,} items that all "
+                f"have, and {left_out:,} are left out. Missing: {of_each('missing')}."
             )
 
 

@@ -33,6 +33,8 @@ from evaltrack._words import counted
 # As lm-evaluation-harness writes its samples.
 _HARNESS_ID, _HARNESS_HASH, _HARNESS_METRICS = "doc_id", "doc_hash", "metrics"
 _NO_SYSTEMS = ("repeat", "repetition", "seed", "epoch", "trial", "sample", "run", "fold", "index")
+_QUESTIONS = "(question)"
+_SUMS = ("all", "total", "mean", "average", "overall")
 _SHORTEST_SCALE = 5
 _FEW = 20
 
@@ -48,6 +50,8 @@ def item_records(options: CompareOptions) -> list[Record]:
     """A record for each system."""
     items = read_items(options)
     records = items.records(options)
+    if items.has_failures:
+        items.require_rule_if_it_matters(options)
     model_named(options.against, [record.name for record in records])
     find_test(options.test).require_fit(records[0].splits, records[0].scoring.metric)
     return records
@@ -79,7 +83,9 @@ def read_items(options: CompareOptions) -> ItemScores:
         given,
         options.by,
         file and absolute_source(file),
-        has_seeds="seed" in fold_name(options.repeat),
+        questions=_QUESTIONS,
+        has_seeds=any(word in fold_name(options.repeat) for word in ("seed", "randomstate")),
+        has_failures=options.repeat is not None,  # or an item's other repeats would hide them
     )
 
 
@@ -141,8 +147,11 @@ class _Reader:
         keys = {key: self.find(name) for key, name in given.items() if name}
         lines = pd.DataFrame({key: self.words(name) for key, name in keys.items()})
         described = [*filter(None, [options.group, options.weight]), *options.by]
-        described += [_HARNESS_HASH] * (_HARNESS_HASH in self.cells.columns)
         about = pd.DataFrame({name: self._described(name) for name in described}, lines.index)
+        for name in self.cells.columns:
+            if name == _HARNESS_HASH or (fold_name(name) == "question" and not self.is_harness):
+                about[_QUESTIONS] = self.words(name)
+                described.append(name)
         kept = self._wanted(lines, keys)
         if system is not None or options.system is not None:
             name = self.find(options.value or options.metric or self._only_score())
@@ -152,6 +161,10 @@ class _Reader:
         if options.value is not None:
             raise InputError("--value needs --system, or an --items file for each system.")
         self._refuse_duplicates(lines[kept])
+        if fold_name(last := lines["item"].iloc[-1]) in _SUMS:
+            raise InputError(
+                f"The last line of {source}, {last!r}, would count as an item. Remove it."
+            )
         others = [*keys.values(), *described, *options.drop, *(key for key, _ in options.where)]
         systems = [own for own in self.cells.columns if own not in set(map(self.find, others))]
         if len(systems) > _limits.SYSTEMS:
@@ -167,7 +180,7 @@ class _Reader:
     def _described(self, given: str) -> pd.Series:
         """Numbers are read here, where the file's way of writing them is known."""
         column = self.reader.infer(self.find(given))
-        is_code = given in (self.options.group, _HARNESS_HASH)
+        is_code = given == self.options.group
         return self.words(given) if is_code else column.arrow().to_pandas()
 
     def _wanted(self, lines: pd.DataFrame, keys: dict[str, str]) -> np.ndarray:
@@ -225,7 +238,7 @@ class _Reader:
         except InputError as error:
             raise InputError(f"{error} {advice}.") from None
         counts_lines = len(scores) > 3 and scores[0] in (0, 1) and (np.diff(scores) == 1).all()
-        if counts_lines or fold_name(name) in _NO_SYSTEMS or name.startswith(UNNAMED):
+        if counts_lines or fold_name(name) in (*_NO_SYSTEMS, *_SUMS) or name.startswith(UNNAMED):
             raise InputError(f"The column {name!r} would count as a system. {advice}.")
         return scores
 
@@ -238,9 +251,9 @@ class _Reader:
                 continue
             if not keys.assign(other=(words := self.words(name)[keys.index])).duplicated().any():
                 advice = (
-                    f"They differ in {name!r}: to choose one, give --where {name}={words.iloc[0]}; "
-                    f"if they are repeats, --repeat {name}; if systems, --system {name} and "
-                    "--value."
+                    f"They differ in {name!r}. To choose one, give --where {name}={words.iloc[0]}. "
+                    "If they are different items, give each an id of its own. If they are repeats, "
+                    f"give --repeat {name}; if systems, --system {name} and --value."
                 )
                 break
         first = keys[is_double].iloc[0]
@@ -255,10 +268,10 @@ def _check(lines: pd.DataFrame, about: pd.DataFrame, score: str, options: Compar
         check_name(name)
     if len(options.items) > 1 and lines.drop(columns="score").duplicated().any():
         raise InputError("Several of the files have lines for the same system and item.")
-    if _HARNESS_HASH in about and (about[_HARNESS_HASH].groupby(lines["item"]).nunique() > 1).any():
+    if _QUESTIONS in about and (about[_QUESTIONS].groupby(lines["item"]).nunique() > 1).any():
         raise InputError(
-            f"The same id has another {_HARNESS_HASH} in another file, so the files hold different "
-            f"questions. To pair them by the question itself, give --id {_HARNESS_HASH}."
+            "The same id stands for different questions. To pair them by the question itself, "
+            f"give its column as --id: `question`, or the harness's {_HARNESS_HASH}."
         )
     counts = lines["score"].value_counts().sort_index()
     if counts.empty:

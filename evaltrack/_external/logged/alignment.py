@@ -1,17 +1,20 @@
 """Which of several models' logged predictions are about the same rows, folds and seeds."""
 
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
+from evaltrack._data.labels import ordered_labels
 from evaltrack._errors import InputError, examples
 from evaltrack._warnings import Caution, Notice
 from evaltrack._words import counted, listed
 
 # What one row's prediction is known by. `round` is the repeat, if repeats had splits of their own.
 PLACE = ["round", "fold", "row"]
+_USUAL_FOLDS = 10
 _IDS = "Give `ids` to `log_predictions`"
 
 
@@ -21,6 +24,7 @@ class Aligned:
 
     places: pd.DataFrame  # `fold` is empty for a held-out row
     lines: dict[str, dict[str, pd.DataFrame]]
+    missing: dict[str, int]  # predictions that another model has
     notices: list[Notice]
 
 
@@ -43,10 +47,13 @@ def aligned(models: Mapping[str, pd.DataFrame]) -> Aligned:
         shared = shared.sort_values()
     lines = {n: {seed: own.loc[shared] for seed, own in seeds.items()} for n, seeds in fits.items()}
     _require_same_truth(lines)
-    notices = list(_left_out(every, shared))
+    anyone = len(pd.concat([own[PLACE] for _, own in every], ignore_index=True).drop_duplicates())
+    missing = {name: anyone - min(map(len, seeds.values())) for name, seeds in fits.items()}
+    notices = list(_left_out(missing, len(shared), anyone))
     if not has_ids:
         notices += _unless_new_rows(*every[0])
-    return Aligned(shared.to_frame(index=False), lines, notices)
+        _refuse_hidden_repeats(*every[0])
+    return Aligned(shared.to_frame(index=False), lines, missing, notices)
 
 
 def _by_seed(name: str, lines: pd.DataFrame, has_ids: bool) -> dict[str, pd.DataFrame]:
@@ -123,16 +130,12 @@ def _require_same_truth(lines: Mapping[str, Mapping[str, pd.DataFrame]]) -> None
                 )
 
 
-def _left_out(every: Sequence[tuple[str, pd.DataFrame]], shared: pd.Index) -> Iterator[Notice]:
-    anyone = pd.concat([own[PLACE] for _, own in every], ignore_index=True).drop_duplicates()
-    if len(anyone) > len(shared):
-        lacking = {
-            name: len(anyone) - len(own) for name, own in sorted(every, key=lambda e: -len(e[1]))
-        }
-        missing = listed([f"{count:,} of {name!r}" for name, count in lacking.items() if count], 4)
+def _left_out(missing: Mapping[str, int], shared: int, anyone: int) -> Iterator[Notice]:
+    if anyone > shared:
+        whose = listed([f"{count:,} of {name!r}" for name, count in missing.items() if count], 4)
         yield Caution.MISSING_ITEMS(
-            f"The models are compared on the {len(shared):,} predictions that all have, and "
-            f"{len(anyone) - len(shared):,} are left out. Missing: {missing}."
+            f"The models are compared on the {shared:,} predictions that all have, and "
+            f"{anyone - shared:,} are left out. Missing: {whose}."
         )
 
 
@@ -150,3 +153,21 @@ def _unless_new_rows(name: str, lines: pd.DataFrame) -> Iterator[Notice]:
     if (pd.Series(truths[0]) != pd.Series(truths[0]).shift()).sum() > len(set(truths[0])):
         raise InputError(message)
     yield Caution.UNVERIFIED_FOLDS(message)
+
+
+def _refuse_hidden_repeats(name: str, lines: pd.DataFrame) -> None:
+    """Repeated folds with a running number. Each repeat then has exactly the same labels."""
+    by_fold = dict(iter(lines["actual"].groupby(level="fold")))
+    folds = [Counter(by_fold[key]) for key in ordered_labels(by_fold.keys() - {""})]
+    are_many, is_rich = len(folds) > _USUAL_FOLDS, lines["actual"].nunique() > _USUAL_FOLDS
+    if len(folds) == len(lines) or (not are_many and all(own == folds[0] for own in folds)):
+        return  # as single rows, or stratified folds, are anyway
+    # Two halves of a few classes may be alike by chance.
+    for repeats in range(2 if are_many or is_rich else 3, len(folds) // 2 + 1):
+        size = len(folds) // repeats
+        blocks = [sum(folds[n * size : (n + 1) * size], Counter()) for n in range(repeats)]
+        if size * repeats == len(folds) and all(own == blocks[0] for own in blocks):
+            raise InputError(
+                f"The {len(folds)} folds of {name!r} look like repeats of the same rows, which "
+                f"would count as new ones. {_IDS}."
+            )

@@ -9,13 +9,13 @@ import pandas as pd
 from evaltrack._data.cells import in_pandas, spell
 from evaltrack._data.labels import label_number, ordered_labels
 from evaltrack._errors import InputError, examples
+from evaltrack._metrics.predictions import as_class_scores
 from evaltrack._models.spec import check_name
 from evaltrack._record.logged import BY, Logged
 from evaltrack._record.parquet import SCORE
 from evaltrack._tracking.logged import SEVERAL_FOLDS, write_logged
 from evaltrack.stats._arrays import check_same_index
 
-_ROUNDING = 0.02  # how far rounded probabilities may be from summing to 1
 _LONGEST_NAME = 200
 
 
@@ -123,15 +123,16 @@ def _answers(y_true: Any, y_pred: Any, probabilities: Any) -> Logged:
         actual, predicted = actual.map(spell), predicted.map(spell)
     if probabilities is None:
         return Logged(pd.DataFrame({"actual": actual, "predicted": predicted}))
-    scores = _scores(probabilities, actual, predicted)
+    scores, are_probabilities = _scores(probabilities, actual, predicted)
     if predicted is None:
         predicted = scores.idxmax(axis=1).astype(float if actual.dtype == float else object)
     lines = pd.DataFrame({"actual": actual, "predicted": predicted}).join(scores.add_prefix(SCORE))
-    sums_to_one = np.abs(scores.sum(axis=1) - 1).max() <= _ROUNDING
-    return Logged(lines, bool(sums_to_one and scores.min(axis=None) >= 0))
+    return Logged(lines, are_probabilities)
 
 
-def _scores(given: Any, actual: pd.Series, predicted: pd.Series | None) -> pd.DataFrame:
+def _scores(
+    given: Any, actual: pd.Series, predicted: pd.Series | None
+) -> tuple[pd.DataFrame, bool]:
     """A column for each class. Unless they are named, the classes are in sorted order."""
     try:
         scores = _array(given).astype(float)
@@ -146,10 +147,13 @@ def _scores(given: Any, actual: pd.Series, predicted: pd.Series | None) -> pd.Da
     seen = ordered_labels({*actual.map(spell), *(() if answers is None else answers)})
     is_one_column = scores.ndim == 1
     if is_one_column:
-        scores = np.column_stack([bool(((scores >= 0) & (scores <= 1)).all()) - scores, scores])
+        are_chances = bool(((scores >= 0) & (scores <= 1)).all())
+        scores = np.column_stack([are_chances - scores, scores])
+    else:
+        scores, are_chances = as_class_scores(scores)
     table = pd.DataFrame(scores, columns=_classes(given, scores.shape[1], seen))
     if answers is None or answers.nunique() < 2:
-        return table
+        return table, are_chances
     # A class is predicted where its own score is high, whatever the threshold.
     lifts = [
         table[own][answers == own].mean() - table[own][answers != own].mean()
@@ -157,13 +161,13 @@ def _scores(given: Any, actual: pd.Series, predicted: pd.Series | None) -> pd.Da
     ]
     is_binary = table.shape[1] == 2
     if is_one_column and min(lifts) < 0:
-        return table.set_axis(table.columns[::-1], axis=1)[table.columns]
+        return table.set_axis(table.columns[::-1], axis=1)[table.columns], are_chances
     if min(lifts) < 0 if is_binary else (table.idxmax(axis=1) == answers).mean() < 0.5:
         raise InputError(
             f"Taken as those of {examples(table.columns)}, the columns of `probabilities` "
             "contradict `y_pred`. Give a DataFrame with the classes as its columns."
         )
-    return table
+    return table, are_chances
 
 
 def _classes(given: Any, count: int, seen: list[str]) -> list[str]:

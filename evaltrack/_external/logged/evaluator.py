@@ -33,28 +33,39 @@ class Evaluator:
         if model_type not in ("classifier", "regressor") or dataset.labels_data is None:
             raise InputError("The evaluator needs `targets`, and a classifier or a regressor.")
         rows, predicted = dataset.features_data, dataset.predictions_data
+        named = {k: v for k in ("ids", "groups", "fold") if isinstance(v := settings.get(k), str)}
+        for key, name in named.items():
+            if name not in getattr(rows, "columns", ()):
+                raise InputError(
+                    f"The evaluated features have no column {name!r}. Give `{key}` as an array."
+                )
+            settings[key] = rows[name].to_numpy()
         if model is not None:
+            own = _estimator(model)
+            if named and hasattr(own, "feature_names_in_"):
+                rows = rows.drop(columns=[*set(named.values()) - set(own.feature_names_in_)])
             predicted = model.predict(rows.copy())
             columns = getattr(predicted, "columns", ())
             if (column := given.get("predictions") or "predicted") in columns:
                 predicted = predicted[column]
             if model_type == "classifier" and "probabilities" not in settings:
-                settings["probabilities"] = _probabilities(model, rows)
-        for key in ("ids", "groups", "fold"):
-            if isinstance(name := settings.get(key), str) and name in getattr(rows, "columns", ()):
-                settings[key] = rows[name].to_numpy()
+                settings["probabilities"] = _probabilities(own, rows)
         log_arrays(dataset.labels_data, predicted, run_id=run_id, **settings)
         return empty_evaluation()
 
 
-def _probabilities(model: Any, rows: Any) -> Any:
-    """Those of a scikit-learn classifier behind the pyfunc model, if there is one."""
-    import pandas as pd
-
+def _estimator(model: Any) -> Any:
+    """What is behind a pyfunc model, if its flavour tells."""
     try:
-        own = model.get_raw_model()
+        return model.get_raw_model()
     except (AttributeError, NotImplementedError):
         return None
+
+
+def _probabilities(own: Any, rows: Any) -> Any:
+    """Those of a scikit-learn classifier."""
+    import pandas as pd
+
     if not (hasattr(own, "predict_proba") and hasattr(own, "classes_")):
         return None
     rows = rows[list(own.feature_names_in_)] if hasattr(own, "feature_names_in_") else rows

@@ -30,7 +30,7 @@ from evaltrack._options.groups import CompareOptions
 from evaltrack._options.recorded import recorded_options
 from evaltrack._record.logged import BY
 from evaltrack._record.parquet import SCORE
-from evaltrack._record.record import DataFacts, Record
+from evaltrack._record.record import DataFacts, Record, Tally
 from evaltrack._splits.designs import Given, Logged, LoggedRows
 from evaltrack._splits.structure import Fold
 from evaltrack._splits.table import Splits
@@ -38,7 +38,7 @@ from evaltrack._stored.of_runs import baseline_record
 from evaltrack._tracking.logged import read_logged
 
 _FEW_CLASSES = 20
-_ROWS_A_CLASS = 5  # whole numbers that are rarer than this are amounts
+_ROWS_A_CLASS = 5  # whole numbers that are rarer than this may be amounts
 
 
 class LoggedPredictions(Evaluations):
@@ -71,9 +71,9 @@ class LoggedPredictions(Evaluations):
             raise InputError(f"They share only {shared:,} of {most:,} rows.")
 
     def compare(self, options: CompareOptions, alone: bool = False) -> Comparison:
-        if options.group is not None or options.blank:
+        if options.group is not None or options.blank == "wrong":
             raise InputError(
-                "--blank and --group are not for logged predictions, which take `groups`."
+                "--blank wrong and --group are not for logged predictions, which take `groups`."
             )
         records = self._records(options)
         like = records[0]
@@ -109,6 +109,7 @@ class LoggedPredictions(Evaluations):
                 name=name,
                 config=digest("logged", name, predicted.y_pred),
                 origin=next(own.origin for own in self.members if own.name == name),
+                tally=Tally(len(lines), self._aligned.missing[name]),
                 cv=predicted[tested] if len(tested) else None,
                 held_out=predicted[held_out] if len(held_out) else None,
             )
@@ -154,11 +155,8 @@ class LoggedPredictions(Evaluations):
                 raise InputError(
                     "These predictions are numbers, so that needs classes as `y_pred`."
                 )
-            are_few = len(distinct) <= max(_FEW_CLASSES, len(self._lines[0]) / _ROWS_A_CLASS)
-            if not task and not (are_whole and are_few):
+            if not task and not _are_classes(truths, distinct, len(self._lines[0])):
                 return ()
-            if not task and len(distinct) > _FEW_CLASSES:
-                note(f"Taking the {len(distinct):,} whole numbers as classes. See --task.")
         elif task == "regression":
             return ()
         if len(labels := scored | set(distinct.map(spell))) > _limits.CLASSES:
@@ -194,6 +192,25 @@ class LoggedPredictions(Evaluations):
         return cut_column(
             name, ColumnReader(Cells("the runs", {name: to_column(cells)}), options).infer(name)
         )
+
+
+def _are_classes(truths: set[float], values: pd.Series, rows: int) -> bool:
+    """`values` are the distinct true and predicted numbers."""
+    ask = "Give --task classification or --task regression."
+    if (values % 1).any():
+        if truths == {0, 1}:
+            raise InputError(
+                "`y_true` is 0 or 1, and some `y_pred` are neither classes nor probabilities. Log "
+                "logits as `probabilities`, or give --task regression."
+            )
+        return False
+    if len(values) > max(_FEW_CLASSES, rows / _ROWS_A_CLASS):
+        raise InputError(
+            f"Are the {len(values):,} different whole numbers classes, or amounts? {ask}"
+        )
+    if len(values) > _FEW_CLASSES:
+        note(f"Taking the {len(values):,} whole numbers as classes. See --task.")
+    return True
 
 
 def _segments_in(data: Any, name: str, rows: Rows, options: CompareOptions) -> Segments:
