@@ -69,7 +69,7 @@ def score_columns(table: pd.DataFrame, rows: Rows, are_needed: bool, beside: boo
     known, found = {float(each) for each in rows.labels if label_number(each) is not None}, {}
     certain = {}  # as a full tree's probabilities are
     for name, column in table.items() if len(rows.labels) == 2 else ():
-        numbers = as_numbers(column, False)
+        numbers = as_numbers(column.replace(r"^(-?\d+),(\d+)$", r"\1.\2", regex=True), False)
         others = numbers[numbers.notna() & ~numbers.isin(known)]
         is_mostly = len(others) == numbers.count() or others.nunique() > _STRAY_NUMBERS
         is_rating = known and not _is_yes_or_no(rows) and not numbers.dropna().between(0, 1).all()

@@ -95,3 +95,10 @@ def test_numbers_and_groups():
 def test_doubtful_arrays_are_refused(a, target, message):
     with pytest.raises(InputError, match=message):
         compare({"a": a, "b": B}, target)
+
+
+def test_probabilities_may_have_a_decimal_comma(tmp_path):
+    lines = ["y;a", "0;0,1", "1;0,9", "0;0,6", "1;0,4", "1;1", "0;0"]
+    (file := tmp_path / "answers.csv").write_text("\n".join(lines))
+    found = evaltrack.compare(predictions=file, target="y", metric="roc_auc", no_log=True)
+    assert found.leaderboard["held_out"][0] == pytest.approx(8 / 9)

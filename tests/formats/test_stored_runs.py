@@ -95,6 +95,19 @@ def test_runs_of_format_4_and_its_handouts_keep_the_rows_history(stored):
     assert evaltrack.splits(again).to_csv(index=False) == Path("splits.csv").read_text()
 
 
+@pytest.mark.parametrize("stored", [5], indirect=True)
+def test_runs_of_format_5_keep_their_items_seeds_and_logged_predictions(stored):
+    for experiment in ("items", "imports", "loop"):
+        result = evaltrack.compare(
+            experiment=experiment, by="half" if experiment == "loop" else None, no_log=True
+        )
+        then = json.loads(Path(f"{experiment}.json").read_text())
+        assert_holds(
+            result.to_dict(), {key: then[key] for key in ("rows", "models", "pairs", "segments")}
+        )
+        assert any(model["seeds"] for model in then["models"])
+
+
 def test_a_new_run_has_the_same_fingerprints(stored):
     options = {"target": "kind", "drop": "size", "id": "key", "group": "site", "experiment": "new"}
     result = evaltrack.run("logistic", data="data.csv", **QUICK | options).to_dict()
