@@ -6,7 +6,6 @@ It needs the extra `dev`, and `chromium` on PATH.
 import contextlib
 import io
 import os
-import signal
 import subprocess
 import sys
 import tempfile
@@ -73,7 +72,7 @@ def dashboard() -> bytes:
             page.wait_for_timeout(1000)  # the charts settle into the room that the banner left
             screenshot = Image.open(io.BytesIO(page.screenshot()))
         finally:
-            ui.send_signal(signal.SIGINT)
+            ui.terminate()
     small = io.BytesIO()
     screenshot.quantize(256, Image.Quantize.FASTOCTREE).save(small, "png", optimize=True)
     return small.getvalue()

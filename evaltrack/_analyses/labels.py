@@ -91,6 +91,9 @@ class LabelsToCheck(OfModels):
     def _review_command(self) -> str | None:
         flags = self.comparison.provenance.store_flags
         for model in self.board.chosen_first:
+            origin = model.assessment.record.origin if model.assessment else None
+            if origin and origin.study_id is None:
+                continue  # someone else's run, which has no data to review
             if model.run_id and model.assessment and model.assessment.cv:
                 return f"evaltrack review {model.run_id[:8]} --output review.xlsx{flags}"
         return None

@@ -66,7 +66,9 @@ def compare_records(
         assert a.assessment and b.assessment
         return weigh_predictions(a.assessment, b.assessment, metric, options.alpha)
 
-    pairs = judge_all(entries, reference, weigh, metric, options, len(splits.rows))
+    has_seeds = any(own.record.seeds for own in assessments)  # whose luck no rows would lessen
+    rows = None if has_seeds else len(splits.rows)
+    pairs = judge_all(entries, reference, weigh, metric, options, rows)
     repeated = len(splits.tested) > 1.5 * len(splits.first_tests)
     notices = first.test.warnings(repeated, on_folds=len(splits.folds) > 1)
     notices += comparison_warnings(entries, pairs, first.scoring, splits)

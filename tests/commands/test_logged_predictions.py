@@ -104,6 +104,7 @@ def test_seeds_are_one_model_and_the_newest_of_each_counts(tracking):
     assert list(by_name(found)["net"]["seeds"].values()) == pytest.approx(values)
     assert score(found, "net", "f1") == pytest.approx(np.mean(values))
     assert len(by_name(found)["other"]["seeds"]) == 3 and not codes(found)
+    assert pair_of(found, "net", "other")["rows_needed"] is None
     with pytest.raises(evaltrack.InputError, match="several seeds"):
         compare(test="mcnemar")
     log("net", Y, repeat=1, params={"lr": 1})

@@ -53,7 +53,8 @@ class LoggedPredictions(Evaluations):
             place = {"seed": member.seed or "", "probabilities": logged.are_probabilities}
             return logged.lines.assign(**place, fold=logged.lines.get("fold", member.fold or ""))
 
-        parts = [(member.name, lines(member)) for member in self.members]
+        in_order = sorted(self.members, key=lambda own: (len(own.fold or ""), own.fold or ""))
+        parts = [(member.name, lines(member)) for member in in_order]
         if len({own["actual"].dtype == float for _, own in parts}) > 1:  # some calls have words
             for _, own in parts:
                 own[["actual", "predicted"]] = own[["actual", "predicted"]].map(spell)
