@@ -121,8 +121,7 @@ def _refuse(finder: Finder, reference: str, other: Member) -> None:
     if finder.own_model(reference) or (tags.KIND in getattr(finder.by_id(reference), "tags", ())):
         raise InputError(
             f"{reference!r} is a model of evaltrack's, and {other.name!r} is {kind}, so they "
-            "cannot "
-            "be paired. To test a model on a study's rows, see `evaltrack splits` and `import`."
+            "cannot be paired. To test a model on a study's rows, see `splits` and `import`."
         )
     finder.refuse_if_foreign(reference)
     names = dict.fromkeys(

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from evaltrack._comparison.comparison import Comparison
-from evaltrack._comparison.of_records import assessed, compare_records
+from evaltrack._comparison.of_records import assessed, compare_records, model_named
 from evaltrack._comparison.significance.table import find_test
 from evaltrack._data.rows import Rows
 from evaltrack._metrics.predictions import Predictions
@@ -30,6 +30,7 @@ def reading_options(options: UntrainedOptions) -> DataOptions:
 def compared(
     records: list[Record], options: UntrainedOptions, against: str | None, command: str
 ) -> Comparison:
+    model_named(against, [record.name for record in records])
     assessments = assessed(records, records[0].scoring, options)
     reference = next((each for each in assessments if each.record.name == against), None)
     return compare_records(assessments, options, reference).placed(command=command)

@@ -115,7 +115,7 @@ def influences_on_mean(
     with np.errstate(invalid="ignore", divide="ignore"):
         centred = weights * (losses - weights @ losses / weights.sum())
         moved = np.bincount(units, centred, count) / (sizes.sum() - sizes)
-    return np.asarray((moved - moved.mean()) * (count - 1) / count)
+        return np.asarray((moved - moved.mean()) * (count - 1) / count)
 
 
 @dataclass(frozen=True, eq=False)

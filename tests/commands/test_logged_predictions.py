@@ -59,7 +59,7 @@ def test_runs_pair_by_id_take_any_metric_later_and_are_not_changed(tracking):
     assert compare(by="half", data=table, id="key")["segments"] == found["segments"]
     assert cli("gate", "good", "--against", "poor", "--guard", "recall").status == 0
     assert cli("gate", "poor", "--against", "good", "--metric", "roc_auc").status == 1
-    assert cli("gate", "good", "--against", "frequency").status == 0
+    assert [cli("gate", "good", "--against", x).status for x in ("frequency", "mean")] == [0, 2]
     assert [tracking.get_run(run["info"]["run_id"]).to_dictionary() for run in before] == before
     evaltrack.compare("good", "poor")
     listed = [r for r in runs(tracking, "standing") if " " not in r.data.tags["evaltrack.view"]]
