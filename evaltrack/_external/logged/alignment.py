@@ -43,6 +43,8 @@ def aligned(models: Mapping[str, pd.DataFrame]) -> Aligned:
         raise InputError(
             f"The predictions of {examples(fits)} are for different rows, so they cannot be paired."
         )
+    if has_ids:  # the order of the lines must change nothing
+        shared = shared.sort_values()
     lines = {n: {seed: own.loc[shared] for seed, own in seeds.items()} for n, seeds in fits.items()}
     _require_same_truth(lines)
     anyone = len(pd.concat([own[PLACE] for _, own in every], ignore_index=True).drop_duplicates())
