@@ -19,6 +19,8 @@ import pandas as pd
 
 ROOT = Path(__file__).parent.parent
 EVALTRACK = [sys.executable, "-m", "evaltrack"]
+# The keys of a model in the JSON that no second run repeats.
+OF_ONE_RUN = dict.fromkeys(("run_id", "fit_seconds", "predict_seconds", "saved_bytes"))
 # In the test's own process, with nothing that the test does not ask for.
 QUICK = {"jobs": 1, "curve_points": 0, "save": "none", "folds": 3}
 

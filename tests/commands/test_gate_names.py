@@ -56,7 +56,9 @@ def test_scores_belong_to_a_version(client, trained):
 def test_rows_that_trained_a_model_neither_score_it_nor_pass_a_gate(client, trained):
     assert gate("tree", "logistic").status == 1
     scored = evaltrack.score("january.csv", "tree", "logistic").to_dict()
-    assert by_name(scored)["tree"]["held_out"] == trained["tree"]["held_out"]
+    now, then = by_name(scored)["tree"]["held_out"], trained["tree"]["held_out"]
+    # A study's interval of an unbounded loss also draws on its folds.
+    assert now.pop("log_loss")["value"] == then["log_loss"]["value"] and now.items() <= then.items()
     done = gate("tree", "logistic")
     assert done.status == 2 and "rows that trained it" in done.err
     assert gate(trained["tree"]["run_id"], trained["logistic"]["run_id"]).status == 1

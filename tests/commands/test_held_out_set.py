@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 from sklearn.datasets import load_wine
 from sklearn.naive_bayes import GaussianNB
-from support import QUICK, artifact, by_name, cli, codes, runs
+from support import OF_ONE_RUN, QUICK, artifact, by_name, cli, codes, runs
 
 import evaltrack
 
@@ -38,7 +38,7 @@ def test_a_sealed_study_finalizes_to_what_an_open_one_gives(client, study, wine)
     wine.to_csv("wine.csv", index=False)
     unsealed = study(models, **options)
     for name in ("tree", "frequency"):
-        assert by_name(final)[name] | {"run_id": 0} == by_name(unsealed)[name] | {"run_id": 0}
+        assert by_name(final)[name] | OF_ONE_RUN == by_name(unsealed)[name] | OF_ONE_RUN
     logged = client.get_run(tree).data.metrics["held_out/error_rate"]
     assert logged == by_name(final)["tree"]["held_out"]["error_rate"]["value"]
 

@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 import sklearn
 from sklearn.datasets import make_classification
-from support import QUICK, by_name, cli, process, runs
+from support import OF_ONE_RUN, QUICK, by_name, cli, process, runs
 
 import evaltrack
 from evaltrack._options.declare import build
@@ -170,9 +170,9 @@ def test_another_process_finds_the_same_recipe(folder):
 
 
 def scores(result):
-    """Everything that the JSON says of the models and their pairs, but for the runs' ids."""
+    """Everything that the JSON says of the models and their pairs, but for ids and costs."""
     document = result.to_dict()
-    return [model | {"run_id": None} for model in document["models"]], document["pairs"]
+    return [model | OF_ONE_RUN for model in document["models"]], document["pairs"]
 
 
 @pytest.mark.slow

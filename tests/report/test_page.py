@@ -110,7 +110,7 @@ def test_it_works_offline_and_can_be_read_on_a_phone(opened, case):
     assert max(verdicts.evaluate_all(RIGHT_EDGES)) <= 375
     assert smallest_text(page) >= 10
     if case == "awkward":
-        assert page.locator(".et-headline").inner_text().startswith(f"Use {AWKWARD[0]}")
+        assert f"use {AWKWARD[0]}, which" in page.locator(".et-headline").inner_text()
     else:
         assert max(page.locator("img").evaluate_all(RIGHT_EDGES)) <= 375
     if case == "everything":
@@ -205,7 +205,7 @@ def test_over_data_sets_the_best_rank_leads_and_no_bar_joins_a_winner_to_a_loser
     assert [pair.winner for pair in comparison.pairs] == ["a", None, None]
     assert comparison.datasets.critical_difference > 1
     page = opened(comparison)
-    assert "a: it ranks best" in page.locator(".et-headline").inner_text()
+    assert "use a, which ranks best" in page.locator(".et-headline").inner_text()
     paths = list(figure(page, "Critical-difference").iterfind(".//{*}path"))
     (bar,) = (path for path in paths if "stroke-width: 3;" in path.get("style", ""))
     _, b, c = (path for path in paths if "stroke-width: 1.2;" in path.get("style", ""))

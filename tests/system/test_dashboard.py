@@ -144,6 +144,7 @@ def choose_view(page, name):
 
 def test_studies_on_the_same_splits_share_a_leaderboard_with_each_baseline_once(page, studies):
     assert studies.first == studies.failed == studies.resumed
+    page.set_viewport_size({"width": 2200, "height": 800})  # the UI draws only columns in sight
     page.goto(studies.first)
     names = listed(page, 8)
     assert names[:5] == ["logistic", "naive-bayes", ODD_NAME, "frequency", "chance"]
