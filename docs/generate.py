@@ -23,6 +23,7 @@ ARRAYS = ("id", "group", "time", "weight", "baseline_by", "train_only")
 # Python may give these as something else than what they become.
 BY_METAVAR = {
     "RUN": "str | Result",
+    "CLASSES": "str | float",
     "MODEL": "str | Result",
     "COL": "str | int",
     "LABEL": "str | float",

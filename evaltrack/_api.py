@@ -6,9 +6,11 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, TypeVar, Unpack, cast
 
 from evaltrack import _keywords as keywords
+from evaltrack._commands.agreement import Agreement
 from evaltrack._commands.browse import ListStudies
 from evaltrack._commands.command import Command, Outcome, Reply
 from evaltrack._commands.compare import Compare
+from evaltrack._commands.estimate import Estimate
 from evaltrack._commands.frameworks import ExportSplits, Import
 from evaltrack._commands.gate import Gate
 from evaltrack._commands.keywords import in_keywords
@@ -21,18 +23,21 @@ from evaltrack._errors import EvaltrackError, InputError, RunError
 from evaltrack._messages import note
 from evaltrack._models.spec import between, tune
 from evaltrack._options.declare import declarations
-from evaltrack._result import Result
+from evaltrack._result import Findings, Result
 
 if TYPE_CHECKING:
     import pandas as pd
 
 __all__ = [
     "EvaltrackError",
+    "Findings",
     "InputError",
     "Result",
     "RunError",
+    "agreement",
     "between",
     "compare",
+    "estimate",
     "features",
     "finalize",
     "gate",
@@ -285,6 +290,59 @@ def predict(run: Reference, data: Any, **options: Unpack[keywords.Predict]) -> "
     if reply.summary:
         note(reply.summary)
     return _frame(reply)
+
+
+@_calls(Agreement)
+def agreement(data: Any, **options: Unpack[keywords.Agreement]) -> Findings:
+    """Measure how well coders agree, and whether a model could be one of them.
+
+    Parameters
+    ----------
+    data
+        A file or a DataFrame, with a column for each coder or a line for each code.
+    **options
+        Those of `evaltrack agreement`. A long table needs `id`, `coder` and `target`.
+
+    Returns
+    -------
+    Findings
+        Krippendorff's alpha, the pairs and the classes. Its `table` has the majority codes.
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> codes = pd.DataFrame({"first": [1, 1, 2, 3, 3], "second": [1, 2, 2, 3, 3]})
+    >>> round(evaltrack.agreement(codes).to_dict()["alpha"]["value"], 3)
+    0.727
+    """
+    return Findings(_execute(Agreement, options, data=data), [data])
+
+
+@_calls(Estimate)
+def estimate(data: Any, **options: Unpack[keywords.Estimate]) -> Findings:
+    """Get shares and regressions from a machine's codes, corrected by a checked sample.
+
+    Parameters
+    ----------
+    data
+        A file or a DataFrame. Its `predicted` column is full, and its `target` is filled in for a
+        random sample.
+    **options
+        Those of `evaltrack estimate`, such as `by`, `regress` and `sample`.
+
+    Returns
+    -------
+    Findings
+        The column's accuracy, the shares and the regression; or the `table` of `sample`.
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> rows = pd.DataFrame({"llm": list("aab") * 200, "tone": ["a", None, "b", None, None] * 120})
+    >>> evaltrack.estimate(rows, target="tone", predicted="llm").to_dict()["coded"]
+    240
+    """
+    return Findings(_execute(Estimate, options, data=data), [data])
 
 
 @_calls(Review)

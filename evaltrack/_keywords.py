@@ -38,6 +38,8 @@ class Read(TypedDict, total=False):
 
 
 class Scoring(TypedDict, total=False):
+    ordinal: bool | None
+    order: str | float | Iterable[str | float] | None
     metric: Any
     lower_is_better: bool | None
     higher_is_better: bool | None
@@ -101,6 +103,7 @@ class Run(Split, Read, Scoring, Verdict, Tracker, Work, total=False):
 class Compare(Read, Scoring, Verdict, total=False):
     against: str | Result | None
     same_rows: bool | None
+    checked: str | int | None
     foreign: bool | None
     same_judge: bool | None
     group: Any
@@ -140,14 +143,20 @@ class Finalize(Tracker, Work, Arrays, total=False):
 
 
 class Predict(Read, Tracker, total=False):
+    ordinal: bool | None
+    order: str | float | Iterable[str | float] | None
+    by: str | int | Iterable[str | int] | None
+    sample: int | None
+    seed: int | None
+    regress: str | int | Iterable[str | int] | None
+    positive: str | float | None
+    link: Literal["linear", "logistic"] | None
+    group: str | int | None
     allow_changes: bool | None
     shares: bool | None
-    by: str | int | Iterable[str | int] | None
     same_population: bool | None
     min_accuracy: float | None
     next: int | None
-    sample: int | None
-    seed: int | None
     output: str | PathLike[str] | None
     report: str | PathLike[str] | None
 
@@ -180,6 +189,7 @@ class Score(Read, Scoring, Verdict, Tracker, total=False):
 class Gate(Scoring, Verdict, Tracker, total=False):
     against: str | Result | None
     same_rows: bool | None
+    checked: str | int | None
     foreign: bool | None
     same_judge: bool | None
     group: Any
@@ -189,6 +199,42 @@ class Gate(Scoring, Verdict, Tracker, total=False):
     margin: float | None
     guard: str | Iterable[str] | None
     summary: str | PathLike[str] | None
+
+
+class Agreement(Read, total=False):
+    ordinal: bool | None
+    order: str | float | Iterable[str | float] | None
+    id: str | int | None
+    drop: str | int | Iterable[str | int] | None
+    merge_labels: bool | None
+    not_missing: str | float | Iterable[str | float] | None
+    target: str | int | None
+    coder: str | int | Iterable[str | int] | None
+    system: str | Iterable[str] | None
+    margin: float | None
+    output: str | PathLike[str] | None
+    report: str | PathLike[str] | None
+
+
+class Estimate(Read, total=False):
+    ordinal: bool | None
+    order: str | float | Iterable[str | float] | None
+    id: str | int | None
+    drop: str | int | Iterable[str | int] | None
+    merge_labels: bool | None
+    not_missing: str | float | Iterable[str | float] | None
+    by: str | int | Iterable[str | int] | None
+    sample: int | None
+    seed: int | None
+    regress: str | int | Iterable[str | int] | None
+    positive: str | float | None
+    link: Literal["linear", "logistic"] | None
+    group: str | int | None
+    target: str | int | None
+    predicted: str | int | None
+    codes: str | PathLike[str] | Iterable[str | PathLike[str]] | None
+    output: str | PathLike[str] | None
+    report: str | PathLike[str] | None
 
 
 class ExportSplits(Tracker, total=False):

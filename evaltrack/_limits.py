@@ -10,5 +10,7 @@ SPEC_CHARACTERS = 10_000
 SPEC_NESTING = 10
 SYSTEMS = 200
 ITEM_SCORES = 50_000_000  # systems × distinct items
+CODE_PAIRS = 20_000_000  # of two coders on one row
+TERMS = 100  # of a regression
 SEEDS = 100
 FITS = 100_000

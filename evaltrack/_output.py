@@ -14,6 +14,8 @@ from evaltrack._digest import digest
 from evaltrack._errors import RunError
 from evaltrack._messages import note
 
+SHARE_FILES = ("shares.csv", "differences.csv")  # of a corpus's --by
+
 
 def write_output(name: str | os.PathLike[str], content: bytes) -> None:
     """Write the file whole or not at all.

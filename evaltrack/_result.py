@@ -1,9 +1,12 @@
 """What the Python API returns."""
 
 import os
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from evaltrack._commands.command import Reply
+from evaltrack._errors import InputError
 from evaltrack._publishing.outputs import check_output
 
 if TYPE_CHECKING:
@@ -90,3 +93,43 @@ class Result:
         from evaltrack._report.page import notebook_html
 
         return notebook_html(self._report)
+
+
+class Findings:
+    """The outcome of `agreement` or `estimate`. It prints as a summary.
+
+    Attributes
+    ----------
+    table : DataFrame or None
+        What `output` would hold: each row with its majority code, or the rows of `sample`.
+    figures : dict of matplotlib figures
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> codes = pd.DataFrame({"first": list("aabbb"), "second": list("aabba")})
+    >>> evaltrack.agreement(codes).table["tie"].tolist()
+    [False, False, False, False, True]
+    """
+
+    def __init__(self, reply: Reply, inputs: Sequence[Any]) -> None:
+        self._reply, self._inputs, self.table = reply, inputs, reply.table
+
+    @property
+    def figures(self) -> "dict[str, Figure]":
+        """The report's figures by name, drawn anew each time."""
+        return self._reply.report.figures() if self._reply.report else {}
+
+    def to_dict(self) -> dict[str, Any]:
+        """The JSON document that `--json` prints."""
+        return self._reply.document()
+
+    def save_report(self, file: str | os.PathLike[str]) -> None:
+        """Write the self-contained HTML report to `file`."""
+        if self._reply.report is None:
+            raise InputError("Rows that were only drawn have no report.")
+        check_output("The report", Path(file), (), *self._inputs)
+        self._reply.report.save(os.fspath(file))
+
+    def __repr__(self) -> str:
+        return str(self._reply)

@@ -155,7 +155,7 @@ class Caution(enum.Enum):
         "statistics.md#which-way-is-better",
     )
     INVALID_ANSWERS = (
-        "Empty or unknown answers in `--predictions` count as wrong.",
+        "A system's empty or unknown answers count as wrong.",
         "statistics.md#predictions-that-already-exist",
     )
     SKIPPED_ROWS = (
@@ -279,6 +279,20 @@ class Caution(enum.Enum):
     NOT_RANDOM = (
         "The rows of `--next` are no random sample, so they only train.",
         "coding-history.md",
+    )
+    BUNCHED_SAMPLE = (
+        "The coded rows stand together in the file, whose order looks random. If it is not, they "
+        "are no sample.",
+        "estimate.md#the-sample-must-be-random",
+    )
+    NEVER_WRONG = (
+        "The machine agrees with people on every coded row, as it would if one had copied the "
+        "other.",
+        "estimate.md#the-sample-must-be-random",
+    )
+    INCOMPLETE_ROWS = (
+        "Rows with an empty cell in a column of `--regress` are left out of the regression.",
+        "estimate.md#a-regression",
     )
     UNRECORDED_ROWS = (
         "The rows are no table, so a later study will not know which a model chose. Mark them "

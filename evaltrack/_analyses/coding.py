@@ -76,6 +76,7 @@ class LeftToModel(OfCorpus):
             )
 
     def sheets(self) -> dict[Purpose, np.ndarray]:
+        """The rows that people may now code, of which a later study must know."""
         found, is_written = self.found, not (self.options.next or self.options.sample)
         if not (is_written and found.left_to_model and found.remaining):
             return {}

@@ -5,12 +5,14 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 import numpy as np
+import pandas as pd
 
 from evaltrack._analyses.analysis import Analysis
 from evaltrack._corpus.checked import Checked
+from evaltrack._data.rows import NO_ANSWER
 from evaltrack._display.blocks import Table, in_columns
 from evaltrack._display.text import short_names
-from evaltrack._history.handout import Purpose
+from evaltrack._errors import examples
 from evaltrack._warnings import Caution, Notice
 
 if TYPE_CHECKING:  # it imports scikit-learn, which a comparison does without
@@ -24,10 +26,6 @@ class OfCorpus(Analysis):
 
     def __init__(self, coder: "Coder") -> None:
         self.coder, self.options = coder, coder.options
-
-    def sheets(self) -> dict[Purpose, np.ndarray]:
-        """The rows that people may now code, of which a later study must know."""
-        return {}
 
 
 def scale_notices(checked: Checked) -> Iterator[Notice]:
@@ -46,3 +44,12 @@ def for_terminal(text: str, table: Table | None = None) -> str:
         rows = list(zip(*(short_names(column, 40) for column in columns), strict=True))
         lines[:0] = [table.caption, *(f"  {line}" for line in in_columns(rows))]
     return "\n".join(lines)
+
+
+def no_class_notices(name: str, answers: np.ndarray, words: pd.Series) -> Iterator[Notice]:
+    """Of a machine's column, whose `words` are `answers` among the classes."""
+    if (is_none := answers == NO_ANSWER).any():
+        yield Caution.INVALID_ANSWERS(
+            f"Of the answers of {name!r}, {is_none.sum():,} are no class "
+            f"({examples(words[is_none].unique(), 3)}). They count as wrong."
+        )

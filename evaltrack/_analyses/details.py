@@ -82,21 +82,27 @@ class ScoreQuality(OfModels):
 
 def classes(assessment: Assessment, ranking: Scored) -> Table:
     """Each class's scores, worst F1 first. The held-out rows have columns of their own."""
-    splits, parts = assessment.record.splits, {"": ranking}
+    parts = {"": ranking}
     if assessment.cv and assessment.held_out:
         parts["held-out "] = assessment.held_out
-    columns = {"class": list(splits.rows.labels)}
+    return class_table(parts)
+
+
+def class_table(parts: dict[str, Scored]) -> Table:
+    """`parts` has the rows for each start of a column's name. Those for none set the order."""
+    labels = parts[""].rows.labels
+    columns = {"class": list(labels)}
     for prefix, scored in parts.items():
         scores, limits = per_class(scored), class_intervals(scored)
         _, once = np.unique(scored.rows.numbers, return_index=True)
-        sizes = np.bincount(scored.y_true[once], minlength=len(splits.rows.labels))
+        sizes = np.bincount(scored.y_true[once], minlength=len(labels))
         columns[f"{prefix}rows"] = [f"{size:,}" for size in sizes]
         for name, title in (("precision", "precision"), ("recall", "recall"), ("f1", "F1")):
             columns[prefix + title] = [
                 numbers.Digits(3).with_interval(value, *ends).replace(" to ", "\N{EN DASH}")
                 for value, ends in zip(scores[name], limits[name], strict=True)
             ]
-    order = np.argsort(per_class(ranking)["f1"], kind="stable")
+    order = np.argsort(per_class(parts[""])["f1"], kind="stable")
     return Table(list(columns), [[cells[code] for cells in columns.values()] for code in order])
 
 

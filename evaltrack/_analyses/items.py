@@ -80,7 +80,8 @@ class DifferingItems(OfModels):
 
     @cached_property
     def _two(self) -> list[Record]:
-        models = self.board.models[:2] if self.comparison.has_items else []
+        has_scores = self.comparison.has_items and not self.comparison.metric.checked
+        models = self.board.models[:2] if has_scores else []
         return [own.assessment.record for own in models if own.assessment]
 
     @cached_property

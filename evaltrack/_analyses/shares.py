@@ -1,15 +1,14 @@
 """The class shares of a corpus, whole and by the --by columns, and the tests between those."""
 
-import itertools
 from collections.abc import Iterator, Sequence
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from evaltrack._analyses.analysis import Charts
-from evaltrack._analyses.corpus import OfCorpus, for_terminal, scale_notices
+from evaltrack._analyses.analysis import Analysis, Charts
+from evaltrack._analyses.corpus import for_terminal
 from evaltrack._corpus.differences import COLUMNS, MOST_PAIRED, differences
 from evaltrack._corpus.estimators import DRAWS
 from evaltrack._corpus.shares import (
@@ -17,28 +16,21 @@ from evaltrack._corpus.shares import (
     CODED,
     FEWEST_IN_PART,
     POWERED,
-    Corpus,
+    SAMPLE,
     Shares,
     Survey,
 )
-from evaltrack._data.names import fold_name
+from evaltrack._data.rows import Segments
 from evaltrack._display.blocks import Block, Group, Heading, Paragraph, Table
-from evaltrack._display.colours import INK, PALETTE
 from evaltrack._display.excerpts import OwnCopy
-from evaltrack._display.numbers import p_value
+from evaltrack._display.numbers import p_value, share
 from evaltrack._display.text import short_names, shortened, visible
-from evaltrack._errors import InputError, examples
-from evaltrack._predicting.coder import Coder
-from evaltrack._warnings import Caution, Notice
+from evaltrack._output import SHARE_FILES
 from evaltrack._words import counted
-
-if TYPE_CHECKING:
-    from evaltrack._figures.chart import Chart
 
 _MOST_LINES = 60  # of a figure; and of one --by in the summary, where a file has the table
 _MOST_CHARTS = 12  # for one --by
 _LEVEL = 0.05
-SHARE_FILES = ("shares.csv", "differences.csv")
 _METHODS = {
     ADJUSTED: "The shares are corrected for the model's confusions on coded rows that did not "
     "train it. This assumes that each class looks here as it does in the coded rows, however "
@@ -46,13 +38,10 @@ _METHODS = {
     POWERED: "The shares are prediction-powered: the coded sample's own, moved by how the "
     "model's answers on these rows differ from those on the sample. This assumes that the "
     "sample was drawn at random from these rows.",
+    SAMPLE: (
+        f"With fewer than {FEWEST_IN_PART} coded rows, the shares are those of the sample alone."
+    ),
     CODED: "All these rows are coded, so the shares are those of their codes.",
-}
-_WEIGHTS = {
-    "sampling": "The coded rows were weighted by {}, as survey weights.",
-    "either": "The corpus did not show whether {} held survey weights, so each interval covers "
-    "both cases.",
-    "unused": "The study's weights ({}) shaped the model, but not the shares.",
 }
 
 
@@ -63,38 +52,27 @@ class CorpusPart(NamedTuple):
     shares: Shares
 
 
-class ClassShares(OfCorpus):
+class ClassShares(Analysis):
     """Each class's share of the corpus, corrected for the model's mistakes."""
 
-    def __init__(self, coder: Coder, paths: Sequence[str]) -> None:
-        """`paths` are where its `files` go, if anywhere."""
-        super().__init__(coder)
-        self.paths, self.labels = paths, coder.record.splits.rows.labels
-        read, texts = np.flatnonzero(~coder.asked.is_blank), coder.matches.texts
-        copies = (texts.new[read], texts.known) if texts else ()
-        corpus = Corpus(coder.asked.predicted[read], coder.matches.places[read], *copies)
-        columns = [coder.segments(name)[read] for name in dict.fromkeys(self.options.by)]
-        checked = coder.checked("--shares", with_held_out=True)
-        self.survey = Survey(coder.record.splits, checked, corpus, self.options.same_population)
-        self.whole = self.survey.shares()
-        if self.whole.method == ADJUSTED and not self.survey.main.told_apart.any():
-            raise InputError(
-                f"On its coded rows, {coder.record.name!r} does not surely tell the classes apart, "
-                "so its predictions say nothing of their shares. Code more rows, or try another "
-                "model. If the coded rows were drawn at random from these, add --same-population."
-            )
+    provenance = ""  # of the answers on the coded rows, for the methods
+
+    def __init__(
+        self, survey: Survey, columns: Sequence[Segments], paths: Sequence[str], in_order: bool
+    ) -> None:
+        """`paths` are where its `files` go. Unless `in_order`, the largest class comes first."""
+        self.survey, self.paths, self.labels = survey, paths, survey.main.rows.labels
+        self.whole = survey.shares()
         self.parts = {
             column.by: [
-                CorpusPart(name, self.survey.shares(positions))
+                CorpusPart(name, survey.shares(positions))
                 for code, name in enumerate(column.names)
                 if len(positions := np.flatnonzero(column.codes == code))
             ]
             for column in columns
         }
-        for by, parts in self.parts.items():
-            if fold_name(by) in map(fold_name, coder.record.data.kinds):
-                _require_own_samples(by, parts, coder.record.name)
         self._largest_first = list(np.argsort(-self.whole.estimate.value, kind="stable"))
+        self._listed = sorted(self._largest_first) if in_order else self._largest_first
 
     @cached_property
     def differences(self) -> pd.DataFrame:
@@ -135,30 +113,6 @@ class ClassShares(OfCorpus):
             for label, own in part["shares"].items()
         )
         return dict(zip(SHARE_FILES, (shares, self.differences), strict=True))
-
-    def notices(self) -> Iterator[Notice]:
-        survey, told = self.survey, self.survey.main.told_apart
-        yield from scale_notices(survey.main.checked)
-        if survey.weights == "sampling":
-            yield Caution.WEIGHTED_SAMPLE(
-                "The coded rows look like these only with the study's weights, so those were taken "
-                "as survey weights: how many rows of the corpus each coded row stands for."
-            )
-        if self.options.same_population and not survey.looks_random:
-            yield Caution.DIFFERENT_POPULATION(
-                "The model sees these rows otherwise than the coded ones, beyond what luck "
-                "explains, so those seem to be no random sample of these. The shares are adjusted, "
-                "and their intervals allow for both cases. If you agree, leave out "
-                "--same-population."
-            )
-        methods = {part.shares.method for parts in self.parts.values() for part in parts}
-        if ADJUSTED in {self.whole.method, *methods} and not told.all():
-            weak = itertools.compress(self.labels, ~told)
-            yield Caution.WEAK_CLASS(
-                f"The coded rows do not show that the model finds {examples(weak)}, so the "
-                "adjusted share could be anything. The other intervals hold only if such rows are "
-                "few. Code more of them, or merge classes."
-            )
 
     def summary(self) -> Iterator[str]:
         labels, title = short_names(self.labels, 30), f"Class shares of {self._count}"
@@ -201,19 +155,19 @@ class ClassShares(OfCorpus):
         return f"The whole tables are in {' and '.join(self.paths)}." if self.paths else ""
 
     def _whole_table(self, labels: Sequence[str]) -> Table:
-        return _table(["class"], [[labels[c], *_cells(self.whole, c)] for c in self._largest_first])
+        return _table(["class"], [[labels[c], *_cells(self.whole, c)] for c in self._listed])
 
     def _parts_table(self, by: str, labels: Sequence[str]) -> Table:
         lines = [
             [value, f"{shares.rows:,}", labels[code], *_cells(shares, code)]
             for value, shares in self.parts[by]
-            for code in self._largest_first
+            for code in self._listed
         ]
         return _table([by, "rows", "class"], lines)
 
     def _tests(self, by: str, labels: Sequence[str], most: int) -> tuple[str, Table]:
         """A sentence on the tests between a column's values, and a table of the surest."""
-        tests = self.differences[self.differences["by"] == by]
+        tests = self.differences[self.differences["by"] == by].dropna()
         if len(labels) == 2:  # one class says it all
             tests = tests[tests["label"] == self.labels[self._largest_first[-1]]]
         names = dict(zip(self.labels, labels, strict=True))
@@ -232,9 +186,11 @@ class ClassShares(OfCorpus):
         return text, Table(header, lines, style="figures long", names=3)
 
     def charts(self) -> Charts:
+        from evaltrack._figures.estimates import shares_chart
+
         codes, names = self._largest_first, short_names(self.labels, 40)
-        lines = [(self.labels[code], self.whole, code) for code in codes[:_MOST_LINES]]
-        yield "shares", _chart("Class shares", lines, "largest" * (len(codes) > _MOST_LINES))
+        lines = [(self.labels[c], self.whole, c) for c in self._listed if c in codes[:_MOST_LINES]]
+        yield "shares", shares_chart("Class shares", lines, "largest" * (len(codes) > _MOST_LINES))
         for number, (by, parts) in enumerate(self.parts.items(), 1):
             by_size = sorted(range(len(parts)), key=lambda place: -parts[place].shares.rows)
             shown = [parts[place] for place in sorted(by_size[:_MOST_LINES])]
@@ -242,23 +198,22 @@ class ClassShares(OfCorpus):
             for code in codes[1:] if len(codes) == 2 else codes[:_MOST_CHARTS]:
                 title = f"Share of {names[code]} by {shortened(by, 40)}"
                 lines = [(*part, code) for part in shown]
-                yield f"shares-{number}-{code}", _chart(title, lines, chosen)
+                yield f"shares-{number}-{code}", shares_chart(title, lines, chosen)
 
     def methods(self) -> Iterator[str]:
-        whole, record = self.whole, self.coder.record
+        whole = self.whole
         if whole.method == CODED:
             yield f"All {whole.rows:,} rows had been coded, so the shares are those of their codes."
-            if record.splits.rows.history["revised"]:
+            if self.survey.main.rows.history["revised"]:
                 yield "Each interval reaches from the share before the review to that after it."
         else:
-            yield from _estimation(whole, len(self.survey.main.checked))
-        if self.survey.weights:
-            yield _WEIGHTS[self.survey.weights].format(record.data.roles.get("weight"))
+            yield from _estimation(whole, len(self.survey.main.checked), self.provenance)
         for by, parts in self.parts.items():
             methods = [part.shares.method for part in parts]
             ways = {
                 POWERED: f"prediction-powered, from their own {FEWEST_IN_PART} or more random rows",
                 ADJUSTED: f"adjusted, which assumes that a class looks the same whatever its {by}",
+                SAMPLE: "estimated from their own few coded rows alone",
                 CODED: "coded throughout",
             }
             used = [
@@ -283,22 +238,17 @@ class ClassShares(OfCorpus):
             )
 
 
-def _require_own_samples(feature: str, parts: list[CorpusPart], model: str) -> None:
-    """The model's answers on a class move with a feature, so its overall confusions do not hold."""
-    if adjusted := [part.value for part in parts if part.shares.method == ADJUSTED]:
-        raise InputError(
-            f"{model!r} has {feature!r} as a feature, so its mistakes differ from one value to "
-            f"another, and the shares of {examples(adjusted)} cannot be corrected for them. Run "
-            "the study with that column in --drop. Or, if these rows include the coded sample, "
-            f"with {FEWEST_IN_PART} or more of each value, give --same-population."
+def _estimation(whole: Shares, checked: int, provenance: str) -> Iterator[str]:
+    if whole.method == SAMPLE:
+        yield (
+            f"The shares are those of {checked:,} random coded rows, with Wilson's interval "
+            "(Wilson, 1927)."
         )
-
-
-def _estimation(whole: Shares, checked: int) -> Iterator[str]:
+        return
     yield (
         "Counting a model's predictions is biased (Forman, 2008; Hopkins and King, 2010), so we "
         f"corrected the class shares of the {whole.rows:,} rows by the model's answers on "
-        f"{checked:,} random coded rows, each from a fit that it did not train."
+        f"{checked:,} random coded rows{provenance}."
     )
     if whole.method == POWERED:
         yield (
@@ -312,17 +262,22 @@ def _estimation(whole: Shares, checked: int) -> Iterator[str]:
         )
     yield f"Their uncertainty is from {DRAWS} Bayesian resamples of the coded rows (Rubin, 1981)."
     if whole.coded:
-        yield f"The {counted(whole.coded, 'row')} that the study had count by their codes."
+        yield f"The {counted(whole.coded, 'row')} that people had coded count by their codes."
 
 
 def _method(shares: Shares) -> str:
     text = _METHODS[shares.method]
     if 0 < shares.coded < shares.rows:
-        text += f" Rows of the study ({shares.coded:,} here) count by their codes."
+        text += f" Coded rows ({shares.coded:,} here) count by their codes."
     return f"{text} Merely counting the predictions is biased."
 
 
 def _parts_method(whole: Shares, by: str, parts: list[CorpusPart]) -> str:
+    if few := sum(part.shares.method == SAMPLE for part in parts):
+        return (
+            f"For {few:,} of these {len(parts):,}, which have fewer than {FEWEST_IN_PART} coded "
+            "rows, the shares are those of their coded rows alone."
+        )
     adjusted = sum(part.shares.method == ADJUSTED for part in parts)
     if not adjusted:
         return ""
@@ -337,9 +292,9 @@ def _parts_method(whole: Shares, by: str, parts: list[CorpusPart]) -> str:
 
 
 def _cells(shares: Shares, code: int) -> list[str]:
-    value, low, high = (f"{each[code]:.1%}" for each in shares.estimate)
-    own = "" if shares.sample is None else f"{shares.sample[code]:.1%}"
-    return [value, f"{low} to {high}", f"{shares.counted[code]:.1%}", own]
+    value, low, high = (share(each[code]) for each in shares.estimate)
+    own = "" if shares.sample is None else share(shares.sample[code])
+    return [value, f"{low} to {high}", share(shares.counted[code]), own]
 
 
 def _table(names: list[str], lines: list[list[str]]) -> Table:
@@ -350,26 +305,3 @@ def _table(names: list[str], lines: list[list[str]]) -> Table:
 
 def _points(difference: float) -> str:
     return f"{100 * difference:+.1f}".replace("-", "−")
-
-
-def _chart(title: str, lines: Sequence[tuple[str, Shares, int]], chosen: str) -> "Chart":
-    """Each line is a name, and one class of some shares. `chosen` says which were kept, if few."""
-    from evaltrack._figures.chart import Key, rows_chart
-
-    value, low, high = 100 * np.array([[e[code] for e in s.estimate] for _, s, code in lines]).T
-    counts = [100 * shares.counted[code] for _, shares, code in lines]
-    own = np.array([np.nan if s.sample is None else 100 * s.sample[code] for _, s, code in lines])
-    estimate, sample = Key("estimate", PALETTE[0], "-", "o"), Key("coded sample", INK, "", "|")
-    count = Key("counted", PALETTE[1], "", "o", hollow=True)
-    keys = [estimate, count] + [sample] * bool(np.isfinite(own).any())
-    subtitle = "With 95% intervals." + f" Only the {_MOST_LINES} {chosen}." * bool(chosen)
-    names, places = short_names([line[0] for line in lines], 36), np.arange(len(lines))
-    chart, axes = rows_chart(title, subtitle, names, "share of the rows (%)", keys)
-    axes.hlines(places, low, high, color=estimate.colour)
-    axes.plot(own, places, ms=10, clip_on=False, **sample.style)
-    axes.plot(counts, places, ms=6, clip_on=False, **count.style)
-    axes.plot(value, places, clip_on=False, **estimate._replace(line="").style)
-    # An interval that says nothing runs off the edge, and leaves the scale to the others.
-    most = np.nanmax([*value, *counts, *own, *high[high - low < 99], 1])
-    axes.set_xlim(0, min(100, 1.08 * most))
-    return chart

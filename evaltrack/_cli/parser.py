@@ -7,6 +7,7 @@ from typing import Any, NoReturn
 from evaltrack._commands.command import Command
 from evaltrack._commands.table import COMMANDS
 from evaltrack._errors import InputError, suggest
+from evaltrack._options.coding import REGRESSION
 from evaltrack._options.declare import declarations, flag
 from evaltrack._options.groups import (
     CHOICE,
@@ -39,6 +40,7 @@ _GROUP_ORDER = (
     EXTRAS,
     FINAL,
     CORPUS,
+    REGRESSION,
     OUTPUT,
     TRACKING,
 )
@@ -61,7 +63,7 @@ def _parser(name: str, description: str, examples: Sequence[str], ending: str = 
 
 
 def _overview() -> _Parser:
-    listed = "".join(f"\n  {name:10}{command.__doc__}" for name, command in COMMANDS.items())
+    listed = "".join(f"\n  {name:11}{command.__doc__}" for name, command in COMMANDS.items())
     parser = _parser(
         "",
         f"Is this model really better than that one?\n\ncommands:{listed}",

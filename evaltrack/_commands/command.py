@@ -1,13 +1,18 @@
 """What a command is, and what it gives."""
 
+import os
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any, ClassVar, Generic, Self, TypeVar
+from typing import TYPE_CHECKING, Any, ClassVar, Generic, Self, TypeVar
 
 from evaltrack._options.declare import build
+from evaltrack._options.recorded import IN_MEMORY, absolute_source, command_line, recorded_options
 from evaltrack._publishing.outputs import check_outputs
 from evaltrack._tracking.store import Launcher, Store
 from evaltrack._words import counted
+
+if TYPE_CHECKING:
+    from evaltrack._report.table import TableReport
 
 Outcome = TypeVar("Outcome", covariant=True)
 RUN = "a run id or a prefix of one, a model's name, tag:KEY=VALUE, or models:/NAME@ALIAS"
@@ -41,8 +46,13 @@ class Command(Generic[Outcome]):
         return False
 
     def store(self, launcher: Launcher | None) -> Store:
-        uri, experiment = (getattr(self, key) for key in ("tracking_uri", "experiment"))
+        uri, experiment = (getattr(self, key, None) for key in ("tracking_uri", "experiment"))
         return Store(uri, experiment, launcher, self.may_create_store)
+
+    def line(self, data: Any, *before: str) -> str:
+        """The command as it could be typed, with `data` as its last operand."""
+        source = absolute_source(data) if isinstance(data, str | os.PathLike) else IN_MEMORY
+        return command_line([self.word, *before, source], recorded_options(self))
 
     def execute(self, launcher: Launcher | None = None) -> Outcome:
         self.check()
@@ -59,6 +69,11 @@ class Reply:
     summary: str = ""  # the same in words
     table: Any = None  # a DataFrame, if it gives rows
     output: str | None = None  # the file that has them
+    report: "TableReport | None" = None  # if it has a page
+
+    @classmethod
+    def of(cls, report: "TableReport", table: Any = None, output: str | None = None) -> "Reply":
+        return cls(report.document(), report.summary(), table, output, report)
 
     def document(self) -> dict[str, Any]:
         rows = {} if self.table is None else {"output": self.output, "rows": len(self.table)}

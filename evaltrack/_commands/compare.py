@@ -127,6 +127,11 @@ class Compare(Command["Report"], StoreOptions, CompareOptions):
             "--scores compares a table, so it takes no RUN, --foreign, --user or --tag": (
                 is_table and (self.runs or self.foreign or self.user or self.tag)
             ),
+            "--checked goes with --items or GenAI runs. For one column, see `estimate`": (
+                self.checked and self.predictions is not None
+            ),
+            "A judge may err otherwise in each segment, so --checked takes no --by. To compare "
+            "within one, give --where": self.checked and self.by,
             "--by needs predictions, which bare scores do not have": is_bare and self.by,
             "--data goes with --by, on recorded runs": self.data is not None
             and (has_answers or not self.by),

@@ -1,23 +1,18 @@
 """`predict`: label new rows with a run's saved model."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
-from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from evaltrack._commands.command import RUN, Command, Reply
 from evaltrack._errors import refuse_first
 from evaltrack._messages import note
+from evaltrack._options.coding import PredictOptions
 from evaltrack._options.declare import operand
-from evaltrack._options.groups import PredictOptions, TrackerOptions, output_file
-from evaltrack._options.recorded import IN_MEMORY, absolute_source, command_line, recorded_options
-from evaltrack._output import is_stream, write_output, write_table
-from evaltrack._publishing.outputs import check_output, check_outputs
+from evaltrack._options.groups import TrackerOptions, output_file
+from evaltrack._output import write_table
+from evaltrack._publishing.outputs import check_outputs, share_files
 from evaltrack._tracking import tags
 from evaltrack._tracking.store import Store
-
-if TYPE_CHECKING:
-    from evaltrack._report.corpus import CorpusReport
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -36,28 +31,34 @@ class Predict(Command[Reply], PredictOptions, TrackerOptions):
     data: Any = operand("the rows to label", names_file=True)
     output: str | None = output_file("Write the rows and their labels here", ".csv", ".xlsx")
     report: str | None = output_file(
-        "Write a page on --shares and --min-accuracy here", ".html", ".htm"
+        "Write a page on --shares, --regress and --min-accuracy here", ".html", ".htm"
     )
 
     def check(self) -> None:
         reasons = {
             "--by and --same-population go with --shares": not self.shares
             and (self.by or self.same_population),
-            "--report shows --shares or --min-accuracy, so it needs one of them": self.report
-            and not (self.shares or self.min_accuracy),
+            "--report shows --shares, --regress or --min-accuracy, so it needs one of them": (
+                self.report and not (self.shares or self.regress or self.min_accuracy)
+            ),
+            "--group, --ordinal and --order go with --regress": not self.regress
+            and (self.group or self.is_ordinal),
             "--next and --sample are two sheets, which must stay apart. Write one at a time": (
                 self.next and self.sample
             ),
-            "--seed goes with --sample": self.seed and not self.sample,
         }
         refuse_first(reasons)
+        self.check_questions()
 
     @property
     def lacks_output(self) -> bool:
-        has_other_answer = (self.shares or self.report) and not (self.next or self.sample)
+        has_other_answer = (self.shares or self.regress or self.report) and not (
+            self.next or self.sample
+        )
         return not (self.output or has_other_answer)
 
     def perform(self, store: Store) -> Reply:
+        from evaltrack._data.sources import source_name
         from evaltrack._predicting.asking import ask
         from evaltrack._predicting.coder import Coder, check_study
         from evaltrack._predicting.sheet import labelled_rows
@@ -69,12 +70,13 @@ class Predict(Command[Reply], PredictOptions, TrackerOptions):
         run, record = store.load(self.run)
         require_saved(store.tracker, run)
         check_outputs(self, *record.inputs)
-        files = self._share_files(record.inputs)
+        files = share_files(self.by, (self.output, self.report), (self.data, *record.inputs))
         check_study(record, self)
         note(f"Loading the saved model of {run}, which runs its code.")
         model = load_model(store.tracker, run)
         coder = Coder(record, run.tags[tags.SAVED], ask(model, self.data, self, record), self)
-        found = CorpusReport(coder, list(files.values()))
+        command = self.line(self.data, run.id) + store.address.flags
+        found = CorpusReport(coder, list(files.values()), source_name(self.data), command)
         for handout in coder.handouts(found.sheets, run.id):
             record_handout(store.tracker, run, handout)
         confident = found.left.found.confident if found.left else None
@@ -85,30 +87,7 @@ class Predict(Command[Reply], PredictOptions, TrackerOptions):
         write_table(self.output, table)
         for name, own in found.shares.files().items() if found.shares and files else ():
             write_table(files[name], own)
-        if self.report:
-            self._write_page(self.report, found, run.id, store)
+        found.save(self.report)
         return Reply(
             found.document(), found.summary() if self.questions else "", table, self.output
         )
-
-    def _share_files(self, inputs: Sequence[Any]) -> dict[str, str]:
-        """Where the tables of --by go. They are named after --output, or else after --report."""
-        from evaltrack._analyses.shares import SHARE_FILES
-
-        named = (Path(each) for each in (self.output, self.report) if each)
-        if not self.by or not (beside := next((p for p in named if not is_stream(p)), None)):
-            return {}
-        files = {name: beside.with_name(f"{beside.stem}-{name}") for name in SHARE_FILES}
-        for file in files.values():
-            check_output("--by", file, (".csv",), self.data, *inputs)
-        return {name: str(file) for name, file in files.items()}
-
-    def _write_page(self, file: str, found: "CorpusReport", run_id: str, store: Store) -> None:
-        from evaltrack._data.sources import is_named, source_name
-
-        source = absolute_source(self.data) if is_named(self.data) else IN_MEMORY
-        command = command_line(["predict", run_id, source], recorded_options(self))
-        write_output(
-            file, found.html(source_name(self.data), command + store.address.flags).encode()
-        )
-        note(f"Wrote the report to {file}.")

@@ -43,7 +43,7 @@ def _out_of_bag(found: OutOfBag | None) -> dict[str, Any] | None:
 
 
 def estimate_document(estimate: Estimate, part: Part) -> dict[str, Any]:
-    entry: dict[str, Any] = {"value": estimate.value, "low": estimate.low, "high": estimate.high}
+    entry = estimate.document()
     if part == "cv":
         entry["folds"] = estimate.folds
     if part == "bootstrap":

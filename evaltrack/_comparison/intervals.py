@@ -55,7 +55,7 @@ def _interval(
     metric: Metric, scored: Scored, value: float, variation: Variation, least: float = 0
 ) -> Limits:
     """Wilson's for a share, on the log scale for a loss, and else Student's."""
-    variance, df = variation.variance()
+    variance, df = variation.variance(metric.unseen)
     if not variance >= 0:
         return math.nan, math.nan
     variance, units = float(np.fmax(variance, least)), units_behind(metric, scored)

@@ -67,6 +67,11 @@ def _require_same_items(one: Record, other: Record, same_rows: bool) -> None:
             "differ. Give both tables to one `evaltrack compare --items`, which takes the items "
             "that they share."
         )
+    if "checked" in differing:
+        raise InputError(
+            f"{both} cannot be paired, because only one has scores that people's have corrected. "
+            "Give both to one `evaltrack compare --items`."
+        )
     if differing and not same_rows:
         why = "other questions" if differing == {"questions"} else "ids that only count the items"
         raise InputError(

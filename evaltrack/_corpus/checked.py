@@ -162,7 +162,8 @@ class Softmax:
 def _gaps(predicted: Predictions, classes: int, by_scores: bool) -> np.ndarray:
     """How far each class lies behind the row's best."""
     if not by_scores or predicted.y_score is None:
-        return np.eye(classes)[predicted.y_pred] - 1
+        # The last line is for no answer, which favours no class.
+        return np.vstack([np.eye(classes) - 1, np.zeros(classes)])[predicted.y_pred]
     scores = predicted.y_score.astype(float)
     if predicted.probabilities:
         scores = np.log(scores + _LEAST_PROBABILITY)

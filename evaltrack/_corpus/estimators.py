@@ -9,6 +9,7 @@ from scipy import optimize, sparse, stats
 from evaltrack._corpus.checked import Checked, weights_of
 from evaltrack._data.rows import Rows
 from evaltrack._metrics.estimate import effective_count, wilson
+from evaltrack._metrics.metric import divided
 from evaltrack._metrics.scored import Units
 
 DRAWS = 500
@@ -161,7 +162,15 @@ def class_mix(matrix: np.ndarray, mean: np.ndarray) -> np.ndarray:
 def sample_shares(resamples: Resamples, places: np.ndarray) -> np.ndarray:
     rows = resamples.rows
     totals = np.bincount(rows.y_true[places], resamples.weights[places], len(rows.labels))
-    return np.asarray(totals / totals.sum())
+    return divided(totals, np.full(len(totals), totals.sum()))
+
+
+def of_sample(resamples: Resamples, places: np.ndarray, others: int) -> ShareIntervals:
+    """The shares of so many other rows, by the sample alone. Of an empty one they are unknown."""
+    own, units = sample_shares(resamples, places), resamples.units.of_row[places]
+    count = effective_count(np.bincount(units))
+    count /= 1 + count / others
+    return ShareIntervals(own, *wilson(np.nan_to_num(own) * count, count))
 
 
 def prediction_powered(

@@ -1,5 +1,6 @@
 """The class shares of a corpus, or of a part of it. Rows that are coded count by their code."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Literal
@@ -10,11 +11,12 @@ import pandas as pd
 from evaltrack._corpus import estimators
 from evaltrack._corpus.checked import Checked, Softmax
 from evaltrack._corpus.estimators import Confusions, Resamples, ShareIntervals, Uncoded
-from evaltrack._data.rows import Rows
+from evaltrack._data.rows import NO_ANSWER, Rows
 from evaltrack._metrics.predictions import Predictions, sureness
 from evaltrack._splits.table import Splits
 
-ADJUSTED, POWERED, CODED = "adjusted", "prediction-powered", "coded"
+ADJUSTED, POWERED, SAMPLE, CODED = "adjusted", "prediction-powered", "sample", "coded"
+MOST_CLASSES = 200  # the resamples grow with their square
 FEWEST_IN_PART = 30  # coded rows, for a part to be a sample of its own
 _MOST_MISSING = 0.1  # of the sample; with more, those that were found may be a skewed part of it
 _MANY_COPIES = 2.0
@@ -106,9 +108,8 @@ class ShareEstimator:
 
     def _shares(self, positions: np.ndarray, sample: np.ndarray | None) -> Shares:
         classes, places = len(self.rows.labels), self.corpus.places[positions]
-        counted = np.bincount(self.corpus.predicted.y_pred[positions], minlength=classes) / len(
-            places
-        )
+        answers = self.corpus.predicted.y_pred[positions]
+        counted = np.bincount(answers[answers != NO_ANSWER], minlength=classes) / len(places)
         coded = np.bincount(self.rows.y_true[places[places >= 0]], minlength=classes)
         rest, strain = positions[places < 0], 0.0
         chosen = places[(places >= 0) & self.rows.train_only[places]]
@@ -208,29 +209,55 @@ class ShareEstimator:
         return np.where(has_copy[self.checked.places], weights * ratio, weights)
 
 
+class SampleEstimator(ShareEstimator):
+    """One that assumes nothing but a random sample. A machine may err otherwise in each part."""
+
+    def sample_in(self, positions: np.ndarray) -> np.ndarray:
+        return (places := self.corpus.places[positions])[places >= 0]
+
+    def _shares(self, positions: np.ndarray, sample: np.ndarray | None) -> Shares:
+        found = super()._shares(positions, sample)
+        is_few = found.method == POWERED and found.coded < FEWEST_IN_PART
+        return replace(found, method=SAMPLE) if is_few else found
+
+    def _powered(
+        self, rest: np.ndarray, sample: np.ndarray, coded: np.ndarray, chosen: np.ndarray
+    ) -> tuple[ShareIntervals, float]:
+        if len(sample) < FEWEST_IN_PART:
+            return estimators.of_sample(self.resamples, sample, len(rest)), 0.0
+        return super()._powered(rest, sample, coded, chosen)
+
+
 def _odds(flags: np.ndarray) -> float:
     return float((flags.sum() + 1) / ((~flags).sum() + 1))
 
 
+@dataclass(frozen=True)
 class Survey:
     """The estimators that a corpus calls for, and what choosing them has shown."""
 
-    def __init__(self, splits: Splits, checked: Checked, corpus: Corpus, is_sampled: bool) -> None:
-        """`is_sampled` says that the coded rows were drawn at random from the corpus."""
-        self.weights, ways = _weightings(splits, checked, corpus, is_sampled)
-        self.looks_random = ways[0].strain <= STRAINED
-        if not (is_sampled and self.looks_random):
+    main: ShareEstimator
+    others: Sequence[ShareEstimator] = ()
+    weights: str | None = None  # how the study's are taken
+    looks_random: bool = True
+
+    @classmethod
+    def of(cls, splits: Splits, checked: Checked, corpus: Corpus, is_sampled: bool) -> "Survey":
+        """For a study. `is_sampled` says that its rows were drawn at random from the corpus."""
+        weights, ways = _weightings(splits, checked, corpus, is_sampled)
+        looks_random = ways[0].strain <= STRAINED
+        if not (is_sampled and looks_random):
             # A class may look otherwise in one year or party, which a random sample would show.
-            as_random = ways if is_sampled or self.looks_random else []
+            as_random = ways if is_sampled or looks_random else []
             ways = [ShareEstimator(ways[0].rows, ways[0].checked, corpus), *as_random]
-        self.main, *self._others = ways
+        return cls(ways[0], ways[1:], weights, looks_random)
 
     def shares(self, positions: np.ndarray | None = None) -> Shares:
         """Of the rows at `positions`, or of all. The interval holds under each estimator."""
         first = self.main.whole if positions is None else self.main.part(positions)
         others = [
             way.whole if positions is None else way.part(positions)
-            for way in self._others
+            for way in self.others
             if positions is None or way.sample_in(positions) is not None
         ]
         return replace(first, estimate=first.estimate.joined(*(o.estimate for o in others)))

@@ -6,6 +6,7 @@ from evaltrack._data.columns import Column
 from evaltrack._data.labels import ordered_labels
 from evaltrack._data.rows import Segments as Segments
 from evaltrack._data.texts import factorized
+from evaltrack._errors import InputError
 
 BLANK, OTHER = "(blank)", "(other)"
 FEW_NUMBERS = 10
@@ -29,6 +30,13 @@ def cut_column(by: str, column: Column, keep_apart: bool = False) -> Segments:
         codes[~filled] = len(names)
         names.append(_unused(BLANK, names))
     return Segments(by, tuple(names), codes)
+
+
+def parts_of(by: str, column: Column) -> Segments:
+    """Those of a corpus, for --by."""
+    if column.ambiguity:
+        raise InputError(column.ambiguity)
+    return cut_column(by, column, keep_apart=True)
 
 
 def _unused(name: str, taken: list[str]) -> str:

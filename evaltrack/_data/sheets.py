@@ -1,7 +1,7 @@
-"""Data that still has the models' answers in it, from a sheet of `predict` or `review`."""
+"""Data that still has answers in it, from a sheet of `predict`, `review` or `agreement`."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -12,12 +12,14 @@ from evaltrack._data.row_keys import plain_cells
 from evaltrack._errors import InputError, examples
 
 REVIEW_COLUMNS = ("row", "actual", "suggested", "doubt")
+MAJORITY_COLUMNS = ("tie", "disputed", "codes")
+SYSTEM = "system:"  # and its name: a column beside those
 _NEVER_WRONG = 500  # rows
 _ADDED = re.compile(r"(?:new_)*(predicted|final|confident|seen|score:(.+))", re.DOTALL)
 
 
 def answer_columns(dataset: Dataset) -> list[str]:
-    """The features that `predict` added, for this target. A model would learn to copy them."""
+    """The features that evaltrack added, for this target. A model would learn to copy them."""
     target, names = dataset.rows.target, [*dataset.kinds, *dataset.unused, dataset.rows.target]
     if set(REVIEW_COLUMNS) <= set(names) and {"suggested", "doubt"} & {*dataset.kinds, target}:
         raise InputError(
@@ -32,7 +34,13 @@ def answer_columns(dataset: Dataset) -> list[str]:
             "nothing. Leave it empty where no person gave the code, or mark those rows with "
             "--train-only."
         )
-    return [name for name in added if name in dataset.kinds]
+    return [name for name in (*added, *majority_columns(names)) if name in dataset.kinds]
+
+
+def majority_columns(names: Sequence[str]) -> list[str]:
+    """The columns that `agreement` wrote beside the majority. People delete some of them."""
+    own = [name for name in names if name in MAJORITY_COLUMNS]
+    return own + [name for name in names if name.startswith(SYSTEM)] if len(own) > 1 else []
 
 
 def added_columns(names: Iterable[Any], labels: tuple[str, ...]) -> list[str]:

@@ -312,12 +312,24 @@ def _is_lone_negative(value: str, counts: Counter[str]) -> bool:
 
 
 def check_one_label_each(reader: ColumnReader, name: str, options: DataOptions) -> list[Notice]:
-    """Cells hold several labels if their parts also stand alone, as 3 and 17 do beside 3,17."""
-    if not is_text(reader.cells.columns[name]) or options.task == "regression":
+    if options.task == "regression" or not (several := several_labels(reader, name)):
         return []
-    cells = texts.trimmed(reader.written(name))
+    found, hint = f"The target {name!r} {several[0]}", several[1]
+    if options.task:
+        return [Caution.SEVERAL_LABELS(f"{found} Each combination counts as a class of its own.")]
+    raise InputError(
+        f"{found} Several labels in a cell are not supported: keep one for each row, or give "
+        f"--task classification to make each combination a class.{hint}"
+    )
+
+
+def several_labels(reader: ColumnReader, name: str) -> tuple[str, str] | None:
+    """What the column has, and a hint, if parts of its cells also stand alone, as of 3,17."""
+    if not is_text(reader.cells.columns[name]):
+        return None
+    options, cells = reader.options, texts.trimmed(reader.written(name))
     if name in reader.cells.declared or not texts.any_match(cells, r"[,;|]|\d \d"):
-        return []
+        return None
     counts = value_counts(Column("category", cells))
     parts = {cell: _SEPARATOR.split(cell) for cell in counts if _SEPARATOR.search(cell)}
     several = [cell for cell, own in parts.items() if all(each in counts for each in own)]
@@ -327,19 +339,12 @@ def check_one_label_each(reader: ColumnReader, name: str, options: DataOptions) 
         several = list(parts)
     # Among decimals, few numbers are whole.
     if 2 * len(several) < len(parts) or 5 * alone < counts.total():
-        return []
+        return None
     if are_decimals and (
         options.decimal == "comma" or (not options.decimal and reader.shows_commas)
     ):
-        return []
+        return None
     example = max(several, key=counts.__getitem__)
     rows = counted(counts.total() - alone, "row")
-    found = f"The target {name!r} has several labels in {rows}, such as {example!r}."
-    if options.task:
-        return [Caution.SEVERAL_LABELS(f"{found} Each combination counts as a class of its own.")]
-    raise InputError(
-        f"{found} Several labels in a cell are not supported: keep one for each row, or give "
-        "--task classification to make each combination a class."
-        + " If these are decimals, give --decimal comma."
-        * are_decimals
-    )
+    hint = " If these are decimals, give --decimal comma." * are_decimals
+    return f"has several labels in {rows}, such as {example!r}.", hint

@@ -33,6 +33,11 @@ class Digits:
         extra = min(max(_decimals_for(width, 2) - least, 0), 2)
         return cls(least + extra if estimate.value or width > 0 else 3, 4 + extra)
 
+    @classmethod
+    def of_interval(cls, estimate: Estimate) -> "Digits":
+        """For a number on any scale."""
+        return cls(_decimals_for(estimate.high - estimate.low, 3))
+
     def __call__(self, value: float | None) -> str:
         if value is None or not math.isfinite(value):
             return MISSING
@@ -101,6 +106,10 @@ def percent(share: float) -> str:
     if 0 < share <= 0.005:
         return "<1%"
     return ">99%" if 0.995 <= share < 1 else f"{share:.0%}"
+
+
+def share(value: float) -> str:
+    return f"{value:.1%}" if math.isfinite(value) else MISSING
 
 
 def chance(probability: float) -> str:

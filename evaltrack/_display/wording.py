@@ -96,7 +96,7 @@ def setting(board: Leaderboard) -> str:
     if splits.rows.are_items and splits.rows.groups is not None:
         facts[0] += f" in {counted(len(np.unique(splits.rows.groups)), 'group')}"
     if len(labels) > 2:
-        facts.append(counted(len(labels), "class"))
+        facts.append(counted(len(labels), "ordered " * bool(scoring and scoring.order) + "class"))
     if scoring and scoring.positive is not None:
         facts.append(f"positive class '{shortened(labels[scoring.positive], 30)}'")
     if splits.rows.weights is not None:

@@ -230,7 +230,7 @@ def _with_its_columns(
 
 
 def _carried(record: Record, rows: Rows, options: ScoreOptions) -> Scoring:
-    """Its study's metric, positive class and costs, for the classes of these rows."""
+    """Its study's metric, positive class, costs and order, for the classes of these rows."""
     then, labels = record.scoring, record.splits.rows.labels
     places = [match_label(label, labels) for label in rows.labels]
     costs = None
@@ -267,6 +267,7 @@ def _notices(
         lower_is_better=False,
         higher_is_better=False,
         positive=None if positive is None else rows.labels[positive],
+        order=now.scoring.order,
     )
     try:
         earlier = Assessment(then, choose_scoring(then.splits.rows, asked, then.scoring))

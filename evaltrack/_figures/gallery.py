@@ -61,7 +61,7 @@ def own_charts(name: str, assessment: Assessment, colour: str) -> Named:
             scored_rows(assessment),
             "Confusion" if scored.rows.has_classes else "Residuals",
         )
-        yield _mistakes(f"{kind}: {name}", rows, scored, colour)
+        yield _mistakes(f"{kind}: {name}", rows, assessment.scoring.in_order(scored), colour)
         yield (
             "cost_threshold",
             cost_chart(f"Cost by threshold: {name}", rows, scored, assessment.scoring, colour),

@@ -34,6 +34,9 @@ class Estimate:
     def defined(self) -> bool:
         return math.isfinite(self.value)
 
+    def document(self) -> dict[str, Any]:
+        return {"value": self.value, "low": self.low, "high": self.high}
+
 
 def mean_of_defined(values: np.ndarray) -> float:
     defined = values[np.isfinite(values)]
@@ -104,7 +107,7 @@ def units_behind(metric: Metric, scored: Scored) -> int:
         totals, squares = (np.bincount(cells % classes, each) for each in (weights, weights**2))
         return round(min(totals[totals > 0] ** 2 / squares[totals > 0], default=1))
 
-    return scored.once((units_behind, classes, positive), count)
+    return min(scored.once((units_behind, classes, positive), count), metric.checked or len(rows))
 
 
 def most_df(metric: Metric, scored: Scored) -> float:

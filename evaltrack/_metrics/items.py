@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -29,6 +29,19 @@ _PLAIN = re.compile(
 )
 
 
+@dataclass(frozen=True)
+class Check:
+    """How people's scores have corrected a judge's, for one system."""
+
+    by: str  # the column or the feedback
+    items: int
+    units: int  # those items' groups, or themselves
+    judged: float  # the judge's own mean
+    unseen: float  # see `Metric`
+    low: float  # of the scores as they were given
+    high: float
+
+
 @dataclass(frozen=True, eq=False, kw_only=True)
 class ItemScore(RowMean):
     """Its predictions are the items' scores."""
@@ -37,6 +50,10 @@ class ItemScore(RowMean):
 
     def of_rows(self, scored: Scored) -> np.ndarray:
         return scored.y_pred
+
+    @property
+    def key(self) -> str:
+        return self.name + " by people" * bool(self.checked)
 
     def counts(self, rows: Rows) -> bool:
         return self.is_pass_fail
@@ -51,16 +68,29 @@ class ItemScore(RowMean):
 
 
 def item_score(
-    name: str, higher_is_better: bool, is_pass_fail: bool, scores: Iterable[np.ndarray]
+    name: str,
+    higher_is_better: bool,
+    is_pass_fail: bool,
+    scores: Iterable[np.ndarray],
+    checks: Sequence[Check] = (),
 ) -> ItemScore:
     """Its range is what all these systems' scores suggest."""
-    values = np.concatenate(list(scores))
+    values = np.concatenate([np.array([own.low, own.high]) for own in checks] or list(scores))
     low, high = -math.inf, math.inf
     if values.min() >= 0 and (is_pass_fail or higher_is_better) and values.max() <= 1:
         low, high = 0, 1
     elif values.min() >= 0 and not higher_is_better:
         low = 0
-    return ItemScore(name, name, higher_is_better, low, high, is_pass_fail=is_pass_fail)
+    return ItemScore(
+        name,
+        f"{name} as people would score it" if checks else name,
+        higher_is_better,
+        low,
+        high,
+        is_pass_fail=is_pass_fail and not checks,
+        checked=min((own.units for own in checks), default=0),
+        unseen=max((own.unseen for own in checks), default=0),
+    )
 
 
 def is_higher_better(name: str, is_pass_fail: bool) -> bool | None:

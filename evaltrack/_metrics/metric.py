@@ -35,6 +35,8 @@ class Metric:
     takes_weights: bool = True
     positive: int | None = None  # these two are set by `adapted`
     costs: np.ndarray | None = None
+    checked: int = 0  # of a judge's corrected scores: the fewest items or groups that people scored
+    unseen: float = 0  # and a standard error for the mistakes that those may not show
 
     is_row_mean: ClassVar[bool] = False
     root: ClassVar[int] = 1  # 2 for the square root of a mean loss
@@ -105,7 +107,8 @@ class Metric:
         if self.task in (None, rows.task):
             return None
         if rows.has_classes:
-            return "is for regression, and this target holds classes (see --task)"
+            ordered = " or --ordinal" * (self.name == "mae")
+            return f"is for regression, and this target holds classes (see --task{ordered})"
         return "is for classes, and this target holds numbers (see --task)"
 
     def why_undefined(self, scored: Scored) -> str:

@@ -8,13 +8,15 @@ from typing import Any
 import numpy as np
 
 from evaltrack._data.labels import match_label
-from evaltrack._data.rows import Rows
+from evaltrack._data.order import grown_scale, scale_of, steps_of
+from evaltrack._data.rows import NO_ANSWER, Rows
 from evaltrack._data.side_tables import read_costs
 from evaltrack._errors import InputError, suggest
 from evaltrack._metrics.decisions import Decision, LeastCost, decision_for
 from evaltrack._metrics.direction import higher_is_better_on, is_ever_defined, perfect
 from evaltrack._metrics.losses import ERROR_RATE, RMSE
 from evaltrack._metrics.metric import Metric
+from evaltrack._metrics.ordinal import ordinal_metrics
 from evaltrack._metrics.predictions import Predictions
 from evaltrack._metrics.scored import Scored
 from evaltrack._metrics.seeds import OverSeeds
@@ -37,6 +39,7 @@ class Scoring:
     costs: np.ndarray | None  # [actual, predicted]
     decision: Decision
     calibrated: bool = False
+    order: tuple[str, ...] = ()  # of ordered classes: their scale, from the lowest
 
     @classmethod
     def of(
@@ -47,15 +50,19 @@ class Scoring:
         costs: np.ndarray | None = None,
         decide: str | float | None = None,
         calibrated: bool = False,
+        order: tuple[str, ...] = (),
     ) -> "Scoring":
-        known = ({} if rows.are_items else built_in_metrics()) | {ranking.name: ranking}
+        of_steps = ordinal_metrics(steps_of(rows.labels, order)) if order else {}
+        if not isinstance(ranking, SuppliedMetric):
+            ranking = of_steps.get(ranking.name, ranking)
+        known = ({} if rows.are_items else built_in_metrics()) | of_steps | {ranking.name: ranking}
         adapted = {name: metric.adapted(rows, positive, costs) for name, metric in known.items()}
         if reason := adapted[ranking.name].unfit_for(rows):
             raise InputError(f"The metric {ranking.name} {reason}.")
         fitting = {name: metric for name, metric in adapted.items() if not metric.unfit_for(rows)}
         metric = fitting[ranking.name]
         decision = decision_for(decide, rows, metric, positive, costs)
-        return cls(metric, fitting, positive, costs, decision, calibrated)
+        return cls(metric, fitting, positive, costs, decision, calibrated, order)
 
     def values(self, scored: Scored) -> dict[str, float]:
         return {name: metric.value(scored) for name, metric in self.metrics.items()}
@@ -65,6 +72,16 @@ class Scoring:
         if predicted.seeds:
             return Predictions.over([self.decision.applied(own) for own in predicted.seeds])
         return self.decision.applied(predicted)
+
+    def in_order(self, scored: Scored) -> Scored:
+        """The same answers with the classes in their order, as a confusion matrix shows them."""
+        if not self.order:
+            return scored
+        rows, codes = scored.rows, np.argsort(steps_of(scored.rows.labels, self.order))
+        places = np.append(np.argsort(codes), NO_ANSWER)
+        labels, native = tuple(rows.labels[code] for code in codes), rows.native_labels[codes]
+        rows = replace(rows, labels=labels, native_labels=native, y_true=places[rows.y_true])
+        return Scored(rows, Predictions(places[scored.y_pred]))
 
     def over_seeds(self) -> "Scoring":
         if isinstance(self.metric, OverSeeds):
@@ -186,6 +203,8 @@ def study_scoring(rows: Rows, options: RunOptions) -> Scoring:
 def _chosen(rows: Rows, options: ScoringOptions, recorded: Scoring | None) -> Scoring:
     if not rows.has_classes and (options.costs is not None or options.decide or options.positive):
         raise InputError("--costs, --decide and --positive are about classes, not regression.")
+    if not rows.has_classes and options.is_ordinal:
+        raise InputError("--ordinal is about classes. If these are, give --task classification.")
     usual = ERROR_RATE if rows.has_classes else RMSE
     default = recorded or Scoring.of(rows, usual, _rarer(rows))
     costs = default.costs
@@ -205,7 +224,11 @@ def _chosen(rows: Rows, options: ScoringOptions, recorded: Scoring | None) -> Sc
     else:
         metric = default.metric.loaded() or usual
     positive = default.positive if options.positive is None else _positive(options.positive, rows)
-    return Scoring.of(rows, metric, positive, costs, options.decide)
+    if default.order and not options.order:
+        order = grown_scale(rows.labels, default.order)
+    else:
+        order = scale_of(rows.labels, options.order) if options.is_ordinal else ()
+    return Scoring.of(rows, metric, positive, costs, options.decide, order=order)
 
 
 def _rarer(rows: Rows) -> int | None:

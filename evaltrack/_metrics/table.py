@@ -19,6 +19,7 @@ _MODULES = {
         ["balanced_accuracy", "precision", "recall", "f1", "precision_macro"], "counts"
     ),
     **dict.fromkeys(["recall_macro", "f1_macro", "f1_weighted", "kappa", "mcc"], "counts"),
+    "weighted_kappa": "ordinal",
     **dict.fromkeys(["roc_auc", "average_precision"], "ranking"),
     **dict.fromkeys(["log_loss", "brier", "cost", "mse", "rmse", "mae"], "losses"),
     **dict.fromkeys(["r2", "correlation"], "losses"),

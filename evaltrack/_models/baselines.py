@@ -29,6 +29,7 @@ def baseline_configs(rows: Rows, scoring: Scoring, key_column: str | None) -> di
         settings["per-key"] = [fold_name(key_column)]
     if scoring.costs is not None or scoring.metric.favours_a_constant:
         settings[BEST_CONSTANT] = [scoring.metric.key, scoring.positive, scoring.costs]
+        settings[BEST_CONSTANT] += scoring.order
     return {name: digest(name, *values) for name, values in settings.items()}
 
 

@@ -2,15 +2,12 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from evaltrack._errors import InputError, refuse_first
 from evaltrack._options import values
-from evaltrack._options.declare import declarations, flag, option, switch
+from evaltrack._options.declare import declarations, option, switch
 from evaltrack._options.reading import DATA, DataOptions, ReadOptions
-
-if TYPE_CHECKING:
-    pass
 
 TRACKING = "Tracking"
 MODELS = "Models"
@@ -69,7 +66,22 @@ class TrackerOptions(StoreOptions):
 
 
 @dataclass(frozen=True, kw_only=True)
-class ScoringOptions:
+class OrderOptions:
+    ordinal: bool = switch(SCORING, "The classes are ordered: by number, or as --order lists them.")
+    order: tuple[str, ...] = option(
+        SCORING,
+        "CLASSES",
+        "The classes from the lowest to the highest, with commas or a flag for each.",
+        default=(),
+    )
+
+    @property
+    def is_ordinal(self) -> bool:
+        return self.ordinal or bool(self.order)
+
+
+@dataclass(frozen=True, kw_only=True)
+class ScoringOptions(OrderOptions):
     metric: Any = _metric(
         "The metric that ranks, tunes and is tested: a name, scikit-learn's name for a scorer, or "
         "FILE.py:NAME (default: error_rate or rmse). Of GenAI runs, a scorer's name."
@@ -135,6 +147,12 @@ class WorkOptions:
 class PairingOptions(VerdictOptions, ScoringOptions):
     against: str | None = option(CHOICE, "RUN", "Compare with this run only.")
     same_rows: bool = switch(CHOICE, "Pair runs whose data differs: the rows are the same ones.")
+    checked: str | None = option(
+        ITEMS,
+        "COL",
+        "People's scores for some random items, which correct the judge's. Of GenAI runs, their "
+        "feedback's name.",
+    )
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -167,16 +185,20 @@ class OutsideOptions(PairingOptions):
         """Refuse what bare scores cannot have, and what only they can."""
         is_bare, lack = self.foreign or is_table, "predictions, which bare scores do not have"
         reasons = {
-            f"--costs, --decide and --positive need {lack}": is_bare
-            and (self.costs is not None or self.decide or self.positive),
+            f"--costs, --decide, --positive and --ordinal need {lack}": is_bare
+            and (self.costs is not None or self.decide or self.positive or self.is_ordinal),
             f"Your own metric needs {lack}": is_bare
             and (callable(self.metric) or ".py:" in str(self.metric)),
             f"--group, --task and --blank need {lack}": is_bare and self._is_about_rows,
+            f"--checked needs {lack}": is_bare and self.checked,
             "--test-ratio goes with --scores or --foreign": self.test_ratio and not is_bare,
         }
         refuse_first(reasons)
 
     def check_own_runs(self) -> None:
+        refuse_first(
+            {"--checked goes with --items or GenAI runs. Stored items keep theirs": self.checked}
+        )
         if self._is_about_rows or self.same_judge:
             raise InputError(
                 "These runs have recorded how their rows count. --group, --task, --blank and "
@@ -293,43 +315,3 @@ class ScoreOptions(ReadOptions, VerdictOptions, ScoringOptions):
     merge_labels: bool = as_in_run("merge_labels", DATA)
     not_missing: tuple[str, ...] = as_in_run("not_missing", DATA)
     allow_changes: bool = allow_changes()
-
-
-@dataclass(frozen=True, kw_only=True)
-class PredictOptions(ReadOptions):
-    """How to read new rows, and what to find out about them."""
-
-    allow_changes: bool = allow_changes()
-    shares: bool = switch(
-        CORPUS, "Estimate each class's share of the rows, corrected for the model's confusions."
-    )
-    by: tuple[str, ...] = option(
-        CORPUS,
-        "COL",
-        "Also give the shares for each value of this column, and test their differences.",
-        default=(),
-    )
-    same_population: bool = switch(
-        CORPUS, "The coded rows were drawn at random from these, which makes the shares tighter."
-    )
-    min_accuracy: float | None = option(
-        CORPUS,
-        "X",
-        "Add the column `confident`: the rows that can be left to the model at this accuracy.",
-        values.accuracy,
-    )
-    next: int | None = option(
-        CORPUS, "N", "Write only the N rows that are most worth coding next.", values.whole(1)
-    )
-    sample: int | None = option(
-        CORPUS,
-        "N",
-        "Write only N uncoded rows, drawn at random and without the model's answers.",
-        values.whole(1),
-    )
-    seed: int = option(CORPUS, "N", "Seeds --sample (default: 0).", values.whole(0), 0)
-
-    @property
-    def questions(self) -> list[str]:
-        """The flags that ask about the rows as a corpus."""
-        return [flag(n) for n in ("shares", "min_accuracy", "next", "sample") if getattr(self, n)]

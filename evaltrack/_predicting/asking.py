@@ -20,7 +20,8 @@ from evaltrack._messages import note
 from evaltrack._metrics.predictions import Predictions
 from evaltrack._models.embedding.encoder import with_cache
 from evaltrack._models.saved import SavedModel
-from evaltrack._options.groups import PredictOptions, ScoreOptions
+from evaltrack._options.coding import PredictOptions
+from evaltrack._options.groups import ScoreOptions
 from evaltrack._options.reading import ReadOptions
 from evaltrack._predicting.seen_rows import Matches, StudyFile, study_file
 from evaltrack._record import legacy

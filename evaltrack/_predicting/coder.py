@@ -9,24 +9,23 @@ import numpy as np
 import pandas as pd
 
 from evaltrack._corpus.checked import Checked, checked_rows, is_much_revised
+from evaltrack._corpus.shares import MOST_CLASSES
 from evaltrack._data.cells import from_frame, to_column
-from evaltrack._data.columns import ColumnReader
+from evaltrack._data.columns import Column, ColumnReader
 from evaltrack._data.labels import label_stem, match_label
 from evaltrack._data.names import distinct_names, find_column, pair_columns
 from evaltrack._data.row_keys import plain_cells
 from evaltrack._data.rows import Rows, Segments
-from evaltrack._data.segments import cut_column
+from evaltrack._data.segments import parts_of
 from evaltrack._data.target import is_no_label
 from evaltrack._data.texts import Marks, trimmed
 from evaltrack._errors import InputError, examples
 from evaltrack._history.handout import Handout, Purpose, RowSet
 from evaltrack._history.identities import Identities, identities
-from evaltrack._options.groups import PredictOptions
+from evaltrack._options.coding import PredictOptions
 from evaltrack._predicting.asking import Asked, read_as_then
 from evaltrack._predicting.seen_rows import Matches, written_ids
 from evaltrack._record.record import Record
-
-_MOST_CLASSES = 200  # the resamples grow with their square
 
 
 class TypedCodes(NamedTuple):
@@ -51,9 +50,9 @@ def check_study(record: Record, options: PredictOptions) -> None:
             f"{flags[0]} is about classes, and {record.name!r} predicts numbers (regression). "
             f"If the values of {rows.target!r} are codes, run the study with --task classification."
         )
-    if options.shares and len(rows.labels) > _MOST_CLASSES:
+    if options.shares and len(rows.labels) > MOST_CLASSES:
         raise InputError(
-            f"--shares takes up to {_MOST_CLASSES} classes, and there are {len(rows.labels):,}."
+            f"--shares takes up to {MOST_CLASSES} classes, and there are {len(rows.labels):,}."
         )
 
 
@@ -69,7 +68,7 @@ class Coder:
     def __post_init__(self) -> None:
         questions, name = self.options.questions, self.record.name
         if self.asked.predicted.y_score is None and (
-            needy := set(questions) - {"--shares", "--sample"}
+            needy := set(questions) - {"--shares", "--regress", "--sample"}
         ):
             raise InputError(
                 f"{min(needy)} needs to know how sure the model is, and {name!r} gives neither "
@@ -135,15 +134,16 @@ class Coder:
             )
         return checked
 
-    def segments(self, given: str) -> Segments:
+    def column(self, given: str) -> tuple[str, Column]:
+        """One of the corpus's, with its name."""
         written = self.asked.written
         names = distinct_names(written.columns)
         name = find_column(given, names)
         cells = from_frame(written.iloc[:, [names.index(name)]].set_axis([name], axis=1), "DATA")
-        column = ColumnReader(cells, read_as_then(self.options, self.record)).infer(name)
-        if column.ambiguity:
-            raise InputError(column.ambiguity)
-        return cut_column(name, column, keep_apart=True)
+        return name, ColumnReader(cells, read_as_then(self.options, self.record)).infer(name)
+
+    def segments(self, given: str) -> Segments:
+        return parts_of(*self.column(given))
 
     def handouts(self, sheets: Mapping[Purpose, np.ndarray], run_id: str) -> Iterator[Handout]:
         """The rows at these positions, as the tracker keeps them."""

@@ -55,10 +55,10 @@ def fold_content(
     content = Content(
         tags={tags.NOTE: notes.fold_note(title, scored, scoring.metric)},
         metrics=[*_defined(scoring.values(scored)), *_defined(train, "train/")],
-        files=as_files(fold_charts(title, scored, curve, scoring.metric)),
+        files=as_files(fold_charts(title, scoring.in_order(scored), curve, scoring.metric)),
     )
     if scored.rows.has_classes:
-        content.files["confusion.csv"] = csv_bytes(confusion_table(scored))
+        content.files["confusion.csv"] = csv_bytes(confusion_table(scoring.in_order(scored)))
     if curve is not None:
         content.files[CURVE] = csv_bytes(curve)
     return content
@@ -192,7 +192,7 @@ def model_sheets(assessment: Assessment) -> dict[str, bytes]:
         "tuning_folds.csv": record.tuning and record.tuning.choices,
     }
     if scored and scored.rows.has_classes:
-        tables["confusion.csv"] = confusion_table(scored)
+        tables["confusion.csv"] = confusion_table(assessment.scoring.in_order(scored))
         tables["classes.csv"] = pd.DataFrame({"label": scored.rows.labels, **per_class(scored)})
         tables["fold_confusions.csv"] = assessment.cv and _fold_confusions(assessment.cv)
     return {name: csv_bytes(table) for name, table in tables.items() if table is not None}

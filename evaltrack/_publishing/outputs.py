@@ -1,13 +1,14 @@
 """The one guard on everything that writes a file. Found out first, and not after the work."""
 
 import os
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
 from evaltrack._errors import InputError
 from evaltrack._options.declare import declarations, flag
 from evaltrack._options.recorded import named_source
-from evaltrack._output import is_stream
+from evaltrack._output import SHARE_FILES, is_stream
 from evaltrack._tracking.address import locate
 from evaltrack._tracking.local_store import ARTIFACTS
 
@@ -22,7 +23,7 @@ def check_outputs(options: Any, *inputs: Any) -> None:
     declared = declarations(type(options))
     given = declared | declarations(type(options), "operand")
     read = [getattr(options, key) for key, each in given.items() if each.is_input]
-    read += [named_source(each)[1] for each in getattr(options, "items", ())]
+    read += [named_source(each)[1] for own in read if type(own) is tuple for each in own]
     store = None
     if hasattr(options, "tracking_uri") and getattr(options, "scores", None) is None:
         read.append(store := locate(options.tracking_uri).file)
@@ -31,6 +32,19 @@ def check_outputs(options: Any, *inputs: Any) -> None:
             if store and Path(os.path.realpath(path)).is_relative_to(store.parent / ARTIFACTS):
                 raise InputError(f"{flag(name)} would write into the store. Choose another folder.")
             check_output(flag(name), Path(path), each.endings, *read, *inputs)
+
+
+def share_files(
+    by: Sequence[str], outputs: Iterable[str | None], inputs: Iterable[Any]
+) -> dict[str, str]:
+    """Where the tables of a corpus's --by go. They are named after the first of the outputs."""
+    named = (Path(each) for each in outputs if each)
+    if not by or not (beside := next((path for path in named if not is_stream(path)), None)):
+        return {}
+    files = {name: beside.with_name(f"{beside.stem}-{name}") for name in SHARE_FILES}
+    for file in files.values():
+        check_output("--by", file, (".csv",), *inputs)
+    return {name: str(file) for name, file in files.items()}
 
 
 def check_output(option: str, file: Path, endings: tuple[str, ...], *inputs: Any) -> None:

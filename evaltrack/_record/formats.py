@@ -11,7 +11,7 @@ import pandas as pd
 
 from evaltrack._data.profile import Shift
 from evaltrack._digest import digest
-from evaltrack._metrics.items import ItemScore, item_score
+from evaltrack._metrics.items import Check, ItemScore, item_score
 from evaltrack._metrics.metric import Metric
 from evaltrack._metrics.predictions import Predictions
 from evaltrack._metrics.scoring import Scoring
@@ -32,7 +32,7 @@ from evaltrack._splits.make import DESIGNS
 from evaltrack._splits.table import Splits
 from evaltrack._warnings import Notice
 
-FORMAT = 5  # the one that is written; all earlier ones are read
+FORMAT = 6  # the one that is written; all earlier ones are read
 FACTS = "record.json"
 SPLITS = "splits.parquet"
 PREDICTIONS = "predictions.parquet"
@@ -89,6 +89,7 @@ def _facts(record: Record) -> dict[str, Any]:
         "row_history": splits.rows.history,
         "drift": [each.document() for each in record.drift],
         "costs": None if scoring.costs is None else scoring.costs.tolist(),
+        "order": scoring.order,
         "decide": scoring.decision.option,
         "calibrated": scoring.calibrated,
         "thresholds": record.thresholds and dataclasses.asdict(record.thresholds),
@@ -96,6 +97,7 @@ def _facts(record: Record) -> dict[str, Any]:
         "seed": record.seed,
         "seeds": record.seeds,
         "items": _items(record),
+        "check": record.check and dataclasses.asdict(record.check),
         "scores": score_kind,
         "sealed": record.sealed,
         "splits": {
@@ -192,12 +194,12 @@ class Decoder:
         once = {name: each[0].predicted for name, each in parts.items()}
         if seeds := [each.predicted for each in parts.get("seed", ())]:
             once["held_out"] = Predictions.over(seeds)
+        check = facts["check"] and Check(**facts["check"])
         metric: Metric
         if items := facts["items"]:
             kind = items["higher_is_better"], items["is_pass_fail"]
-            metric = item_score(
-                facts["metric"], *kind, [own.y_pred for own in seeds or [once["held_out"]]]
-            )
+            scores = [own.y_pred for own in seeds or [once["held_out"]]]
+            metric = item_score(facts["metric"], *kind, scores, [check] if check else [])
         else:
             metric = _metric(facts["metric"], facts["supplied_metric"])
         scoring = Scoring.of(
@@ -207,6 +209,7 @@ class Decoder:
             None if facts["costs"] is None else np.array(facts["costs"], float),
             facts["decide"],
             facts["calibrated"],
+            tuple(facts["order"]),
         )
         return Record(
             name=facts["name"],
@@ -234,6 +237,7 @@ class Decoder:
             seed=facts["seed"],
             seeds=tuple(facts["seeds"]),
             tally=items and Tally(**items["tally"]),
+            check=check,
             sealed=facts["sealed"],
             origin=origin,
             drift=tuple(Shift(**each) for each in facts["drift"]),

@@ -38,6 +38,8 @@ _ADDED_KEYS: dict[str, Any] = {
     "seed": None,
     "seeds": [],
     "items": None,
+    "order": [],
+    "check": None,
 }
 # The one view of an experiment in 0.1.0. The links which that release printed open it.
 FIRST_VIEW = "leaderboard"

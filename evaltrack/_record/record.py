@@ -9,6 +9,7 @@ import pandas as pd
 
 from evaltrack._data.dataset import Dataset, Kind
 from evaltrack._data.profile import Shift
+from evaltrack._metrics.items import Check
 from evaltrack._metrics.predictions import Predictions
 from evaltrack._metrics.scoring import Scoring
 from evaltrack._options.recorded import named_source
@@ -167,6 +168,7 @@ class Record:
     seed: str | None = None  # records of one name that differ in it are one model's trainings
     seeds: tuple[str, ...] = ()  # of such a model, whose predictions then have `seeds`
     tally: Tally | None = None  # of items, and of logged predictions
+    check: Check | None = None  # then its scores are corrected ones, and mean nothing singly
     traces: Traces | None = None
 
     @property

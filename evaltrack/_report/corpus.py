@@ -1,76 +1,57 @@
 """What `predict` found out about a corpus: its analyses, as JSON, as a summary and as a page."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 from evaltrack._analyses.coding import BlankRows, LeftToModel, RowsToCode
-from evaltrack._analyses.corpus import OfCorpus, for_terminal
 from evaltrack._analyses.drift import CorpusDrift
-from evaltrack._analyses.shares import ClassShares
-from evaltrack._display.blocks import Code, aside
+from evaltrack._analyses.predicted_shares import PredictedShares
+from evaltrack._analyses.regression import CodeRegression
 from evaltrack._display.wording import history_text
 from evaltrack._predicting.coder import Coder
+from evaltrack._predicting.sample import sampled_corpus
 from evaltrack._report.methods import data, models
-from evaltrack._report.methods.references import with_references
-from evaltrack._report.page import render
-from evaltrack._version import __version__
+from evaltrack._report.table import TableReport
 from evaltrack._warnings import Caution
 from evaltrack._words import counted
 
 
-class CorpusReport:
-    """The analyses that `predict` was asked for, over which its outputs loop."""
+class CorpusReport(TableReport):
+    """The analyses that `predict` was asked for, of the corpus named `source`."""
 
-    def __init__(self, coder: Coder, share_files: Sequence[str]) -> None:
-        self.coder, options = coder, coder.options
-        self.shares = ClassShares(coder, share_files) if options.shares else None
+    def __init__(self, coder: Coder, share_files: Sequence[str], source: str, command: str) -> None:
+        self.coder, self.source, options, record = coder, source, coder.options, coder.record
+        self.shares = PredictedShares(coder, share_files) if options.shares else None
         self.left = LeftToModel(coder, options.min_accuracy) if options.min_accuracy else None
         self.to_code = RowsToCode(coder) if options.next or options.sample else None
-        asked = filter(None, [self.shares, self.left, self.to_code])
-        self.analyses: list[OfCorpus] = [BlankRows(coder), *asked, CorpusDrift(coder)]
-        self.sheets = {key: own for each in self.analyses for key, own in each.sheets().items()}
-        self.notices = list(dict.fromkeys(n for each in self.analyses for n in each.notices()))
+        regression = CodeRegression(sampled_corpus(coder), options) if options.regress else None
+        asked = filter(None, [self.shares, regression, self.left, self.to_code])
+        self._has_estimates = bool(self.shares or regression or self.left)
+        analyses = [BlankRows(coder), *asked, CorpusDrift(coder)]
+        super().__init__(f"{source}, coded by {record.name}", self._history(), analyses, command)
+        own = filter(None, [self.left, self.to_code])
+        self.sheets = {key: rows for each in own for key, rows in each.sheets().items()}
         if self.sheets and coder.row_identities is None:
             message = (
                 "These rows are no table, so a later study will not know them again. Mark those "
                 "that a model chose with train_only."
             )
             self.notices.append(Caution.UNRECORDED_ROWS(message))
+        if record.origin:
+            self.made_by = f"Made from the MLflow run {record.origin.run_id}, by:"
 
     def document(self) -> dict[str, Any]:
-        keys = {key: value for each in self.analyses for key, value in each.document().items()}
-        warnings = [notice.document() for notice in self.notices]
-        return keys | {"row_history": self.coder.record.splits.rows.history, "warnings": warnings}
+        return super().document() | {"row_history": self.coder.record.splits.rows.history}
 
-    def summary(self) -> str:
-        paragraphs = [text for each in self.analyses for text in each.summary()]
-        closing = [self._history()] * bool(self.shares or self.left) + list(map(str, self.notices))
-        return "\n\n".join(filter(None, [*paragraphs, *map(for_terminal, closing)]))
-
-    def html(self, source: str, command: str) -> str:
-        """The page of the corpus named `source`, which `command` makes."""
-        record = self.coder.record
-        assert record.origin is not None
-        paragraphs = [self._study(source), *(each.methods() for each in self.analyses)]
-        paragraphs.append([f"The analysis was made with evaltrack {__version__}."])
-        return render(
-            "report.html",
-            title=source,
-            heading=f"{source}, coded by {record.name}",
-            setting=self._history(),
-            report=None,
-            notices=self.notices,
-            blocks=[block for each in self.analyses for block in each.section(None)],
-            methods=with_references(paragraphs),
-            ending=[aside(f"Made from the MLflow run {record.origin.run_id}, by:"), Code(command)],
-        )
+    def methods(self) -> list[Iterable[str]]:
+        return [self._study(self.source), *super().methods()]
 
     def _history(self) -> str:
         counts = self.coder.record.splits.rows.history
         text = history_text(counts)
         if self.shares and counts["revised"]:
             text += " So do the shares, while `final` has the new labels."
-        return text and f"In the model's study: {text}"
+        return f"In the model's study: {text}" if text and self._has_estimates else ""
 
     def _study(self, source: str) -> Iterator[str]:
         record, rows = self.coder.record, self.coder.record.splits.rows

@@ -2,14 +2,11 @@
 
 import dataclasses
 import json
-import math
 import os
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, TypeVar
-
-import numpy as np
 
 from evaltrack._analyses.analysis import OfModels
 from evaltrack._analyses.best import BestSet
@@ -18,6 +15,7 @@ from evaltrack._analyses.details import ModelDetails, ScoreQuality
 from evaltrack._analyses.drift import Drift
 from evaltrack._analyses.forecast import MoreData
 from evaltrack._analyses.items import DifferingItems, OtherScorers
+from evaltrack._analyses.judge import CheckedJudge
 from evaltrack._analyses.labels import LabelsToCheck
 from evaltrack._analyses.mistakes import Disagreement, Mistakes
 from evaltrack._analyses.pairs import Pairs
@@ -30,6 +28,7 @@ from evaltrack._display import tables
 from evaltrack._display.leaderboard import Leaderboard
 from evaltrack._display.text import markdown
 from evaltrack._report import advice
+from evaltrack._report.strict import strict
 from evaltrack._spreadsheet import csv_bytes
 from evaltrack._warnings import Notice
 
@@ -43,6 +42,7 @@ ANALYSES: tuple[type[OfModels], ...] = (
     BestSet,
     Pairs,
     Seeds,
+    CheckedJudge,
     OtherScorers,
     Datasets,
     BySegment,
@@ -115,7 +115,7 @@ class Report:
         content["warnings"] = [notice.document() for notice in self.notices]
         if comparison.gate:
             content["gate"] = dataclasses.asdict(comparison.gate)
-        return dict(_strict(content))
+        return dict(strict(content))
 
     def files(self) -> dict[str, bytes]:
         """The tables and figures that its run keeps, by their paths among the artifacts."""
@@ -131,14 +131,3 @@ class Report:
             files |= {name: csv_bytes(own) for name, own in each.files().items()}
             files |= {f"figures/{name}.svg": own.svg for name, own in each.pictures.items()}
         return files
-
-
-def _strict(value: Any) -> Any:
-    """Plain Python values, with None for an undefined number."""
-    if isinstance(value, np.ndarray | np.generic):
-        return _strict(value.tolist())
-    if isinstance(value, dict):
-        return {key: _strict(item) for key, item in value.items()}
-    if isinstance(value, list):
-        return [_strict(item) for item in value]
-    return None if isinstance(value, float) and not math.isfinite(value) else value

@@ -140,6 +140,8 @@ def _by_guard(
 ) -> Comparison:
     higher, lower = side == "higher", side == "lower"
     own = dataclasses.replace(options, metric=name, rope=None)
+    if name != options.metric:  # people checked only the scorer that ranks
+        own = dataclasses.replace(own, checked=None)
     try:
         return compare(dataclasses.replace(own, higher_is_better=higher, lower_is_better=lower))
     except InputError as error:
@@ -195,9 +197,10 @@ def _by_its_study(tracker: Tracker, against: StoredRun, options: PairingOptions)
     if positive is None and then.scoring.positive is not None:
         positive = then.splits.rows.labels[then.scoring.positive]
     is_known = positive is not None and match_label(positive, scored.splits.rows.labels) is not None
-    return dataclasses.replace(
-        options, metric=metric, positive=positive if is_known else options.positive
-    )
+    positive, order = positive if is_known else options.positive, then.scoring.order
+    if options.order or scored.scoring.order:
+        order = options.order
+    return dataclasses.replace(options, metric=metric, positive=positive, order=order)
 
 
 def _require_new_rows(run: StoredRun, comparison: Comparison) -> None:

@@ -131,11 +131,12 @@ def _with_history(comparison: Comparison, looks: Looks | None, runs: list[Stored
 
 
 def scoring_of(records: Sequence[Record], options: PairingOptions) -> Scoring:
-    """What the options leave open is as the first run had it; costs, as any run had them."""
+    """What the options leave open is as the first run had it; costs and order, as any had."""
     if records[0].splits.rows.are_items:
         return item_scoring(records, options)
     costs = next((r.scoring.costs for r in records if r.scoring.costs is not None), None)
-    recorded = dataclasses.replace(records[0].scoring, costs=costs)
+    order = next((r.scoring.order for r in records if r.scoring.order), ())
+    recorded = dataclasses.replace(records[0].scoring, costs=costs, order=order)
     return choose_scoring(records[0].splits.rows, options, recorded)
 
 
@@ -146,6 +147,7 @@ def item_scoring(records: Sequence[Record], options: PairingOptions) -> Scoring:
         options.metric not in (None, then.name)
         or options.decide
         or options.positive
+        or options.is_ordinal
         or options.costs is not None
     ):
         raise InputError(
@@ -156,7 +158,8 @@ def item_scoring(records: Sequence[Record], options: PairingOptions) -> Scoring:
     own = [each.scoring.metric for each in records]
     is_pass_fail = all(isinstance(each, ItemScore) and each.is_pass_fail for each in own)
     scores = (s.y_pred for r in records if r.held_out for s in r.held_out.seeds or [r.held_out])
-    return Scoring.of(rows, item_score(then.name, higher, is_pass_fail, scores))
+    checks = [each.check for each in records if each.check]
+    return Scoring.of(rows, item_score(then.name, higher, is_pass_fail, scores, checks))
 
 
 def metric_notices(first: Record, scoring: Scoring, options: ScoringOptions) -> list[Notice]:

@@ -96,7 +96,7 @@ def prepare(
     """The study that the options ask for. Without a `store`, the data has no past."""
     dataset = load_dataset(data, y, options)
     if (answers := answer_columns(dataset)) and not options.feature:
-        note(f"Leaving out the columns that `predict` added: {examples(answers)}.")
+        note(f"Leaving out the columns that evaltrack added: {examples(answers)}.")
         options = dataclasses.replace(options, drop=(*options.drop, *answers))
         dataset = load_dataset(data, y, options)
     if store and options.splits_from:

@@ -53,9 +53,8 @@ def same_scoring(record: Record, options: RefitOptions) -> Scoring:
             f"The study was ranked by {then.metric.name}, and a refit needs that metric as it "
             f"was. Give {f'--metric {shlex.quote(source)}' if source else 'it as `metric`'}."
         )
-    return Scoring.of(
-        record.splits.rows, metric, then.positive, then.costs, then.decision.option, then.calibrated
-    )
+    settings = then.positive, then.costs, then.decision.option, then.calibrated, then.order
+    return Scoring.of(record.splits.rows, metric, *settings)
 
 
 def _drawn(arguments: Sequence[Searched]) -> list[list[object]]:

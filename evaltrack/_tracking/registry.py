@@ -160,7 +160,10 @@ def require_saved(tracker: Tracker, run: StoredRun) -> None:
     if run.is_baseline:
         raise InputError(f"The run {run} is a baseline, which is never saved.")
     if tags.SAVED not in run.tags and run.is_import:
-        raise InputError(f"The run {run} holds results that were made elsewhere, and no model.")
+        raise InputError(
+            f"The run {run} holds results that were made elsewhere, and no model. For the shares "
+            "of a column that a machine has coded, use `evaltrack estimate`."
+        )
     if tags.SAVED not in run.tags:
         spends = "" if tags.LOOKED in run.tags else " (which opens a sealed held-out set)"
         raise InputError(

@@ -31,6 +31,8 @@ class Answer:
     session: str | None
     expected: dict[str, str]  # a hash of each expectation
     values: dict[str, list[Any]]  # by scorer
+    by_machine: dict[str, list[Any]]  # the same as it was before people overrode it
+    by_people: dict[str, list[Any]]
     judges: dict[str, str]  # by scorer: what it was, where this run gave the feedback
     errors: set[str]  # the names, and the `judges`, of the scorers that failed
     has_crashed: bool
@@ -63,13 +65,20 @@ def rows_given(tracker: Tracker, run: StoredRun) -> int:
 
 
 def _answer(trace: Any, run_id: str) -> Answer:
-    own, by_hand = defaultdict[str, list[Any]](list), defaultdict[str, list[Any]](list)
+    own, by_hand, by_machine, by_people = (defaultdict[str, list[Any]](list) for _ in range(4))
     judges, errors, expected = dict[str, str](), set[str](), {}
     for each in trace.info.assessments:
         facts = each.metadata or {}
         # A trace may have been scored by several runs, and people may have added to that.
         run = each.run_id or facts.get(_RUN)
-        if each.valid is False or run not in (None, run_id):
+        if run not in (None, run_id):
+            continue
+        if isinstance(each, Feedback) and each.error is None and each.value is not None:
+            if not (each.overrides or each.source.source_type == "HUMAN"):
+                by_machine[each.name].append(each.value)
+            elif each.valid is not False:
+                by_people[each.name].append(each.value)
+        if each.valid is False:
             continue
         if isinstance(each, Expectation):
             expected[each.name] = digest(json.dumps(each.value, sort_keys=True, default=str))
@@ -90,6 +99,8 @@ def _answer(trace: Any, run_id: str) -> Answer:
         trace.info.trace_metadata.get(_SESSION),
         expected,
         by_hand | own,
+        by_machine,
+        by_people,
         judges,
         errors,
         trace.info.state.name == "ERROR",

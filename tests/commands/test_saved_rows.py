@@ -21,7 +21,7 @@ from sklearn.preprocessing import FunctionTransformer, OneHotEncoder
 from support import QUICK, artifact, by_name, cli, process
 
 import evaltrack
-from evaltrack._options.groups import PredictOptions
+from evaltrack._options.coding import PredictOptions
 from evaltrack._record.legacy import rows_without_intake
 
 ROWS = 90

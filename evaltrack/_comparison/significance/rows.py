@@ -54,7 +54,7 @@ class RowsTest(DecidingTest):
         step, largest = scored.once((_steps, metric), lambda: _steps(metric, scored))
         if not d.varies(magnitude):
             step = metric.reach(magnitude) / units_behind(metric, scored)
-        found = d.test(unless_rounding(gap, magnitude), alpha, FEW_ROWS * step)
+        found = d.test(unless_rounding(gap, magnitude), alpha, max(FEW_ROWS * step, metric.unseen))
         if found.standard_error > 0:
             error = max(found.standard_error, FEW_ROWS * largest)
             found = student(found.difference, error, min(found.df, most_df(metric, scored)), alpha)

@@ -64,6 +64,23 @@ class _Run:
         }
         return {name: own for name, own in found.items() if np.isfinite(own).any()}
 
+    def lines(self, way: str, scorer: str, checked: str | None) -> pd.DataFrame:
+        judge, people = self._checked(scorer, checked) if checked else (self.scores[scorer], np.nan)
+        place = {"system": self.member.name, "repeat": self.member.seed or ""}
+        return pd.DataFrame({"item": self.ids[way], "score": judge, "people": people, **place})
+
+    def _checked(self, scorer: str, feedback: str) -> tuple[np.ndarray, np.ndarray]:
+        """The judge's own scores, and people's. Under one name, their sources tell them apart."""
+        of_people = (own.by_people if scorer == feedback else own.values for own in self.answers)
+        people = np.array([_score(own.get(feedback, ())) for own in of_people])
+        if np.isnan(people).all():
+            names = {name for own in self.answers for name in own.by_people}
+            raise InputError(
+                f"The run {self.member.run} has no score from people called {feedback!r}. "
+                + (suggest(feedback, sorted(names)) if names else "Each run needs some.")
+            )
+        return np.array([_score(own.by_machine.get(scorer, ())) for own in self.answers]), people
+
     def judges(self, scorer: str) -> set[str]:
         return {own.judges[scorer] for own in self.answers if scorer in own.judges}
 
@@ -134,19 +151,26 @@ class GenAI(Evaluations):
         return min(
             self._scorers,
             key=lambda name: (
-                name in but,
+                name in but or self._is_only_by_people(name, options),
                 not _MAIN_SCORER.fullmatch(name),
                 not all(is_zero_one(np.nan_to_num(run.scores[name])) for run in runs),
                 not is_higher_better(name, False),
             ),
         )
 
+    def _is_only_by_people(self, name: str, options: CompareOptions) -> bool:
+        answers = self._runs[0].answers
+        return name == options.checked and not all(name in own.by_machine for own in answers)
+
     @property
     def _scorers(self) -> list[str]:
         return [n for n in self._runs[0].scores if all(n in run.scores for run in self._runs)]
 
     def for_gate(self, options: CompareOptions, guards: Sequence[str]) -> CompareOptions:
-        scorer, others = self.ranking_scorer(options, guards), set(self._scorers) - set(guards)
+        scorer, others = (
+            self.ranking_scorer(options, guards),
+            set(self._scorers) - {*guards, options.checked},
+        )
         if options.metric is None and len(others) > 1 and not _MAIN_SCORER.fullmatch(scorer):
             raise InputError(
                 f"Name the scorer that decides, with --metric: {examples(sorted(others))}."
@@ -170,8 +194,8 @@ class GenAI(Evaluations):
         if not alone:
             items.require_rule_if_it_matters(options)
         comparison = compared(records, options, self.against, "").warned(*notices)
-        others = () if alone else (name for name in self._scorers if name != scorer)
-        return self._with_others(comparison, others, options)
+        others = () if alone else (n for n in self._scorers if n not in (scorer, options.checked))
+        return self._with_others(comparison, others, dataclasses.replace(options, checked=None))
 
     def _with_others(self, main: Comparison, scorers: Any, options: CompareOptions) -> Comparison:
         beside, notices = [], []
@@ -201,12 +225,9 @@ class GenAI(Evaluations):
                 "same `inputs`, with what differs between them in `predict_fn`."
             )
         notices = list(self._differences(scorer, way, options))
-        lines = pd.concat(
-            pd.DataFrame({"item": run.ids[way], "score": run.scores[scorer]}).assign(
-                system=run.member.name, repeat=run.member.seed or ""
-            )
-            for run in runs
-        ).reset_index(drop=True)
+        lines = pd.concat(run.lines(way, scorer, options.checked) for run in runs).reset_index(
+            drop=True
+        )
         group = options.group or (_SESSION if self._has_sessions else None)
         about = {name: self._column(name) for name in filter(None, [group, *options.by])}
         if group and options.group is None:  # each run has sessions of its own
@@ -224,6 +245,7 @@ class GenAI(Evaluations):
             {n: own[asked].reset_index(drop=True).reindex(lines.index) for n, own in about.items()},
             {"group": group} if group else {},
             options.by,
+            people=lines["people"].to_numpy(float),
             has_seeds=True,
             has_failures=True,
         ), notices

@@ -20,8 +20,9 @@ from evaltrack._data.rows import Rows
 from evaltrack._data.segments import cut_column
 from evaltrack._digest import digest
 from evaltrack._errors import InputError, examples, refuse_first
+from evaltrack._external.items.checked import CheckedScores, corrected
 from evaltrack._messages import note
-from evaltrack._metrics.items import is_higher_better, item_score
+from evaltrack._metrics.items import Check, is_higher_better, item_score
 from evaltrack._metrics.predictions import Predictions
 from evaltrack._metrics.scoring import Scoring
 from evaltrack._options.groups import CompareOptions
@@ -51,6 +52,7 @@ class ItemScores:
     by: tuple[str, ...] = ()
     source: str | None = None
     questions: str = ""  # the column of `about` that has them, or their hashes
+    people: np.ndarray | None = None  # for each line: their score, or NaN
     has_seeds: bool = False  # the repeats are known to be trainings
     has_failures: bool = False  # a line with no score is one on which the scorer failed
 
@@ -71,9 +73,9 @@ class ItemScores:
         """One for each system, on the items that they all have."""
         refuse_first(
             {
-                "--costs, --decide, --positive and --task need predictions, which scores of items "
-                "are not": options.costs is not None
-                or any((options.decide, options.positive, options.task))
+                "--costs, --decide, --positive, --ordinal and --task need predictions, which "
+                "scores of items are not": options.costs is not None
+                or any((options.decide, options.positive, options.task, options.is_ordinal))
             }
         )
         higher = self.direction(options.direction)
@@ -90,12 +92,12 @@ class ItemScores:
         rows = self._rows(shared, options)
         seeds = self._seeds(shared, means, blank)
         scores = [*means[:, shared], *(table.ravel() for _, table in seeds.values())]
-        metric = item_score(
-            self.name, higher, self.is_pass_fail and bool(seeds or is_zero_one(*scores)), scores
-        )
+        found, checks = self._corrected(means[:, shared], shared, blank, rows, options.checked)
+        is_pass_fail = self.is_pass_fail and bool(seeds or is_zero_one(*scores))
+        metric = item_score(self.name, higher, is_pass_fail, scores, checks)
         roles = {"group": rows.groups, "weight": rows.weights}
         hashes = {role: digest(own) for role, own in roles.items() if own is not None}
-        hashes |= self._identity(shared, means)
+        hashes |= self._identity(shared, means) | ({"checked": ""} if checks else {})
         fingerprint = digest("items", np.asarray(rows.ids).tolist(), hashes)
         like = Record(
             name="",
@@ -110,6 +112,8 @@ class ItemScores:
         records = []
         for number, name in enumerate(self._systems[1]):
             names, own = seeds.get(number, ((), means[number, shared][None]))
+            if checks:  # the seeds lie as far apart as the judge has them
+                own = own - own.mean(axis=0) + found[number]
             answers = [Predictions(line) for line in own]
             records.append(
                 dataclasses.replace(
@@ -119,10 +123,23 @@ class ItemScores:
                     held_out=Predictions.over(answers) if names else answers[0],
                     seeds=names,
                     tally=tallies[number],
+                    check=checks[number] if checks else None,
                     notices=notices,
                 )
             )
         return records
+
+    def _corrected(
+        self, means: np.ndarray, shared: np.ndarray, blank: float | None, rows: Rows, by: str | None
+    ) -> tuple[np.ndarray, list[Check]]:
+        if self.people is None or by is None:
+            return means, []
+        shape, judge = (len(means), len(self._items[1])), self._scores(blank)
+        people, there = (
+            _cell_means(self._systems[0], self._items[0], own, shape)[:, shared]
+            for own in np.where(np.isfinite(self.people + judge), [self.people, judge], np.nan)
+        )
+        return corrected(CheckedScores(means, people, there), self._systems[1], rows, by)
 
     def require_rule_if_it_matters(self, options: CompareOptions) -> None:
         """Ask for --blank if a winner would fall behind, were its failed rows counted."""

@@ -2,7 +2,7 @@
 
 import json
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -72,7 +72,12 @@ def read_items(options: CompareOptions) -> ItemScores:
         raise InputError(f"The files hold different scores, {examples(sorted(scores))}.")
     lines = pd.concat([own.lines for own in tables], ignore_index=True)
     about = pd.concat([own.about for own in tables], ignore_index=True)
+    people = lines.pop("people").to_numpy() if options.checked else None
     _check(lines, about, tables[0].score, options)
+    if people is not None:
+        _refuse_marks(
+            pd.Series(people), str(options.checked), lambda _: str(options.checked), options
+        )
     given = {role: own for role, own in _roles(options).items() if own and role != "id"}
     file = sources[0][1] if len(sources) == 1 and is_named(sources[0][1]) else None
     return ItemScores(
@@ -84,6 +89,7 @@ def read_items(options: CompareOptions) -> ItemScores:
         options.by,
         file and absolute_source(file),
         questions=_QUESTIONS,
+        people=people,
         has_seeds=any(word in fold_name(options.repeat) for word in ("seed", "randomstate")),
         has_failures=options.repeat is not None,  # or an item's other repeats would hide them
     )
@@ -157,7 +163,16 @@ class _Reader:
             name = self.find(options.value or options.metric or self._only_score())
             lines = lines.assign(score=self.scores(name), **({"system": system} if system else {}))
             self._refuse_duplicates(lines[kept].drop(columns="score"))
+            if options.checked:
+                if (people := self.find(options.checked)) == name:
+                    raise InputError("--value and --checked must be two different columns.")
+                lines = lines.assign(people=self.scores(people))
             return _Table(name, lines[kept], about[kept])
+        if options.checked:
+            raise InputError(
+                "People score each system's answer, so --checked needs a long table, with --system "
+                "and --value, or a file for each system."
+            )
         if options.value is not None:
             raise InputError("--value needs --system, or an --items file for each system.")
         self._refuse_duplicates(lines[kept])
@@ -273,7 +288,19 @@ def _check(lines: pd.DataFrame, about: pd.DataFrame, score: str, options: Compar
             "The same id stands for different questions. To pair them by the question itself, "
             f"give its column as --id: `question`, or the harness's {_HARNESS_HASH}."
         )
-    counts = lines["score"].value_counts().sort_index()
+
+    def column_with(mark: float) -> str:
+        return str(
+            options.value or options.metric or lines["system"][lines["score"] == mark].iloc[0]
+        )
+
+    _refuse_marks(lines["score"], score, column_with, options)
+
+
+def _refuse_marks(
+    scores: pd.Series, score: str, column_with: Callable[[float], str], options: CompareOptions
+) -> None:
+    counts = scores.value_counts().sort_index()
     if counts.empty:
         raise InputError(f"No line has a {score!r}.")
     # A code for an error, such as −1 or 999, lies alone at one end of the scale.
@@ -283,7 +310,5 @@ def _check(lines: pd.DataFrame, about: pd.DataFrame, score: str, options: Compar
             continue
         reach = max(rest.max() - rest.min(), _SHORTEST_SCALE)
         if mark < 0 <= rest.min() or not rest.min() - reach <= mark <= rest.max() + 2 * reach:
-            column = (
-                options.value or options.metric or lines["system"][lines["score"] == mark].iloc[0]
-            )
+            column = column_with(mark)
             ask_about(repr(score), column, str(spell(mark)), counts.iloc[end], options.not_missing)

@@ -76,6 +76,8 @@ class LoggedPredictions(Evaluations):
             raise InputError(
                 "--blank wrong and --group are not for logged predictions, which take `groups`."
             )
+        if options.checked:
+            raise InputError("--checked is for a judge's scores, and not for logged predictions.")
         records = self._records(options)
         like = records[0]
         for name, config in baseline_configs(like.splits.rows, like.scoring, None).items():

@@ -38,6 +38,11 @@ def _ranking(board: Leaderboard, splits: Splits) -> Iterator[str]:
     rest = ", against all others" * (len(splits.rows.labels) > 2)
     about = "" if positive is None else f" (positive class: {splits.rows.labels[positive]}{rest})"
     yield f"Models were ranked by {metric.title}{about}, {how}."
+    if order := board.scoring.order:
+        yield (
+            f"The classes were taken as ordered ({listed(order, ALL)}), one step apart, and kappa "
+            "was weighted quadratically (Cohen, 1968)."
+        )
     deciders, ways = board.comparison.deciders, defaultdict(list)
     for name, own in deciders.items():
         ways[own.decision_sentence].append(name)

@@ -22,6 +22,24 @@ _WORKS = {
     "Journal of Machine Learning Research, 18(77), 1–36.",
     "Clopper and Pearson, 1934": "Clopper, C. J., and Pearson, E. S. (1934). The use of confidence "
     "or fiducial limits illustrated in the case of the binomial. Biometrika, 26(4), 404–413.",
+    "Angelopoulos, Duchi and Zrnic, 2023": "Angelopoulos, A. N., Duchi, J. C., and Zrnic, T. "
+    "(2023). PPI++: efficient prediction-powered inference. arXiv:2311.01453.",
+    "Bell and McCaffrey, 2002": "Bell, R. M., and McCaffrey, D. F. (2002). Bias reduction in "
+    "standard errors for linear regression with multi-stage samples. Survey Methodology, 28(2), "
+    "169–181.",
+    "Calderon et al., 2025": "Calderon, N., Reichart, R., and Dror, R. (2025). The alternative "
+    "annotator test for LLM-as-a-judge: how to statistically justify replacing human annotators "
+    "with LLMs. arXiv:2501.10970.",
+    "Cohen, 1960": "Cohen, J. (1960). A coefficient of agreement for nominal scales. Educational "
+    "and Psychological Measurement, 20(1), 37–46.",
+    "Cohen, 1968": "Cohen, J. (1968). Weighted kappa: nominal scale agreement with provision for "
+    "scaled disagreement or partial credit. Psychological Bulletin, 70(4), 213–220.",
+    "Egami et al., 2023": "Egami, N., Hinck, M., Stewart, B. M., and Wei, H. (2023). Using "
+    "imperfect surrogates for downstream inference: design-based supervised learning for social "
+    "science applications of large language models. Advances in Neural Information Processing "
+    "Systems, 36.",
+    "Krippendorff, 2004": "Krippendorff, K. (2004). Content Analysis: An Introduction to Its "
+    "Methodology (2nd ed.). Sage.",
     "Clark, 1973": "Clark, H. H. (1973). The language-as-fixed-effect fallacy: a critique of "
     "language statistics in psychological research. Journal of Verbal Learning and Verbal "
     "Behavior, 12(4), 335–359.",

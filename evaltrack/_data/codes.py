@@ -1,0 +1,196 @@
+"""Several columns of codes, from people and from machines, read as one set of classes."""
+
+import dataclasses
+from collections import Counter, defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from evaltrack import _limits
+from evaltrack._data.cells import spell
+from evaltrack._data.columns import Column, ColumnReader
+from evaltrack._data.labels import label_number, label_stem, ordered_labels
+from evaltrack._data.names import find_column
+from evaltrack._data.numbers import MISSING
+from evaltrack._data.order import listed_classes, numbers_of, scale_of
+from evaltrack._data.rows import NO_ANSWER
+from evaltrack._data.side_tables import as_written
+from evaltrack._data.sources import read_source, source_name
+from evaltrack._data.target import refuse_marks, several_labels
+from evaltrack._data.texts import Marks, any_match, canonical_text
+from evaltrack._errors import InputError, examples
+from evaltrack._messages import note
+from evaltrack._options.coding import CodeOptions
+from evaltrack._words import counted
+
+EMPTY = -2  # among codes, beside NO_ANSWER for one that is no class
+_TRUTHS = {"True": "1", "False": "0"}
+_LONGEST_CLASS, _MOST_UNSEEN = 40, 50  # of those that only a machine gave
+
+
+class CodedSheet:
+    """A file or a DataFrame, whose columns are read as they are asked for."""
+
+    def __init__(self, data: Any, options: CodeOptions) -> None:
+        if isinstance(data, pd.DataFrame) and all(data.index.names):
+            data = data.reset_index(allow_duplicates=True)
+        self.name, self.options = source_name(data), options
+        self.cells = read_source(data, options)
+        self._reader = ColumnReader(self.cells, options)
+        for line in self.cells.notes:
+            note(line)
+
+    def __len__(self) -> int:
+        return len(self.cells)
+
+    @property
+    def names(self) -> list[str]:
+        return list(self.cells.columns)
+
+    @cached_property
+    def written(self) -> pd.DataFrame:
+        return as_written(self.cells)
+
+    def find(self, given: str) -> str:
+        return find_column(given, self.names)
+
+    def column(self, given: str) -> Column:
+        return self._reader.infer(self.find(given))
+
+    def keys(self, given: str, among: np.ndarray | bool = True) -> pd.Series:
+        """A column of names, such as ids or coders. It must be filled in `among` those rows."""
+        self._reader.unmarked.add(name := self.find(given))
+        keys = self._reader.read_as(name, "category").values.to_pandas().astype(object)
+        if len(empty := np.flatnonzero(keys.isna() & among)):
+            raise InputError(
+                f"{name!r} is empty in {counted(len(empty), 'line')} of {self.cells.source}, first "
+                f"in data row {empty[0] + 1:,}. Fill it in."
+            )
+        return keys
+
+    def ids(self, given: str, advice: str = "Give each row an id of its own.") -> pd.Series:
+        if len(twice := (ids := self.keys(given))[ids.duplicated()].unique()):
+            raise InputError(
+                f"In {self.cells.source}, several lines have the {given} {examples(twice, 3)}. "
+                f"{advice}"
+            )
+        return ids
+
+    def words(self, name: str) -> pd.Series:
+        """The cells as canonical text, with one spelling for each number."""
+        reader, column = self._reader, self._reader.infer(name)
+        real = Marks(name, self.options.not_missing).found_in(self.cells.columns[name])
+        is_plain = name not in reader.units and name not in self.cells.codes
+        if column.kind != "number" or not is_plain or column.missing()[real].any():
+            column = reader.read_as(name, "category")
+        return canonical_text(column.arrow()).to_pandas().astype(object)
+
+    def codes(self, name: str) -> pd.Series:
+        """`words`, of a column that must hold one code in a cell."""
+        found = several_labels(self._reader, name)
+        if any_match(canonical_text(self._reader.written(name)), r"^\[.+,.+\]$"):
+            found = "has lists of labels.", ""
+        if found:
+            raise InputError(
+                f"The column {name!r} {found[0]} Several labels in a cell are not supported: keep "
+                f"one for each row, or make a column of yes and no for each label.{found[1]}"
+            )
+        return self.words(name)
+
+
+@dataclass(frozen=True)
+class Codebook:
+    """The classes, in their order, and the class of each word that was written."""
+
+    labels: tuple[str, ...]
+    is_ordinal: bool
+    _codes: dict[str, int] = dataclasses.field(repr=False)
+
+    @classmethod
+    def of(
+        cls, sheet: CodedSheet, name: str, people: pd.Series, machines: Iterable[pd.Series]
+    ) -> "Codebook":
+        """`name` is that of the people's column, for messages."""
+        options, by_people = sheet.options, Counter(people.value_counts().to_dict())
+        by_machine = sum(
+            (Counter(own.value_counts().to_dict()) for own in machines), Counter[str]()
+        )
+        blank = {word for word in by_machine if word.lower() in MISSING and word not in by_people}
+        spelt = _spellings(by_people, [w for w in by_machine if w not in blank], options)
+        known, others = Counter[str](), Counter[str]()
+        for word, label in spelt.items():
+            known[label] += by_people[word]
+            others[label] += by_machine[word]
+        known += _unseen_classes(+known, others, options)
+        if len(known) > _limits.CLASSES:
+            raise InputError(
+                f"There are {len(known):,} different codes; the limit is {_limits.CLASSES:,}."
+            )
+        refuse_marks(name, sheet.cells.source, known, (*options.not_missing, *_listed(options)))
+        labels = tuple(ordered_labels(known))
+        labels = scale_of(labels, options.order) if options.is_ordinal else labels
+        places = {label: code for code, label in enumerate(labels)}
+        codes = {word: places.get(label, NO_ANSWER) for word, label in spelt.items()}
+        return cls(labels, options.is_ordinal, codes)
+
+    def codes(self, words: pd.Series) -> np.ndarray:
+        places, distinct = pd.factorize(words)
+        return np.array([*(self._codes.get(word, EMPTY) for word in distinct), EMPTY])[places]
+
+    def answers(self, name: str, words: pd.Series, coded: np.ndarray) -> np.ndarray:
+        """A machine's codes. `coded` has people's."""
+        if not np.isin(answers := self.codes(words), coded).any():
+            theirs = examples(self.labels[code] for code in np.unique(coded))
+            raise InputError(
+                f"{name!r} has none of the people's codes ({theirs}), but "
+                f"{examples(words.dropna().unique(), 3) or 'nothing'}. Spell them alike."
+            )
+        return answers
+
+
+def _listed(options: CodeOptions) -> list[str]:
+    return listed_classes(options.order) if options.order else []
+
+
+def _spellings(people: Counter[str], others: list[str], options: CodeOptions) -> dict[str, str]:
+    """The label that each word stands for. People's commonest spelling wins."""
+    words = list(dict.fromkeys([*sorted(people, key=lambda w: (-people[w], w)), *sorted(others)]))
+    truths = _TRUTHS if {"0", "1"} & set(words) else {}
+
+    def plain(word: str) -> str:
+        number = label_number(word.replace("−", "-"))
+        is_short = number is not None and len(word) < 16
+        return str(spell(float(number or 0))) if is_short else truths.get(word, word)
+
+    alike = defaultdict[str, dict[str, None]](dict)
+    for word in words:
+        alike[label_stem(plain(word))][plain(word)] = None
+    first = {label: next(iter(group)) for group in alike.values() for label in group}
+    classes = set(map(plain, people))
+    groups = [examples(own) for own in alike.values() if len(own) > 1 and own.keys() & classes]
+    if groups and not options.merge_labels:
+        raise InputError(
+            f"Some codes differ only in case or punctuation: {'; '.join(groups[:5])}. If they are "
+            "the same, give --merge-labels. If not, rename them."
+        )
+    if groups:
+        note(f"Merged codes, each into the first: {'; '.join(groups[:5])}.")
+    return {word: first[plain(word)] for word in words}
+
+
+def _unseen_classes(known: Counter[str], said: Counter[str], options: CodeOptions) -> Counter[str]:
+    """A machine's answers that are classes too, though no person happened to give them."""
+    new = [label for label in said if label not in known]
+    if options.order:
+        stems = set(map(label_stem, _listed(options)))
+        new = [label for label in new if label_stem(label) in stems]
+    elif numbers_of(list(known)):
+        new = [label for label in new if numbers_of([label])]
+    else:
+        is_class = not options.is_ordinal
+        new = [w for w in new if is_class and said[w] > 1 and len(w) <= _LONGEST_CLASS]
+    return Counter({label: said[label] for label in new} if len(new) <= _MOST_UNSEEN else {})

@@ -1,0 +1,88 @@
+"""A judge's scores of items, corrected by people's scores of a random few.
+
+Each item's score becomes λ·f + δ, where f is the judge's, and δ the mean of y − λ·f over the
+checked items. Such an item also carries its own departure from δ, for all those that it stands for.
+The mean of these scores is the prediction-powered estimate, and their spread its uncertainty, so
+every test takes them as it would any others.
+"""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from scipy import stats
+
+from evaltrack._corpus.randomness import PLAINLY, imbalance
+from evaltrack._corpus.regression import trust
+from evaltrack._data.columns import Column
+from evaltrack._data.rows import Rows
+from evaltrack._data.segments import cut_column
+from evaltrack._errors import InputError
+from evaltrack._metrics.items import Check
+from evaltrack._words import counted
+from evaltrack.stats._classic import is_zero_one
+from evaltrack.stats._rows import FEW_ROWS
+
+FEWEST_CHECKED = 10
+
+
+class CheckedScores(NamedTuple):
+    """Systems by items. The last two are NaN where nobody checked an item."""
+
+    judge: np.ndarray
+    people: np.ndarray
+    judge_there: np.ndarray  # of an item's repeats, on those that were checked
+
+
+def corrected(
+    scores: CheckedScores, systems: Sequence[str], rows: Rows, by: str
+) -> tuple[np.ndarray, list[Check]]:
+    """The corrected scores, and how each system was checked. `by` names people's scores."""
+    is_checked = np.isfinite(scores.people)
+    units = np.arange(len(rows)) if rows.groups is None else rows.groups
+    counts = [len(np.unique(units[own])) for own in is_checked]
+    if min(counts) < FEWEST_CHECKED:
+        noun = "item" if rows.groups is None else "group"
+        raise InputError(
+            f"{by!r} has a score for {counted(min(counts), noun)} of "
+            f"{systems[int(np.argmin(counts))]!r}. A judge may favour one system, so each needs "
+            f"{FEWEST_CHECKED} or more, drawn at random."
+        )
+    _require_random(scores, systems, rows, by)
+    said = scores.people[is_checked]
+    span = float(min(said.min(), scores.judge.min())), float(max(said.max(), scores.judge.max()))
+    # What a mistake of the judge's is likely to be off by.
+    step = 1 if is_zero_one(said) else max(said.std(), min(np.diff(np.unique(said)), default=1))
+    lines, checks = [], []
+    for judge, people, there, own, count in zip(*scores, is_checked, counts, strict=True):
+        y, f, n = people[own], there[own], int(own.sum())
+        share = trust(y - y.mean(), f - f.mean(), 0)
+        line = share * judge + (y - share * f).mean()
+        off = y - share * f - (y - share * f).mean()
+        line[own] += off * (1 + (len(judge) / n - 1) * np.sqrt(n / (n - 2)))  # λ and δ are fitted
+        lines.append(line + np.clip(line.mean(), *span) - line.mean())
+        unseen = FEW_ROWS * step * max(1 / n - 1 / len(judge), 1 / len(judge))
+        checks.append(Check(by, n, count, rows.mean(judge), float(unseen), *span))
+    return np.array(lines), checks
+
+
+def _require_random(scores: CheckedScores, systems: Sequence[str], rows: Rows, by: str) -> None:
+    is_checked = np.isfinite(scores.people)
+    y, f = scores.people[is_checked], scores.judge_there[is_checked]
+    if is_zero_one(y, f) and (y != f).all():
+        raise InputError(
+            f"{by!r} never agrees with the judge. If it holds only corrections, give people's "
+            "score for every item that they checked."
+        )
+    if np.ptp(y) and np.ptp(f) and stats.pearsonr(y, f, alternative="less").pvalue < PLAINLY:
+        raise InputError(f"{by!r} falls as the judge's score rises. Score both the same way round.")
+    apart = cut_column(
+        "the gap between the systems", Column("number", np.ptp(scores.judge, axis=0))
+    )
+    for name, judge, own in zip(systems, scores.judge, is_checked, strict=True):
+        columns = [cut_column("the judge's score", Column("number", judge)), apart]
+        if found := imbalance(own, columns, rows.groups, PLAINLY / len(systems)):
+            raise InputError(
+                f"The items of {name!r} that have {by!r} are no random sample: {found}. Draw items "
+                "at random for people to score, and keep their scores under a name of their own."
+            )
