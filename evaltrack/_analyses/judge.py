@@ -27,7 +27,7 @@ class CheckedJudge(OfModels):
         return " to ".join(f"{count:,}" for count in sorted({counts[0], counts[-1]}))
 
     def about_model(self, entry: Entry) -> dict[str, Any]:
-        own = self._checks.get(entry)
+        own = entry.assessment and entry.assessment.record.check
         return {"checked": own.items, "uncorrected": own.judged} if own else {}
 
     def conclusions(self) -> Iterator[str]:

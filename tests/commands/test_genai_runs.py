@@ -161,3 +161,26 @@ def test_failed_rows_are_counted_and_cannot_make_a_winner(store):
 
 def test_a_scorer_that_passes_over_rows_of_one_run_has_failed_on_them(store):
     assert "'polite' failed on rows: 7 of 'evasive'" in str(compare("evasive", "old")["warnings"])
+
+
+def test_peoples_feedback_corrects_the_judge(tracking):
+    os.environ["MLFLOW_GENAI_EVAL_PREDICT_RATE_LIMIT"] = "0"
+    person = AssessmentSource(source_type="HUMAN", source_id="reviewer")
+    for name, right in (("favoured", range(20)), ("plain", range(0, 20, 2))):
+        run_id = evaluate(name, right, scorers=[correctness])
+        for trace in mlflow.search_traces(run_id=run_id, return_type="list"):
+            (n,) = trace.data.spans[0].inputs.values()
+            (judged,) = (own for own in trace.info.assessments if own.name == "correctness")
+            place = {"trace_id": trace.info.trace_id, "value": n % 2 == 0, "source": person}
+            if n < 12:
+                mlflow.log_feedback(name="expert", **place)
+                mlflow.override_feedback(assessment_id=judged.assessment_id, **place)
+    for feedback in ("expert", "correctness"):
+        found = evaltrack.compare("favoured", "plain", checked=feedback, no_log=True).to_dict()
+        models = [by_name(found)[name] for name in ("favoured", "plain")]
+        assert [own["held_out"]["correctness"]["value"] for own in models] == pytest.approx(
+            [0.5] * 2
+        )
+        assert [(own["checked"], own["uncorrected"]) for own in models] == [(12, 1), (12, 0.5)]
+        assert not evaltrack.gate("favoured", against="plain", checked=feedback)
+    assert "Did you mean 'expert'" in cli("compare", "favoured", "plain", "--checked", "exprt").err

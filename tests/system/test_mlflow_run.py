@@ -150,6 +150,12 @@ def test_each_example_from_its_own_folder(client, example, evidence):
     assert evidence in best.data.metrics
 
 
+def test_the_coding_example_from_its_own_folder(client):
+    folder, sheet = ROOT / "projects" / "coding", Path("majority.csv").absolute()
+    assert "as well as they agree" in launch(folder, f"output={sheet}").out
+    assert "outlet=tabloid" in launch(folder, f"data={sheet}", entry="estimate").out
+
+
 def test_the_projects_environment_matches_the_packages():
     project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
     environment = yaml.safe_load((ROOT / "python_env.yaml").read_text())

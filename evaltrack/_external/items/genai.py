@@ -187,7 +187,7 @@ class GenAI(Evaluations):
         if options.data is not None or options.id is not None:
             raise InputError("Of GenAI runs, --by names a tag or an input, with no --data or --id.")
         scorer = self.ranking_scorer(options)
-        if options.metric is None and len(self._scorers) > 1:
+        if options.metric is None and len({*self._scorers} - {options.checked}) > 1:
             note(f"Ranking by {scorer!r}, of {examples(self._scorers)}. See --metric.")
         items, notices = self._items(scorer, options)
         records = self._with_runs(items.records(options))
