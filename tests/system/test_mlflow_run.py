@@ -3,6 +3,7 @@ import socket
 import subprocess
 import sys
 import tomllib
+from pathlib import Path
 
 import pytest
 import yaml
@@ -153,7 +154,8 @@ def test_each_example_from_its_own_folder(client, example, evidence):
 def test_the_coding_example_from_its_own_folder(client):
     folder, sheet = ROOT / "projects" / "coding", Path("majority.csv").absolute()
     assert "as well as they agree" in launch(folder, f"output={sheet}").out
-    assert "outlet=tabloid" in launch(folder, f"data={sheet}", entry="estimate").out
+    flags = ("--env-manager", "local", "-e", "estimate")
+    assert "outlet=tabloid" in launch(folder, f"data={sheet}", flags=flags).out
 
 
 def test_the_projects_environment_matches_the_packages():
