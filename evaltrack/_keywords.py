@@ -146,6 +146,7 @@ class Predict(Read, Tracker, total=False):
     ordinal: bool | None
     order: str | float | Iterable[str | float] | None
     by: str | int | Iterable[str | int] | None
+    not_missing: str | float | Iterable[str | float] | None
     sample: int | None
     seed: int | None
     regress: str | int | Iterable[str | int] | None

@@ -159,7 +159,8 @@ class Caution(enum.Enum):
         "statistics.md#predictions-that-already-exist",
     )
     SKIPPED_ROWS = (
-        "`--blank skip` left out the rows that some system had not answered.",
+        "`--blank skip` left out the rows that some system had not answered, or people passed "
+        "over a few of a sample.",
         "statistics.md#predictions-that-already-exist",
     )
 
@@ -283,6 +284,11 @@ class Caution(enum.Enum):
     BUNCHED_SAMPLE = (
         "The coded rows stand together in the file, whose order looks random. If it is not, they "
         "are no sample.",
+        "estimate.md#the-sample-must-be-random",
+    )
+    ALL_CHECKED = (
+        "People's column is full. If its gaps were filled from the machine's, nothing is "
+        "corrected.",
         "estimate.md#the-sample-must-be-random",
     )
     NEVER_WRONG = (

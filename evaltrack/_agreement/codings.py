@@ -7,11 +7,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from scipy import sparse
+from scipy.stats import chi2_contingency
 
 from evaltrack import _limits
-from evaltrack._data.codes import EMPTY, Codebook, CodedSheet
+from evaltrack._data.codes import EMPTY, Codebook, CodedSheet, ask_about_code
 from evaltrack._data.labels import label_stem, ordered_labels
 from evaltrack._data.names import fold_name
+from evaltrack._data.order import far_ends, numbers_of
 from evaltrack._data.sheets import majority_columns
 from evaltrack._errors import InputError, examples, suggest
 from evaltrack._messages import note
@@ -22,6 +24,7 @@ _LONG = "For a table with a line for each code, give --id, --coder and --target.
 _OF_LONG = ("coder", "annotator", "rater", "worker", "coderid", "annotatorid", "workerid")
 _NO_CODERS = ("majority", "consensus", "final", "gold", "adjudicated", "agree", "confidence")
 _MANY_VALUES = 50
+_COMMON = 0.1  # of a coder's codes
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,6 +41,7 @@ class Codings:
     code: np.ndarray
     systems: dict[str, np.ndarray]
     said: dict[str, pd.Series]  # the same in the systems' own words
+    ids: pd.Series  # or else the rows' places
 
     @cached_property
     def counts(self) -> sparse.csr_array:
@@ -70,16 +74,19 @@ def read_codings(data: Any, options: AgreementOptions) -> Codings:
                 else _LONG * (not is_long)
             )
         )
-    codebook = Codebook.of(sheet, target, lines["word"], said.values())
+    codebook = Codebook.of(options, lines["word"], said.values())
     code = codebook.codes(lines["word"])
     lines = lines.assign(coder=pd.Index(coders).get_indexer(lines["coder"]), code=code)
     lines = _each_once(lines[code != EMPTY], about, coders).sort_values(["row", "coder"])
     if not is_long:
-        _require_one_codebook(lines, coders)
+        _require_one_codebook(lines, coders, are_named=bool(options.coder))
+    _refuse_own_marks(lines, codebook.labels, options)
     systems = {name: codebook.answers(name, own, code) for name, own in said.items()}
-    places = (lines[key].to_numpy() for key in ("row", "coder", "code"))
-    row, coder, code = places
-    return Codings(sheet.name, target, about, codebook, coders, row, coder, code, systems, said)
+    row, coder, code = (lines[key].to_numpy() for key in ("row", "coder", "code"))
+    ids = about[sheet.find(options.id)] if options.id else pd.Series(about.index)
+    return Codings(
+        sheet.name, target, about, codebook, coders, row, coder, code, systems, said, ids
+    )
 
 
 _Read = tuple[str, pd.DataFrame, pd.DataFrame, dict[str, pd.Series]]
@@ -93,7 +100,7 @@ def _long(sheet: CodedSheet, options: AgreementOptions) -> _Read:
     ]
     if len(set(roles)) < 3:
         raise InputError("--id, --coder and --target must be three different columns.")
-    words = sheet.codes(target)
+    words = sheet.codes(target, is_machine=bool(options.system))
     ids, coders = sheet.keys(key), sheet.keys(coder, words.notna().to_numpy())
     _refuse_alike("coders", coders)
     rows = pd.factorize(ids)[0]
@@ -102,13 +109,18 @@ def _long(sheet: CodedSheet, options: AgreementOptions) -> _Read:
     varies = (by_row.nunique() > 1).any() & (by_row.first().columns != key)
     about = by_row.first().loc[:, ~varies]
     about = about[[key, *(name for name in about if name != key)]]
+    if varies.any():
+        note(
+            "Differing between the lines of a row, and so left out: "
+            f"{examples(varies.index[varies])}."
+        )
     said, names = {}, list(coders.dropna().unique())
     for given in options.system:
         if given in names:
             own = _each_once(lines[lines["coder"] == given].assign(coder=0), about, (given,))
             said[given] = own.set_index("row")["word"].reindex(about.index)
         elif given in about:
-            said[given] = sheet.codes(given).groupby(rows).first()
+            said[given] = sheet.codes(given, is_machine=True).groupby(rows).first()
         else:
             raise InputError(f"--system names no coder: {given!r}. {suggest(given, names)}")
     return (
@@ -137,7 +149,12 @@ def _wide(sheet: CodedSheet, options: AgreementOptions) -> _Read:
     lines = words.melt(var_name="coder", value_name="(word)", ignore_index=False).dropna()
     lines = lines.set_axis(["coder", "word"], axis=1).reset_index(names="row")
     about = sheet.written.drop(columns=[*coders, *systems])
-    return options.target or "majority", about, lines, {name: sheet.codes(name) for name in systems}
+    return (
+        options.target or "majority",
+        about,
+        lines,
+        {name: sheet.codes(name, is_machine=True) for name in systems},
+    )
 
 
 def _coder_columns(sheet: CodedSheet, names: list[str]) -> list[str]:
@@ -166,7 +183,7 @@ def _coder_columns(sheet: CodedSheet, names: list[str]) -> list[str]:
     return kept
 
 
-def _require_one_codebook(lines: pd.DataFrame, coders: tuple[str, ...]) -> None:
+def _require_one_codebook(lines: pd.DataFrame, coders: tuple[str, ...], are_named: bool) -> None:
     """A column that hardly has the others' codes is no coder, or spells them otherwise."""
     table = pd.crosstab(lines["coder"], lines["code"]).to_numpy()
     uses = table > 0
@@ -179,6 +196,39 @@ def _require_one_codebook(lines: pd.DataFrame, coders: tuple[str, ...]) -> None:
             "hardly have the same codes. Give columns that are no coders to --drop, or name the "
             "coders' with --coder. If these are coders, spell the codes alike."
         )
+    if not are_named:
+        _refuse_strangers(lines, coders)
+
+
+def _refuse_strangers(lines: pd.DataFrame, coders: tuple[str, ...]) -> None:
+    """A column with a mix of values of its own, which say nothing of the others' codes."""
+    if not 2 < len(coders) <= _MANY_VALUES:
+        return
+    table = lines.pivot(index="row", columns="coder", values="code")
+    shares = table.apply(lambda own: own.value_counts(normalize=True)).fillna(0)
+    for coder, own in table.items():
+        mine, theirs = shares[coder], shares.drop(columns=coder)
+        is_apart = (mine == 0) & (theirs.min(axis=1) > _COMMON)
+        is_apart |= (mine > _COMMON) & (theirs.max(axis=1) == 0)
+        if not is_apart.any() or own.count() < _MANY_VALUES:
+            continue
+        crossed = (pd.crosstab(own, table[other]) for other in theirs)
+        if all(chi2_contingency(each).pvalue > 0.001 for each in crossed if each.size):
+            raise InputError(
+                f"The column {coders[coder]!r} has other values than the coders', and says nothing "
+                "of their codes. Give it to --drop, or name each coder with --coder."
+            )
+
+
+def _refuse_own_marks(
+    lines: pd.DataFrame, labels: tuple[str, ...], options: AgreementOptions
+) -> None:
+    """A far number that only one coder uses, as 99 for a row that they passed over."""
+    numbers = numbers_of(labels) or []
+    for far in far_ends(sorted(numbers)) if numbers else ():
+        own = lines["coder"][lines["code"] == numbers.index(far)]
+        if own.nunique() == 1 and len(own) > 2:
+            ask_about_code(labels[numbers.index(far)], len(own), options)
 
 
 def _refuse_alike(what: str, names: pd.Series) -> None:

@@ -17,7 +17,9 @@ def majorities(codings: Codings) -> pd.DataFrame:
     cells = codings.counts.tocoo()
     votes = pd.DataFrame({"row": cells.row, "code": cells.col, "votes": cells.data})
     most = votes[votes["votes"] == votes.groupby("row")["votes"].transform("max")]
-    drawn = most.sample(frac=1, random_state=0).groupby("row")["code"]
+    keys = most[["code"]].assign(id=codings.ids.astype(str).to_numpy()[most["row"]])
+    lots = pd.util.hash_pandas_object(keys, index=False)  # so that the rows' order changes none
+    drawn = most.loc[lots.sort_values().index].groupby("row")["code"]
     disputed = votes.groupby("row").size() > 1
     return pd.DataFrame({"code": drawn.first(), "tie": drawn.size() > 1, "disputed": disputed})
 

@@ -222,7 +222,8 @@ class Systems(Analysis):
 
     def conclusions(self) -> Iterator[str]:
         for own in self.verdicts[:_IN_SUMMARY]:
-            verdict = _VERDICTS[own.verdict].format(name=visible(own.name), margin=self.margin)
+            name = visible(own.name) + ", where it gave an answer," * bool(self._missing(own.name))
+            verdict = _VERDICTS[own.verdict].format(name=name, margin=self.margin)
             yield f"{verdict}: {self._evidence(own)}"
 
     def _evidence(self, own: SystemVerdict) -> str:

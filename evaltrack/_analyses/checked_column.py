@@ -16,6 +16,7 @@ from evaltrack._display.colours import NEUTRAL
 from evaltrack._display.excerpts import OwnCopy
 from evaltrack._display.numbers import Digits, share
 from evaltrack._display.text import shortened, visible
+from evaltrack._errors import examples
 from evaltrack._metrics.counts import KAPPA, per_class
 from evaltrack._metrics.estimate import Estimate, within_range
 from evaltrack._metrics.losses import ACCURACY
@@ -60,6 +61,20 @@ class ColumnAccuracy(Analysis):
             yield Caution.INVALID_ANSWERS(
                 f"{column.predicted!r} is empty in {counted(self.blank, 'row')}. They count as "
                 "wrong, and the shares take them in."
+            )
+        if unseen := column.codebook.unseen:
+            yield Caution.UNSEEN_LABELS(
+                f"Only {column.predicted!r} gave {examples(unseen)}, which count as classes. If "
+                "one stands for no answer, give it to --missing."
+            )
+        if column.skipped:
+            yield Caution.SKIPPED_ROWS(
+                f"People passed over {counted(column.skipped, 'row')} of the sample."
+            )
+        if column.is_checked.all():
+            yield Caution.ALL_CHECKED(
+                f"{column.target!r} has a code in every row, so nothing is corrected. Leave it "
+                "empty wherever no person gave the code."
             )
         if column.are_bunched:
             yield Caution.BUNCHED_SAMPLE(

@@ -10,6 +10,7 @@ from evaltrack._display.blocks import Block, Heading, Table
 from evaltrack._display.excerpts import OwnCopy
 from evaltrack._display.text import visible
 from evaltrack._metrics.items import Check
+from evaltrack._warnings import Caution, Notice
 from evaltrack._words import listed
 
 
@@ -29,6 +30,16 @@ class CheckedJudge(OfModels):
     def about_model(self, entry: Entry) -> dict[str, Any]:
         own = entry.assessment and entry.assessment.record.check
         return {"checked": own.items, "uncorrected": own.judged} if own else {}
+
+    def notices(self) -> Iterator[Notice]:
+        splits = self.comparison.splits
+        if splits and (
+            full := [own for own in self._checks.values() if own.items == len(splits.rows)]
+        ):
+            yield Caution.ALL_CHECKED(
+                f"{full[0].by!r} has a score for every item, so those are the means. Leave it "
+                "empty wherever no person gave the score."
+            )
 
     def conclusions(self) -> Iterator[str]:
         if checks := self._checks:

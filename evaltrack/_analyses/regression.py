@@ -30,7 +30,7 @@ class CodeRegression(Analysis):
     def __init__(self, corpus: SampledCorpus, options: CorpusOptions) -> None:
         self.corpus, self.options, self.link = corpus, options, options.link or "linear"
         self.outcome = outcome = Outcome.of(corpus, options.positive, self.link == "logistic")
-        self.terms = terms = Terms.of(corpus, options.regress)
+        self.terms = terms = Terms.of(corpus, options.regress, options.not_missing)
         codes, answers = corpus.codes[terms.rows], corpus.answers[terms.rows]
         checked, answered = np.flatnonzero(codes >= 0), np.flatnonzero(answers >= 0)
         y, self.checked = outcome.values[codes[checked]], len(checked)

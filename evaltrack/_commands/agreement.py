@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from evaltrack._commands.command import Command, Reply
+from evaltrack._errors import refuse_first
 from evaltrack._messages import note
 from evaltrack._options.coding import AgreementOptions
 from evaltrack._options.declare import operand
@@ -27,6 +28,9 @@ class Agreement(Command[Reply], AgreementOptions):
     output: str | None = output_file("Write each row with its majority code here", ".csv", ".xlsx")
     report: str | None = output_file("Also write the HTML report here", ".html", ".htm")
 
+    def check(self) -> None:
+        refuse_first({"--margin is a difference in alpha, such as 0.05": self.margin >= 1})
+
     def perform(self, store: Store) -> Reply:
         from evaltrack._agreement.codings import read_codings
         from evaltrack._agreement.majority import majority_sheet
@@ -36,9 +40,10 @@ class Agreement(Command[Reply], AgreementOptions):
         codings = read_codings(self.data, self)
         alpha = Alpha(codings)
         systems = [Systems(codings, self.margin)] if codings.systems else []
+        names = f" ({listed(codings.coders, 20)})" * (len(codings.coders) <= 20)
         setting = (
-            f"{counted(len(codings.code), 'code')} from {len(codings.coders):,} people "
-            f"({listed(codings.coders, 8)}), in {len(codings.codebook.labels):,} classes."
+            f"{counted(len(codings.code), 'code')} from {len(codings.coders):,} people{names}, "
+            f"in {len(codings.codebook.labels):,} classes."
         )
         analyses = [alpha, *systems, Coders(codings)]
         found = TableReport(f"Agreement in {codings.name}", setting, analyses, self.line(self.data))

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 from evaltrack._commands.command import Command, Reply
-from evaltrack._errors import refuse_first
+from evaltrack._errors import examples, refuse_first
 from evaltrack._options.coding import EstimateOptions
 from evaltrack._options.declare import operand
 from evaltrack._options.groups import output_file
@@ -66,7 +66,8 @@ class Estimate(Command[Reply], EstimateOptions):
         back = "give that sheet as --codes" if self.id else "copy the codes into these rows"
         summary = (
             f"Drew {counted(len(table), 'row')} at random. Fill in {column.target!r} from the top, "
-            f"without the machine's answers, and then {back}."
+            f"without the machine's answers, and then {back}. It shows "
+            f"{examples(table.columns[:-1], 20)}; hide any that gives those away with --drop."
         )
         return Reply({"sample": facts}, for_terminal(summary), table, self.output)
 

@@ -1,14 +1,23 @@
 """Whether the checked rows can be a random sample of all."""
 
-from collections.abc import Iterable
+import itertools
+import re
+from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 from scipy import stats
 
+from evaltrack._data.columns import Column
 from evaltrack._data.rows import Segments
+from evaltrack._data.segments import BLANK, cut_column
 
 PLAINLY = 1e-4  # how often a sample that is random is refused, at most
+_MOST_TESTED = 200  # columns
+_STRETCHES = 20
+_FLAGS = {"0", "1", "no", "yes", "false", "true", "x", BLANK}
+_OF_CHECKING = re.compile("(?i)check|sampl|cod|gold|label|valid|annot|review|split|status")
 
 
 class Imbalance(NamedTuple):
@@ -56,3 +65,37 @@ def _design_effect(is_checked: np.ndarray, groups: np.ndarray | None) -> float:
         return 1
     apart = np.bincount(groups, is_checked - is_checked.mean())
     return max(1, float(apart @ apart / (len(groups) * is_checked.var())))
+
+
+def descriptions(columns: Mapping[str, Column], is_checked: np.ndarray) -> list[Segments]:
+    """The columns that say something of the rows, and not just that they were checked."""
+    found = []
+    for name, column in itertools.islice(columns.items(), _MOST_TESTED):
+        if column.kind == "text" or numbers_rows(column) or column.missing()[~is_checked].all():
+            continue
+        own = cut_column(name, column)
+        inside, outside = own.codes[is_checked], np.unique(own.codes[~is_checked])
+        is_flag = _FLAGS.issuperset(map(str.lower, own.names)) and name != "confident"
+        is_apart = len(outside) == 1 and outside[0] not in inside
+        if not (is_apart and (is_flag or _OF_CHECKING.search(name))):
+            found.append(own)
+    return found
+
+
+def numbers_rows(column: Column) -> bool:
+    is_whole = column.kind == "number" and column.values.dtype.kind == "i"
+    return bool(is_whole and len(np.unique(column.values)) == len(column.values))
+
+
+def are_bunched(
+    is_checked: np.ndarray, places: Iterable[np.ndarray], groups: np.ndarray | None
+) -> bool:
+    """Whether the checked rows stand together, and none of these numberings shows them moved."""
+    cuts = (cut_column("", Column("number", own)) for own in (np.arange(len(is_checked)), *places))
+    return all(imbalance(is_checked, [own], groups) for own in cuts)
+
+
+def changes_along(answers: np.ndarray) -> bool:
+    """Whether the rows' order says anything of these codes."""
+    stretches = np.arange(len(answers)) * _STRETCHES // len(answers)
+    return bool(stats.chi2_contingency(pd.crosstab(stretches, answers)).pvalue < PLAINLY)

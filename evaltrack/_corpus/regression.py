@@ -62,12 +62,13 @@ class Regression:
         return Regression(self.x[rows], self.basis, self.units[rows], self.is_logistic)
 
     def plain(self, y: np.ndarray) -> Coefficients | None:
-        """The usual fit, with robust errors. None if it has no finite coefficients."""
+        """The usual fit, with the larger of its robust and classical errors. None if infinite."""
         fit, is_finite = self._fit(y)
         if not is_finite:
             return None
         mean, weights = self._mean(fit)
         variance = (self._influences(y - mean, weights) ** 2).sum(axis=0)
+        variance = np.maximum(variance, self._if_alike(y - mean, weights))
         return Coefficients(self.basis @ fit, np.sqrt(variance), self._reach(weights)[1])
 
     def corrected(
@@ -96,10 +97,11 @@ class Regression:
         value, error, lambdas = alone.value.copy(), alone.error.copy(), trust(own, shown, unseen)
         for term, share in enumerate(lambdas):
             fit, is_finite = sample._fit(y - share * r[checked], start)
-            if is_finite:
-                left = own[:, term] - share * shown[:, term]
-                value[term] = self.basis[term] @ fit
-                error[term] = np.sqrt(left @ left + (share * unseen[term]) ** 2)
+            left = own[:, term] - share * shown[:, term]
+            alike = sample._if_alike(y - mean[checked] - share * r[checked], weights[checked])
+            found = np.sqrt(max(left @ left, alike[term]) + (share * unseen[term]) ** 2)
+            if is_finite and found < error[term]:
+                value[term], error[term] = self.basis[term] @ fit, found
         return Coefficients(value, error, alone.df)
 
     def _mean(self, fit: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -136,6 +138,13 @@ class Regression:
             turned = np.einsum("uij,ui->uj", axes, scores) / np.sqrt((1 - leverage).clip(1e-6))
             scores = np.einsum("uij,uj->ui", axes, turned)
         return np.asarray(scores @ (self.basis @ root).T)
+
+    def _if_alike(self, residuals: np.ndarray, weights: np.ndarray) -> np.ndarray:
+        """The terms' classical variance. Three rows that happen to agree have no robust one."""
+        inverse = np.linalg.inv(self._curvature(weights))
+        residuals = residuals - weights * (self.x @ (inverse @ (self.x.T @ residuals)))
+        spread = residuals @ residuals / weights.sum() / (1 - self.x.shape[1] / len(self.x))
+        return np.asarray(spread * np.diag(self.basis @ inverse @ self.basis.T))
 
     def _reach(self, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """For each term: how far one of the rows behind it moves it, and its degrees of freedom."""

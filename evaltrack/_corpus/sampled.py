@@ -1,5 +1,6 @@
 """A corpus with a machine's codes and a sample of people's, and the terms to regress on."""
 
+from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
@@ -9,6 +10,7 @@ from evaltrack import _limits
 from evaltrack._data.columns import Column
 from evaltrack._data.labels import match_label, ordered_labels
 from evaltrack._data.order import numbers_of, steps_of
+from evaltrack._data.target import ask_about, marks_in, value_counts
 from evaltrack._data.texts import factorized
 from evaltrack._errors import InputError, examples, suggest
 from evaltrack._words import counted
@@ -81,8 +83,13 @@ class Terms:
     notes: list[str]  # on how the terms are to be read
 
     @classmethod
-    def of(cls, corpus: SampledCorpus, given: Sequence[str]) -> "Terms":
+    def of(cls, corpus: SampledCorpus, given: Sequence[str], real: Sequence[str]) -> "Terms":
+        """`real` is --not-missing."""
         columns = dict(map(corpus.column, given))
+        for name, column in columns.items():
+            counts = value_counts(column) if column.kind != "date" else Counter[str]()
+            for mark in marks_in(counts) if len(counts) > 1 else ():
+                ask_about(f"The column {name!r}", name, mark, counts[mark], real)
         rows = np.flatnonzero(~np.any([own.missing() for own in columns.values()], axis=0))
         if not (is_checked := corpus.codes[rows] >= 0).any():
             raise InputError(f"No coded row has a value in {examples(columns)}.")
@@ -90,9 +97,12 @@ class Terms:
         terms = {"(intercept)" if "intercept" in columns else "intercept": np.ones(len(rows))}
         notes: list[str] = []
         for name, column in columns.items():
-            own, note = _terms(name, column.take(rows))
-            for term, values in own.items():
-                _require_enough(term, values[is_checked], units, corpus.groups is not None)
+            own, first, note = _terms(name, column.take(rows))
+            base = {f"{name}={first}": 1 - sum(own.values())} if first and len(own) > 1 else {}
+            for term, values in (own | base).items():
+                _require_enough(
+                    term, np.asarray(values)[is_checked], units, corpus.groups is not None
+                )
             terms |= own
             notes += filter(None, [note])
             _require_few(len(terms), name)
@@ -101,16 +111,17 @@ class Terms:
         return cls(list(terms), table, rows, notes)
 
 
-def _terms(name: str, column: Column) -> tuple[dict[str, np.ndarray], str | None]:
+def _terms(name: str, column: Column) -> tuple[dict[str, np.ndarray], str | None, str | None]:
+    """With a category's first value, and how the terms are to be read."""
     if column.ambiguity:
         raise InputError(column.ambiguity)
     if column.kind == "date":
         days = (column.values - (first := column.values.min())) / np.timedelta64(1, "D")
-        return {name: days / _DAYS_A_YEAR}, f"{name} is in years since {str(first)[:10]}."
+        return {name: days / _DAYS_A_YEAR}, None, f"{name} is in years since {str(first)[:10]}."
     if column.kind == "number":
         if not np.isfinite(values := column.values.astype(float)).all():
             raise InputError(f"{name!r} has an infinite value. Correct or empty that cell.")
-        return {name: values}, None
+        return {name: values}, None, None
     codes, distinct = factorized(column.values)
     _require_few(len(distinct), name)
     words = distinct.to_pylist()
@@ -118,7 +129,7 @@ def _terms(name: str, column: Column) -> tuple[dict[str, np.ndarray], str | None
     if not others:
         raise InputError(f"{name!r} is {base!r} in every row, so nothing can be regressed on it.")
     terms = {f"{name}={word}": (codes == words.index(word)).astype(float) for word in others}
-    return terms, f"The terms of {name} are differences from {base}."
+    return terms, base, f"The terms of {name} are differences from {base}."
 
 
 def _require_few(count: int, name: str) -> None:
@@ -134,7 +145,7 @@ def _require_enough(term: str, values: np.ndarray, units: np.ndarray, has_groups
         count = min(count, len(np.unique(units[values == usual])))
     if count < _FEWEST_OF_A_VALUE:
         raise InputError(
-            f"Among the coded rows, the term {term!r} rests on "
+            f"Among the coded rows, {term!r} rests on "
             f"{counted(count, 'group' if has_groups else 'row')}, and needs {_FEWEST_OF_A_VALUE}. "
             "Merge rare values, leave that column out, or code more rows."
         )

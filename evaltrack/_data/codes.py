@@ -1,6 +1,8 @@
 """Several columns of codes, from people and from machines, read as one set of classes."""
 
 import dataclasses
+import re
+import shlex
 from collections import Counter, defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -9,18 +11,19 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow.compute as pc
 
 from evaltrack import _limits
 from evaltrack._data.cells import spell
 from evaltrack._data.columns import Column, ColumnReader
-from evaltrack._data.labels import label_number, label_stem, ordered_labels
+from evaltrack._data.labels import label_number, label_stem, match_label, ordered_labels
 from evaltrack._data.names import find_column
 from evaltrack._data.numbers import MISSING
 from evaltrack._data.order import listed_classes, numbers_of, scale_of
 from evaltrack._data.rows import NO_ANSWER
 from evaltrack._data.side_tables import as_written
 from evaltrack._data.sources import read_source, source_name
-from evaltrack._data.target import refuse_marks, several_labels
+from evaltrack._data.target import is_no_label, marks_in, several_labels
 from evaltrack._data.texts import Marks, any_match, canonical_text
 from evaltrack._errors import InputError, examples
 from evaltrack._messages import note
@@ -28,6 +31,7 @@ from evaltrack._options.coding import CodeOptions
 from evaltrack._words import counted
 
 EMPTY = -2  # among codes, beside NO_ANSWER for one that is no class
+_SLIPS = 0.05  # of a machine's answers
 _TRUTHS = {"True": "1", "False": "0"}
 _LONGEST_CLASS, _MOST_UNSEEN = 40, 50  # of those that only a machine gave
 
@@ -89,11 +93,20 @@ class CodedSheet:
             column = reader.read_as(name, "category")
         return canonical_text(column.arrow()).to_pandas().astype(object)
 
-    def codes(self, name: str) -> pd.Series:
-        """`words`, of a column that must hold one code in a cell."""
-        found = several_labels(self._reader, name)
-        if any_match(canonical_text(self._reader.written(name)), r"^\[.+,.+\]$"):
+    def codes(self, name: str, is_machine: bool = False) -> pd.Series:
+        """`words`, of a column that must hold one code in a cell. A machine may slip."""
+        found, cells = (
+            several_labels(self._reader, name),
+            canonical_text(self._reader.written(name)),
+        )
+        if any_match(cells, r"^\[.+,.+\]$"):
             found = "has lists of labels.", ""
+        if (
+            is_machine
+            and found
+            and pc.mean(pc.match_substring_regex(cells, "[,;|]")).as_py() < _SLIPS
+        ):
+            return self._reader.read_as(name, "category").values.to_pandas().astype(object)
         if found:
             raise InputError(
                 f"The column {name!r} {found[0]} Several labels in a cell are not supported: keep "
@@ -108,14 +121,14 @@ class Codebook:
 
     labels: tuple[str, ...]
     is_ordinal: bool
+    unseen: tuple[str, ...]  # the classes that only a machine gave
     _codes: dict[str, int] = dataclasses.field(repr=False)
 
     @classmethod
     def of(
-        cls, sheet: CodedSheet, name: str, people: pd.Series, machines: Iterable[pd.Series]
+        cls, options: CodeOptions, people: pd.Series, machines: Iterable[pd.Series]
     ) -> "Codebook":
-        """`name` is that of the people's column, for messages."""
-        options, by_people = sheet.options, Counter(people.value_counts().to_dict())
+        by_people = Counter(people.value_counts().to_dict())
         by_machine = sum(
             (Counter(own.value_counts().to_dict()) for own in machines), Counter[str]()
         )
@@ -125,17 +138,22 @@ class Codebook:
         for word, label in spelt.items():
             known[label] += by_people[word]
             others[label] += by_machine[word]
-        known += _unseen_classes(+known, others, options)
+        known = +known
         if len(known) > _limits.CLASSES:
             raise InputError(
                 f"There are {len(known):,} different codes; the limit is {_limits.CLASSES:,}."
             )
-        refuse_marks(name, sheet.cells.source, known, (*options.not_missing, *_listed(options)))
-        labels = tuple(ordered_labels(known))
-        labels = scale_of(labels, options.order) if options.is_ordinal else labels
+        for mark in marks_in(known):
+            ask_about_code(mark, known[mark], options)
+        new = [label for label in +others if label not in known]
+        if options.is_ordinal:
+            labels = scale_of(ordered_labels(known), options.order, new)
+        else:
+            labels = tuple(ordered_labels([*known, *_unseen_classes(known, new, others)]))
+        unseen = () if options.order else tuple(label for label in labels if label not in known)
         places = {label: code for code, label in enumerate(labels)}
         codes = {word: places.get(label, NO_ANSWER) for word, label in spelt.items()}
-        return cls(labels, options.is_ordinal, codes)
+        return cls(labels, options.is_ordinal, unseen, codes)
 
     def codes(self, words: pd.Series) -> np.ndarray:
         places, distinct = pd.factorize(words)
@@ -152,8 +170,15 @@ class Codebook:
         return answers
 
 
-def _listed(options: CodeOptions) -> list[str]:
-    return listed_classes(options.order) if options.order else []
+def ask_about_code(code: str, count: int, options: CodeOptions) -> None:
+    """Refuse one that may mean "not coded", unless the options say that it is a class."""
+    real = [*options.not_missing, *(listed_classes(options.order) if options.order else ())]
+    if match_label(code, [each.rpartition("=")[2] for each in real]) is None:
+        raise InputError(
+            f"People gave the code {code!r} {counted(count, 'time')}. If that means that they gave "
+            f"none, give --missing {shlex.quote(code)}. If it is a class, give --not-missing "
+            f"{shlex.quote(code)}."
+        )
 
 
 def _spellings(people: Counter[str], others: list[str], options: CodeOptions) -> dict[str, str]:
@@ -182,15 +207,14 @@ def _spellings(people: Counter[str], others: list[str], options: CodeOptions) ->
     return {word: first[plain(word)] for word in words}
 
 
-def _unseen_classes(known: Counter[str], said: Counter[str], options: CodeOptions) -> Counter[str]:
-    """A machine's answers that are classes too, though no person happened to give them."""
-    new = [label for label in said if label not in known]
-    if options.order:
-        stems = set(map(label_stem, _listed(options)))
-        new = [label for label in new if label_stem(label) in stems]
-    elif numbers_of(list(known)):
-        new = [label for label in new if numbers_of([label])]
-    else:
-        is_class = not options.is_ordinal
-        new = [w for w in new if is_class and said[w] > 1 and len(w) <= _LONGEST_CLASS]
-    return Counter({label: said[label] for label in new} if len(new) <= _MOST_UNSEEN else {})
+def _unseen_classes(known: Counter[str], new: list[str], said: Counter[str]) -> list[str]:
+    """A machine's answers that may be classes too, though no person happened to give them."""
+    are_numbers = numbers_of(list(known)) is not None
+    found = [
+        word
+        for word in new
+        if said[word] > 1
+        and (numbers_of([word]) if are_numbers else len(word) <= _LONGEST_CLASS)
+        and not (is_no_label(word, known) or re.search("[,;:|]", word))
+    ]
+    return found if len(found) <= _MOST_UNSEEN else []

@@ -3,7 +3,7 @@
 import re
 import shlex
 from collections import Counter, defaultdict
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from decimal import Decimal
 from itertools import pairwise
 
@@ -240,6 +240,12 @@ def refuse_marks(
     classes: Collection[str] = (),
 ) -> None:
     """Refuse a label that may mean "none". `real` is --not-missing; the models know `classes`."""
+    for value in marks_in(counts, classes):
+        ask_about(f"The target {name!r} of {source}", name, value, counts[value], real)
+
+
+def marks_in(counts: Counter[str], classes: Collection[str] = ()) -> Iterator[str]:
+    """The values that may stand for an empty cell."""
     is_constant, far = len(counts) == 1, _far_below(counts)
     for value in counts:
         number = label_number(value.replace("−", "-"))
@@ -252,7 +258,7 @@ def refuse_marks(
         else:
             is_mark = number in far or _is_lone_negative(value, counts)
         if is_mark:
-            ask_about(f"The target {name!r} of {source}", name, value, counts[value], real)
+            yield value
 
 
 def refuse_placeholder(

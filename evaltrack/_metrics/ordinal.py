@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from evaltrack._data.rows import NO_ANSWER, Rows
+from evaltrack._data.rows import Rows
 from evaltrack._digest import digest
 from evaltrack._metrics.losses import RowMean
 from evaltrack._metrics.metric import Metric, SumMetric, divided
@@ -13,14 +13,15 @@ from evaltrack._metrics.scored import Scored, Units
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class _OfSteps(SumMetric):
-    steps: tuple[int, ...] = ()  # each class's place on the scale
+    steps: tuple[float, ...] = ()  # each class's place on the scale, or NaN
 
     def on_scale(self, scored: Scored) -> tuple[np.ndarray, np.ndarray]:
-        """The actual and the predicted steps. No answer counts as the furthest."""
-        steps = np.array(self.steps, float)
-        actual, low, high = steps[scored.y_true], steps.min(), steps.max()
+        """The actual and the predicted steps. An answer that has none is the furthest off."""
+        steps = np.array([*self.steps, np.nan])  # the last is for no answer
+        actual, predicted = steps[scored.y_true], steps[scored.y_pred]
+        low, high = np.nanmin(steps), np.nanmax(steps)
         furthest = np.where(actual - low > high - actual, low, high)
-        return actual, np.where(scored.y_pred == NO_ANSWER, furthest, steps[scored.y_pred])
+        return actual, np.where(np.isnan(predicted), furthest, predicted)
 
     def unfit_for(self, rows: Rows) -> str | None:
         unordered = None if self.steps else "is for ordered classes: give --ordinal"
@@ -82,9 +83,15 @@ WEIGHTED_KAPPA = WeightedKappa(
 
 
 def ordinal_metrics(steps: np.ndarray) -> dict[str, Metric]:
-    own = tuple(steps.tolist())
+    own = tuple(steps.astype(float).tolist())
     mae = StepsOff(
-        *("mae", "mean absolute error in steps", False, 0, max(own) - min(own)),
+        *(
+            "mae",
+            "mean absolute error in steps",
+            False,
+            0,
+            float(np.nanmax(steps) - np.nanmin(steps)),
+        ),
         task="classification",
         favours_a_constant=True,
         steps=own,

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from evaltrack._data.labels import match_label
-from evaltrack._data.order import grown_scale, scale_of, steps_of
+from evaltrack._data.order import scale_of_rows, steps_of
 from evaltrack._data.rows import NO_ANSWER, Rows
 from evaltrack._data.side_tables import read_costs
 from evaltrack._errors import InputError, suggest
@@ -224,10 +224,8 @@ def _chosen(rows: Rows, options: ScoringOptions, recorded: Scoring | None) -> Sc
     else:
         metric = default.metric.loaded() or usual
     positive = default.positive if options.positive is None else _positive(options.positive, rows)
-    if default.order and not options.order:
-        order = grown_scale(rows.labels, default.order)
-    else:
-        order = scale_of(rows.labels, options.order) if options.is_ordinal else ()
+    is_ordinal = default.order or options.is_ordinal
+    order = scale_of_rows(rows, options.order, default.order) if is_ordinal else ()
     return Scoring.of(rows, metric, positive, costs, options.decide, order=order)
 
 

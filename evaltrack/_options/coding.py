@@ -22,6 +22,7 @@ class CorpusOptions(ReadOptions, OrderOptions):
         "Also give the shares for each value of this column, and test their differences.",
         default=(),
     )
+    not_missing: tuple[str, ...] = as_in_run("not_missing", DATA)
     sample: int | None = option(
         CORPUS,
         "N",

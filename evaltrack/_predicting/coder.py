@@ -92,20 +92,20 @@ class Coder:
     def matches(self) -> Matches:
         if not (rows := self.record.splits.rows).has_classes:
             return self.asked.matches(self.record)
-        places = np.flatnonzero(self._typed.classes >= 0)
+        places = np.flatnonzero(self.typed.classes >= 0)
         coded = Rows(
-            rows.target, rows.labels, rows.native_labels, self._typed.classes[places], places
+            rows.target, rows.labels, rows.native_labels, self.typed.classes[places], places
         )
         return self.asked.matches(self.record, coded if len(places) else None)
 
     @cached_property
-    def _typed(self) -> TypedCodes:
+    def typed(self) -> TypedCodes:
         missing = read_as_then(self.options, self.record).missing
         return typed_codes(self.record, self.asked.written, missing)
 
     @cached_property
     def known(self) -> KnownCodes:
-        return known_codes(self.record.splits.rows, self._typed, self.matches.originals())
+        return known_codes(self.record.splits.rows, self.typed, self.matches.originals())
 
     @cached_property
     def uncoded(self) -> np.ndarray:

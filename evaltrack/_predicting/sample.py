@@ -8,14 +8,16 @@ from evaltrack._corpus.randomness import imbalance
 from evaltrack._corpus.sampled import SampledCorpus
 from evaltrack._data.columns import Column
 from evaltrack._data.names import distinct_names, pair_columns
-from evaltrack._data.order import scale_of
+from evaltrack._data.order import scale_of_rows
 from evaltrack._data.rows import NO_ANSWER, Segments
 from evaltrack._data.segments import cut_column
 from evaltrack._data.texts import factorized
 from evaltrack._errors import InputError
+from evaltrack._messages import note
 from evaltrack._predicting.coder import Coder
 
 _MOST_LOST = 0.1  # of the coded sample
+_FEW_CHANGED = 0.02  # of it, as copies of a text may be
 _FEW_TRAINED = 0.01  # of the corpus
 
 
@@ -32,6 +34,16 @@ def sampled_corpus(coder: Coder) -> SampledCorpus:
             f"{is_checked.sum():,} of the study's {len(checked):,} are among them. Give the whole "
             "corpus, with the coded rows in it."
         )
+
+    typed, studied = coder.typed.classes[read][is_checked], rows[places[is_checked]]
+    is_changed = (typed >= 0) & (typed != studied.y_true) & (typed != studied.latest)
+    if is_changed.mean() > _FEW_CHANGED:
+        raise InputError(
+            f"In {is_changed.sum():,} of the study's rows, {rows.target!r} has another code here. "
+            "--regress goes by the study's, so run that again with the new codes."
+        )
+    if added := int(np.sum((coder.typed.classes[read] >= 0) & (places < 0))):
+        note(f"--regress uses only the study's codes, and not the {added:,} others in this file.")
 
     def column(given: str) -> tuple[str, Column]:
         name, own = coder.column(given)
@@ -65,8 +77,7 @@ def sampled_corpus(coder: Coder) -> SampledCorpus:
     elif not checked.same_scale:
         distrust = "The folds' models were not set as the saved one is."
     scale = record.scoring.order
-    if options.order or (options.ordinal and not scale):
-        scale = scale_of(rows.labels, options.order)
+    scale = scale_of_rows(rows, options.order, scale) if options.is_ordinal else scale
     return SampledCorpus(
         rows.target, rows.labels, scale, codes, answers, column, groups, chances, distrust
     )

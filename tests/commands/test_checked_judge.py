@@ -68,6 +68,8 @@ def test_stored_runs_keep_the_correction_and_do_not_pair_with_a_bare_judge(clien
             {},
             "no random",
         ),
+        (lambda t: t["people"].replace(1, 9), {}, "scale|missing"),
+        (lambda t: t["people"].where(t["truth"] == 1), {}, "no random sample"),
         (lambda t: 1 - t["people"], {}, "same way round"),
         (lambda t: t["people"].fillna(-1), {}, "--missing"),
         (lambda t: t["people"], {"by": "truth"}, "takes no"),

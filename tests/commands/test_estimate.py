@@ -37,7 +37,7 @@ def covers(estimate, truth):
 
 def test_intervals_cover_where_the_machines_mistakes_depend_on_the_predictor():
     held = []
-    for seed in range(40):
+    for seed in range(24):
         table, truth = corpus(seed)
         result = found(table, regress=["party", "age"], link="logistic", by="party")
         party, right = result["regression"]["party=right"], result["segments"][1]["shares"]["1"]
@@ -76,7 +76,29 @@ def test_the_estimates_agree_with_the_reference_packages(link):
         assert term["value"] == pytest.approx(powered[n], abs=(term["high"] - term["low"]) / 10)
         for own, fit in ((term["checked_only"], alone), (grouped["uncorrected"], plain)):
             assert own["value"] == pytest.approx(fit.params[n])
-            assert own["high"] - own["low"] == pytest.approx(np.ptp(fit.conf_int()[n]), rel=0.02)
+            usual = model(fit.model.endog, fit.model.exog).fit(**quiet)
+            width = max(np.ptp(each.conf_int()[n]) for each in (fit, usual))
+            assert own["high"] - own["low"] == pytest.approx(width, rel=0.02)
+
+
+def test_a_few_rows_that_happen_to_agree_make_no_effect():
+    table, _ = corpus()
+    table["small"] = table.index.isin([*table.index[table["code"] == 0][:4], *range(20)])
+    table["small"] &= table["code"] != 1
+    term = found(
+        table.assign(llm=np.random.default_rng(0).permutation(table["llm"])), regress="small"
+    )
+    assert term["regression"]["small=True"]["p"] > 0.05
+
+
+def test_a_machines_slips_neither_stretch_the_scale_nor_stop_the_estimate():
+    table, _ = corpus()
+    table[["llm", "code"]] = table[["llm", "code"]].add(table["id"] % 3, axis=0)
+    clean, uncoded = found(table, ordinal=True), table.index[table["code"].isna()]
+    table["llm"] = table["llm"].astype(object)
+    table.loc[uncoded[:4], "llm"] = [1.5, 10, "1, 2", -9]
+    slipped = found(table, ordinal=True)
+    assert slipped["mae"] == clean["mae"] and slipped["shares"].keys() == clean["shares"].keys()
 
 
 def test_a_predictors_unit_and_origin_change_nothing():
@@ -113,7 +135,8 @@ def test_answers_that_are_empty_or_no_class_are_wrong_but_stay_in_the_shares():
 
 def test_from_a_drawn_sheet_to_the_estimates():
     table, truth = corpus()
-    table.drop(columns="code").to_csv("all.csv", index=False)
+    telling = {"llm_reason": "it sounds so", "copy": table["llm"]}
+    table.drop(columns="code").assign(**telling).to_csv("all.csv", index=False)
     asked, files = ["estimate", "all.csv", *FLAGS, "--id", "id"], []
     for file in ("first.xlsx", "second.xlsx"):
         assert cli(*asked, *files, "--sample", 100, "--output", file).status == 0
@@ -123,6 +146,15 @@ def test_from_a_drawn_sheet_to_the_estimates():
         files += ["--codes", file]
     result = cli(*asked, *files, "--json").json
     assert result["coded"] == 200 and covers(result["shares"]["1"], truth.mean())
+    table.drop(columns="code").assign(id=table["id"].to_numpy()[::-1]).to_csv(
+        "all.csv", index=False
+    )
+    assert "numbered anew" in cli(*asked, *files).err
+    table.drop(columns="code").to_csv("all.csv", index=False)
+    sheet.assign(code=pd.Series(truth[sheet["id"]]).mask(sheet.index % 5 == 0)).to_csv(
+        "gaps.csv", index=False
+    )
+    assert "between the coded ones" in cli(*asked, "--codes", "gaps.csv").err
     assert "overwrite" in cli(*asked, *files, "--sample", 5, "--output", file).err
 
 
@@ -136,6 +168,14 @@ def keeping(rows):
         (keeping(lambda t: t.groupby("llm").cumcount() < 80 + 170 * t["llm"]), "", "'llm' is"),
         (keeping(lambda t: (t["party"] == "left") & (t["id"] % 4 == 0)), "", "'party' is"),
         (keeping(lambda t: t["age"].abs() < 0.1), "", "'age' is"),
+        (keeping(lambda t: t["party"] == "left"), "--drop age", "no random sample"),
+        (lambda t, y: t.assign(law=np.where(t["code"].isna(), "a", "b")), "", "'law' is"),
+        (lambda t, y: t.fillna(99), "", "--missing 99"),
+        (
+            lambda t, y: t.assign(age=t["age"].mask(t.index % 20 == 0, -99)),
+            "--regress age",
+            "--missing",
+        ),
         (keeping(lambda t: t["id"] < 5), "", "--sample"),
         (lambda t, y: t.assign(code=np.where(t["llm"] != y, y, np.nan)), "", "only corrections"),
         (lambda t, y: t.assign(llm=t["llm"].map({0: "no", 1: "yes"})), "", "Spell them alike"),

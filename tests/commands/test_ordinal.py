@@ -68,3 +68,15 @@ def test_a_saved_model_is_scored_on_its_studys_scale(client):
     off = (evaltrack.predict(study, new)["predicted"] - new["tone"]).abs().mean()
     scored = evaltrack.score(new, study, no_log=True).leaderboard.set_index("model")
     assert scored["held_out"]["logistic"] == pytest.approx(off)
+
+
+@pytest.mark.parametrize("order", [None, "1,2,3,4,5"])
+def test_a_stray_answer_moves_no_other_systems_score(order):
+    y = np.arange(100) % 5 + 1
+    table = pd.DataFrame(
+        {"y": y, "a": np.where(y == 3, 4, y), "b": np.where(np.arange(100) == 2, 3.5, y)}
+    )
+    result = evaltrack.compare(
+        predictions=table, target="y", ordinal=True, order=order, metric="mae", no_log=True
+    )
+    assert result.leaderboard["held_out"][:2].tolist() == pytest.approx([0.02, 0.2])

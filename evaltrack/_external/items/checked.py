@@ -6,13 +6,20 @@ The mean of these scores is the prediction-powered estimate, and their spread it
 every test takes them as it would any others.
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 from scipy import stats
 
-from evaltrack._corpus.randomness import PLAINLY, imbalance
+from evaltrack._corpus.randomness import (
+    PLAINLY,
+    are_bunched,
+    changes_along,
+    descriptions,
+    imbalance,
+)
 from evaltrack._corpus.regression import trust
 from evaltrack._data.columns import Column
 from evaltrack._data.rows import Rows
@@ -48,6 +55,7 @@ def corrected(
             f"{systems[int(np.argmin(counts))]!r}. A judge may favour one system, so each needs "
             f"{FEWEST_CHECKED} or more, drawn at random."
         )
+    _require_one_scale(scores, by)
     _require_random(scores, systems, rows, by)
     said = scores.people[is_checked]
     span = float(min(said.min(), scores.judge.min())), float(max(said.max(), scores.judge.max()))
@@ -64,6 +72,40 @@ def corrected(
         unseen = FEW_ROWS * step * max(1 / n - 1 / len(judge), 1 / len(judge))
         checks.append(Check(by, n, count, rows.mean(judge), float(unseen), *span))
     return np.array(lines), checks
+
+
+def _require_one_scale(scores: CheckedScores, by: str) -> None:
+    low, high, highest = scores.judge.min(), scores.judge.max(), np.nanmax(scores.people, axis=1)
+    reach, lowest = max(high - low, 1), np.nanmin(scores.people)
+    is_mixed = highest.min() <= 1 and np.nanmedian(scores.people, axis=1).max() > 2 and low >= 1
+    if is_mixed or highest.max() > high + reach or lowest < low - reach:
+        raise InputError(
+            f"{by!r} runs from {lowest:g} to {highest.max():g}, and the judge's scores from "
+            f"{low:g} to {high:g}. Score every system on the judge's scale, and give any mark for "
+            "no score to --missing."
+        )
+
+
+def require_random_lines(
+    is_checked: np.ndarray, lines: pd.DataFrame, columns: Mapping[str, Column], units: np.ndarray
+) -> None:
+    """By what else a table says of its lines, and by their order. `units` were drawn together."""
+    if is_checked.all() or not is_checked.any():
+        return
+    if found := imbalance(is_checked, descriptions(columns, is_checked), units):
+        raise InputError(
+            f"The checked items are no random sample: {found}. Draw them at random. If that column "
+            "only records the checking, give it to --drop."
+        )
+    first = (lines["system"] == lines["system"].iloc[0]).to_numpy()
+    own, ids = is_checked[first], pd.to_numeric(lines["item"][first], errors="coerce").dropna()
+    places = [ids.to_numpy()] if len(ids) == len(own) else []
+    scores = cut_column("", Column("number", lines["score"][first].to_numpy())).codes
+    if own.any() and are_bunched(own, places, units[first]) and changes_along(scores):
+        raise InputError(
+            "The checked items are no random sample: they stand together, and the judge's scores "
+            "change along the table. Draw them at random."
+        )
 
 
 def _require_random(scores: CheckedScores, systems: Sequence[str], rows: Rows, by: str) -> None:

@@ -22,6 +22,7 @@ from evaltrack._data.sources import is_named, read_source, source_name
 from evaltrack._data.target import ask_about
 from evaltrack._data.texts import factorized, trimmed
 from evaltrack._errors import InputError, examples
+from evaltrack._external.items.checked import require_random_lines
 from evaltrack._external.items.scores import SCORE_WORDS, ItemScores
 from evaltrack._messages import note
 from evaltrack._models.spec import check_name
@@ -167,6 +168,7 @@ class _Reader:
                 if (people := self.find(options.checked)) == name:
                     raise InputError("--value and --checked must be two different columns.")
                 lines = lines.assign(people=self.scores(people))
+                self._require_random(lines, np.flatnonzero(kept), [*keys.values(), name, people])
             return _Table(name, lines[kept], about[kept])
         if options.checked:
             raise InputError(
@@ -191,6 +193,16 @@ class _Reader:
         parts = [lines.assign(system=own, score=self._of_system(own))[kept] for own in systems]
         name = options.metric or "score"
         return _Table(name, pd.concat(parts), pd.concat([about[kept]] * len(parts)))
+
+    def _require_random(self, lines: pd.DataFrame, kept: np.ndarray, used: list[str]) -> None:
+        group, skipped = self.options.group, {*used, *map(self.find, self.options.drop)}
+        units = pd.factorize(self.words(group) if group else lines["item"], use_na_sentinel=False)[
+            0
+        ]
+        others = [name for name in self.cells.columns if name not in skipped]
+        columns = {name: self.reader.infer(name).take(kept) for name in others}
+        own = lines.iloc[kept]
+        require_random_lines(own["people"].notna().to_numpy(), own, columns, units[kept])
 
     def _described(self, given: str) -> pd.Series:
         """Numbers are read here, where the file's way of writing them is known."""
