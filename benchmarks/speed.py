@@ -6,6 +6,7 @@ import os
 import tempfile
 from pathlib import Path
 
+import growth
 import limits
 import pandas as pd
 import targets
@@ -16,13 +17,14 @@ import evaltrack
 from evaltrack._tracking.new_store import create_if_missing
 
 _RATIOS = (targets.studies, targets.reuse, targets.comparing, targets.driver, targets.extras)
+_GROWTH = (growth.store, growth.genai, growth.items, growth.shares, growth.corpus)
 _LIMITS = (
     *(limits.startup, limits.flagship, limits.floors, limits.tenfold, limits.crowded),
     *(limits.million, limits.latency, limits.tasks, limits.defaults, limits.listing),
 )
 SECTIONS = {
     "tuned": lambda bench, folder: tuned.tuned(bench.tables, folder, bench.rounds),
-    **{section.__name__: section for section in (*_RATIOS, *_LIMITS)},
+    **{section.__name__: section for section in (*_RATIOS, *_GROWTH, *_LIMITS)},
 }
 
 

@@ -243,7 +243,7 @@ def list_studies(**options: Unpack[keywords.ListStudies]) -> "pd.DataFrame":
     Parameters
     ----------
     **options
-        `tracking_uri` and `experiment`.
+        `tracking_uri`, `experiment` and `limit`.
 
     Returns
     -------

@@ -261,4 +261,4 @@ class Register(Tracker, Work, Arrays, total=False):
 
 
 class ListStudies(Tracker, total=False):
-    pass
+    limit: int | None

@@ -6,6 +6,7 @@ import itertools
 import os
 import shutil
 import uuid
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
@@ -17,17 +18,18 @@ from evaltrack._messages import note
 SHARE_FILES = ("shares.csv", "differences.csv")  # of a corpus's --by
 
 
-def write_output(name: str | os.PathLike[str], content: bytes) -> None:
+def write_output(name: str | os.PathLike[str], content: bytes | Iterable[bytes]) -> None:
     """Write the file whole or not at all.
 
     What it held is kept under a new name, unless evaltrack wrote that and nobody has changed it.
     """
+    parts = [content] if isinstance(content, bytes) else content
     try:
         if is_stream(Path(name)):
             with Path(name).open("ab") as stream:
-                stream.write(content)
+                stream.writelines(parts)
         else:
-            _replace(Path(name).resolve(), content)
+            _replace(Path(name).resolve(), parts)
     except OSError as error:
         raise RunError(f"Cannot write {name}: {error.strerror}. Nothing in it is lost.") from None
 
@@ -43,19 +45,18 @@ def disown(file: Path) -> None:
         _receipt(file.resolve()).unlink()
 
 
-def _replace(file: Path, content: bytes) -> None:
+def _replace(file: Path, parts: Iterable[bytes]) -> None:
     partial = file.with_name(f".evaltrack-{uuid.uuid4().hex}.partial")
     try:
         with partial.open("xb") as opened:
             if file.exists():  # first, since it may be private
                 shutil.copymode(file, partial)
-            opened.write(content)
+            opened.writelines(parts)
             opened.flush()
             os.fsync(opened.fileno())
-        new = hashlib.sha256(content).hexdigest()
+        new = _hash(partial)
         if file.exists() and file.stat().st_size:
-            with file.open("rb") as opened:
-                old = hashlib.file_digest(opened, "sha256").hexdigest()
+            old = _hash(file)
             if old != _last_written(file):
                 if old == new:
                     return
@@ -66,6 +67,11 @@ def _replace(file: Path, content: bytes) -> None:
     with contextlib.suppress(OSError):  # without a receipt, the file is merely kept next time
         _receipt(file).parent.mkdir(parents=True, exist_ok=True, mode=0o700)
         _receipt(file).write_text(new)
+
+
+def _hash(file: Path) -> str:
+    with file.open("rb") as opened:
+        return hashlib.file_digest(opened, "sha256").hexdigest()
 
 
 def _keep(file: Path) -> None:
@@ -94,7 +100,9 @@ def _last_written(file: Path) -> str | None:
 
 def write_table(name: str | None, table: Any) -> None:
     """Write the DataFrame as Excel or CSV, by the name's ending, if there is a name."""
-    from evaltrack._spreadsheet import csv_bytes, xlsx_bytes
+    from evaltrack._spreadsheet import csv_parts, xlsx_bytes
 
     if name:
-        write_output(name, (xlsx_bytes if name.lower().endswith(".xlsx") else csv_bytes)(table))
+        write_output(
+            name, xlsx_bytes(table) if name.lower().endswith(".xlsx") else csv_parts(table)
+        )

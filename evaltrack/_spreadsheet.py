@@ -1,8 +1,10 @@
 """Tables that people will open in a spreadsheet, where text must not run as a formula."""
 
+import codecs
 import io
 import math
 import re
+from collections.abc import Iterator
 from datetime import date, datetime, time, timedelta
 from decimal import Decimal
 from numbers import Integral
@@ -17,6 +19,8 @@ _FORMULA_START = re.compile(r"[\t\r]|\s*[=+\-@]")
 _NUMBER_OR_SIGN = re.compile(r"[+-]?[\d.,]*(?:[eE][+-]?\d+)?%?")
 _EXCEL_ROWS, _EXCEL_COLUMNS, _EXCEL_CHARACTERS = 1_048_575, 16_384, 32_767
 _EXCEL_DIGITS = 15
+_NO_TEXT = "biufmM"  # kinds of column
+_CSV_ROWS = 100_000  # at a time
 _JOINED_ESCAPES = re.compile(r"(_x[0-9a-fA-F]{4}){2}_")  # xlsxwriter protects only the first
 _EXCEL_FIRST_DAY = (1900, 3, 1)  # its calendar is a day off before this
 _TIMES = {
@@ -34,19 +38,27 @@ def _defused(cell: Any) -> Any:
 
 
 def _for_csv(column: pd.Series) -> pd.Series:
-    if column.dtype.kind in "biufmM":
+    if column.dtype.kind in _NO_TEXT:
         return column
     # Series.map would turn whole numbers beside a gap into floats.
     return pd.Series(list(map(_defused, column)), column.index, dtype=object)
 
 
 def csv_bytes(table: pd.DataFrame) -> bytes:
+    return b"".join(csv_parts(table))
+
+
+def csv_parts(table: pd.DataFrame) -> Iterator[bytes]:
     """UTF-8, with the mark that Excel needs where there is more than ASCII."""
-    safe = pd.DataFrame(dict(enumerate(_for_csv(column) for _, column in table.items())))
     header = [_defused(str(name)) for name in table.columns]
-    # With both line-end characters, the writer quotes a cell that holds either.
-    text = safe.to_csv(index=False, header=header, lineterminator="\r\n")
-    return text.encode("utf-8" if text.isascii() else "utf-8-sig")
+    words = [header, *(own for _, own in table.items() if own.dtype.kind not in _NO_TEXT)]
+    if not all(str(cell).isascii() for cells in words for cell in cells):
+        yield codecs.BOM_UTF8
+    for start in range(0, len(table) or 1, _CSV_ROWS):
+        part = table.iloc[start : start + _CSV_ROWS]
+        safe = pd.DataFrame(dict(enumerate(_for_csv(column) for _, column in part.items())))
+        # With both line-end characters, the writer quotes a cell that holds either.
+        yield safe.to_csv(index=False, header=not start and header, lineterminator="\r\n").encode()
 
 
 def xlsx_bytes(table: pd.DataFrame) -> bytes:

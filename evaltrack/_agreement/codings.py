@@ -60,6 +60,8 @@ def read_codings(data: Any, options: AgreementOptions) -> Codings:
     is_long = len(options.coder) == 1 and options.target is not None
     target, about, lines, said = (_long if is_long else _wide)(sheet, options)
     coders = tuple(ordered_labels(lines["coder"].unique()))
+    if len(coders) > _limits.CODERS:
+        raise InputError(f"There are {len(coders):,} coders; the limit is {_limits.CODERS:,}.")
     pairs = int((sizes := np.bincount(lines["row"])) @ (sizes - 1)) // 2
     if pairs > _limits.CODE_PAIRS:
         raise InputError(
@@ -134,6 +136,10 @@ def _long(sheet: CodedSheet, options: AgreementOptions) -> _Read:
 def _wide(sheet: CodedSheet, options: AgreementOptions) -> _Read:
     if majority_columns(sheet.names):
         raise InputError("This is a sheet of `agreement`. Give the table that it was made of.")
+    if (count := len(options.coder or sheet.names)) > _limits.CODER_COLUMNS:
+        raise InputError(
+            f"There are {count:,} columns; the limit is {_limits.CODER_COLUMNS:,}. {_LONG}"
+        )
     if options.target in sheet.names:
         raise InputError(
             f"In a wide table, --target names a new column, and there is a {options.target!r} "

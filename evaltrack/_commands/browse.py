@@ -8,7 +8,7 @@ from evaltrack._commands.command import Command, Reply
 from evaltrack._errors import InputError
 from evaltrack._options import values
 from evaltrack._options.declare import option, switch
-from evaltrack._options.groups import TRACKING, TrackerOptions
+from evaltrack._options.groups import OUTPUT, TRACKING, TrackerOptions
 from evaltrack._tracking.store import Store
 
 
@@ -17,18 +17,21 @@ class ListStudies(Command[Reply], TrackerOptions):
     """List the studies, newest first."""
 
     word = "list"
-    examples = ("list", "list --experiment churn --json")
+    examples = ("list --limit 20", "list --experiment churn --json")
 
     experiment: str | None = option(
         TRACKING, "NAME", "Only this experiment (default: MLFLOW_EXPERIMENT_NAME, else all)."
     )
+    limit: int | None = option(OUTPUT, "N", "Only the newest N.", values.whole(1))
 
     def perform(self, store: Store) -> Reply:
         tracker = store.tracker
         from evaltrack._report.study_list import study_table
         from evaltrack._tracking.studies import study_lines
 
-        studies = study_lines(tracker, store.finder.named_experiments or tracker.experiment_ids())
+        studies = study_lines(
+            tracker, store.finder.named_experiments or tracker.experiment_ids(), self.limit
+        )
         return Reply({"studies": studies}, study_table(studies))
 
 

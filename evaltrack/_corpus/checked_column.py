@@ -9,6 +9,7 @@ import pandas as pd
 from evaltrack._corpus.checked import Checked
 from evaltrack._corpus.checking import blind_table, with_returned_sheets
 from evaltrack._corpus.randomness import (
+    MOST_TESTED,
     are_bunched,
     changes_along,
     descriptions,
@@ -173,7 +174,8 @@ class CheckedColumn:
     @cached_property
     def _others(self) -> dict[str, Column]:
         known = {self.target, self.predicted, *self._dropped, *majority_columns(self.sheet.names)}
-        return {name: self.sheet.column(name) for name in self.sheet.names if name not in known}
+        names = [name for name in self.sheet.names if name not in known]
+        return {name: self.sheet.column(name) for name in names[:MOST_TESTED]}
 
     @cached_property
     def are_bunched(self) -> bool:

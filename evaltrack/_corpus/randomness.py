@@ -1,6 +1,5 @@
 """Whether the checked rows can be a random sample of all."""
 
-import itertools
 import re
 from collections.abc import Iterable, Mapping
 from typing import NamedTuple
@@ -14,7 +13,7 @@ from evaltrack._data.rows import Segments
 from evaltrack._data.segments import BLANK, cut_column
 
 PLAINLY = 1e-4  # how often a sample that is random is refused, at most
-_MOST_TESTED = 200  # columns
+MOST_TESTED = 200  # columns
 _STRETCHES = 20
 _FLAGS = {"0", "1", "no", "yes", "false", "true", "x", BLANK}
 _OF_CHECKING = re.compile("(?i)check|sampl|cod|gold|label|valid|annot|review|split|status")
@@ -70,7 +69,7 @@ def _design_effect(is_checked: np.ndarray, groups: np.ndarray | None) -> float:
 def descriptions(columns: Mapping[str, Column], is_checked: np.ndarray) -> list[Segments]:
     """The columns that say something of the rows, and not just that they were checked."""
     found = []
-    for name, column in itertools.islice(columns.items(), _MOST_TESTED):
+    for name, column in columns.items():
         if column.kind == "text" or numbers_rows(column) or column.missing()[~is_checked].all():
             continue
         own = cut_column(name, column)

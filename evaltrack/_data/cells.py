@@ -61,6 +61,18 @@ def check_size(source: str, rows: int, columns: int) -> None:
             raise InputError(f"{source} has more than {limit:,} {what}, which is the limit.")
 
 
+def check_cells(cells: Cells) -> None:
+    for name, column in cells.columns.items():
+        if is_text(column) and column.nbytes > _limits.CELL_BYTES:
+            sizes = pc.binary_length(column)
+            if (size := pc.max(sizes).as_py() or 0) > _limits.CELL_BYTES:
+                raise InputError(
+                    f"In {cells.source}, {name!r} has {size / 1e6:,.1f} MB of text in data row "
+                    f"{pc.index(sizes, size).as_py() + 1:,}, and the limit for a cell is "
+                    f"{_limits.CELL_BYTES / 1e6:g} MB. Split that text, or mend a quote left open."
+                )
+
+
 def check_unpacked(source: str, size: int) -> None:
     if size > _limits.UNPACKED_BYTES:
         limit = f"{_limits.UNPACKED_BYTES / 1024**3:g} GiB"

@@ -132,6 +132,12 @@ class Codebook:
         by_machine = sum(
             (Counter(own.value_counts().to_dict()) for own in machines), Counter[str]()
         )
+        for count, limit, whose in (
+            (len(by_people), _limits.CLASSES, "People"),
+            (len(by_machine), _limits.DISTINCT_ANSWERS, "Machines"),
+        ):
+            if count > limit:
+                raise InputError(f"{whose} gave {count:,} different codes; the limit is {limit:,}.")
         blank = {word for word in by_machine if word.lower() in MISSING and word not in by_people}
         spelt = _spellings(by_people, [w for w in by_machine if w not in blank], options)
         known, others = Counter[str](), Counter[str]()
@@ -139,10 +145,6 @@ class Codebook:
             known[label] += by_people[word]
             others[label] += by_machine[word]
         known = +known
-        if len(known) > _limits.CLASSES:
-            raise InputError(
-                f"There are {len(known):,} different codes; the limit is {_limits.CLASSES:,}."
-            )
         for mark in marks_in(known):
             ask_about_code(mark, known[mark], options)
         new = [label for label in +others if label not in known]

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from evaltrack._data.cells import Cells, from_frame, to_column
+from evaltrack._data.cells import Cells, check_cells, from_frame, to_column
 from evaltrack._data.files import read_file
 from evaltrack._data.names import OBJECTS
 from evaltrack._digest import digest
@@ -81,6 +81,7 @@ def read_source(
         cells = _object(data, called)
     if not len(cells):
         raise InputError(f"There are no rows of data in {cells.source}.")
+    check_cells(cells)
     return cells
 
 

@@ -132,11 +132,16 @@ class Model:
 
 
 def build_models(
-    given: Any, dataset: Dataset, scoring: Scoring, seed: int, draws: int = DEFAULT_CANDIDATES
+    given: Any,
+    dataset: Dataset,
+    scoring: Scoring,
+    seed: int,
+    draws: int = DEFAULT_CANDIDATES,
+    afford: Callable[[int], None] = lambda _: None,
 ) -> list[Model]:
     """The study's models, from specs or estimators: one, a list, or a dict by name.
 
-    A model with a range gets `draws` candidates.
+    A model with a range gets `draws` candidates. `afford` may refuse so many, before any is made.
     """
     if isinstance(given, Mapping):
         named = [(str(name), model) for name, model in given.items()]
@@ -153,7 +158,9 @@ def build_models(
             if (name or spec.name) != spec.head:
                 raise InputError(f"{spec.head!r} takes no name or arguments. Give it as it is.")
             continue
-        models.append((spec, _model(name, spec, model, dataset, scoring, seed, draws, embeddings)))
+        models.append(
+            (spec, _model(name, spec, model, dataset, scoring, seed, draws, afford, embeddings))
+        )
     _check_names([model.name for _, model in models])
     # Last, since encoding takes a while, and bad input should not wait for it.
     return [_embedded(model, spec, embeddings) for spec, model in models]
@@ -214,6 +221,7 @@ def _model(
     scoring: Scoring,
     seed: int,
     draws: int,
+    afford: Callable[[int], None],
     embeddings: Embeddings,
 ) -> Model:
     arguments = spec.arguments if spec else {}
@@ -226,7 +234,13 @@ def _model(
         arguments = {k: v for k, v in arguments.items() if k not in ENCODER_ARGUMENTS}
     build = _builder(spec, dataset, embeddings) if spec else lambda _: given
     variants = functools.partial(_variants, name, arguments, build, dataset)
-    estimators, ranges = variants(lambda space: space.settings(draws, seed))
+
+    def pick(space: Space) -> list[Setting]:
+        if space.ranges:
+            afford(space.count(draws))
+        return space.settings(draws, seed)
+
+    estimators, ranges = variants(pick)
     by_name = spec is not None and spec.kind != "function"
     encoded = by_name and not any(is_pairwise(estimator[-1]) for _, estimator in estimators)
     if by_name and not encoded:  # features would spoil a kernel

@@ -125,6 +125,10 @@ class Space:
             if isinstance(option, Range)
         ]
 
+    def count(self, draws: int) -> int:
+        """How many settings there will be, at most."""
+        return int(min(self._size(), draws))
+
     def settings(self, count: int, seed: int) -> list[Setting]:
         """One empty setting where nothing is tuned."""
         if not self.ranges or self._size() <= count:

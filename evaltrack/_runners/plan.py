@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 from evaltrack._models.model import Model
 from evaltrack._runners.study import INNER_FOLDS, Fit, Search, Study
 from evaltrack._runners.task import CandidateChoice, Task
+from evaltrack._splits.table import Splits
 
 
 def fits_of(study: Study, number: int) -> Iterator[Fit]:
@@ -54,6 +55,11 @@ def _search_fits(study: Study, model: Model) -> int:
     """The most that one search takes."""
     inner = INNER_FOLDS * (not study.splits.design.tunes_on_test_rows)
     return len(model.candidates) * (inner + (not model.raced))
+
+
+def fits_of_a_candidate(splits: Splits) -> int:
+    """The fewest that `count_fits` has for one."""
+    return max(1, len(splits.folds)) * (1 if splits.design.tunes_on_test_rows else INNER_FOLDS)
 
 
 def count_fits(study: Study) -> int:

@@ -31,9 +31,9 @@ from evaltrack._studies.refit import refitted_to_save
 from evaltrack._studies.reuse import Reused
 from evaltrack._studies.saving import final_model
 from evaltrack._tracking import tags
-from evaltrack._tracking.history import Looks, find_looks
 from evaltrack._tracking.lineage import data_tags
 from evaltrack._tracking.listing import unlisted
+from evaltrack._tracking.looks import Looks, find_looks
 from evaltrack._tracking.views import has_view, runs_url, save_view
 from evaltrack._tracking.writer import Content, Writer, end_attempt
 from evaltrack._warnings import Caution, Notice
@@ -183,6 +183,8 @@ class StudyLog:
         if looks is not None:
             own = [a.record.config for a in assessments if a.held_out and not a.record.baseline]
             notices, count = [*notices, *looks.notices(own, writer.attempt)], looks.count(own)
+            if looks.tally.files:
+                writer.write(_STUDY, looks.tally, None)
         command = command_line(["run", prepared.data.source or "DATA"], prepared.recorded)
         is_dependent = prepared.options.splits_from or self.study.splits.has_past
         if is_dependent and not writer.error:  # on runs that are not in an empty store

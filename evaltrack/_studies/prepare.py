@@ -23,7 +23,7 @@ from evaltrack._options.declare import flag
 from evaltrack._options.recorded import IN_MEMORY, absolute_source, recorded_options
 from evaltrack._options.study import DEFAULT_CANDIDATES, DEFAULT_CURVE_POINTS, RunOptions
 from evaltrack._record.record import DataFacts, Record
-from evaltrack._runners.plan import count_fits
+from evaltrack._runners.plan import count_fits, fits_of_a_candidate
 from evaltrack._runners.recipes import recipes
 from evaltrack._runners.study import FitKind, Study
 from evaltrack._splits.clock import with_time
@@ -125,6 +125,7 @@ def prepare(
         scoring,
         options.seed,
         options.candidates,
+        lambda count: _require_few_enough(count * fits_of_a_candidate(splits), options),
     )
     if options.candidates != DEFAULT_CANDIDATES and not any(m.has_ranges for m in built):
         note("--candidates changes nothing here: no model has a range, such as between(2, 12).")

@@ -1,6 +1,7 @@
 """`run --reuse`: take from the tracker the models that would come out the same."""
 
 import contextlib
+import itertools
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
@@ -67,10 +68,19 @@ class Earlier(contextlib.ExitStack):
     def _find(self, key: str | None) -> list[StoredRun]:
         """Originals before their copies, and the newest first."""
         everywhere = self._tracker.experiment_ids() if key else []
-        found = self._tracker.search(everywhere, {tags.RECIPE: key or ""})
-        # `finalize` has added held-out scores, which a sealed study must not show.
-        sound = [run for run in found if not run.defect and tags.FINALIZED not in run.tags]
         form = self._prepared.options.final
+
+        def newest(wanted: dict[str, str], most: int) -> list[StoredRun]:
+            found = self._tracker.search(everywhere, {tags.RECIPE: key or "", **wanted}, page=most)
+            # `finalize` has added held-out scores, which a sealed study must not show.
+            sound = (run for run in found if not run.defect and tags.FINALIZED not in run.tags)
+            return list(itertools.islice(sound, most))
+
+        sound = newest({}, _MOST_TRIED)
+        if len(sound) == _MOST_TRIED and not any(
+            r.tags.get(tags.SAVED) == form or r.is_baseline for r in sound
+        ):
+            sound += newest({tags.SAVED: form}, 1)
         return sorted(sound, key=lambda r: (r.tags.get(tags.SAVED) != form, tags.REUSED in r.tags))
 
     @cached_property

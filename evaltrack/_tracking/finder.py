@@ -32,12 +32,17 @@ def require_known_format(run: StoredRun) -> None:
         )
 
 
-def newest_of_each(runs: Iterable[StoredRun], *keys: str) -> list[StoredRun]:
-    """The first run for each value of these tags, of runs that come newest first."""
-    found: dict[tuple[str, ...], StoredRun] = {}
+def first_of_each(runs: Iterable[StoredRun], *keys: str) -> Iterator[StoredRun]:
+    """The first run for each value of these tags. It takes no more runs than it must."""
+    seen = set()
     for run in runs:
-        found.setdefault(tuple(run.tags.get(key, "") for key in keys), run)
-    return list(found.values())
+        if (values := tuple(run.tags.get(key, "") for key in keys)) not in seen:
+            seen.add(values)
+            yield run
+
+
+def newest_of_each(runs: Iterable[StoredRun], *keys: str) -> list[StoredRun]:
+    return list(first_of_each(runs, *keys))
 
 
 class Finder:
@@ -96,7 +101,7 @@ class Finder:
         ):
             if not (user and self._users):
                 wanted = {tags.KIND: kind, tags.COMPLETE: "true", **user}
-                if run := next(self._search(experiment_ids, wanted, page=_FEW), None):
+                if run := next(self._search(experiment_ids, wanted, page=1), None):
                     return run
         return None
 
@@ -173,8 +178,13 @@ class Finder:
 
     def _of_name(self, name: str) -> list[StoredRun]:
         """Scoring a model on new rows does not take its name from it."""
-        runs = list(self.models({tags.NAME_KEY: tags.name_key(name)}))
-        if own := [run for run in runs if tags.SCORED not in run.tags]:
+        runs, own = list[StoredRun](), list[StoredRun]()
+        for run in self.models({tags.NAME_KEY: tags.name_key(name)}, page=_FEW):
+            (runs if tags.SCORED in run.tags else own).append(run)
+            # An import's seeds may lie further back.
+            if len(own) >= _FEW and not any(r.is_import for r in own) and not run.defect:
+                break
+        if own:
             return own
         # The scores are in another experiment than the model, whose name may have moved on.
         source = self.tracker.get(runs[0].tags[tags.SCORED]) if runs else None

@@ -2,6 +2,7 @@
 
 import collections
 import contextlib
+import itertools
 from collections.abc import Iterable
 
 from evaltrack._data.names import fold_name
@@ -12,6 +13,8 @@ from evaltrack._tracking import tags
 from evaltrack._tracking.loader import load_record
 from evaltrack._tracking.stored_run import StoredRun
 from evaltrack._tracking.tracker import FAILURES, Tracker
+
+_NEWEST = 8
 
 
 def view_key(record: Record) -> str:
@@ -46,8 +49,11 @@ def settle(tracker: Tracker, experiment_id: str, record: Record) -> None:
         ]
     for runs in _grouped(strays, tags.ATTEMPT):
         _place(tracker, runs)
-    baselines = tracker.search([experiment_id], on_splits | {tags.BASELINE: "true"})
-    own = (run for run in baselines if run.tags.get(tags.VIEW) in (key, unlisted(key)))
+    listed, others = (
+        tracker.search([experiment_id], {tags.VIEW: value, tags.BASELINE: "true"}, page=page)
+        for value, page in ((key, 1000), (unlisted(key), _NEWEST))
+    )
+    own = [*listed, *itertools.islice(others, _NEWEST)]  # older ones have had their turn
     for runs in _grouped(own, tags.CONFIG):
         # The one with most to show. Studies that end together must make the same choice.
         shown = min(runs, key=lambda r: (bool(r.defect), -len(r.metrics), r.started, r.id))

@@ -1,5 +1,6 @@
 """A line about each study, from tags, parameters and metrics alone."""
 
+import itertools
 from collections import defaultdict
 from collections.abc import Sequence
 from datetime import UTC, datetime
@@ -18,8 +19,11 @@ COLUMNS = (
 _IDS = 100  # in one filter
 
 
-def study_lines(tracker: Tracker, experiment_ids: Sequence[str]) -> list[dict[str, Any]]:
-    studies = list(tracker.search(experiment_ids, {tags.KIND: "study"}))
+def study_lines(
+    tracker: Tracker, experiment_ids: Sequence[str], limit: int | None
+) -> list[dict[str, Any]]:
+    found = tracker.search(experiment_ids, {tags.KIND: "study"}, page=limit or 1000)
+    studies = list(itertools.islice(found, limit))
     best = _by_id(tracker, {study.tags.get(tags.BEST, "") for study in studies})
     versions = _versions(tracker)
     return [_line(tracker, s, best.get(s.tags.get(tags.BEST, "")), versions) for s in studies]

@@ -31,6 +31,7 @@ CARRIED = "evaltrack.carried"  # its held-out set is that of an earlier version 
 HANDOUT = "handout"  # the kind of run that says which rows a command handed out
 PURPOSE = "evaltrack.purpose"  # of those rows
 LOOKED = "evaltrack.looked"  # the model has been scored on the held-out rows
+TALLY = "evaltrack.tally"  # of a study that keeps a tally of the looks at this held-out set
 FINALIZED = "evaltrack.finalized"  # when, in nanoseconds
 FEATURES = "evaltrack.features"  # the target and feature columns, by which rows are followed
 SCORED = "evaltrack.scored"  # of a run of `score`: the run whose model it scored

@@ -4,12 +4,13 @@ import contextlib
 import functools
 import getpass
 import heapq
+import itertools
 import os
 import re
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 from mlflow import MlflowClient
 from mlflow.entities import Experiment, ViewType
@@ -41,6 +42,16 @@ _OLDEST_SERVER = 3  # the first with logged models
 _MOST_EXPERIMENTS = 100  # in one search; hosted servers refuse more
 _FILTERABLE = re.compile(r"[\w.\-/:@+ ]*", re.ASCII)
 _WEB_PAGE = re.compile(r"(?i)( Response body: .)?<(!doctype|html)")
+
+
+class Order(NamedTuple):
+    """What makes a run the newest, as a search and as a `StoredRun` has it."""
+
+    clauses: list[str] | None
+    time: Callable[[StoredRun], int]
+
+
+BY_START = Order(None, lambda run: run.started)
 
 
 def status_of(error: BaseException) -> int | None:
@@ -216,8 +227,9 @@ class Tracker:
         condition: str | None = None,
         deleted_too: bool = False,
         page: int = _PAGE,
+        by: Order = BY_START,
     ) -> Iterator[StoredRun]:
-        """The runs with these tags, newest first, fetched a page at a time."""
+        """The runs with these tags, newest first. They are fetched as needed, in growing pages."""
         # Filters cannot escape quotes, so text that they cannot hold is matched here.
         conditions = [
             f"tags.`{key}` = '{value}'"
@@ -229,8 +241,9 @@ class Tracker:
 
         def batch(start: int) -> Iterator[StoredRun]:
             ids, token = list(experiment_ids[start : start + _MOST_EXPERIMENTS]), None
-            while True:
-                runs = self.client.search_runs(ids, text, view, page, page_token=token)
+            for turn in itertools.count():
+                size = min(page * 4**turn, _PAGE)
+                runs = self.client.search_runs(ids, text, view, size, by.clauses, token)
                 yield from (
                     run for run in map(StoredRun.of, runs) if tags.items() <= run.tags.items()
                 )
@@ -238,7 +251,7 @@ class Tracker:
                     return
 
         batches = map(batch, range(0, len(experiment_ids), _MOST_EXPERIMENTS))
-        yield from heapq.merge(*batches, key=lambda run: (-run.started, run.id))
+        yield from heapq.merge(*batches, key=lambda run: (-by.time(run), run.id))
 
     def get(self, run_id: str) -> StoredRun | None:
         """None also for a run that the user may not read: a server may not tell which."""

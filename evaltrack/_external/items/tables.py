@@ -14,6 +14,7 @@ import pyarrow.compute as pc
 from evaltrack import _limits
 from evaltrack._comparison.of_records import model_named
 from evaltrack._comparison.significance.table import find_test
+from evaltrack._corpus.randomness import MOST_TESTED
 from evaltrack._data.cells import in_pandas, is_text, spell
 from evaltrack._data.columns import ColumnReader
 from evaltrack._data.names import UNNAMED, find_column, fold_name
@@ -200,7 +201,7 @@ class _Reader:
             0
         ]
         others = [name for name in self.cells.columns if name not in skipped]
-        columns = {name: self.reader.infer(name).take(kept) for name in others}
+        columns = {name: self.reader.infer(name).take(kept) for name in others[:MOST_TESTED]}
         own = lines.iloc[kept]
         require_random_lines(own["people"].notna().to_numpy(), own, columns, units[kept])
 
