@@ -10,7 +10,7 @@ from scipy import sparse
 from scipy.stats import chi2_contingency
 
 from evaltrack import _limits
-from evaltrack._data.codes import EMPTY, Codebook, CodedSheet, ask_about_code
+from evaltrack._data.codes import EMPTY, Codebook, CodedSheet, ask_about_code, respelt
 from evaltrack._data.labels import label_stem, ordered_labels
 from evaltrack._data.names import fold_name
 from evaltrack._data.order import far_ends, numbers_of
@@ -23,6 +23,7 @@ from evaltrack._words import counted
 _LONG = "For a table with a line for each code, give --id, --coder and --target."
 _OF_LONG = ("coder", "annotator", "rater", "worker", "coderid", "annotatorid", "workerid")
 _NO_CODERS = ("majority", "consensus", "final", "gold", "adjudicated", "agree", "confidence")
+_NO_CODES = ("id", "note", "notes", "remark", "remarks", "comment", "comments")
 _MANY_VALUES = 50
 _COMMON = 0.1  # of a coder's codes
 
@@ -182,7 +183,7 @@ def _coder_columns(sheet: CodedSheet, names: list[str]) -> list[str]:
         counts_lines = (
             column.kind == "number" and len(own) > 5 and (np.diff(column.values) == 1).all()
         )
-        if len(own) and not (is_varied or counts_lines or fold_name(name) == "id"):
+        if len(own) and not (is_varied or counts_lines or fold_name(name) in _NO_CODES):
             kept.append(name)
     if left_out := [name for name in names if name not in kept]:
         note(f"These columns hold no codes: {examples(left_out, 20)}.")
@@ -202,6 +203,14 @@ def _require_one_codebook(lines: pd.DataFrame, coders: tuple[str, ...], are_name
             "hardly have the same codes. Give columns that are no coders to --drop, or name the "
             "coders' with --coder. If these are coders, spell the codes alike."
         )
+    for number, name in enumerate(coders) if len(coders) <= _MANY_VALUES else ():
+        is_own = lines["coder"] == number
+        others = lines["code"][~is_own & lines["row"].isin(lines["row"][is_own])]
+        if respelt(lines["code"][is_own].to_numpy(), others.to_numpy()):
+            raise InputError(
+                f"{name!r} has a common code that nobody else has, and lacks one that they have. "
+                "Spell the codes alike or, if it is no coder, give it to --drop."
+            )
     if not are_named:
         _refuse_strangers(lines, coders)
 

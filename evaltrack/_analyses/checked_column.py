@@ -90,7 +90,7 @@ class ColumnAccuracy(Analysis):
     def conclusions(self) -> Iterator[str]:
         own = self.estimates[ACCURACY]
         yield (
-            f"{visible(self.column.predicted)} agrees with people on {share(own.value)} of the "
+            f"{visible(self.column.machine)} agrees with people on {share(own.value)} of the "
             f"{len(self.scored):,} coded rows (95% interval {share(own.low)} to {share(own.high)})."
         )
         others = [f"{m.title} {Digits(3).estimate(e)}" for m, e in self.estimates.items()][1:]
@@ -103,14 +103,14 @@ class ColumnAccuracy(Analysis):
     def charts(self) -> Charts:
         from evaltrack._figures.mistakes import confusion_chart
 
-        title = f"Confusion: {shortened(self.column.predicted, 36)}"
+        title = f"Confusion: {shortened(self.column.machine, 36)}"
         yield "confusion", confusion_chart(title, "coded rows", self.scored, NEUTRAL)
 
     def methods(self) -> Iterator[str]:
         column, own, corpus = self.column, self.estimates[ACCURACY], self.column.corpus
         order = f", in the order {listed(corpus.scale, 50)}" * bool(corpus.scale)
         yield (
-            f"A machine ({column.predicted}) coded the {len(column.sheet):,} rows of "
+            f"A machine ({column.machine}) coded the {len(column.sheet):,} rows of "
             f"{column.sheet.name} in {len(corpus.labels):,} classes{order}, and people coded a "
             f"random {len(self.scored):,} ({column.target}). On those its accuracy was "
             f"{Digits(3)(own.value)} (95% interval {Digits(3).interval(own.low, own.high)}; "

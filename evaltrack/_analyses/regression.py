@@ -137,6 +137,7 @@ class CodeRegression(Analysis):
         clustered = ", and clustered" * (self.corpus.groups is not None)
         clustered += f" by {self.options.group}" * bool(self.options.group)
         yield (
-            f"Standard errors were robust{clustered} (Bell and McCaffrey, 2002). They take "
-            "people's codes for the truth, and the rows for a sample of something larger."
+            f"Standard errors were robust{clustered} (Bell and McCaffrey, 2002), or classical "
+            "where those were larger. They take people's codes for the truth, and the rows for a "
+            "sample of something larger."
         )

@@ -81,7 +81,7 @@ class Estimate(Command[Reply], EstimateOptions):
         regression = [CodeRegression(column.corpus, self)] if self.regress else []
         parts = [column.segments(name) for name in dict.fromkeys(self.by)]
         shares = ClassShares(column.survey(), parts, list(files.values()), self.is_ordinal)
-        heading = f"{column.sheet.name}, coded by {column.predicted}"
+        heading = f"{column.sheet.name}, coded by {column.machine}"
         analyses = [ColumnAccuracy(column), shares, *regression]
         found = TableReport(heading, "", analyses, self.line(self.data))
         for name, own in shares.files().items() if files else ():

@@ -42,6 +42,7 @@ class CheckedColumn:
         self.options = options
         given, target = str(options.predicted), str(options.target)
         self.predicted = SYSTEM + given if SYSTEM + given in sheet.names else sheet.find(given)
+        self.machine = self.predicted.removeprefix(SYSTEM)  # as the results call it
         is_new = (options.sample or options.codes) and not pair_columns([target], sheet.names)
         self.target = target if is_new else sheet.find(target)
         if self.target == self.predicted:

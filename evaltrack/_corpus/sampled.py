@@ -8,7 +8,7 @@ import numpy as np
 
 from evaltrack import _limits
 from evaltrack._data.columns import Column
-from evaltrack._data.labels import match_label, ordered_labels
+from evaltrack._data.labels import label_stem, match_label, ordered_labels
 from evaltrack._data.order import numbers_of, steps_of
 from evaltrack._data.target import ask_about, marks_in, value_counts
 from evaltrack._data.texts import factorized
@@ -125,6 +125,11 @@ def _terms(name: str, column: Column) -> tuple[dict[str, np.ndarray], str | None
     codes, distinct = factorized(column.values)
     _require_few(len(distinct), name)
     words = distinct.to_pylist()
+    stems = Counter(map(label_stem, words))
+    if alike := [word for word in words if stems[label_stem(word)] > 1]:
+        raise InputError(
+            f"In {name!r}, {examples(alike)} differ only in case or punctuation. Spell them alike."
+        )
     base, *others = ordered_labels(words)
     if not others:
         raise InputError(f"{name!r} is {base!r} in every row, so nothing can be regressed on it.")

@@ -3,6 +3,7 @@
 import dataclasses
 import re
 import shlex
+import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -32,6 +33,7 @@ from evaltrack._words import counted
 
 EMPTY = -2  # among codes, beside NO_ANSWER for one that is no class
 _SLIPS = 0.05  # of a machine's answers
+_FEWEST_OF_A_CLASS = 10
 _TRUTHS = {"True": "1", "False": "0"}
 _LONGEST_CLASS, _MOST_UNSEEN = 40, 50  # of those that only a machine gave
 
@@ -169,7 +171,23 @@ class Codebook:
                 f"{name!r} has none of the people's codes ({theirs}), but "
                 f"{examples(words.dropna().unique(), 3) or 'nothing'}. Spell them alike."
             )
+        if lacking := respelt(answers[answers != EMPTY], coded):
+            own = words[(answers != EMPTY) & ~np.isin(answers, coded)].value_counts().index
+            raise InputError(
+                f"{name!r} never says {examples(self.labels[code] for code in lacking)}, and often "
+                f"{examples(own, 3)}, which people never do. Spell the codes alike."
+            )
         return answers
+
+
+def respelt(ours: np.ndarray, theirs: np.ndarray) -> list[int]:
+    """Their common codes that ours lack, if ours have as common ones that theirs lack."""
+
+    def only_in(one: np.ndarray, other: np.ndarray) -> list[int]:
+        codes, counts = np.unique(one[~np.isin(one, other)], return_counts=True)
+        return list(codes[counts >= max(_FEWEST_OF_A_CLASS, len(one) / 10)])
+
+    return only_in(theirs, ours) if only_in(ours, theirs) else []
 
 
 def ask_about_code(code: str, count: int, options: CodeOptions) -> None:
@@ -195,7 +213,7 @@ def _spellings(people: Counter[str], others: list[str], options: CodeOptions) ->
 
     alike = defaultdict[str, dict[str, None]](dict)
     for word in words:
-        alike[label_stem(plain(word))][plain(word)] = None
+        alike[label_stem(unicodedata.normalize("NFKC", plain(word)))][plain(word)] = None
     first = {label: next(iter(group)) for group in alike.values() for label in group}
     classes = set(map(plain, people))
     groups = [examples(own) for own in alike.values() if len(own) > 1 and own.keys() & classes]

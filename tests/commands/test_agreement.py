@@ -159,6 +159,7 @@ def test_the_majority_is_the_commonest_code():
         (lambda t: t.replace({0: "x", 1: "X"}), "", "--merge-labels"),
         (lambda t: t.assign(party=t.index % 2), "", "says nothing of their codes"),
         (lambda t: t.assign(a=t["a"].mask(t.index < 9, 9)), "", "--missing 9"),
+        (lambda t: t.assign(b=t["b"].replace(0, 3)), "", "lacks one that they have"),
         (lambda t: t * 0, "", "only one class"),
         (lambda t: t[["a", "b"]], "--system b", "`estimate`"),
         (lambda t: t.head(12), "--system c", "A verdict needs 20"),

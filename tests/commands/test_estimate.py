@@ -170,6 +170,7 @@ def keeping(rows):
         (keeping(lambda t: t["age"].abs() < 0.1), "", "'age' is"),
         (keeping(lambda t: t["party"] == "left"), "--drop age", "no random sample"),
         (lambda t, y: t.assign(law=np.where(t["code"].isna(), "a", "b")), "", "'law' is"),
+        (lambda t, y: t.assign(llm=t["llm"].replace(0, "no")), "", "never says '0'"),
         (lambda t, y: t.fillna(99), "", "--missing 99"),
         (
             lambda t, y: t.assign(age=t["age"].mask(t.index % 20 == 0, -99)),

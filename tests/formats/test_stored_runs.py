@@ -108,6 +108,15 @@ def test_runs_of_format_5_keep_their_items_seeds_and_logged_predictions(stored):
         assert any(model["seeds"] for model in then["models"])
 
 
+@pytest.mark.parametrize("stored", [6], indirect=True)
+def test_runs_of_format_6_keep_their_order_and_their_checked_scores(stored):
+    for experiment in ("ordered", "checked"):
+        result = evaltrack.compare(experiment=experiment, no_log=True).to_dict()
+        then = json.loads(Path(f"{experiment}.json").read_text())
+        assert_holds(result, {key: then[key] for key in ("metric", "models", "pairs")})
+    assert [model["checked"] for model in then["models"]] == [30, 30]
+
+
 def test_a_new_run_has_the_same_fingerprints(stored):
     options = {"target": "kind", "drop": "size", "id": "key", "group": "site", "experiment": "new"}
     result = evaltrack.run("logistic", data="data.csv", **QUICK | options).to_dict()
