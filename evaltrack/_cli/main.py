@@ -37,7 +37,7 @@ def as_program(work: Callable[[], int]) -> NoReturn:
         encoding, results = sys.stdout.encoding, os.dup(sys.stdout.fileno())
         os.dup2(sys.stderr.fileno(), sys.stdout.fileno())
         sys.stdout = os.fdopen(results, "w", encoding=encoding, errors="backslashreplace")
-    gc.set_threshold(20_000, 25)  # imports make a million objects that live for good
+    gc.set_threshold(1_500_000, 1)  # imports make a million objects that live for good
     status = FAILED  # if not even the error can be printed
     with stopping_on_signals(), contextlib.suppress(Exception):
         status = work()

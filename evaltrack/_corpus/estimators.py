@@ -1,12 +1,14 @@
 """Two estimates of the class shares among rows that nobody has coded."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
-from scipy import optimize, sparse, stats
+from scipy import sparse, stats
 
 from evaltrack._corpus.checked import Checked, weights_of
+from evaltrack._corpus.mixes import Mixes, class_mix
 from evaltrack._data.rows import Rows
 from evaltrack._metrics.estimate import effective_count, wilson
 from evaltrack._metrics.metric import divided
@@ -16,7 +18,6 @@ DRAWS = 500
 TAIL = 0.025
 _LEARNING = 0.15  # how much sharper a model may get for each e-fold of its training rows
 FEWEST_ROWS = 3  # of a class, to say anything of its confusions
-_SUM_WEIGHT = 10.0
 
 
 class Resamples:
@@ -70,6 +71,30 @@ class Confusions:
         draws **= np.exp(_LEARNING * np.log(checked.growth) * rng.normal(size=(DRAWS, 1, 1)))
         return cls(matrix, draws / draws.sum(axis=1, keepdims=True), counts)
 
+    @cached_property
+    def told_apart(self) -> np.ndarray:
+        """Whether the model surely gives each class a higher probability on its own rows."""
+        known = self.counts >= FEWEST_ROWS
+        if known.sum() < 2:
+            return np.zeros(len(known), bool)
+        draws = self.draws
+        lead = np.diagonal(draws, axis1=1, axis2=2) - draws[:, :, known].mean(axis=2)
+        overall = lead[:, known].mean(axis=1)
+        # Of many classes, one would pass by luck.
+        beats_chance = overall.mean() > 3 * overall.std()
+        return np.asarray(known & beats_chance & (np.quantile(lead, TAIL, axis=0) > 0))
+
+    @cached_property
+    def inverse(self) -> np.ndarray:
+        """For the classes that are told apart."""
+        return np.asarray(np.linalg.pinv(self.matrix[:, self.told_apart]))
+
+    @cached_property
+    def mixes(self) -> Mixes:
+        """Of the classes that are known, under each resample."""
+        known = self.counts > 0
+        return Mixes(self.draws if known.all() else self.draws[:, :, known])
+
 
 class ShareIntervals(NamedTuple):
     """Each class's estimated share, with its interval."""
@@ -108,39 +133,24 @@ class Uncoded(NamedTuple):
         return np.asarray(shares + (self.coded.sum() * shares - self.coded) / count)
 
 
-def told_apart(confusions: Confusions) -> np.ndarray:
-    """Whether the model surely gives each class a higher probability on its own rows."""
-    known = confusions.counts >= FEWEST_ROWS
-    if known.sum() < 2:
-        return np.zeros(len(known), bool)
-    draws = confusions.draws
-    lead = np.diagonal(draws, axis1=1, axis2=2) - draws[:, :, known].mean(axis=2)
-    overall = lead[:, known].mean(axis=1)
-    # Of many classes, one would pass by luck.
-    beats_chance = overall.mean() > 3 * overall.std()
-    return np.asarray(known & beats_chance & (np.quantile(lead, TAIL, axis=0) > 0))
-
-
 def adjusted(confusions: Confusions, rows: Uncoded, widening: float) -> ShareIntervals:
     """The mix of classes that would give these rows' mean probabilities."""
     known, mean = confusions.counts > 0, rows.y_proba.mean(axis=0)
     value, draws = np.zeros(len(mean)), np.zeros((DRAWS, len(mean)))
     value[known] = class_mix(confusions.matrix[:, known], mean)
     # The new rows of a class scatter about its mean as the coded ones do.
-    scatter = np.roll(confusions.draws, 1, axis=0) - confusions.draws.mean(axis=0)
     present = value + 1 / (len(rows.y_proba) + 1) / len(mean)
-    means = mean + scatter @ np.sqrt((confusions.counts + 2) * present / rows.effective_rows)
-    draws[:, known] = [
-        class_mix(m[:, known], q) for m, q in zip(confusions.draws, means, strict=True)
-    ]
+    scatter = confusions.draws @ np.sqrt((confusions.counts + 2) * present / rows.effective_rows)
+    means = mean + np.roll(scatter, 1, axis=0) - scatter.mean(axis=0)
+    draws[:, known] = confusions.mixes.of(means, value[known])
     low, middle, high = np.quantile(draws, [TAIL, 0.5, 1 - TAIL], axis=0)
     # Noise pulls the estimate to the middle, and the draws once more. Allow for either direction.
     pull = value - middle
     below = np.maximum(value - low - 2 * np.minimum(pull, 0), 0)
     above = np.maximum(high - value + 2 * np.maximum(pull, 0), 0)
-    told = told_apart(confusions)
+    told = confusions.told_apart
     # A share that is held at 0 does not move in the draws, so its reach is also taken without that.
-    free = (means - confusions.draws @ value) @ np.linalg.pinv(confusions.matrix[:, told]).T
+    free = (means - confusions.draws @ value) @ confusions.inverse.T
     reach = np.ptp(np.quantile(free, [TAIL, 1 - TAIL], axis=0), axis=0) / 2
     above[told] = np.maximum(above[told], reach)
     low, high = (value - widening * below).clip(0), (value + widening * above).clip(max=1)
@@ -150,13 +160,6 @@ def adjusted(confusions: Confusions, rows: Uncoded, widening: float) -> ShareInt
     kept = np.where(told & (value < 1), (1 - high) / np.maximum(1 - value, 1e-12), 1)
     low = np.minimum(low, value * np.where(np.eye(len(value)), 1, kept).min(axis=1))
     return ShareIntervals(value, np.where(told, low, 0), np.where(told, high, 1))
-
-
-def class_mix(matrix: np.ndarray, mean: np.ndarray) -> np.ndarray:
-    """Least squares, among shares that are not negative and sum to 1."""
-    lines = np.vstack([matrix, np.full(matrix.shape[1], _SUM_WEIGHT)])
-    found = optimize.nnls(lines, np.append(mean, _SUM_WEIGHT), maxiter=100 * len(mean))[0]
-    return np.asarray(found / found.sum())
 
 
 def sample_shares(resamples: Resamples, places: np.ndarray) -> np.ndarray:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-from scipy import stats
+import scipy  # loads `stats` only when it is used
 
 from evaltrack._data.columns import Column
 from evaltrack._data.rows import Segments
@@ -50,7 +50,7 @@ def imbalance(
             for own in (column.codes, column.codes[is_checked])
         )
         hits, rest = (np.rint(own / scale) for own in (checked, every - checked))
-        luck = stats.hypergeom(hits.sum() + rest.sum(), hits + rest, hits.sum())
+        luck = scipy.stats.hypergeom(hits.sum() + rest.sum(), hits + rest, hits.sum())
         p = np.nan_to_num(2 * np.minimum(luck.cdf(hits), luck.sf(hits - 1)), nan=1)
         shares = zip(column.names, checked / checked.sum(), every / every.sum(), strict=True)
         found += [(own, Imbalance(column.by, *each)) for own, each in zip(p, shares, strict=True)]
@@ -97,4 +97,4 @@ def are_bunched(
 def changes_along(answers: np.ndarray) -> bool:
     """Whether the rows' order says anything of these codes."""
     stretches = np.arange(len(answers)) * _STRETCHES // len(answers)
-    return bool(stats.chi2_contingency(pd.crosstab(stretches, answers)).pvalue < PLAINLY)
+    return bool(scipy.stats.chi2_contingency(pd.crosstab(stretches, answers)).pvalue < PLAINLY)

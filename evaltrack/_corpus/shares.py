@@ -104,7 +104,7 @@ class ShareEstimator:
 
     @property
     def told_apart(self) -> np.ndarray:
-        return estimators.told_apart(self._confusions)
+        return self._confusions.told_apart
 
     def _shares(self, positions: np.ndarray, sample: np.ndarray | None) -> Shares:
         classes, places = len(self.rows.labels), self.corpus.places[positions]

@@ -147,7 +147,7 @@ class Coder:
 
     def handouts(self, sheets: Mapping[Purpose, np.ndarray], run_id: str) -> Iterator[Handout]:
         """The rows at these positions, as the tracker keeps them."""
-        if self.row_identities is None:
+        if not sheets or self.row_identities is None:
             return
         ids, pool = written_ids(self.record, self.asked.with_ids), int(self.uncoded.sum())
         for purpose, rows in sheets.items():

@@ -3,6 +3,7 @@
 import contextlib
 import itertools
 import json
+import math
 import subprocess
 import tempfile
 import threading
@@ -24,12 +25,12 @@ from evaltrack._record.record import DataFacts
 from evaltrack._secrets import redact
 from evaltrack._tracking import tags
 from evaltrack._tracking.descriptions import rewritten
-from evaltrack._tracking.local_store import local_path
 from evaltrack._tracking.stored_run import StoredRun
 from evaltrack._tracking.tracker import FAILURES, Tracker, failure, is_denied
 
 _LONGEST_NAME = 200
 _LONGEST_VALUE = 5000
+_NEW_SECONDS = 2
 _STOPPING_SECONDS = 2
 _ABANDONED = "abandoned"
 
@@ -77,6 +78,7 @@ class Writer:
         self._jobs: list[Future[Any]] = []
         self._runs: dict[str, Future[StoredRun | None]] = {}
         self._earlier: dict[str, StoredRun] = {}
+        self._created: dict[str, float] = {}  # when, by id
         self._dataset_lock = threading.Lock()
         self._dataset_known = False
         self._stopped = False
@@ -111,6 +113,7 @@ class Writer:
             run = StoredRun.of(client.get_run(adopt)) if adopt else earlier
             if run is None:
                 run = self._create(key, name, self._source_tags | all_tags)
+                self._created[run.id] = time.monotonic()
             elif not all_tags.items() <= run.tags.items() or run.defect:
                 self._log(run.id, Content(all_tags))
                 client.update_run(run.id, "RUNNING" if run.defect else None, name)
@@ -257,10 +260,10 @@ class Writer:
         return client.call(create)
 
     def _upload(self, run: StoredRun, files: Mapping[str, bytes]) -> None:
-        if moved := self.tracker.moved_folder(run.artifact_uri):
+        if here := self.tracker.local_folder(run.artifact_uri):
             for name, content in files.items():
-                (moved / name).parent.mkdir(parents=True, exist_ok=True)
-                write_whole(moved / name, content)
+                (here / name).parent.mkdir(parents=True, exist_ok=True)
+                write_whole(here / name, content)
             return
         with tempfile.TemporaryDirectory(dir=self.tracker.scratch) as folder:
 
@@ -270,13 +273,11 @@ class Writer:
                 file.write_bytes(files[name])
                 self.tracker.client.log_artifact(run.id, str(file), name.rpartition("/")[0] or None)
 
-            # The client looks up the run's location on the first upload, and keeps it. A local
-            # folder has no delay for threads to hide.
+            # The client looks up the run's location on the first upload, and keeps it.
             names = list(files)
-            in_turn = 1 if local_path(run.artifact_uri) is None else len(names)
-            for name in names[:in_turn]:
+            for name in names[:1]:
                 upload(name)
-            uploads = [self._uploads.submit(upload, name) for name in names[in_turn:]]
+            uploads = [self._uploads.submit(upload, name) for name in names[1:]]
             wait(uploads)
             for done in uploads:
                 done.result()
@@ -284,8 +285,13 @@ class Writer:
     def _log(self, run_id: str, content: Content) -> None:
         texts = {key: redact(value)[:_LONGEST_VALUE] for key, value in content.tags.items()}
         if content.description is not None:
-            old = self.tracker.client.get_run(run_id).data.tags.get(tags.NOTE)
+            # Nobody has had time to describe a run that was just made.
+            is_new = time.monotonic() - self._created.pop(run_id, -math.inf) < _NEW_SECONDS
+            old = None if is_new else self.tracker.client.get_run(run_id).data.tags.get(tags.NOTE)
             texts[tags.NOTE] = rewritten(old, redact(content.description))
+        if len(texts) == 1 and not (content.metrics or content.params):
+            self.tracker.client.set_tag(run_id, *texts.popitem(), synchronous=True)
+            return
         self.tracker.client.log_batch(
             run_id,
             [Metric(key, value, self.started, step) for key, value, step in content.metrics],

@@ -7,6 +7,7 @@ from evaltrack._corpus.checked import Checked
 from evaltrack._corpus.differences import differences
 from evaltrack._corpus.estimators import ShareIntervals
 from evaltrack._corpus.handover import hand_over
+from evaltrack._corpus.mixes import Mixes, class_mix
 from evaltrack._corpus.shares import (
     ADJUSTED,
     CODED,
@@ -228,3 +229,13 @@ def test_a_share_that_is_held_at_one_is_as_unsure_as_those_held_at_zero(classes)
         assert low[0] < 0.99 and (value[0] < 1 or low[0] <= 1 - high[1:].max() + 1e-9)
         assert classes > 2 or np.allclose(low, 1 - high[::-1])
     assert at_one
+
+
+@pytest.mark.parametrize("sharpness", [0, 0.3, 5])
+def test_mixes_from_a_starting_point_are_those_of_scipy(sharpness):
+    rng = np.random.default_rng(0)
+    matrices = rng.dirichlet(np.ones(60), (8, 60)).swapaxes(1, 2) + sharpness * np.eye(60)
+    matrices /= matrices.sum(axis=1, keepdims=True)
+    means = rng.dirichlet(np.ones(60), 8)
+    expected = np.array(list(map(class_mix, matrices, means)))
+    assert Mixes(matrices).of(means, expected[0]) == pytest.approx(expected, abs=1e-7)

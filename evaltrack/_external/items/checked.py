@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-from scipy import stats
+import scipy  # loads `stats` only when it is used
 
 from evaltrack._corpus.randomness import (
     PLAINLY,
@@ -116,7 +116,7 @@ def _require_random(scores: CheckedScores, systems: Sequence[str], rows: Rows, b
             f"{by!r} never agrees with the judge. If it holds only corrections, give people's "
             "score for every item that they checked."
         )
-    if np.ptp(y) and np.ptp(f) and stats.pearsonr(y, f, alternative="less").pvalue < PLAINLY:
+    if np.ptp(y) and np.ptp(f) and scipy.stats.pearsonr(y, f, alternative="less").pvalue < PLAINLY:
         raise InputError(f"{by!r} falls as the judge's score rises. Score both the same way round.")
     apart = cut_column(
         "the gap between the systems", Column("number", np.ptp(scores.judge, axis=0))
