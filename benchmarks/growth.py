@@ -24,6 +24,11 @@ _SMALL = (
 )
 _OF_RUNS = ("runs", "tags", "params", "metrics", "latest_metrics")
 _OWN_TAGS = "'evaltrack.attempt', 'evaltrack.study', 'evaltrack.best', 'mlflow.parentRunId'"
+# A leaderboard lists each baseline once.
+_UNLIST = """UPDATE tags SET value = value || ' (repeated)'
+WHERE key = 'evaltrack.view' AND run_uuid IN
+(SELECT run_uuid FROM tags WHERE key = 'evaltrack.baseline' AND value = 'true'
+AND run_uuid LIKE '%00000___')"""
 
 
 def _copied(database: sqlite3.Connection, table: str, copies: int, changed: dict[str, str]) -> None:
@@ -49,6 +54,7 @@ def fill_store(folder: Path, studies: int) -> None:
             _copied(
                 database, table, studies - 1, own | ({"value": value} if table == "tags" else {})
             )
+        database.execute(_UNLIST)
         ids = {name: _other(name) for name in ("input_uuid", "destination_id")}
         _copied(database, "inputs", studies - 1, ids)
 

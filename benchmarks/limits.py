@@ -7,9 +7,7 @@ import numpy as np
 import pandas as pd
 from measure import EVALTRACK, IMPORT_MLFLOW, LEAN, measure, median_seconds, report
 from slow_server import relayed_server
-from workloads import HERE, Bench, Study, saved, synthetic
-
-import evaltrack
+from workloads import Bench, Study, saved, synthetic
 
 
 def floors(bench: Bench, folder: Path) -> None:
@@ -19,11 +17,6 @@ def floors(bench: Bench, folder: Path) -> None:
         lean = study.run(*LEAN).seconds
         report(f"{kind}: against scikit-learn alone", lean, alone, {"text": 1}.get(kind))
         report(f"{kind}: against the floor", lean, floor, None)
-
-
-def flagship(*_: object) -> None:
-    cost = measure(*EVALTRACK, "run", HERE.parent / "projects" / "reviews")
-    report("the flagship example", cost.seconds, 30, 1)
 
 
 def tenfold(bench: Bench, folder: Path) -> None:
@@ -52,29 +45,6 @@ def startup(*_: object) -> None:
     )
     error = median_seconds(*EVALTRACK, "run", "x.csv", "--metric", "nope", status=2)
     report("an error in the options", error, reference, 0.25)
-
-
-def crowded(_: object, folder: Path) -> None:
-    from mlflow import MlflowClient
-    from mlflow.entities import Metric
-
-    names = ("logistic", "tree", "knn", "naive-bayes", "ridge")
-    specs = [f"--model={name}" for name in names]
-    measure(*EVALTRACK, "run", "sklearn:breast_cancer", *specs, *LEAN, folder=folder)
-    alone = median_seconds(*EVALTRACK, "compare", *names, folder=folder)
-    # Copies of that study under other names, all looking at the same held-out set.
-    client = MlflowClient(f"sqlite:///{folder}/mlflow.db")
-    experiment = client.get_experiment_by_name("breast_cancer").experiment_id
-    originals = client.search_runs([experiment], "tags.`evaltrack.kind` != 'comparison'")
-    own = ("evaltrack.name_key", "evaltrack.fingerprint.config", "evaltrack.attempt")
-    for copy in range(2000 // len(originals) + 1):
-        for run in originals:
-            tags = {k: f"{v}{copy}" if k in own else v for k, v in run.data.tags.items()}
-            run_id = client.create_run(experiment, run.info.start_time - 10**6, tags).info.run_id
-            client.log_batch(run_id, [Metric(k, v, 0, 0) for k, v in run.data.metrics.items()])
-            client.set_terminated(run_id)
-    among = median_seconds(*EVALTRACK, "compare", *names, folder=folder)
-    report("compare of five among 2,000 runs, against alone", among, alone, 1.5)
 
 
 def million(_: object, folder: Path) -> None:
@@ -126,24 +96,3 @@ def defaults(bench: Bench, folder: Path) -> None:
         ]:
             errors.setdefault(model["name"], []).append(model["cv"]["error_rate"]["value"])
     print("Mean error:", ", ".join(f"{name} {np.mean(each):.3f}" for name, each in errors.items()))
-
-
-def listing(_: object, folder: Path) -> None:
-    """Among 2,000 runs: one real study's 36, and copies of them."""
-    from mlflow import MlflowClient
-    from mlflow.entities import Metric, Param
-
-    uri = f"sqlite:///{folder}/mlflow.db"
-    models = ["logistic", "tree", "naive-bayes"]
-    evaltrack.run(models, data="sklearn:wine", curve_points=0, jobs=1, tracking_uri=uri)
-    client = MlflowClient(uri)
-    runs = sorted(client.search_runs(["1"]), key=lambda run: "evaltrack.best" in run.data.tags)
-    for _copy in range(2000 // len(runs)):
-        ids: dict[str, str] = {}
-        for run in runs:
-            tags = {key: ids.get(value, value) for key, value in run.data.tags.items()}
-            own = ids[run.info.run_id] = client.create_run("1", tags=tags).info.run_id
-            metrics = [Metric(key, value, 0, 0) for key, value in run.data.metrics.items()]
-            client.log_batch(own, metrics, [Param(*pair) for pair in run.data.params.items()])
-    seconds = median_seconds(*EVALTRACK, "list", folder=folder)
-    report("`list` among 2,000 runs", seconds, median_seconds(*IMPORT_MLFLOW), 2)

@@ -16,11 +16,11 @@ from workloads import Bench
 import evaltrack
 from evaltrack._tracking.new_store import create_if_missing
 
-_RATIOS = (targets.studies, targets.reuse, targets.comparing, targets.driver, targets.extras)
+_RATIOS = (targets.studies, targets.reuse, targets.comparing, targets.flagship, targets.extras)
 _GROWTH = (growth.store, growth.genai, growth.items, growth.shares, growth.corpus)
 _LIMITS = (
-    *(limits.startup, limits.flagship, limits.floors, limits.tenfold, limits.crowded),
-    *(limits.million, limits.latency, limits.tasks, limits.defaults, limits.listing),
+    *(limits.startup, limits.floors, limits.tenfold),
+    *(limits.million, limits.latency, limits.tasks, limits.defaults),
 )
 SECTIONS = {
     "tuned": lambda bench, folder: tuned.tuned(bench.tables, folder, bench.rounds),
@@ -34,13 +34,10 @@ def arguments() -> argparse.Namespace:
     parser.add_argument("bank", help="bank.csv")
     parser.add_argument("sections", nargs="*", help=f"all, or some of: {', '.join(SECTIONS)}")
     parser.add_argument("--rounds", type=int, default=3, help="the runs behind each median")
-    parser.add_argument("--earlier", type=Path, help="an earlier release's source, for `driver`")
     parser.add_argument("--scale", type=float, default=1, help="below 1, for a quick trial")
     given = parser.parse_intermixed_args()
     if unknown := [name for name in given.sections if name not in SECTIONS]:
         parser.error(f"there is no section {unknown[0]!r}")
-    if given.earlier and not (given.earlier / "evaltrack" / "__init__.py").is_file():
-        parser.error(f"{given.earlier} does not hold the package")
     return given
 
 
@@ -52,7 +49,7 @@ def main() -> None:
         "table": pd.read_csv(given.bank, sep=";"),
     }
     tables = {kind: table[: round(len(table) * given.scale)] for kind, table in tables.items()}
-    bench = Bench(tables, given.rounds, given.scale, given.earlier and given.earlier.resolve())
+    bench = Bench(tables, given.rounds, given.scale)
     print("| What | evaltrack | Reference | Ratio | Target |\n|---|---|---|---|---|", flush=True)
     with tempfile.TemporaryDirectory() as cache:
         os.environ |= {

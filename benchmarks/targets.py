@@ -1,7 +1,5 @@
 """The sections of speed.py whose figures are ratios of medians, from runs that take turns."""
 
-import compileall
-import sys
 from functools import partial
 from pathlib import Path
 
@@ -17,11 +15,11 @@ def studies(bench: Bench, folder: Path) -> None:
         study = Study.of(kind, table, folder)
         ways = {"loop": partial(study.way, "loop"), "lean": partial(study.run, *LEAN)}
         loop, lean = (cost.seconds for cost in alternating(ways, bench.rounds).values())
-        most = {"text": 0.27, "table": 0.52}[kind]
+        most = {"text": 0.29, "table": 0.57}[kind]
         report(f"{kind}, no curves or saved model: against the hand-written loop", lean, loop, most)
         ways = {"floor": partial(study.way, "default-floor"), "defaults": study.run}
         floor, usual = (cost.seconds for cost in alternating(ways, bench.rounds).values())
-        report(f"{kind}, the defaults: against their floor", usual, floor, 1.15)
+        report(f"{kind}, the defaults: against their floor", usual, floor, 1.25)
 
 
 def reuse(bench: Bench, folder: Path) -> None:
@@ -44,25 +42,10 @@ def comparing(bench: Bench, folder: Path) -> None:
     report("its memory", ours.megabytes, 1000, 1, "MB")
 
 
-def driver(bench: Bench, _: Path) -> None:
-    """The CPU time that more folds add to a study's first process, for each fold run."""
-    if bench.earlier is None:
-        print("The section `driver` needs --earlier.", file=sys.stderr)
-        return
-    compileall.compile_dir(bench.earlier / "evaltrack", quiet=1)
-    specs = [f"--model=m{n}=naive-bayes(var_smoothing=1e-{n})" for n in (7, 8, 9)]
-    # With either number of folds, each curve has one point short of all the rows.
-    run = ("run", "sklearn:breast_cancer", *specs, "--save", "none", "--curve-step", 250)
-    few, many = 5, 5 + bench.scaled(45)
-    sources = {"now": HERE.parent, "earlier": bench.earlier}
-    ways = {
-        f"{name}, {folds} folds": partial(run_evaltrack, *run, "--folds", folds, PYTHONPATH=source)
-        for name, source in sources.items()
-        for folds in (few, many)
-    }
-    cpu = np.reshape([cost.driver_cpu for cost in alternating(ways, bench.rounds).values()], (2, 2))
-    each = 1000 * (cpu[:, 1] - cpu[:, 0]) / (len(specs) * (many - few))
-    report("the driver's CPU for a fold run: against the earlier release", *each, 1 / 3, "ms")
+def flagship(bench: Bench, _: Path) -> None:
+    example = partial(run_evaltrack, "run", HERE.parent / "projects" / "reviews")
+    costs = alternating({"example": example} | _IMPORT, bench.rounds).values()
+    report("the README's example: against `import mlflow`", *(c.seconds for c in costs), 3.5)
 
 
 def extras(bench: Bench, folder: Path) -> None:

@@ -25,7 +25,6 @@ class Bench:
     tables: dict[str, pd.DataFrame]
     rounds: int
     scale: float
-    earlier: Path | None
 
     def scaled(self, size: int) -> int:
         return max(1, round(size * self.scale))

@@ -1,3 +1,4 @@
+import gc
 import os
 import shutil
 from pathlib import Path
@@ -6,6 +7,7 @@ import pytest
 from hypothesis import settings
 from support import ROOT, Server, fluent
 
+gc.set_threshold(200_000, 50)  # each full collection would walk all that the imports made
 os.environ["MLFLOW_DISABLE_TELEMETRY"] = "true"
 for name in ("MLFLOW_TRACKING_URI", "MLFLOW_EXPERIMENT_NAME", "MLFLOW_RUN_ID"):
     os.environ.pop(name, None)

@@ -8,14 +8,14 @@ import numpy as np
 import pandas as pd
 
 from evaltrack._analyses.analysis import Analysis
-from evaltrack._corpus.checked import Checked
 from evaltrack._data.rows import NO_ANSWER
 from evaltrack._display.blocks import Table, in_columns
 from evaltrack._display.text import short_names
 from evaltrack._errors import examples
 from evaltrack._warnings import Caution, Notice
 
-if TYPE_CHECKING:  # it imports scikit-learn, which a comparison does without
+if TYPE_CHECKING:  # they import scikit-learn and scipy.stats, which a comparison does without
+    from evaltrack._corpus.checked import Checked
     from evaltrack._predicting.coder import Coder
 
 _WIDTH = 100
@@ -28,7 +28,7 @@ class OfCorpus(Analysis):
         self.coder, self.options = coder, coder.options
 
 
-def scale_notices(checked: Checked) -> Iterator[Notice]:
+def scale_notices(checked: "Checked") -> Iterator[Notice]:
     if not checked.same_scale:
         yield Caution.OTHER_SETTINGS(
             "The folds' models were not set as the saved one is, so what is known of its mistakes "

@@ -7,8 +7,9 @@ rows, or the whole table. Only someone who has or guesses all of that can confir
 import contextlib
 import hashlib
 import io
+import itertools
 import re
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -26,6 +27,7 @@ _RUN = 64  # rows
 SHORTEST_TEXT = 32  # characters
 _GUARD = re.compile(r"\A'+\s*(?=[=+\-@])")
 _MOST_COLUMNS = 8
+_TEXTS_AT_ONCE = 50_000
 
 
 def unguarded(cells: np.ndarray) -> np.ndarray:
@@ -49,7 +51,7 @@ def row_keys(table: Any, kinds: dict[str, Kind]) -> np.ndarray:
     anywhere = np.array([_key(whole + row.to_bytes(8, "little")) for row in secret.tolist()])
     if column := _text_column(table, kinds):
         is_long = has_long_text(table, kinds)
-        texts = unguarded(table[column][is_long].to_numpy(object))
+        texts = itertools.chain.from_iterable(_parts(table[column][is_long], object))
         in_place[is_long] = [_key(text.encode(errors="replace")) for text in texts]
     return np.column_stack([in_place, anywhere])
 
@@ -57,8 +59,8 @@ def row_keys(table: Any, kinds: dict[str, Kind]) -> np.ndarray:
 def has_long_text(table: Any, kinds: dict[str, Kind]) -> np.ndarray:
     """The rows whose first key is that of their text alone."""
     if column := _text_column(table, kinds):
-        texts = pd.Series(unguarded(table[column].to_numpy(object)), dtype=object)
-        return np.asarray((texts.str.len() >= SHORTEST_TEXT).to_numpy(bool))
+        parts = (pd.Series(own, dtype=object).str.len() for own in _parts(table[column], object))
+        return np.concatenate([(own >= SHORTEST_TEXT).to_numpy(bool) for own in parts])
     return np.zeros(table.shape[0], bool)
 
 
@@ -85,9 +87,16 @@ def row_hashes(table: Any, kinds: dict[str, Kind]) -> np.ndarray:
         return np.asarray(pd.util.hash_array(np.ravel(sums).astype(np.float32)))
     hashes = np.zeros(len(table), np.uint64)
     for name in sorted(kinds, key=fold_name):
-        values = table[name].to_numpy(float if kinds[name] == "number" else None)
-        hashes = hashes * np.uint64(1_000_003) + pd.util.hash_array(unguarded(values))
+        parts = _parts(table[name], float if kinds[name] == "number" else None)
+        hashes = hashes * np.uint64(1_000_003) + np.concatenate([*map(pd.util.hash_array, parts)])
     return hashes
+
+
+def _parts(column: pd.Series, dtype: Any) -> Iterator[np.ndarray]:
+    """Its unguarded cells. Texts come some at a time, since as Python's they take more room."""
+    step = _TEXTS_AT_ONCE if isinstance(column.dtype, pd.StringDtype) else len(column) + 1
+    for start in range(0, len(column) or 1, step):
+        yield unguarded(column.iloc[start : start + step].to_numpy(dtype))
 
 
 def _key(data: bytes) -> int:

@@ -26,7 +26,7 @@ from evaltrack._tracking.loader import load_record
 from evaltrack._tracking.stored_run import StoredRun
 from evaltrack._warnings import Notice, only
 
-_MOST_TRIED = 10  # runs, for each model
+_MOST_TRIED, _FEW_TRIED = 10, 3  # runs, for a model that may have changed, and for any other
 # The rest of a record is the new study's own.
 _FITTED = (
     *("cv", "held_out", "held_out_ensemble", "bootstrap", "left_out", "on_training"),
@@ -62,10 +62,10 @@ class Earlier(contextlib.ExitStack):
         super().__init__()
         self._tracker, self._destination = destination.store.tracker, destination
         self._prepared, self._workers = prepared, workers
-        self._runs = [self._find(recipe) for recipe in prepared.recipes]
+        self._runs = [self._find(recipe, number) for number, recipe in enumerate(prepared.recipes)]
         self._changed: set[int] = set()
 
-    def _find(self, key: str | None) -> list[StoredRun]:
+    def _find(self, key: str | None, number: int) -> list[StoredRun]:
         """Originals before their copies, and the newest first."""
         everywhere = self._tracker.experiment_ids() if key else []
         form = self._prepared.options.final
@@ -76,8 +76,8 @@ class Earlier(contextlib.ExitStack):
             sound = (run for run in found if not run.defect and tags.FINALIZED not in run.tags)
             return list(itertools.islice(sound, most))
 
-        sound = newest({}, _MOST_TRIED)
-        if len(sound) == _MOST_TRIED and not any(
+        sound = newest({}, most := _MOST_TRIED if self._needs_check(number) else _FEW_TRIED)
+        if len(sound) == most and not any(
             r.tags.get(tags.SAVED) == form or r.is_baseline for r in sound
         ):
             sound += newest({tags.SAVED: form}, 1)
@@ -135,7 +135,7 @@ class Earlier(contextlib.ExitStack):
         """By their numbers in the study."""
         reused = {}
         for number, model in enumerate(self._prepared.study.models):
-            tried = (self._reused(number, run) for run in self._runs[number][:_MOST_TRIED])
+            tried = (self._reused(number, run) for run in self._runs[number])
             if found := next(filter(None, tried), None):
                 reused[number] = found
             elif number in self._changed and not model.baseline:

@@ -9,7 +9,9 @@ from typing import Any
 
 from mlflow.entities import Expectation, Feedback
 
+from evaltrack import _limits
 from evaltrack._digest import digest
+from evaltrack._errors import InputError
 from evaltrack._tracking.stored_run import StoredRun
 from evaltrack._tracking.tracker import Tracker
 from evaltrack._tracking.ui import USUAL_ADDRESS
@@ -45,12 +47,16 @@ class Answer:
 def read_answers(tracker: Tracker, run: StoredRun) -> list[Answer]:
     def traces() -> Iterator[Any]:
         where, token = {"locations": [run.experiment_id], "run_id": run.id}, None
-        while True:
+        for _ in range(_limits.TRACES // _PAGE):
             page = tracker.client.search_traces(**where, max_results=_PAGE, page_token=token)
             yield from page
             if not (token := page.token):
                 return
+        raise too_many
 
+    too_many = InputError(f"The run {run} has over {_limits.TRACES:,} traces, which is the limit.")
+    if rows_given(tracker, run) > _limits.TRACES:
+        raise too_many
     answers = (_answer(own, run.id) for own in traces() if _OF_A_SCORER not in own.info.tags)
     return [own for own in answers if own.request_id or own.values or own.errors]
 

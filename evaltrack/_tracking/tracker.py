@@ -40,7 +40,7 @@ FAILURES = (MlflowException, SQLAlchemyError)
 _PAGE = 1000
 _OLDEST_SERVER = 3  # the first with logged models
 _MOST_EXPERIMENTS = 100  # in one search; hosted servers refuse more
-_FILTERABLE = re.compile(r"[\w.\-/:@+ ]*", re.ASCII)
+_FILTERABLE = re.compile(r"[\w.\-/:@+ ()]*", re.ASCII)
 _WEB_PAGE = re.compile(r"(?i)( Response body: .)?<(!doctype|html)")
 
 

@@ -25,6 +25,7 @@ from evaltrack._record.record import DataFacts
 from evaltrack._secrets import redact
 from evaltrack._tracking import tags
 from evaltrack._tracking.descriptions import rewritten
+from evaltrack._tracking.local_store import local_path
 from evaltrack._tracking.stored_run import StoredRun
 from evaltrack._tracking.tracker import FAILURES, Tracker, failure, is_denied
 
@@ -260,10 +261,10 @@ class Writer:
         return client.call(create)
 
     def _upload(self, run: StoredRun, files: Mapping[str, bytes]) -> None:
-        if here := self.tracker.local_folder(run.artifact_uri):
+        if moved := self.tracker.moved_folder(run.artifact_uri):
             for name, content in files.items():
-                (here / name).parent.mkdir(parents=True, exist_ok=True)
-                write_whole(here / name, content)
+                (moved / name).parent.mkdir(parents=True, exist_ok=True)
+                write_whole(moved / name, content)
             return
         with tempfile.TemporaryDirectory(dir=self.tracker.scratch) as folder:
 
@@ -273,11 +274,13 @@ class Writer:
                 file.write_bytes(files[name])
                 self.tracker.client.log_artifact(run.id, str(file), name.rpartition("/")[0] or None)
 
-            # The client looks up the run's location on the first upload, and keeps it.
+            # The client looks up the run's location on the first upload, and keeps it. A local
+            # folder has no delay for threads to hide.
             names = list(files)
-            for name in names[:1]:
+            in_turn = 1 if local_path(run.artifact_uri) is None else len(names)
+            for name in names[:in_turn]:
                 upload(name)
-            uploads = [self._uploads.submit(upload, name) for name in names[1:]]
+            uploads = [self._uploads.submit(upload, name) for name in names[in_turn:]]
             wait(uploads)
             for done in uploads:
                 done.result()

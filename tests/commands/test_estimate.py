@@ -35,6 +35,7 @@ def covers(estimate, truth):
     return estimate["low"] <= truth <= estimate["high"]
 
 
+@pytest.mark.slow
 def test_intervals_cover_where_the_machines_mistakes_depend_on_the_predictor():
     held = []
     for seed in range(24):
@@ -237,6 +238,7 @@ def test_the_example_goes_from_double_coding_to_a_regression():
     assert "Egami, N." in Path("page.html").read_text() and "term-1" in second.figures
 
 
+@pytest.mark.slow
 def test_predict_regresses_too_and_its_sheet_is_no_checked_column(client):
     table, truth = corpus(rows=1500)
     table["clue"] = table.pop("llm") + np.random.default_rng(0).normal(0, 0.2, len(table))

@@ -43,7 +43,7 @@ def test_it_is_logged_and_compares_again_from_the_tracker(client):
     )
     assert "6 are empty and 4 are no class" in result["warnings"][0]["message"]
     assert "predictions made elsewhere" in Path("r.html").read_text()
-    assert {run.data.tags["evaltrack.format"] for run in runs(client)} == {"5"}
+    assert {run.data.tags["evaltrack.format"] for run in runs(client)} == {"6"}
     again = cli("compare", "--json").json
     assert (again["models"], again["pairs"]) == (result["models"], result["pairs"])
     confusion = artifact(client, by_name(result)["short prompt"]["run_id"], "confusion.csv")

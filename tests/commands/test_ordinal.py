@@ -39,6 +39,7 @@ def test_numbers_go_by_value_and_no_answer_is_the_furthest_off():
     assert by_name(result.to_dict())["a"]["held_out"]["mae"]["value"] == pytest.approx(5 / 6)
 
 
+@pytest.mark.slow
 @pytest.mark.draws
 def test_compare_orders_old_runs_and_a_study_keeps_its_order(client):
     rated().to_csv("rated.csv", index=False)
@@ -60,6 +61,7 @@ def test_compare_orders_old_runs_and_a_study_keeps_its_order(client):
     assert evaltrack.gate("logistic", against="best-constant")
 
 
+@pytest.mark.slow
 def test_a_saved_model_is_scored_on_its_studys_scale(client):
     table = rated().assign(tone=lambda own: own["tone"].map(ORDER.index))
     options = QUICK | {"ordinal": True, "metric": "mae", "save": "all"}

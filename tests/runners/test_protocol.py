@@ -123,7 +123,7 @@ def test_the_record(client):
     everything = runs(client)
     assert {run.info.status for run in everything} == {"FINISHED"}
     assert {(r.data.tags["evaltrack.format"], r.data.tags["team"]) for r in everything} == {
-        ("5", "red")
+        ("6", "red")
     }
     assert sorted(run.data.tags["evaltrack.kind"] for run in everything) == (
         ["fold"] * 3 + ["model"] * 3 + ["study"]

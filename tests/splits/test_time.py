@@ -143,7 +143,7 @@ def test_the_gap_holds_in_inner_folds_and_lasts_through_a_record(client, design)
     study = evaltrack.run(model, TABLE, **options)
     found = evaltrack.finalize("m", TABLE, model=model["m"], jobs=1).to_dict()
     assert by_name(found)["m"]["held_out"] and "failed-candidates" not in codes(study.to_dict())
-    assert {run.data.tags["evaltrack.format"] for run in runs(client)} == {"5"}
+    assert {run.data.tags["evaltrack.format"] for run in runs(client)} == {"6"}
     lines = evaltrack.splits(study)
     assert lines.query("role == 'train'")["row"].max() == 153
     again = evaltrack.run(
