@@ -64,13 +64,16 @@ def check_size(source: str, rows: int, columns: int) -> None:
 def check_cells(cells: Cells) -> None:
     for name, column in cells.columns.items():
         if is_text(column) and column.nbytes > _limits.CELL_BYTES:
-            sizes = pc.binary_length(column)
-            if (size := pc.max(sizes).as_py() or 0) > _limits.CELL_BYTES:
-                raise InputError(
-                    f"In {cells.source}, {name!r} has {size / 1e6:,.1f} MB of text in data row "
-                    f"{pc.index(sizes, size).as_py() + 1:,}, and the limit for a cell is "
-                    f"{_limits.CELL_BYTES / 1e6:g} MB. Split that text, or mend a quote left open."
-                )
+            is_vast = pc.greater(pc.binary_length(column), _limits.CELL_BYTES)
+            if (row := pc.index(is_vast, True).as_py()) >= 0:
+                raise vast_cell(f"In {cells.source}, data row {row + 1:,} of {name!r}")
+
+
+def vast_cell(where: str) -> InputError:
+    return InputError(
+        f"{where} has too much text: the limit for a cell is {_limits.CELL_BYTES / 1e6:g} MB. "
+        "Split that text, or mend a quote that was left open."
+    )
 
 
 def check_unpacked(source: str, size: int) -> None:

@@ -13,7 +13,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
-from evaltrack._data.cells import Cells, check_size
+from evaltrack import _limits
+from evaltrack._data.cells import Cells, check_size, vast_cell
 from evaltrack._data.formats import grid
 from evaltrack._data.formats.grid import HEAD_ROWS
 from evaltrack._data.numbers import is_number
@@ -55,7 +56,9 @@ class Dialect:
             for row in reader:
                 yield line, row
                 line = reader.line_num + 1
-        except csv.Error:
+        except csv.Error as error:
+            if "field limit" in str(error) and not strict:
+                raise vast_cell(f"The row on line {line:,}") from None
             raise _StrayQuote(line) from None
 
     def filled_rows(self, data: bytes, strict: bool = False) -> Iterator[list[str]]:
@@ -136,7 +139,7 @@ def _has_regular_quotes(data: bytes, delimiter: str) -> bool:
 
 def read_delimited(data: bytes, source: str, options: ReadOptions) -> Cells:
     """The cells of delimited text in UTF-8."""
-    usual_limit = csv.field_size_limit(2**31 - 1)
+    usual_limit = csv.field_size_limit(_limits.CELL_BYTES)
     try:
         return _read(data, source, options)
     finally:
