@@ -34,13 +34,23 @@ def answer_columns(dataset: Dataset) -> list[str]:
             "nothing. Leave it empty where no person gave the code, or mark those rows with "
             "--train-only."
         )
-    return [name for name in (*added, *majority_columns(names)) if name in dataset.kinds]
+    added += majority_columns(names, _lists_codes(dataset))
+    return [name for name in added if name in dataset.kinds]
 
 
-def majority_columns(names: Sequence[str]) -> list[str]:
-    """The columns that `agreement` wrote beside the majority. People delete some of them."""
-    own = [name for name in names if name in MAJORITY_COLUMNS]
-    return own + [name for name in names if name.startswith(SYSTEM)] if len(own) > 1 else []
+def majority_columns(names: Sequence[str], is_sheet: bool = False) -> list[str]:
+    """The columns that `agreement` wrote beside the majority, if it did."""
+    if not (is_sheet or {"tie", "disputed"} <= set(names)):
+        return []
+    return [name for name in names if name in MAJORITY_COLUMNS or name.startswith(SYSTEM)]
+
+
+def _lists_codes(dataset: Dataset) -> bool:
+    """Whether `codes` has who gave each row its label. People may have deleted the marks."""
+    if "codes" not in dataset.kinds or not dataset.rows.has_classes:
+        return False
+    cells = zip(dataset.table["codes"], dataset.rows.shown(dataset.rows.y_true), strict=True)
+    return bool(np.mean([f": {label}" in str(cell) for cell, label in cells]) > 0.5)
 
 
 def added_columns(names: Iterable[Any], labels: tuple[str, ...]) -> list[str]:

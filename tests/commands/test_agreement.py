@@ -128,8 +128,9 @@ def test_the_sheet_has_every_row_and_run_learns_no_codes_from_it(client):
     assert 0.2 < (sheet["tone"] == table["a"])[is_tie].mean() < 0.8
     page = Path("page.html").read_text()
     assert "<b>" not in page and "Calderon, N." in page and page.count("<img") == 2
-    study = evaltrack.run("tree", data="out.xlsx", target="tone", **QUICK)
-    assert study.to_dict()["rows"]["used"] == 90 and study.leaderboard["cv"].min() > 0.4
+    for data in ("out.xlsx", sheet.drop(columns=["tie", "disputed"])):
+        study = evaltrack.run("tree", data=data, target="tone", **QUICK)
+        assert study.to_dict()["rows"]["used"] == 90 and study.leaderboard["cv"].min() > 0.4
 
 
 def test_the_majority_is_the_commonest_code():
