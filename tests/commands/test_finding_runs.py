@@ -22,7 +22,7 @@ def names(document):
 
 @pytest.mark.slow
 def test_a_team(client, study, monkeypatch, capsys):
-    monkeypatch.setattr(tracker.Tracker.search, "__defaults__", (None, False, 2))
+    monkeypatch.setattr(tracker.Tracker.search, "__defaults__", (None, False, 2, tracker.BY_START))
     monkeypatch.setenv("LOGNAME", "first")
     study({"tree": "tree(max_depth=1)", "O'Brien 50%": "knn"})
     deep = by_name(study({"tree": "tree(max_depth=1)"}, tag={"team": "it's red"}))["tree"]["run_id"]

@@ -135,6 +135,7 @@ def test_a_newer_format_gets_a_clear_message(stored):
     assert done.status == 2 and "format 99" in done.err and "Upgrade" in done.err
 
 
+@pytest.mark.slow
 def test_a_run_or_a_study_file_that_names_the_fold_test_still_opens(client):
     Path("study.toml").write_text('data = "sklearn:iris"\nmodel = ["tree"]\ntest = "fold"\n')
     done = cli("run", "study.toml", "--folds", 2, "--curve-points", 0, "--sealed", "--json")
