@@ -369,7 +369,7 @@ def test_the_callers_state_is_left_alone(client, tmp_path):
 
 @pytest.mark.slow
 def test_the_default_text_models_are_good(client, public_data):
-    """One seed; docs/benchmarks.md has the mean of three."""
+    """One seed; benchmarks/speed.py gives the mean of three."""
     data = public_data / "text" / "USCongress.csv"
     options = QUICK | {"folds": 10, "jobs": None}
     result = evaltrack.run(data=data, target="major", feature="text", **options).to_dict()
