@@ -17,6 +17,7 @@ pytestmark = pytest.mark.draws
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 NOT_HERE = ("tutorial.md", "python.md", "architecture.md")
+DOWNLOADING = ("embedding.md",)
 TOPICS = {"farm": "wheat cattle harvest soil", "law": "court judge appeal trial"}
 
 
@@ -76,7 +77,7 @@ def run_command(line):
 @pytest.mark.parametrize(
     "page",
     [
-        pytest.param(page, marks=[pytest.mark.slow] if page.name != "README.md" else [])
+        pytest.param(page, marks=[pytest.mark.slow] if page.name in DOWNLOADING else [])
         for page in PAGES
         if blocks(page) and page.name not in NOT_HERE
     ],
