@@ -27,8 +27,9 @@ from evaltrack._stored.selection import ChosenRuns
 from evaltrack._tracking import tags
 from evaltrack._tracking.finder import Finder
 from evaltrack._tracking.loader import load_records
-from evaltrack._tracking.looks import Looks, find_looks, occasion_of
+from evaltrack._tracking.looks import Looks, find_looks
 from evaltrack._tracking.stored_run import StoredRun
+from evaltrack._tracking.tally import occasion_of
 from evaltrack._tracking.tracker import Tracker
 from evaltrack._warnings import Caution, Notice
 

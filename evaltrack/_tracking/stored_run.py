@@ -21,7 +21,6 @@ class StoredRun:
     tags: dict[str, str]
     params: dict[str, str]
     metrics: dict[str, float]
-    ended: int = 0
 
     @classmethod
     def of(cls, run: Any) -> "StoredRun":
@@ -30,7 +29,6 @@ class StoredRun:
             *(info.run_id, info.experiment_id, info.run_name or "", info.start_time or 0),
             *(info.status, info.lifecycle_stage != "active", info.artifact_uri),
             *(data.tags, data.params, data.metrics),
-            info.end_time or 0,
         )
 
     def __str__(self) -> str:

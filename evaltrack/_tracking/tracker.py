@@ -10,7 +10,7 @@ import re
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, TypeVar
 
 from mlflow import MlflowClient
 from mlflow.entities import Experiment, ViewType
@@ -42,16 +42,6 @@ _OLDEST_SERVER = 3  # the first with logged models
 _MOST_EXPERIMENTS = 100  # in one search; hosted servers refuse more
 _FILTERABLE = re.compile(r"[\w.\-/:@+ ()]*", re.ASCII)
 _WEB_PAGE = re.compile(r"(?i)( Response body: .)?<(!doctype|html)")
-
-
-class Order(NamedTuple):
-    """What makes a run the newest, as a search and as a `StoredRun` has it."""
-
-    clauses: list[str] | None
-    time: Callable[[StoredRun], int]
-
-
-BY_START = Order(None, lambda run: run.started)
 
 
 def status_of(error: BaseException) -> int | None:
@@ -227,7 +217,6 @@ class Tracker:
         condition: str | None = None,
         deleted_too: bool = False,
         page: int = _PAGE,
-        by: Order = BY_START,
     ) -> Iterator[StoredRun]:
         """The runs with these tags, newest first. They are fetched as needed, in growing pages."""
         # Filters cannot escape quotes, so text that they cannot hold is matched here.
@@ -243,7 +232,7 @@ class Tracker:
             ids, token = list(experiment_ids[start : start + _MOST_EXPERIMENTS]), None
             for turn in itertools.count():
                 size = min(page * 4**turn, _PAGE)
-                runs = self.client.search_runs(ids, text, view, size, by.clauses, token)
+                runs = self.client.search_runs(ids, text, view, size, page_token=token)
                 yield from (
                     run for run in map(StoredRun.of, runs) if tags.items() <= run.tags.items()
                 )
@@ -251,7 +240,7 @@ class Tracker:
                     return
 
         batches = map(batch, range(0, len(experiment_ids), _MOST_EXPERIMENTS))
-        yield from heapq.merge(*batches, key=lambda run: (-by.time(run), run.id))
+        yield from heapq.merge(*batches, key=lambda run: (-run.started, run.id))
 
     def get(self, run_id: str) -> StoredRun | None:
         """None also for a run that the user may not read: a server may not tell which."""
