@@ -17,18 +17,17 @@ from evaltrack._data.side_tables import NewRows, as_written, features_in, read_n
 from evaltrack._data.sources import is_named, is_sparse, read_source
 from evaltrack._errors import InputError, RunError, examples
 from evaltrack._messages import note
-from evaltrack._metrics.predictions import Predictions, joined
+from evaltrack._metrics.predictions import Predictions
 from evaltrack._models.embedding.encoder import with_cache
 from evaltrack._models.saved import SavedModel
 from evaltrack._options.coding import PredictOptions
 from evaltrack._options.groups import ScoreOptions
 from evaltrack._options.reading import ReadOptions
+from evaltrack._predicting.batches import in_batches
 from evaltrack._predicting.seen_rows import Matches, StudyFile, study_file
-from evaltrack._progress import Progress
 from evaltrack._record import legacy
 from evaltrack._record.record import Record
 
-_BATCH, _SEAM = 20_000, 100  # rows
 Reading = TypeVar("Reading", bound=ReadOptions)
 
 
@@ -78,7 +77,7 @@ def ask(
     try:
         model = with_cache(model)
         model.allow_changes = True  # they have been checked
-        predicted = _in_batches(model, new.features)
+        predicted = in_batches(model, new.features)
     except Exception as error:
         raise RunError(
             f"The model failed on these rows: {type(error).__name__}: {error}"
@@ -88,32 +87,6 @@ def ask(
     if isinstance(data, pd.DataFrame | pd.Series):
         with_ids = pd.concat([with_ids, data.index.to_frame(index=False)], axis=1)
     return Asked(new.written, typed, predicted, drift, new.empty_rows, file, with_ids, is_blank)
-
-
-def _in_batches(model: SavedModel, rows: Any) -> Predictions:
-    """A text's features take many times its size, so a large table is asked a part at a time."""
-
-    def answer(part: Any) -> Predictions:
-        return legacy.predictions_of(model.answer(part))
-
-    # An encoder has batches of its own.
-    if not isinstance(rows, pd.DataFrame) or len(rows) <= _BATCH or getattr(model, "encoder", None):
-        return answer(rows)
-    parts = []
-    with Progress(len(rows), what="rows") as progress:
-        for start in range(0, len(rows), _BATCH):
-            parts.append(answer(rows.iloc[start : start + _BATCH]))
-            progress.advance(len(parts[-1].y_pred))
-            if len(parts) == 2:  # a pipeline may look at a row's neighbours
-                seam = slice(_BATCH - _SEAM, _BATCH + _SEAM)
-                if not _are_alike(joined(parts)[seam], answer(rows.iloc[seam])):
-                    return answer(rows)
-    return dataclasses.replace(joined(parts), threshold=parts[0].threshold)
-
-
-def _are_alike(one: Predictions, other: Predictions) -> bool:
-    ours, theirs = (own.y_pred if own.y_score is None else own.y_score for own in (one, other))
-    return bool(np.allclose(ours, theirs, rtol=1e-5, atol=1e-7))
 
 
 def read_as_then(options: Reading, record: Record | None, intake: Any = None) -> Reading:
