@@ -238,7 +238,17 @@ def register(
 
 @_calls(ListStudies)
 def list_studies(**options: Unpack[keywords.ListStudies]) -> "pd.DataFrame":
-    """List the studies in the tracker.
+    """List the studies in the tracker. `evaltrack.list` is the same function.
+
+    The columns, which are also the keys of `evaltrack list --json`, are these:
+
+    - `run_id`, `experiment`, `started` (in UTC), `user`, `data` and `design` describe the study.
+    - `best` and `best_run_id` name its best model.
+    - `metric`, `part` and `score` give that model's score on `cv` or, without folds, on `held_out`.
+    - `sealed` says that the best model is not yet scored on the sealed rows.
+    - `unfinished` says that the study is running, or was stopped.
+    - `registered` has the URIs of its models' versions and aliases. It is null if the registry
+      cannot be read.
 
     Parameters
     ----------
@@ -279,7 +289,7 @@ def predict(run: Reference, data: Any, **options: Unpack[keywords.Predict]) -> "
     Returns
     -------
     DataFrame
-        The rows with `predicted` and the scores. Its `attrs` has the keys of the JSON.
+        The rows, with their index, `predicted` and the scores. Its `attrs` has the JSON's keys.
 
     Examples
     --------
@@ -363,7 +373,7 @@ def review(
     Returns
     -------
     DataFrame
-        The rows, with the label that the models suggest and the doubt.
+        The rows, with X's index, the label that the models suggest and the doubt.
 
     Examples
     --------
@@ -486,15 +496,17 @@ def log_predictions(
         A key for each row. Without it, the runs must have the same rows in the same order.
     probabilities
         A column for each class in sorted order, a DataFrame with the classes as its columns, or
-        of two classes the later one's alone.
+        of two classes the later one's alone. A table of logits goes through the softmax.
     fold
-        The fold that these rows are, or each row's. Leave it out for a test set.
+        The fold that these rows are, or each row's. The run's parameter `fold` stands in. Rows
+        without a fold are a test set.
     repeat
         The seed. Runs of one name with different repeats are one model.
     groups
         A label for each row, where rows are not independent.
     by
-        A DataFrame or a dict of further columns, for `compare --by`. They are uploaded.
+        A DataFrame or a dict of further columns, for `compare --by`. They are uploaded. You can
+        also give them later, as `compare --by COL --data FILE --id COL`.
 
     Returns
     -------

@@ -51,7 +51,7 @@ class Result:
 
     @property
     def leaderboard(self) -> "pd.DataFrame":
-        """A line for each model, best first."""
+        """A line for each model, best first, with `could_be_best` and what the model costs."""
         from evaltrack._display.tables import leaderboard_frame
 
         return leaderboard_frame(self._comparison)

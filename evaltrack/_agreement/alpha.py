@@ -3,6 +3,43 @@
 The interval is from a Bayesian bootstrap of the rows (Rubin 1981). Its lower end has one imagined
 row in dispute, and its upper end one on which all agree. For a plain share that gives Clopper and
 Pearson's interval, so twenty rows without a dispute do not show that there are none.
+
+Alpha equals the `krippendorff` package's, and the kappas scikit-learn's. The intervals are for
+these coders, on more such rows.
+
+A coder stands out by a one-sided t-test over the rows, with Holm's correction. The others'
+agreement is that on the same rows where those have two more coders, and else on the other rows.
+
+The JSON of `agreement` has these keys:
+
+- `alpha`: Krippendorff's alpha: its `value`, `low`, `high` and `level`.
+- `agreement`: How often two people agree, averaged over the `shared` rows, which have several
+  codes.
+- `pairs`: For `a` and `b`, on the `rows` that they share: their `agreement`, Cohen's `kappa` and,
+  if ordered, `weighted_kappa`.
+- `classes`: For each `label`: how often another person gave it too (`agreement`), and its `alpha`
+  against the rest.
+- `coders`: Each one's `agreement` with the others, and the `others`' with each other.
+- `stands_out`, `alpha_without`: The coder who is furthest behind beyond chance, if any; and alpha
+  without that one.
+- `disputed`, `ties`: The counts of such rows.
+
+**How well it works.**
+
+```text
+python benchmarks/coders.py FOLDER --part alpha --part systems --trials 250
+```
+
+Each trial draws rows from the codes that students and crowd workers gave to Dutch headlines (van
+Atteveldt, van der Velden and Boukes 2021). The whole table gives the truth. A cell's figure is good
+to about ±3 points.
+
+| How often | On average | At worst |
+|---|---|---|
+| Alpha's interval covers, with 30 to 300 rows | 96% | 92%, with 30 rows |
+| One of the crowd, as a system, is `better` or `worse`, with 50 or 300 rows | 2.3% | 4.0% |
+| A system that is a whole margin worse is called `as_good` | 1.9% | 3.6% |
+| One of several equal coders stands out | 1.1% | 4.4% |
 """
 
 from collections.abc import Callable

@@ -1,4 +1,23 @@
-"""The sheet of `agreement`: each row with the code that most people gave it."""
+"""The sheet of `agreement`: each row with the code that most people gave it.
+
+`--output` writes each row with its other columns and these:
+
+| Column | Holds |
+|---|---|
+| The `--target`, or `majority` | The code that most people gave; empty if nobody did |
+| `tie`, `disputed` | Whether several codes had the most votes; whether anyone disagreed |
+| `codes`, `system:NAME` | Who gave what. `run` takes none of these four as a feature. |
+
+Of a long table, the sheet keeps the columns that are the same on all the lines of a row.
+
+When the table is read:
+
+- Codes that differ only in case or punctuation are refused, unless you give `--merge-labels`. So is
+  a mark such as `?` or −99, until `--missing` or `--not-missing` says what it is.
+- Several labels in a cell, or two codes from one coder for one row, are refused.
+- In a wide table, a column that has the coders' values is taken for a coder. The summary's first
+  line names them.
+"""
 
 import numpy as np
 import pandas as pd

@@ -2,6 +2,24 @@
 
 As in the alternative annotator test (Calderon, Reichart and Dror 2025), it takes a person's place
 on the same rows. Both sides are alphas, or a constant would pass wherever one class is common.
+
+A `--system` counts in none of the people's figures. On the rows that it and two people have coded,
+alpha between it and a person is set against alpha between two people. Its `verdict`, under
+`systems` in the JSON, goes by the 95% interval of that `difference`:
+
+| `verdict` in `systems` | The 95% interval of the `difference` |
+|---|---|
+| `better` | Lies above 0 |
+| `as_good` | Lies above minus `--margin`, which is 0.1 unless you give it |
+| `worse` | Lies below 0, and reaches past the margin |
+| `undecided` | Otherwise. Have more rows coded twice. |
+
+A verdict takes 20 rows, and `as_good` usually some hundreds. With 300 rows, an equal system is
+called `as_good` about 60% of the time beside two people, and 90% beside four. Several systems get
+Holm's correction.
+
+An answer that is no class agrees with nobody. An empty one is left out, and counted in `missing`.
+The verdict is then only about the rows that the system answered.
 """
 
 from collections.abc import Mapping

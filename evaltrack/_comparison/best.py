@@ -1,4 +1,17 @@
-"""Which of a comparison's models could be best."""
+"""Which of a comparison's models could be best.
+
+Holm's correction pays for every pair, but the question is usually only about the best. The truly
+best model is in this set with a chance of at least 1 − alpha.
+
+A model is ruled out if it loses a pair, or by multiple comparisons with the best (Hsu 1984; Lei
+2020). For those, take its largest standardised loss to another model. It is out if that lies beyond
+the 1 − alpha/2 quantile of such a maximum, drawn from the joint normal distribution of the
+differences. Each pair's p comes from the deciding test.
+
+With two models the set is the pair's verdict. With more, a model can be ruled out while its pairs
+are still `undecided`. `--against` does not narrow the set: all the models are compared.
+`could_be_best` is `null` for baselines, and for models without a score.
+"""
 
 import itertools
 from collections.abc import Callable, Sequence

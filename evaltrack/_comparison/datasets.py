@@ -1,4 +1,22 @@
-"""Several data sets: Friedman, Nemenyi, and Wilcoxon with Holm (Demšar 2006)."""
+"""Several data sets: Friedman, Nemenyi, and Wilcoxon with Holm (Demšar 2006).
+
+Each model gets one score on each data set. The JSON's `datasets` has these results:
+
+- `mean_ranks`: 1 is best. Ties share their mean rank.
+- `friedman`: Whether any ranks differ, corrected for ties. It needs three models.
+- `pairs`: Wilcoxon's signed-rank test, without zero differences, and with Holm. It gives the
+  verdicts.
+- **A pair's `rope`.** The Bayesian signed-rank test (Benavoli and others 2017), with the region of
+  `--rope`: how often each outcome is the likeliest, in 50,000 draws with a prior of 0.5. It names
+  no winner, and never makes a pair `equivalent`.
+- `critical_difference`: Nemenyi's, for readers who ask for it. It decides nothing.
+
+The critical-difference diagram places the models by mean rank. Its bars come from the verdicts:
+each joins neighbours among which Wilcoxon's test finds no winner.
+
+The signed ranks name the winner, so one outlying data set can give `difference` the other sign. A
+data set that lacks some model is left out, with a warning.
+"""
 
 import dataclasses
 import functools

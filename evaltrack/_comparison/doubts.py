@@ -1,4 +1,47 @@
-"""How doubtful each cross-validated label is, to all the models together."""
+"""How doubtful each cross-validated label is, to all the models together.
+
+Each model's log probabilities, margins or bare answers are standardised. A softmax of their
+weighted sum is fitted to the labels, allowing for a share of labels that are random. Each model has
+three weights, for its low, middle and high scores, so a model that adds nothing counts for nothing.
+The doubt is the chance that a row is among the random ones and has the wrong label. Repeats are
+averaged, and row weights are ignored. For regression, `suggested` is the weighted mean of the
+models that errs least.
+
+A label is disputed if its doubt is above 0.5. The summary speaks up when 2% of the labels, and at
+least 10, are disputed. The JSON's `labels_to_check` has the cross-validated `rows`, how many were
+`examined`, and how many are `doubtful` (null for regression). Where there are over 10,000 rows, the
+count is estimated from a random 10,000, but `review` ranks them all.
+
+`review` lists no held-out row, and none that only trains, so it refuses `--folds 0`. With
+`--validation` it lists the validation rows. With `--time` it leaves out the earliest rows, which no
+fold tests. With `--repeats` a model's column has its first answer. An import that you name is
+joined by all the models on its splits. The models cannot learn a class with very few rows, so those
+rows look doubtful.
+
+**How well it works.**
+
+```text
+python benchmarks/review.py USCongress.csv NYTimes.csv spam.csv --cache FOLDER
+```
+
+It swaps 10% of the labels at random, runs the default models on the text, and measures the average
+precision at finding the swaps. cleanlab 2.9 gets the best of its three label-quality scores, chosen
+with hindsight. These are means over five seeds that the method was not tuned on.
+
+| Data | `review` | cleanlab, A | cleanlab, B | Swapped rows | Disputed rows | Of those, swapped |
+|---|---|---|---|---|---|---|
+| USCongress.csv | 0.860 | 0.830 | 0.830 | 354 | 254 | 87% |
+| NYTimes.csv | 0.613 | 0.411 | 0.569 | 251 | 66 | 79% |
+| spam.csv | 0.977 | 0.977 | 0.977 | 447 | 440 | 95% |
+
+In A, cleanlab has the best model that gives probabilities. In B, it has the model that suits it
+best.
+
+`review` leads on every seed of the first two. spam.csv is a tie: over 20 seeds both have 0.979, and
+`review` leads on 9. Where the models are weak, as on NYTimes.csv, most wrong labels stay below 0.5.
+Real mistakes are harder to find than random ones, and a mistake that is made consistently is
+learnt, and not found.
+"""
 
 import itertools
 from collections.abc import Sequence

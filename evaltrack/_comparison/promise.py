@@ -1,4 +1,17 @@
-"""Is a model worse on new rows than its record promised?"""
+"""Is a model worse on new rows than its record promised?
+
+`score` warns `degraded` if the ranking metric is worse than the model's held-out score by more than
+both 95% intervals allow. Without a held-out score it takes the cross-validated one. That is
+optimistic if the model won among many, and the warning then comes too easily.
+
+The test takes the half of each interval that faces the other score, and adds the two in squares
+(Newcombe 1998). That is a one-sided test at about 2.5%. A score with no interval, such as a
+constant's, borrows the other's, scaled to its rows, and a metric that is a total is scaled too. In
+`benchmarks/degraded.py`, an unchanged logistic model got the warning in at most 3.3% of 1,000
+trials. That held for each of four metrics, for held-out and cross-validated scores, and for 100 to
+2,000 independent rows on either side. With the signal cut to 0.6 and 1,000 rows a side, the warning
+came in 46% of trials by error rate, and in 98% by AUC.
+"""
 
 import math
 

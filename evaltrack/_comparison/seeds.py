@@ -1,4 +1,44 @@
-"""Records of one name that differ in their seed are one model, trained several times."""
+"""Records of one name that differ in their seed are one model, trained several times.
+
+The model's score is the mean over its seeds. Confusion matrices, curves and lists of rows are the
+first seed's.
+
+**The test.** The rows test takes each row's mean loss over the seeds, and gives a variance V on ν
+degrees of freedom. For each model, S is the variance of its seeds' scores, divided by their number
+s.
+
+```text
+se² = V + Sa + Sb
+1/df = (V/ν + (Sa + Sb)/w) / se²       w = (Sa + Sb)² / (Sa²/(sa − 1) + Sb²/(sb − 1))
+```
+
+The sum is Clark's (1973), and w is Welch's. Welch's rule alone would be too sure of a few seeds
+beside many rows, so the two parts' degrees of freedom are averaged, much as by Cochran and Cox
+(1950). Seeds are not paired between models.
+
+On a test set, a model with one fit cannot show its own luck, so it is taken to vary as its rival's
+seeds do. On folds it shows that luck already. Baselines have none. `--test` cannot name another
+test.
+
+**How often it is wrong.** Figures are per cent: the mean of the cells, and in brackets the worst. A
+false winner is one between equal configurations. A miss is an interval that lacks the true gap
+between different learners.
+
+| Seeds of each | False winners, by error rate | By F1 | Misses, by error rate | By F1 |
+|---|---|---|---|---|
+| 3 | 0.9 (2.7) | 1.0 (2.7) | 3.0 (8.0) | 7.6 (23.7) |
+| 5 | 0.6 (2.7) | 1.1 (3.7) | 2.7 (5.3) | 5.3 (11.0) |
+| 10 | 0.8 (3.3) | 1.1 (4.0) | 3.5 (6.7) | 4.0 (7.3) |
+| 5 against one fit | 1.4 (5.3) | 2.0 (8.0) | – | – |
+
+In a table of items, seeds in a column that is not called `seed` count only where they plainly
+differ. False winners are then 5 to 7% on average, and up to 10%; against one fit, up to 14%.
+
+`python benchmarks/seeds.py FOLDER` measures this, in 11 minutes on one core of a 2.6 GHz Xeon. A
+small network, a stochastic linear model and a forest of five trees are each trained under 150
+seeds, on 1,000 rows of Adult, telco churn and SMS spam. The other rows give the truth. Each of a
+cell's 300 trials draws its seeds and 500 test rows, so the standard error at 5% is 1.3 points.
+"""
 
 import dataclasses
 from collections.abc import Mapping, Sequence

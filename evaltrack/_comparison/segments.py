@@ -1,4 +1,31 @@
-"""Each model's score in each segment, where the best one is weak, and where it loses."""
+"""Each model's score in each segment, where the best one is weak, and where it loses.
+
+The scores are on the metric and the rows that rank the models: out of fold, or else held out. A
+sealed held-out set stays sealed. A later `compare` or `finalize` shows the segments again.
+
+For each segment, the JSON's `segments` has `by`, `value` and `rows`. Under `models` it has each
+model's `value`, `low` and `high` by name. `pairs` has the best two in the usual form, `weak` says
+whether the best model is weak there, and `elsewhere` is that model's mean score in the column's
+other segments.
+
+`compare --by` refits nothing and changes no run, so give `--by` again next time. A column that one
+of the runs recorded needs no data. For any other, the data must have the runs' fingerprint, with
+the same columns and the rows in the same order. Without `--data` it is read from where it was,
+unless that would run code.
+
+**Limits.**
+
+- A segment that is not named may be too small to tell. Read its interval, which takes the fitted
+  models as fixed and is not adjusted for the number of segments.
+- Within a segment the folds are pooled and the repeats averaged, so the scores need not average to
+  the leaderboard's. AUC and R² are often lower in every segment than overall.
+- With `--group` or `--time`, a segment's interval is wide if it has few groups or times. With only
+  one it has none and is not tested, unless `--by` names that very column: then its rows count.
+- A segment that lacks a class which the metric needs is not tested.
+- Your own metric, or a scorer, is called about 65 times for each model in each segment.
+- `by` takes column names, not arrays. It does not go with `--scores`, `--foreign` or several data
+  sets.
+"""
 
 import math
 from collections.abc import Iterator, Mapping

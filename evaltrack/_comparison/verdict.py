@@ -1,4 +1,37 @@
-"""What the tests find on a pair of models, and its verdict."""
+"""What the tests find on a pair of models, and its verdict.
+
+**The region of practical equivalence** is `--rope`. Its default follows the better model's value.
+For a share, or a score whose best value is 1, it is 0.01, but no more than a tenth of the distance
+from perfect: 0.01 for an error rate of 0.30, and 0.002 for one of 0.02. For any other metric it is
+1% of the value: 2.5 for an RMSE of 250.
+
+`rope` holds the probabilities that the difference favours a, lies inside the region, or favours b.
+They come from a Student distribution centred on the difference, with the deciding test's standard
+error (Benavoli, Corani, Demšar and Zaffalon 2017). Identical predictions on n rows are `equivalent`
+only when 3/n fits in the region. At 0.01, that takes about 300 rows.
+
+**Many pairs.** `p_holm` is p after Holm's (1979) correction. The pairs of models are one family,
+and the tests of models against baselines another, so baselines cost the models' comparison no
+power. `--against` keeps only the pairs with one run, which makes the family smaller.
+
+**An undecided pair** has two more numbers:
+
+- `detectable` is the smallest true difference that this design would find 80% of the time: (t(1 −
+  α/2) + t(0.8)) times the standard error. Here α is alpha divided by the number of pairs in the
+  family that have no winner. It is `null` where that exceeds the metric's whole range.
+- `rows_needed` is about how many labelled rows would make the observed difference detectable, if
+  the standard error falls with their square root. Take it as an order of magnitude. With seeds it
+  is `null`.
+
+**Which test decides.** A pair's `test` and `tested_on` say what was done. By default:
+
+- Folds, leave-one-out and a validation split get `rows`, on `out-of-fold rows`.
+- `--folds 0`, `--predictions`, `score`, items, and runs that have only held-out predictions get
+  `mcnemar` where it fits, and else `rows`, on `held-out rows`.
+- `--scores` and `--foreign` get `corrected_t`, on `folds`. So do runs of format 1 with `--time`,
+  which lack the order of their rows.
+- Several data sets get `wilcoxon`, on `data sets`.
+"""
 
 import dataclasses
 import math

@@ -1,4 +1,50 @@
-"""Whether a model does worse in a segment than in the others. docs/segments.md measures it."""
+"""Whether a model does worse in a segment than in the others.
+
+A segment is named for two findings. Each gets half of `--alpha`, with Holm's correction over the
+segments of all columns. A gap inside the region of practical equivalence is not named, and `--test`
+does not apply.
+
+- **Weak.** The segment is set against the mean of the column's other segments, weighted by their
+  size. A bounded metric gets Fisher's exact test. Its count of rows is the number of independent
+  rows that would vary as much as the segment's rows, groups or periods do. A loss gets a t-test.
+  The variance is never taken as less than all the segments together suggest. Where size alone moves
+  a metric, as few rows lower a macro F1, the segment must also stand out from random sets of its
+  size.
+- **The winner changes.** The best two models get the rows test within the segment. On folds its
+  variance is doubled, to allow for training. A validation split has no such test.
+
+**How often.** With 20 segments that are alike, and two equally good models, this share of studies
+names any segment. A study has 2,000 rows and five folds unless stated. In an unequal one, the
+largest segment is 30 times the smallest.
+
+| Study | Names one |
+|---|---|
+| Error rate | 2.0% |
+| 400 rows; no folds; 3 repeats | 1.0%; 3.5%; 2.0% |
+| Unequal; and with 1% errors; and with weights | 1.0%; 0.5%; 1.0% |
+| Groups of 10; and unequal with rare errors; and with no folds | 0%; 0.5%; 2.0% |
+| Periods, with difficulty that wanders over time | 2.0% |
+| F1, AUC and average precision: unequal, 10% positive | 0.5%; 1.0%; 1.5% |
+| F1 with no folds; AUC with groups | 0%; 0% |
+| Macro F1, unequal: 15 classes; 100 classes in 10,000 rows | 0%; 2.0% |
+| Unequal: log loss; RMSE and R² with heavy tails | 1.0%; 0%; 0% |
+| Fitted models with the segment as a feature; and AUC with 3 repeats | 1.5%; 2.0% |
+| UCI bank marketing dealt into unequal segments: error rate; F1 | 1.0%; 0% |
+
+Where one of the 20 differs, this share of studies names it:
+
+| In that segment | Its rows | Named |
+|---|---|---|
+| The error rate is 0.40, not 0.20 | 100 | 90% |
+| The error rate is 0.30, not 0.20 | 500 | 98% |
+| The error rate is 0.10, not 0.01 | 100 | 90% |
+| AUC is 0.69, not 0.88 | 200 | 99.5% |
+| RMSE is doubled | 200 | 88% |
+| The runner-up errs on 0.05, and the best model on 0.20 | 200 | 80% |
+| The runner-up errs on 0.10, and the best model on 0.20 | 500 | 81% |
+
+`python benchmarks/segments.py --studies 200 --data bank.csv y` simulates these.
+"""
 
 import math
 from dataclasses import dataclass, replace

@@ -1,4 +1,13 @@
-"""The table of `estimate`: a machine's code for every row, and people's for a random sample."""
+"""The table of `estimate`: a machine's code for every row, and people's for a random sample.
+
+`estimate` takes at least 10 coded rows, and up to 200 classes. An answer that is empty, or no
+class, counts as wrong, and its row stays in the shares. Beside `shares`, `segments`, `differences`
+and `regression`, its JSON has:
+
+- `accuracy`, `kappa`, and if ordered `weighted_kappa` and `mae`: The column's `value`, `low` and
+  `high`, on the `coded` rows.
+- `classes`: Its `precision`, `recall` and `f1` for each `label`.
+"""
 
 from functools import cached_property
 from typing import Any

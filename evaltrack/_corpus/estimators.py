@@ -1,4 +1,55 @@
-"""Two estimates of the class shares among rows that nobody has coded."""
+"""Two estimates of the class shares among rows that nobody has coded.
+
+Probabilities, margins or bare answers first become calibrated probabilities. That is done by a
+softmax with one temperature and an offset for each class, fitted to coded rows that did not train
+the model.
+
+**Adjusted shares** are the mix of classes whose mean probabilities come closest to the corpus's, by
+least squares. The interval is from 500 Bayesian resamples of the coded rows, or of their groups. It
+allows for the luck of the corpus's rows, and for the saved model being sharper than the folds'
+models. Its upper end is at least as high as it would be if shares could be negative. Its lower end
+is as low as another class's rise would take it. Where the coded rows look like a random sample, it
+also holds the prediction-powered interval.
+
+**Prediction-powered shares** (Angelopoulos and others 2023) start from the sample's own. They are
+moved by the gap between the corpus's mean probabilities and the sample's, times the weight between
+0 and 1 that gives the least variance. The interval is Wilson's, for as many rows as that variance
+is worth.
+
+Both intervals are rounded outwards to whole rows. Where some rows only train, the rest are no
+longer like the sample. The estimate then lies midway between two accounts of how they differ, and
+the interval holds both.
+
+**How well it works.**
+
+```text
+python benchmarks/corpus.py spam.csv USCongress.csv --cache FOLDER
+```
+
+Each of 36 seeds, none of which shaped the methods, draws 500, 1,000 or 2,000 rows to be the coded
+ones. It fits a linear SVM and a logistic regression on five folds, each as a refit and as an
+ensemble. The other rows are the corpus, from which 1,500 are drawn with random class shares where
+the table says "shifted". The trials of one seed are not independent, so read a coverage to about ±4
+points.
+
+The rival of the adjusted shares is counting the predictions. That of the prediction-powered shares
+is the sample alone. Errors are means, in points.
+
+| Shares | Data | The interval covers | Error | The rival's | Ratio |
+|---|---|---|---|---|---|
+| Adjusted, shifted | spam.csv | 94% | 1.03 | 7.39 | 0.14 |
+| | USCongress.csv | 98% | 1.58 | 2.73 | 0.58 |
+| The same by classes alone | spam.csv | 98% | 1.66 | 7.39 | 0.22 |
+| | USCongress.csv | 98% | 1.96 | 2.73 | 0.72 |
+| Prediction-powered | spam.csv | 97% | 0.38 | 1.05 | 0.36 |
+| | USCongress.csv | 96% | 0.47 | 0.61 | 0.77 |
+| The same with a model that knows nothing | spam.csv | 94% | 1.05 | 1.05 | 1.00 |
+| | USCongress.csv | 95% | 0.61 | 0.61 | 1.00 |
+
+The adjusted interval covers less often for USCongress.csv's largest class (90%), and for the
+refitted logistic regression on spam.csv (89%). With only held-out rows to learn the confusions
+from, the ratio on USCongress.csv is 0.89, so run the study with folds.
+"""
 
 from dataclasses import dataclass
 from functools import cached_property

@@ -1,4 +1,34 @@
-"""Which rows can be left to the model at a given accuracy."""
+"""Which rows can be left to the model at a given accuracy.
+
+The coded rows' out-of-fold answers are ranked by how sure the model was: the predicted class's lead
+over the next. A cut is a level of sureness. The model's accuracy on the rows above a cut gets a
+Clopper–Pearson lower bound, which is wrong with a chance of 7.5%, and is widened for the luck of
+the new rows.
+
+The search starts at the cut with the highest bound. That cut is the best of many and may be lucky,
+so it must also reach the target with a stricter bound, wrong with a chance of 1.5%. If it does not,
+the model gets no rows. Otherwise the cut is lowered step by step, to give the model more rows. It
+stops before the first step whose bound is below the target. If the new rows have another mix of
+classes, the bound must also hold with the coded rows weighted to that mix.
+
+The JSON has `min_accuracy`, with the `target`; the counts `confident`, `remaining` and `coded`; and
+the `accuracy` of the coded rows above the cut.
+
+**How well it works**, in the trials of benchmarks/corpus.py that measure the class shares:
+
+| `--min-accuracy` | Data | It held in | Rows left to the model | With hindsight |
+|---|---|---|---|---|
+| 0.8 | USCongress.csv | 100% of the trials | 60% | 70% |
+| 0.9 | USCongress.csv | 99% | 33% | 49% |
+| 0.95 | USCongress.csv | 98% | 11% | 33% |
+| 0.98 | spam.csv | 97% | 86% | 98% |
+| 0.99 | spam.csv | 99% | 42% | 95% |
+
+A trial that leaves no row to the model counts as held: 21% of those at 0.9, and over half at 0.95
+and 0.99. On shifted rows, for which nothing is promised, it held in 94%. The hardest case is a
+made-up model that is right with a chance of 0.899, however sure it is. With a target of 0.9, it
+rightly got no rows in 88% of 720 trials.
+"""
 
 from dataclasses import dataclass
 

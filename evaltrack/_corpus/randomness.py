@@ -1,4 +1,22 @@
-"""Whether the checked rows can be a random sample of all."""
+"""Whether the checked rows can be a random sample of all.
+
+`estimate` refuses in these cases:
+
+- Some class of the model's, or some value of another column, is far too common or too rare among
+  the coded rows. That includes equal numbers for each class or party, and the rows that the model
+  was least sure of. A sample that is random is refused once in 10,000 times. If whole groups were
+  drawn, give `--group`.
+- The coded rows stand together, and the model's answers change along the file. If those do not, it
+  warns (`bunched-sample`).
+- The target holds only corrections, or the file is a sheet of `predict` whose model learnt from the
+  coded rows.
+- In a sheet of `--codes`, over 5% of the rows were passed over, or its other columns contradict the
+  corpus's.
+
+It cannot tell a faultless model from a column that was corrected in place (`never-wrong`). Nor can
+it tell a fully coded corpus from one whose gaps were filled with the model's answers
+(`all-checked`).
+"""
 
 import re
 from collections.abc import Iterable, Mapping

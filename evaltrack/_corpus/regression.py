@@ -5,6 +5,40 @@ rows, y − λ·r is regressed in place of y. Since r has no slope over all rows
 however the machine errs, and it takes away the part of the checked rows' luck that r shows. This is
 prediction-powered inference with power tuning (Angelopoulos, Duchi and Zrnic 2023): each term has
 the λ from 0 to 1 of least variance, and 0 gives the checked rows alone.
+
+So no interval is wider than that of the coded rows alone. Standard errors are the larger of the
+robust ones (Bell and McCaffrey 2002) and the classical ones, and allow for a few mistakes that the
+sample did not show. The intervals take your rows for a sample of something larger, and people's
+codes for the truth.
+
+The JSON names the `outcome`. `regression` has an entry for `intercept`, for each column of numbers,
+and as `COL=VALUE` for each value of a category but its first. Each has its `value`, `low`, `high`
+and `p`. Beside them stand `uncorrected`, from the model's codes as they are, and `checked_only`,
+from people's. A date counts in years. Rows with an empty predictor are left out
+(`incomplete-rows`).
+
+A regression takes up to 100 terms. It needs 10 coded rows that differ from the commonest outcome,
+and 3 rows or groups for each term.
+
+**How well it works.**
+
+```text
+python benchmarks/coders.py FOLDER --part estimate --trials 250
+```
+
+Each trial draws 3,000 rows from Dutch headlines or US bill titles, and hides all but 150 or 500 of
+their published codes. The machine is a linear SVM or the truth, slanted for one value of a
+predictor; or it guesses. A cell's figure is good to about ±3 points.
+
+| What | On average | In the worst cell |
+|---|---|---|
+| A corrected term's interval covers | 97% | 93% |
+| The uncorrected one of that predictor, with a slanted machine | 2% | 0% |
+| A share's interval covers; for a value of `--by` | 96%; 96% | 94%; 95% |
+| A term of `predict --regress` covers (`--part predict --trials 80`) | 97% | 95% |
+
+The gain depends on the machine. The widest term's interval was 0.76 of the coded rows' own with the
+best, 0.99 with an SVM on the headlines, and 1.00 with guesses.
 """
 
 from dataclasses import dataclass

@@ -1,4 +1,41 @@
-"""The class shares of a corpus, or of a part of it. Rows that are coded count by their code."""
+"""The class shares of a corpus, or of a part of it. Rows that are coded count by their code.
+
+With `--same-population`, a value of `--by` is prediction-powered if the file holds the coded sample
+and 30 of its rows have that value. Otherwise it is adjusted. In `estimate`, a value with fewer than
+30 coded rows gets the shares of those rows alone, as the `method` `sample`. If every row is in the
+study, the `method` is `coded`.
+
+Each pair of values is tested in each class. Of more than 25 values, each is tested against the
+next. A difference joins the two intervals (Zou and Donner 2008), each widened by Wilson's interval
+for its number of rows. So two groups that differ only by the luck of their rows are not told apart.
+
+The JSON of `predict` and `estimate` has these keys:
+
+- `shares`: `value`, `low`, `high` and `counted` for each label, and `sample` if it is
+  prediction-powered.
+- `method`, `coded`, `blank`: The method; how many rows count by their codes; how many had nothing
+  to read.
+- `segments`: `shares`, `method`, `coded` and `rows` for each `by` and `value`.
+- `differences`: For each `by`, `a`, `b` and `label`: the share in `a` less that in `b` as
+  `difference`, with `low`, `high`, `p`, and `p_holm` among that column's tests.
+
+**Special cases.**
+
+- A row is *coded* if it is in the study, or if it has a value in a target column that is partly
+  filled. `--min-accuracy`, `--next` and `--sample` skip all those, copies of a text too. `--shares`
+  uses only the study's codes. Each code counts for one row, unless the corpus has far more copies
+  of its text than the study had.
+- A row with nothing to read gets no code, and is in no share and no sheet. That is one whose
+  features are all empty, or whose text is, where the model mostly reads text. In a table whose
+  study had such rows, the model has learnt them, and answers. A served model answers every row.
+- A study's `--weight` counts in the shares only if it acts as a survey weight: the coded rows look
+  like the corpus with the weights, and not without them. If the corpus does not show which is so, a
+  prediction-powered interval covers both readings.
+- The model's mistakes are learnt from `--test-data` in place of the folds if the model's answers on
+  it are unlike theirs, and more like the corpus's. Both are used if it came from `--sample`.
+- A model whose folds chose other settings than the saved one is judged by its classes alone, which
+  widens the intervals. Run it again with its final values fixed.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace

@@ -1,4 +1,15 @@
-"""Checks for what flatters a result: copies across a split, a leak, an identifier."""
+"""Checks for what flatters a result: copies across a split, a leak, an identifier.
+
+- `duplicate-rows` is given when at least 1% of the tested rows have a copy among their training
+  rows: in all features but identifiers, or in one free-text column. Matches that few distinct
+  values would explain do not count.
+- `target-leak` is given when one column alone avoids 95% of a constant's mistakes (99% in a small
+  sample), or explains 99% of the variance of a numeric target's ranks. Held-out rows play no part.
+- `id-column` is given when a feature differs in every row, and is a category, or whole numbers that
+  count the rows or are named like an id.
+
+The last two need 20 rows, and do not look into sparse matrices.
+"""
 
 import math
 import re

@@ -1,4 +1,27 @@
-"""Infer a column's kind from its cells, or read it as a kind that is already known."""
+"""Infer a column's kind from its cells, or read it as a kind that is already known.
+
+- A **number** is written as `1234.5`, `1.234,5`, `1 234,5` or `1e3`. A currency sign or a unit
+  shared by the column (`12 kg`) is taken off, and `12%` is 0.12. Infinite features count as
+  missing.
+- A **date** is written as `2020-03-25`, `25/03/2020`, `3/25/20`, `25.03.2020`, `25-Mar-20` or
+  `March 25, 2020`, with or without a time. Times with a zone (`+02:00`, `GMT+5:30`) become UTC. A
+  date saved as a spreadsheet's serial number is a number.
+- **Text** has cells of eight words or more on average, or of several words that seldom repeat.
+- A **category** is everything else, including codes with leading zeros (`007`). Its `1.0` is `1`,
+  and its `TRUE` is `True`.
+
+Among numbers and dates, a cell is missing if it is empty, or `NA`, `n/a`, `NaN`, `null`, `None`,
+`?`, `-`, `.`, one of Excel's errors or the like. In text and categories only an empty cell is
+missing, and those marks are words.
+
+Categories that differ only in case, width or trailing punctuation (`Rome`, `rome`, `Rome.`) stay
+apart, with a warning (`similar-categories`) in columns of up to 1,000 categories.
+
+`--date-order` and `--decimal comma` apply only where a column can be read both ways. `1.234` counts
+as ambiguous between semicolons, or for a model that was trained on decimal commas.
+
+`--test-data` is read as the data is, in any column order, and must have its units.
+"""
 
 import re
 from dataclasses import dataclass, replace

@@ -1,4 +1,40 @@
-"""Make a profile of a study's columns, and find the shifts of new rows from it."""
+"""Make a profile of a study's columns, and find the shifts of new rows from it.
+
+Each entry of the JSON's `drift` has these keys:
+
+- `column`, and from `score` also `model`. Each column is listed once, with its largest shift.
+- `change` is one of those that a model can refuse, or `categories`, `values`, or `lengths` for a
+  text.
+- `then` and `now` are the share of the rows that `message` speaks of, in the study and in the new
+  rows.
+- `message` is a sentence. Only the warning on your own screen and in your own report adds the
+  values.
+
+**Method.** Each column's rows are divided at its gaps, its new categories, its 20 commonest ones,
+or every twentieth of its values. A part counts as shifted if its share has moved by 5 points, and
+Fisher's exact test finds that at 2% for all parts and columns together (Bonferroni). If the study
+had `--group`, the counts are divided by Kish's design effect. Dates count only by their gaps, since
+later rows have later dates.
+
+**How well it works.**
+
+```text
+python benchmarks/drift.py titanic.csv:Survived telco-churn.csv:Churn … --trials 200 --seed 2
+```
+
+Each trial draws up to 3,000 rows of a real table as the study's, and batches of 1, 20, 100 and up
+to 1,000 others. The seven tables include one of texts and one of groups, and the seed shaped none
+of the rules.
+
+| The batch | Refused | Refused, or named as drift |
+|---|---|---|
+| Unchanged | None of 5,600 | At most 1.5%, for each table and size |
+| 100 rows, with a column's commonest category respelt | 100% | 100% |
+| 100 rows, with a column of numbers emptied | 100% | 100% |
+| The same column times 1,000 | 96% | 99% |
+| Up by half a standard deviation | 0% | 95% |
+| With a fifth emptied | 0% | 95% |
+"""
 
 import math
 from collections.abc import Iterator, Mapping

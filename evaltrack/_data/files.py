@@ -1,4 +1,29 @@
-"""Open a file, and hand it to the reader of its format."""
+"""Open a file, and hand it to the reader of its format.
+
+The content decides the format, so a file needs no extension. Any file may be gzipped.
+
+- **Delimited text.** Commas, semicolons, tabs, pipes, or spaces between numbers, which may be lined
+  up and end in a quoted name. A first line `sep=;` settles the separator.
+- **Excel (`.xlsx`, `.xls`).** The first visible sheet that holds a table, or `--sheet NAME`.
+- **Parquet.** pandas' index is a column if it has a name, and else left out.
+- **JSON Lines.** Also one array of objects. Nested values become text.
+- **ARFF.** Declared kinds are kept, so a `numeric` target means regression. Commas, tabs or spaces
+  separate values, and `%` after a space starts a comment.
+- **SPSS (`.sav`, `.zsav`), Stata (`.dta`).** Declared missing values are empty. A column whose
+  values all have labels is a category of those; one with only some, as a scale has, keeps its
+  numbers, unless it is a target of classes.
+
+**Rows.** Empty rows, and empty columns with no name, are ignored. Titles above the header, and the
+further header rows of Qualtrics, are skipped and reported. A short row is filled with empty cells
+and reported. A row that is too long, a repeated header or a last row of totals is an error. Rows
+with no target are left out and counted (`missing-target`); `evaltrack predict` can label them. No
+other row is dropped.
+
+A `row` in an output counts from 0 below the header. It counts empty rows, as pandas does, but not
+the blank lines of a text file with several columns.
+
+As in pandas, a column with no name is `Unnamed: 2`, and a second `x` is `x.1`.
+"""
 
 import gzip
 import io

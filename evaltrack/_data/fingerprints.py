@@ -1,4 +1,16 @@
-"""Hashes of canonical values, which no format, dtype or library version changes."""
+"""Hashes of canonical values, which no format, dtype or library version changes.
+
+Each column, used or not, has a hash of its canonical values: trimmed text, numbers as float64,
+dates as instants, and one marker for missing. The data's fingerprint covers these hashes by folded
+column name, test data included.
+
+So the format, separator, encoding, line ends, column order and the spelling of names, numbers and
+dates do not change it, and a colleague's re-saved copy still pairs. The order of the rows does, and
+so does any changed value, including digits that a spreadsheet rounded off. A DataFrame has the
+fingerprint of its file wherever it holds the same values; note that `pandas.read_csv` turns the
+word `NA` into a missing value. Rows of X that are not dicts, lists, sets or arrays are hashed by
+their pickle, which a new version of their library may change.
+"""
 
 from typing import Any
 

@@ -1,6 +1,45 @@
 """What a model's columns were like, and whether new rows can mean the same.
 
-Saved models carry this module.
+A saved model holds the reader of its data, and a profile of each column: its unit, order of dates,
+categories, share of gaps and range. Saved models carry this module. A column that cannot mean what
+it meant is an error, which names the column and one of these changes:
+
+- `unit`, such as `165 lb` for `75 kg`, `2.5 years` for plain months, or `12` for `12%`. One row is
+  enough. Plain numbers are taken to be in the model's unit, and a currency sign may be added.
+- `date-order`, such as `10/25/2023` for a model of day-first dates. One row is enough when it is
+  given to the model itself. `predict` and `score` read a table by the order that it shows.
+- `new-categories`, such as `M` and `F` for `male` and `female`. They are refused if they hold a
+  quarter of the rows more than expected. They are also refused if they hold 5% more, and a known
+  category as large is gone.
+- `gaps`, such as a blank column. It is refused if under a tenth of the expected cells are filled.
+- `range`, such as grams for kilograms. It is refused if most values lie outside the training range,
+  by its whole width and by half the size of its end. It is also refused if most are positive and
+  under half its lowest value.
+
+The last three changes need five rows, so a single odd row is answered. Categories and gaps must
+also be beyond chance, at one in a million. `score` also refuses a target in another unit, or with
+one of two classes renamed.
+
+These cells are read as the training data's were:
+
+| New cell | Is read as |
+|---|---|
+| `ROME` or `Rome.` | `Rome`, where only one known category fits |
+| The number 7 | The code `007` |
+| `NA`, in a category that had gaps and no such word | Empty |
+| 1 and 0 | `True` and `False`, and the other way round |
+| `02/10/2023` | A date in the order of the training data |
+| A mark that the study gave to `--missing` | Empty |
+
+A model that was trained on your own DataFrame gets a file's columns in that DataFrame's dtypes.
+
+**Limits.**
+
+- A change of unit that leaves plain numbers inside their range, as from months to years, is only
+  drift. So is a swap of two known categories; between equally common ones it is not noticed.
+- A text is checked by its length and gaps alone. Sparse matrices, lists of lists, rows that are no
+  table, and the categories of a column with over 1,000 are not checked.
+- `--test-data` is checked for units only. Its score is that of the model on such rows.
 """
 
 import math

@@ -2,6 +2,13 @@
 
 A hash of one row could be undone by trying values, so a key covers a text of some length, a run of
 rows, or the whole table. Only someone who has or guesses all of that can confirm it.
+
+Keys let the count of held-out looks, and `predict`, recognise a row that has no id. Each is a
+48-bit hash:
+
+- `key`: The row's cell in the largest text column, if it has 32 characters or more. Otherwise the
+  features of its whole run of 64 rows, and its place in that run.
+- `key_in_any_order`: The features of the whole table, and of the row.
 """
 
 import contextlib

@@ -2,6 +2,23 @@
 
 Neither is enough alone: two files may both number their rows from 1, and two people may both
 answer with a stock phrase. Each counts where it agrees more often than chance would have it.
+
+Two rows are the same one in either of these cases:
+
+- **They have the same id, and are alike.** Alike means half as far apart as neighbouring rows, in
+  the share of cells or words that differ. At least a quarter of the rows that share an id must be
+  alike, beyond chance. An id may be a DataFrame's index.
+- **They have the same value in every feature.** The two tables must also share more rare rows than
+  two samples would by chance, or the file must begin as the study's did. Rows are then paired one
+  to one: by the other columns that both tables have, by their place, by their labels, and else at
+  random. Where there are no ids, it is also enough that a text of 32 characters or more is that of
+  just one row of the study.
+
+The study's rows come from its file or, failing that, from their hashes in this machine's cache,
+which are never uploaded. On another machine, without the study's file, rows are known only by their
+keys. Ids then count if the rows that share them have much the same labels or answers as in the
+study. With no id and no long text, only a table that begins as the study's did, or is the same in
+another order, is recognised, and `score` warns (`unchecked-rows`).
 """
 
 import re

@@ -1,4 +1,20 @@
-"""Cut a column into named segments: its values, its quartiles or its periods."""
+"""Cut a column into named segments: its values, its quartiles or its periods.
+
+- **Numbers.** Quartiles, such as `19 to 38`; fewer where many values are equal. Up to 10 distinct
+  numbers stay apart.
+- **Dates.** The shortest of day, month and quarter that gives at most 12, or up to 6 weeks.
+  Otherwise years, and past 50 years decades.
+- **Words, classes and `--group` codes.** Each value. Those with fewer than 20 rows and under 2% of
+  all rows are pooled as `(other)`, as are any beyond the 50 commonest. A target's classes are never
+  pooled.
+- **Empty cells.** `(blank)`.
+
+All labelled rows decide the cut, but `rows` counts only the scored ones.
+
+`--by` changes no split, fingerprint or score. The column stays a feature if it was one, and may
+also be dropped, or be the target, the group or the time. Only in a table of `--predictions` is it
+taken out, since there it is not a system's answers.
+"""
 
 import numpy as np
 

@@ -1,4 +1,33 @@
-"""Turn the target column into classes or numbers, and refuse labels that are none."""
+"""Turn the target column into classes or numbers, and refuse labels that are none.
+
+A target means classification if it has words, at most 50 different whole numbers, or numbers of
+which some have zeros in front (`000`, `416.2`). Other numbers mean regression, unless they could be
+codes. evaltrack asks for `--task` in two such cases:
+
+- There are over 50 whole numbers, and the data has a text feature or five rows or more to a value.
+- Three quarters of the numbers are whole, and the data has both of those.
+
+Labels are ordered by value when all are numbers, and else by text. `1.0` is the label `1`, but
+`007` is not `7`. A target with a value of its own in nearly every row is refused as an identifier.
+
+Labels that differ only in case, trailing punctuation, or quotes or `**` around them stay apart,
+with the warning `similar-labels`. If the test data spells a label one way and the data another,
+that is an error. `--merge-labels` merges them into the commonest spelling. Other labels that only
+the test data has give `unseen-labels`.
+
+**Marks for missing.** Where all other labels are numbers, `NA` and its like mean no target.
+Otherwise `run`, `--test-data`, `score` and `--predictions` stop and ask about a value that may mean
+"not labelled yet":
+
+- a word for missing, such as `NA`, `nan`, `NULL`, `#N/A`, `?`, `.` or `unlabelled`, or `None` among
+  labels in lower case;
+- the only negative value, if two rows or more have it and the highest value is not its opposite: so
+  −1 beside 0 to 5, but not among −1, 0 and 1;
+- up to three negative values that lie further below the rest than the rest are spread, such as −200
+  among temperatures;
+- in test rows, a negative label that the model does not know, or that every row has;
+- in `--test-data`, one value in every row, where that is beyond chance.
+"""
 
 import re
 import shlex

@@ -1,4 +1,28 @@
-"""Read the answers of systems that evaltrack did not train, from their columns in a table."""
+"""Read the answers of systems that evaltrack did not train, from their columns in a table.
+
+All the rows count as held out, so the verdict is about these systems as they stand.
+
+- A blank, or `NA`, can mean two things. `--blank wrong` says that the system was asked and gave no
+  answer. `--blank skip` says that it was not asked, and leaves the row out for all
+  (`skipped-rows`). With neither, blanks count as wrong. But evaltrack asks if skipping them would
+  move a score by its margin of error, or by half of that and past another system's score.
+- An answer that is none of the classes counts as wrong (`invalid-answers`). With two classes it
+  counts as the wrong one of the two. With more, it has the highest cost of its true class.
+  `--merge-labels` forgives case, trailing punctuation, and quotes or `**` around an answer.
+- Where the classes are numbers other than 0 and 1 alone, a number that only a system gave is a
+  class too (`unseen-labels`). One far off the scale, such as −1 or 99 for a rating, is asked about.
+- In a regression, and for your own metric if it measures how far off an answer is, every answer
+  must be a number or be skipped.
+- With two classes, a system may give probabilities, which `--decide` and metrics such as `roc_auc`
+  need. They are read as those of 1, `True` or `yes`, or of the class that `--positive` names. With
+  other labels they are read as those of the later one in sorted order, if that is the rarer.
+  Otherwise evaltrack asks. Margins are taken for `roc_auc` and `average_precision`.
+- The baselines learn from the very rows that score them, which can only flatter them.
+
+In Python a system gives classes, numbers, the probability of one of two classes, or a column of
+scores for each class. The columns are in sorted order, unless a DataFrame names them. Logits go
+through the softmax. `True` and `False` match 1 and 0.
+"""
 
 from collections.abc import Iterator, Sequence
 

@@ -1,4 +1,14 @@
-"""Compare runs from a hand-written MLflow loop, by the scores of their folds."""
+"""Compare runs from a hand-written MLflow loop, by the scores of their folds.
+
+`--foreign` finds each fold's score in child runs, by a parameter or tag such as `fold` (and
+`repeat`) or by a name such as `fold 3`. Failing that, it reads the metric's steps. It takes them as
+k folds unless you give `--test-ratio`.
+
+Steps that look like epochs are refused. Those are six or more that rise or fall steadily, or begin
+far from the rest; steps that do not simply count; and as many steps as a parameter such as
+`epochs`. If they are folds, say so with `--test-ratio`. Seeds on one test set, or a few epochs, may
+pass for folds when they are logged as steps.
+"""
 
 import dataclasses
 import itertools

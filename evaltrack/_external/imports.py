@@ -1,4 +1,12 @@
-"""Splits as lines for another framework, and the predictions that come back on them."""
+"""Splits as lines for another framework, and the predictions that come back on them.
+
+`splits` writes `row`, `part` (`cv` or `held_out`), `repeat`, `fold` and `role` (`train` or `test`).
+
+`import` reads the `test` lines, with `predicted` and optionally a `score:<label>` for each class.
+Of two classes, one score will do. Scores count as probabilities if they sum to 1. It takes either
+part or both, each complete. `part`, `repeat` and `fold` may be left out where the row alone settles
+them. If there is a column `actual`, it is checked against the study's targets.
+"""
 
 from collections.abc import Mapping, Sequence
 from typing import Any

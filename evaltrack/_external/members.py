@@ -1,4 +1,16 @@
-"""What runs that evaltrack did not make have in common: names, seeds, and a way to compare."""
+"""What runs that evaltrack did not make have in common: names, seeds, and a way to compare.
+
+Runs of one name that differ in their `repeat` are one model's seeds. A parameter `repeat`, `seed`,
+`random_state` or `random_seed` stands in for it. The newest run of each seed counts. A name means
+all the seeds, and an id its very run.
+
+- One run, or one parent run, that holds several seeds or folds is taken as a whole: the newest
+  replaces the earlier ones. To join two, give both ids to `compare`.
+- Single runs are joined. If a parameter changed along the way, or only some seeds were run again,
+  `compare` warns (`mixed-seeds`) and `gate` refuses. If both happened, `compare` refuses too.
+- Imports whose other `--param`s differ are different models.
+- Runs of one name without a seed are not joined: the newest counts.
+"""
 
 import dataclasses
 import itertools

@@ -1,4 +1,30 @@
-"""A table of scores, as `compare --scores` reads it. Nothing here imports mlflow."""
+"""A table of scores, as `compare --scores` reads it. Nothing here imports mlflow.
+
+Every column is a model, but for these optional ones. `split`, or `fold`, names the split, and
+`repeat`, `repetition`, `seed` and `run` may stand beside it. `dataset` names the data set; add
+`dataset_id` where two share a name.
+
+- Every split counts, as in the corrected t-test for repeated folds (Bouckaert and Frank 2004). It
+  is a little too sure of unstable learners on many repeats (`repeated-splits`). With the
+  predictions, `import` gives the rows test.
+- Scores of single items belong in `--items`. A table is refused as such if every score is a pass or
+  a fail or, with no `split`, if it has a column such as `item` or over 200 lines.
+- Scores that all lie between 0 and 1 are taken as shares, which sets the default region and cuts
+  the intervals. Name the `--metric` if they are not.
+- With several data sets, each one's score is its mean over the splits that every model has. With
+  `--test-ratio`, `datasets.pairs` also tests the pairs within each.
+- An empty cell is a missing score, and each pair uses the splits that both have.
+- Lines and columns with no score, and lines named `mean`, `std` and the like, never count: they are
+  left out with a note, or refused.
+- A split that occurs twice or has no name, and a column that only counts the lines, are refused. In
+  a table with no `split` or `dataset` column, so is a closing line that holds the others' means.
+
+**Which way is better.** For `--scores` and `--foreign`, the `--metric` says it: lower for a name
+such as `val_logloss`, `nll` or `rmse`, and higher for `val_acc`, `f1_macro` or `neg_mse`. Any other
+name, such as `fid` or `error_reduction`, needs `--higher-is-better` or `--lower-is-better`. So does
+a loss whose values are all negative. A table with no `--metric` holds scores, of which higher is
+better, unless its file or all its columns are named like a loss: then it asks too.
+"""
 
 import dataclasses
 import math

@@ -1,4 +1,18 @@
-"""A sheet of rows that a command handed out for people to label, as the tracker keeps it."""
+"""A sheet of rows that a command handed out for people to label, as the tracker keeps it.
+
+`handout.parquet` has one line, whose lists are each sorted, so that no entry is tied to a row's
+label.
+
+- `purpose`, `source`, `kinds`, `pool`: Why the rows were handed out; the model's run; its features;
+  how many rows they were taken from.
+- `long_keys`: A 48-bit hash of each text of 32 characters or more, which confirms a guess as a row
+  key does.
+- `short_keys`: A hash of each other row, cut so short that 1.5 to 3% of all guesses match one. The
+  whole hashes stay in this machine's cache.
+- `total`, `ids`: 48 bits of the hashes' sum, if eight short rows hide each other in it; the ids, if
+  there are any.
+- `top`: Of a review: the places in its study of the most doubtful tenth.
+"""
 
 import io
 import json

@@ -2,6 +2,26 @@
 
 The labels that people change in sight of the models' answers lean to those answers, so each is
 scored as it was before. To leave those rows out would flatter as much: they are the mistakes.
+
+Only the final fit learns the new labels. The folds do not, since a suggestion carries the other
+folds' labels back to them.
+
+- If you change over 2% of the training labels, the folds' models no longer err as the saved one
+  does. `--shares` and `--min-accuracy` then judge it by the held-out rows alone, and are less sure.
+- If you delete doubtful rows, or empty their labels, all the reviewed rows only train. Put the rows
+  back to have folds again.
+- If you rename, merge or split classes, evaltrack follows the change. It is no correction.
+- If you correct held-out rows, that counts, since they were not in the sheet.
+- If you recode everything blind, put the codes in a column of another name. It counts as a new
+  variable if the held-out rows changed about as often as the others.
+
+**The held-out set stays.** When labels are corrected or rows added, each row keeps its side, and
+new random rows add their share to the held-out set. That holds for any data that has half the rows
+of an earlier study with the same `--seed`, `--held-out` and `--group`, in any experiment. Another
+seed draws a new held-out set, unless labels changed after a review. With `--time`, the latest rows
+are held out as ever.
+
+Because it depends on the earlier study, such a study gives other splits in an empty store.
 """
 
 import dataclasses

@@ -1,4 +1,16 @@
-"""The baselines. They see the target, and `per-key` one column, so they need no features."""
+"""The baselines. They see the target, and `per-key` one column, so they need no features.
+
+- `chance` predicts a random class. Its expected error with n classes is 1 − 1/n.
+- `frequency` predicts the commonest class of the training rows, and `mean` their mean.
+- `per-key` predicts the commonest class, or the mean, among training rows with the same value of
+  `--baseline-by`. For a new key or a tie it predicts the overall one.
+- `best-constant` predicts the one class that scores best on the training rows. It is added with
+  costs, with `precision`, `recall` or `f1`, or with your own metric of labels for up to ten
+  classes. `compare` adds it too.
+
+Leaving one row out would tip a constant baseline against that row, so under leave-one-out they are
+fitted once, on all training rows.
+"""
 
 from collections.abc import Callable
 

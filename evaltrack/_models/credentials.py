@@ -1,4 +1,22 @@
-"""A model's credentials. Its pickle names the environment variables that are to hold them."""
+"""A model's credentials. Its pickle names the environment variables that are to hold them.
+
+A secret is known in three ways:
+
+- by its name, such as `api_key`, `password`, `secret`, `token`, `auth`, or a `key` that is not a
+  plain word or a column;
+- by its form, such as `sk-…`, `hf_…`, `Bearer …`, a login or a key in an address, or a long random
+  argument;
+- as the value of an environment variable with such a name or form.
+
+A saved model holds no secret either. If it uses one to predict, it reads the variable that held
+that value during the study, or else one of its own, such as `EVALTRACK_3F9A_API_KEY`, which `run`
+names. Without it, the model fails and names the variable. To refit, give the whole spec again as
+`--model`. If a harmless argument is taken for a secret, rename it.
+
+The `config` fingerprint covers a secret that the estimator holds. So a short password could be
+confirmed by guessing, and a new one counts as another model. Reading it from the environment inside
+`fit` and `predict` avoids both.
+"""
 
 import contextlib
 import io

@@ -1,4 +1,21 @@
-"""Ask an MLflow model that evaltrack did not make: hand it rows, and read its answers."""
+"""Ask an MLflow model that evaltrack did not make: hand it rows, and read its answers.
+
+Such a model gets the columns that its signature or its fit names, and otherwise all but the target
+and `--drop`. A scikit-learn pipeline that was fitted on texts gets the one text column. A model in
+a folder needs no store, with `--no-log`. Its answers are read like this:
+
+- Labels or numbers are taken as they are, with the scores of the model's `predict_proba` or
+  `decision_function`. Of a table, the column `predicted`, `prediction` or `label` is taken.
+- A single probability is that of the class that its column names, as `p_0` does, or else of 1 or
+  True. With other classes, name it with `--positive`. That class is predicted above 0.5, or by
+  `--decide`.
+- A probability for each class is read in the order of the model's `classes_` or its column names,
+  or else as the classes 0, 1, 2…
+
+Answers that cannot be the target's classes are refused, such as 0 and 1 for the classes 1 and 2. If
+its answers depend on whether `NA` is a gap, `score` asks. A model that needs pandas' `category`
+dtype needs a DataFrame.
+"""
 
 import contextlib
 import re

@@ -1,4 +1,36 @@
-"""The models of a study, built from specs or from Python objects."""
+"""The models of a study, built from specs or from Python objects.
+
+A `file.py:function` returns an estimator, which is given the feature columns as they were read, in
+the data's row order, and the labels as the data has them. Its scores count only if `fit` sets
+`classes_`, which names their columns. The file may import its neighbours at its top or inside that
+function, but not later, inside `fit`.
+
+- **Pipelines, searches, ensembles, and any object with `fit` and `predict`.** A fresh copy is
+  fitted on each training set. With `group`, any part whose `cv` is a group splitter gets the
+  groups; under metadata routing, so does any part that requests them. A splitter inside another
+  estimator needs routing if there are weights too.
+- **XGBoost.** It takes any labels. It sees them as 0 to k − 1 in sorted order, so
+  `scale_pos_weight` weighs the later of two. The steps around it see the labels themselves.
+- **LightGBM, CatBoost.** As specs they are silent, write no files and use one thread, unless your
+  arguments say otherwise. An object keeps its own settings. CatBoost's seed is its `random_seed`,
+  not `seed`.
+- **Imbalanced-learn.** Use its own pipeline, which resamples only training rows:
+  `make_pipeline(evaltrack.features(), SMOTE(), model)`.
+- `SVC(kernel="precomputed")` and other pairwise estimators: X is square, and its columns are split
+  with its rows. `test_data`, and new rows for `predict`, have one column for each row of X.
+
+A `random_state` of `None` is set to `--seed`. Where a model has several, the outermost gets
+`--seed` and each other one a seed derived from it. The global generators are seeded for each fit,
+so results do not depend on `--jobs`. Every call gets its own copy of the rows, which it may change.
+`--seed` does not set CatBoost's seed: give it a `random_seed`.
+
+A model fails, and the others go on, if a score is not finite, a predicted number is beyond ±1e70,
+or its probabilities do not lie between 0 and 1 and sum to 1, within 0.001.
+
+Your own code is part of a model's configuration, and travels with it to workers and into the saved
+model. A library counts by its name. A library is what an installed distribution lists, wherever it
+was installed, or what lies in the interpreter's own folders. An editable install is your own code.
+"""
 
 import functools
 import importlib

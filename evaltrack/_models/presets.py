@@ -1,4 +1,43 @@
-"""The presets: an estimator with good defaults for the data, behind features built for it."""
+"""The presets: an estimator with good defaults for the data, behind features built for it.
+
+Presets and importable classes get these features:
+
+- **Number.** Standardised. A missing value becomes the training mean, and is flagged.
+- **Category.** One-hot. A value that training did not see is all zeros. In a dense matrix only the
+  commonest 100 to 2,000 values get their own column.
+- **Date.** Days since 1970, and the position in the year, the week and the day.
+- **Text.** Sublinear TF-IDF of words, their first five letters, and pairs of words. Chinese,
+  Japanese and Thai count by character. With over 200 rows a term must occur twice.
+
+Text stays sparse. An estimator that needs dense input gets 100 components of a truncated SVD
+instead, and one that takes nothing negative gets its numbers in bins.
+
+The estimators are scikit-learn's. Each run logs the settings that it used, and these differ from
+the defaults:
+
+- `logistic` is `LogisticRegression`. `C` is 30 for text alone, and 3 for text beside other columns.
+- `linear-svm` is `LinearSVC`, or `LinearSVR` with squared loss.
+- `naive-bayes` is `GaussianNB` for numbers alone, `ComplementNB` for text in many classes, and else
+  `MultinomialNB`, with smoothing of its own.
+- `tree` is `DecisionTreeClassifier` or its regressor.
+- `random-forest` is `RandomForestClassifier` or its regressor. For regression a split sees half of
+  the features, or with text their square root.
+- `boosting` is `HistGradientBoostingClassifier` or its regressor. It has smaller leaves for small
+  samples, no early stopping, and an L2 of 1 for classes.
+- `knn` is `KNeighborsClassifier` or its regressor.
+- `ridge` is `RidgeClassifier` or `Ridge`.
+
+The default models leave out one that does not suit a table's shape, and say so. Name it to get it
+anyway.
+
+- `random-forest` is left out over 100,000 rows, where it is slow and large. It is also left out
+  over 30 classes if a forest could pass 300 MB, reckoned as 800 bytes × rows × (classes + 8),
+  because each node holds every class's share.
+- `boosting` is left out over 100 classes, because it grows 100 trees for each. It is also left out
+  with over 1,000 columns and more columns than rows, because each split examines every column.
+
+Where both are left out, a table of up to 100,000 rows gets `knn`.
+"""
 
 import inspect
 from collections.abc import Collection

@@ -1,4 +1,31 @@
-"""The settings that a model is tuned among: a whole grid, or an even sample of its ranges."""
+"""The settings that a model is tuned among: a whole grid, or an even sample of its ranges.
+
+Several `tune(…)` multiply. A range stands wherever `tune(…)` does, or inside one, in a spec and in
+Python:
+
+- `between(0.1, 0.9)`: Numbers from one end to the other.
+- `between(2, 12)`: Whole numbers, because neither end has a decimal point.
+- `between(0.01, 100, log=True)`: As many for each factor of ten.
+- `loguniform(0.01, 100)`: A SciPy distribution's quantiles. A spec may name `uniform`,
+  `loguniform`, `randint`, `norm`, `lognorm`, `expon`, `gamma` and `beta`; in Python any will do.
+
+A model with a range gets `--candidates` settings (default 20), drawn from `--seed` as a Latin
+hypercube: cut a range into 20 equally likely parts, and each has one candidate. Lists beside a
+range do not multiply that number; their values share the candidates evenly. The seed is no part of
+the model's configuration, but the ranges, the number and the racing are.
+
+- With `--validation` the validation rows choose, nothing races, and their score is labelled
+  optimistic. With `--folds 0`, five inner folds choose.
+- Ties go to the candidate that is listed first, and among drawn ones to the lowest.
+- No setting is tried twice, so a narrow range of whole numbers gives fewer candidates.
+- If both the arguments of a `file.py:function` and the estimator that it returns are tuned, the two
+  searches multiply.
+- Candidates that agree on their first pipeline steps share those steps' fits in each fold, so a
+  search over a classifier's settings builds its TF-IDF features once.
+- One fold's search is usually one task. If that would leave over a fifth of the workers idle, as
+  with one validation split or a large cluster, the candidates are dealt out as tasks of their own.
+  The results are the same.
+"""
 
 import itertools
 import math

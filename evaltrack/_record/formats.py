@@ -1,4 +1,75 @@
-"""A record as the files of a model run, and back. Only this module knows their keys."""
+"""A record as the files of a model run, and back. Only this module knows their keys.
+
+- `predictions.parquet`: `row` (in the data as read, from 0, without its empty rows), `part`,
+  `repeat`, `fold`, `actual`, `predicted`, and `score:<label>` where there are scores. Labels are
+  exact text, and an answer that is no class is null. A class that a model never saw has the
+  probability 0, or the margin −1,000,000.
+- `splits.parquet`: `row`, `part`, `repeat`, `fold`, `role`. The `held_out` part lists every row,
+  with its `target` and, where it has them, its `group` code, `time` rank, `ready` (with a gap, the
+  first rank at which its label is known), `weight`, `id`, `key`, `key_in_any_order`, `blank` (it
+  has no feature), `selection` (0 to 4: given, sampled, chosen, marked, screened) and `revised` (its
+  label after a review; `target` is the earlier one). For each `--by` column, `segment:COL` is a
+  position in that column's list of names, which the file's metadata has as JSON under
+  `evaltrack.segments`. A fold with no `train` lines trains on all other rows outside the held-out
+  set and the gap before it.
+- `record.json`: The task, the labels in order, the positive label, the costs, the options, the
+  column hashes, whether scores are probabilities or margins, the warnings, and the exact numbers
+  behind the CSV files. See also Formats.
+- `folds.csv`: Each fold's sizes and metrics.
+- `fold_confusions.csv`: `repeat`, `fold`, `actual`, `predicted`, `count`.
+- `confusion.csv`, `classes.csv`: The pooled matrix, with rows actual; each class's precision,
+  recall and F.
+- `learning_curve.csv`, `active_learning_curve.csv`: `repeat`, `fold`, `size`, `train`, `seen`,
+  `test`.
+- `tuning.csv`, `tuning_folds.csv`: Each candidate overall, and in each fold.
+
+The saved model is an MLflow logged model, which `runs:/ID/model` loads. In a run of format 1 it is
+the folder `model/`. The CSV files are for people: a label that a spreadsheet would run as a formula
+has a leading `'`.
+
+A prediction's `part` says what made it:
+
+- `cv`: each fold's model, for its test rows.
+- `held_out` and `held_out_ensemble`: the refit, and the vote of the fold models, for the held-out
+  rows.
+- `bootstrap`: each bootstrap refit, numbered in `fold`, for the held-out rows.
+- `out_of_bag`: the same refits, for the training rows that their draws left out. It is there with
+  `--out-of-bag`, or while sealed.
+- `seed`: each seed of a system with items, numbered in `fold`.
+- `training`: the refit, for its own training rows, with `--out-of-bag`.
+
+Items are held-out rows with an `id`. Their score is `predicted`, and `actual` is 0.
+
+**More keys of `record.json`.** An older run may lack any of these:
+
+- `supplied_metric`: your own metric's source, fingerprint and direction, but not its code.
+- `native_labels`: the labels as the data has them, so that numbers stay numbers.
+- `has_times`: whether `splits.parquet` has `time`.
+- `segments`: the `--by` columns.
+- `empty_rows` and `drift`: the places of the file's empty rows; and on a run of `score`, its
+  shifts.
+- `row_history` and `splits.carried`: the count of each kind of row, and whether the held-out set is
+  an earlier version's.
+- `footprint`: its times and size.
+- `seed`, `seeds` and `items`: an import's seed; a system's seeds; and of items, the kind of score
+  and the counts.
+- `order`: the scale of ordered classes.
+- `check`: how `--checked` corrected the items' scores, which then mean nothing singly.
+- `calibrated`: whether the study had `--calibrate`.
+- `thresholds`: with `--decide tuned`, the `final` one and those of the `folds`.
+- `tuning.searched`: for a model with ranges, each argument's value in each candidate.
+
+Its `decide` is `null`, `min-cost`, `tuned` or a number.
+
+**What each format added.**
+
+- Format 6: ordered classes, and a judge's scores that people's have corrected.
+- Format 5: scores of items, seeds, and logged predictions.
+- Format 4: rows that only train, labels that changed after a review, and handouts.
+- Format 3: a gap in time.
+- Format 2: row weights; your own metric or a scorer; `--decide` with a number or `tuned`;
+  `--calibrate`; `--positive` among more than two classes; `score` and `compare --predictions`.
+"""
 
 import dataclasses
 import json

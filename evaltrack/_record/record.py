@@ -1,4 +1,78 @@
-"""Everything that is kept about one model on one set of splits."""
+"""Everything that is kept about one model on one set of splits.
+
+Every run has the tags `evaltrack.format` and `evaltrack.kind`. A run counts only when it is
+`FINISHED` and has `evaltrack.complete`, which are written last. These are the kinds:
+
+- A `study` is at the top level; under `mlflow run` it is the launcher's run. It holds the options
+  as `study.*`, `comparison.json` for the ranking metric, and the report and figures.
+  `evaltrack.best` names the best model's run. `import`, `score`, `compare --predictions` and
+  `compare --items` make one too.
+- A `model` is at the top level, and `evaltrack.study` names its study. A failed one is `FAILED`,
+  with `traceback.txt`.
+- A `fold` is under its model, with `evaltrack.repeat` and `evaltrack.fold` from 0. It holds `M` and
+  `train/M` for each metric, `confusion.*` and `learning_curve.*`. Baselines, reused models,
+  leave-one-out and designs of over 50 folds have no fold runs.
+- A `handout` is under a model, and says which rows `predict` or `review` handed out.
+- A `comparison` is at the top level, and holds what `compare` found. `evaltrack.compared` lists the
+  runs that it read.
+- A `standing` is under a comparison of other tools' runs, and holds one model's scores for the
+  leaderboard.
+- An `abandoned` run is one that an interrupted study left over, and that its user may not delete.
+
+**Other tags**, each after `evaltrack.`:
+
+- `name`, `baseline`, `dataset`, `metric`: The model's name, whether it is a baseline, the data's
+  name, and the ranking metric.
+- `tally`: On a study that has `looks.json.gz`: the held-out set whose looks that file lists.
+  Without the file they are counted anew.
+- `could_be_best_in_study`: Whether it could be best among its own study's models, if that had
+  several.
+- `view`: The key of the leaderboard that lists the run.
+- `model`, `saved`: The saved model's URI, and its form: `refit`, `ensemble`, or `all` for
+  `--train-on all`.
+- `repeat`: On an import, its seed.
+- `looked`, `finalized`: That the model has been scored on the held-out rows; when `finalize` did
+  so, in nanoseconds.
+- `scored`, `version`, `seen`: On a run of `score`: the run whose model it scored, its registered
+  version, and the share of the given rows that its study had.
+- `lineage`, `features`: Hashes of column names, by which other versions of the data are found.
+- `carried`, `purpose`: That the held-out set is an earlier version's; a handout's `next`, `sample`,
+  `remaining`, `confident` or `review`.
+- `recipe`, `reused_from`: What `--reuse` goes by, and the run whose record this one repeats.
+- `attempt`, `key`, `identity`, `name_key`: What `--resume` and searches by name go by.
+
+**A model's parameters.**
+
+- `model.spec`, `model.tuned`: The spec as given, and the final tuned values.
+- `model.definition`, `model.features`: The final estimator as code, without its defaults; the kind
+  of features that were built for it.
+- **Other `model.*`.** The estimator's settings; on a run of `score`, `model.uri`.
+- `decide.refit_threshold`: The refit's threshold, with `--decide tuned`.
+- `study.design`, `version.*`: The splits in words, and the versions of Python and the libraries.
+
+**A model's metrics.**
+
+- `cv/M`, `held_out/M`, `held_out_ensemble/M`: Every metric that is defined.
+- `cv/M_low`, `cv/M_high`, and the same for the other two: The ranking metric's 95% interval.
+- `fit_seconds`, `predict_seconds`, `saved_bytes`: What it costs.
+- `train/M`: Resubstitution: the mean over the folds of the score on their own training rows.
+- `by_fold/M`, `by_replicate/M`: The ranking metric, with the fold or the bootstrap replicate as the
+  step.
+- `by_size/test/M`, `by_size/train/M`, `by_size/active/M`: The mean learning curves, with the
+  training size as the step.
+- `tuning/M`, `tuning/by_candidate/M`: The final candidate's score, and each candidate's.
+
+**Fingerprints** are tags, `evaltrack.fingerprint.NAME`. They hash values, and not files or dtypes.
+
+- `data` covers every cell.
+- `splits` covers the targets in row order, each row's place, the ratios of any weights, and any
+  labels from after a review. The stored table is the truth, not the seed.
+- `held_out` covers the held-out rows and their targets.
+- `config` covers the model's definition, its feature and weight columns, what it is tuned for, its
+  racing, decision rule and calibration, but not its name or the seed. Your own code counts by its
+  bytecode, so comments do not change it, and another version of Python does. An estimator that you
+  build counts with all its parameters, so a library that changes its defaults changes it too.
+"""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field

@@ -1,4 +1,18 @@
-"""Give the rows their order in time, and the gap after which each label is known."""
+"""Give the rows their order in time, and the gap after which each label is known.
+
+`--gap` leaves rows out before every test set: each fold, each inner fold, the validation rows, and
+the held-out set or test file. A row trains only if it lies more than the gap before the first row
+tested.
+
+A duration such as `30d` needs a time column of dates, which may be written as 20240131 or 202401.
+The other units are `s`, `min`, `h`, `w`, `mo` and `y`. A plain number is in the time column's own
+units: days for dates, and rows for a splitter with no time column.
+
+A splitter's own gap, as in `TimeSeriesSplit(5, gap=20)`, holds everywhere in the same way: the
+least that its splits keep, both in rows and in time. The rows in the gap before the held-out set
+are neither trained on nor tested; `--train-on all` uses them. A search or a calibration inside your
+own estimator keeps its own folds.
+"""
 
 import contextlib
 import copy

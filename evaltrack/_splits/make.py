@@ -1,4 +1,35 @@
-"""Turn the split options into a table of splits."""
+"""Turn the split options into a table of splits.
+
+**The held-out set** is taken first, stratified by class. Every class with two rows or more is on
+both sides if the size allows, and a class's only row trains. The set depends on the target, the
+group and time columns, the seed, its size and the data's earlier versions. Features, models, and
+folds that are not in time order never move it. The rows of `--test-data` are numbered after the
+data's.
+
+- **k folds.** Each class's shuffled rows are dealt in turn, so sizes differ by one row at most, and
+  a rare class is a warning and no error. Regression is not stratified. `--no-stratify` applies to
+  the folds, or with `--folds 0` to the one split there is. Repeats keep the same held-out set.
+- **Leave-one-out** has pooled metrics and no fold runs. With `--group`, one group is left out at a
+  time.
+- **A validation split** is recorded as a single fold. Like `--held-out`, its share is of all the
+  data's rows.
+- **Groups.** No group straddles the held-out set, a fold, an inner fold or a bootstrap draw. Sizes
+  are as even as the groups allow.
+- **Time.** The latest rows are held out, and the rest is cut into k + 1 blocks with equal times
+  together. Fold j trains on blocks 0 to j and tests on the next. With `--group`, cuts fall only
+  where no group spans them. A training set with a single class, as in an early block, predicts that
+  class.
+- **A scikit-learn splitter** splits the rows outside the held-out set. One that parts a group or
+  trains on the future is refused.
+- **Your own splits** are positions among all the rows as given. Held-out and unlabelled rows leave
+  both sides, and `held_out=0` holds none out. The same checks apply.
+- **`--splits-from`** carries over the earlier run's id, group and time columns and its gap. A new
+  row joins its group or its period, or else is dealt by the same design.
+
+Splits that only ever move forward through the rows, as `TimeSeriesSplit`'s do, make the rows' order
+that of time. The last rows are then held out, and the inner folds and the tests follow time too. A
+single such split does so only if neighbouring rows have alike targets.
+"""
 
 from typing import NamedTuple
 

@@ -1,4 +1,31 @@
-"""A gate: is the candidate surely better than the reference, or surely not much worse?"""
+"""A gate: is the candidate surely better than the reference, or surely not much worse?
+
+It tests one pair, on the metric of the `--against` model's study or the one that `score` was given.
+It uses the folds if both models have them, and else the held-out rows. It passes if the interval of
+the improvement lies above 0, or above −X with `--margin X`. Each `--guard` is tested at `--alpha`,
+and a guard that the rows are too few to judge passes. The output says which version, data and date
+each side stands for.
+
+Models that are given by name or URI are judged by the newest rows on which `score` has scored them
+all. Failing that, their studies' predictions decide. Scores stay with the fitted model: they do not
+pass to the next one that gets its alias, name or folder. To choose the results yourself, give run
+ids.
+
+The gate refuses, with exit status 2:
+
+- runs that are missing or cannot be paired;
+- a name whose newest run failed or is unfinished, so that yesterday's run cannot pass today's
+  build;
+- two versions that have not been scored on the same rows, once either has been scored, or if either
+  is written without `models:/`;
+- scores from a file of which a tenth or more trained either model;
+- a model that failed the last time that it was scored.
+
+The JSON's `gate` has `passed`, `reason` and `guards`. Each guard has its `name`, `passed`, and its
+improvement's `low` and `high`. The `candidate` and `against` each have the `reference` as given,
+`name`, `version` (a URI), `run_id`, `data`, `date`, and a `source`: `score`, `study`, `evaluation`,
+`predictions` or `folds`.
+"""
 
 import dataclasses
 import math

@@ -1,7 +1,7 @@
 """The tests that give evaltrack's verdicts, for plain arrays. They need no tracker.
 
-Each takes the losses or scores of two models, a and b, and is two-sided. docs/deciding-test.md
-works an example by hand.
+Each takes the losses or scores of two models, a and b, and is two-sided. The docstring of
+`_rows.py` works an example by hand.
 """
 
 from evaltrack.stats._best import best_set

@@ -1,6 +1,43 @@
 """The rows test: se² = V + F, the luck of the rows and that of the folds.
 
-V is the variance of Bayle, Bayle, Janson and Mackey (2020), and F that of the paired t-test.
+The test compares two models **when trained on this data**: their true gap on new rows, averaged
+over the folds and over each fit's own luck. It reads only the predictions, so imported ones get the
+same verdict.
+
+To check a verdict by hand, take each row's loss under model a minus its loss under model b. Call
+that d, for n rows in k folds:
+
+```text
+V = var(d) / n                   F = var(the folds' means of d) / k
+t = mean(d) / √(V + F)           on (k − 1) · ((V + F) / F)² degrees of freedom, at most n − 1
+```
+
+Each var divides by one less than its count. For losses of 0 and 1, add (1.5/n)² to V.
+
+V is the luck of the rows, if the fits were fixed (Bayle, Bayle, Janson and Mackey 2020). F is the
+variance of the cross-validated paired t-test (Dietterich 1998), and holds the luck of the fits too.
+For steady learners F is about V. Counting it twice then allows for the fact that row i helps to
+predict row j while j helps to predict i. Nobody has published the sum, so benchmarks/calibration.py
+measures it.
+
+**An example.** Of 100 rows in five folds, only a is wrong on 3 and only b on 18. The folds' means
+of d are −0.15, −0.10, −0.20, −0.15 and −0.15.
+
+| Step | Result |
+|---|---|
+| mean(d) | (3 − 18)/100 = −0.15 |
+| V | (21 − 100 × 0.15²)/99/100 + 0.015² = 0.002119 |
+| F | (0.05² + 0.05²)/4/5 = 0.00025 |
+| t | −0.15/√0.002369 = −3.08, on 99 degrees of freedom |
+| Verdict | p = 0.0027, and the interval is −0.247 to −0.053: a is better |
+
+A study's rows and folds are in each model's `predictions.parquet`, and its figures are under
+`pairs` in the JSON. With several pairs, Holm's correction follows.
+
+**The constants** were not tuned. The 1.5 rows (`FEW_ROWS`) come from the rule of three: what n rows
+never showed may still happen 3 times in n, and two standard errors of 1.5/n span that. It keeps a
+handful of rows from making a winner. It applies to every metric that counts rows, and to any metric
+where nothing varies.
 """
 
 import dataclasses

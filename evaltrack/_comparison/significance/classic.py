@@ -1,4 +1,24 @@
-"""The textbook tests, for readers who ask for one of them to decide."""
+"""The textbook tests, for readers who ask for one of them to decide.
+
+Take the differences a − b on J = k folds × r repeats, with mean d and standard deviation s. Let ρ
+be the mean test size over the mean training size. Every p is two-sided, and a test that does not
+fit the design is refused.
+
+- `corrected-t` is d / (s · √(1/J + ρ)), on J − 1 degrees of freedom (Nadeau and Bengio 2003;
+  Bouckaert and Frank 2004). It needs two folds or more, each with a score. It takes repeated folds
+  for new data, and there warns `eager-test`.
+- `paired-t` is d / (s · √(1/J)), with the same needs. It ignores that folds share training rows,
+  and so always warns.
+- `mcnemar` is McNemar's exact test on each row's first prediction. It needs error rate or accuracy,
+  without groups, times or weights. On folds it ignores the training sample, and warns. Its interval
+  is Bonett and Price's (2012), widened where needed so that it excludes 0 only if the test does.
+- `5x2cv` is Alpaydin's (1999) combined F, on 10 and 5 degrees of freedom. It needs
+  `--folds 2 --repeats 5`. The pair's `statistics` holds `f`, and Dietterich's (1998) `t` with its
+  `t_p`. The interval holds the differences that F does not reject.
+
+If all the folds' differences are 0, both t-tests give t = 0 and p = 1. If they are all one other
+number, t and p are `null`. Either way a table of scores is `undecided`.
+"""
 
 import math
 

@@ -4,6 +4,18 @@ Each item's score becomes λ·f + δ, where f is the judge's, and δ the mean of
 checked items. Such an item also carries its own departure from δ, for all those that it stands for.
 The mean of these scores is the prediction-powered estimate, and their spread its uncertainty, so
 every test takes them as it would any others.
+
+In the JSON a model also has its count of checked items as `checked`, and the judge's mean as
+`uncorrected`.
+
+It refuses checks that are plainly not random, such as only the judge's passes, only overrides, or
+only the items on which the systems differ. It takes no `--by`, lists no differing items, and leaves
+guards and other scorers as they are. The differences between seeds are the judge's, uncorrected.
+
+**How well it works.** On MBPP+ items, a simulated judge favoured one of two equal systems.
+Unchecked, a winner was named in 56% to 100% of trials. With 20 to 200 of 1,000 items checked, that
+fell to 2.8% on average, and 5.6% in the worst of 12 cells, which is within the luck of 250 trials
+(`benchmarks/coders.py --part judge`).
 """
 
 from collections.abc import Mapping, Sequence

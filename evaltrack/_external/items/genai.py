@@ -1,4 +1,22 @@
-"""Runs of `mlflow.genai.evaluate` as systems with scores for items."""
+"""Runs of `mlflow.genai.evaluate` as systems with scores for items.
+
+A system is named by its run, and an item is one distinct `inputs`. Two evaluations in one run count
+as repeats. Turns of one session are a group without being named.
+
+The scorer that ranks by default is one called `correctness` or `accuracy`, or else the first that
+passes or fails. A gate asks for `--metric` unless the scorer has one of those two names.
+
+For two runs, the means and McNemar's exact p equal those of `mlflow.genai.compare_evaluations`.
+There are two exceptions. A question that a run was asked several times counts once, by its mean,
+where MLflow drops it. And a person's feedback counts only where it overrides the scorer's, or is
+the only one.
+
+With no RUN, in an experiment that has no study, `compare` takes the newest run and those of the
+newest 50 that share half their questions with it. It names the rest. `--tag` and `--user` narrow
+the choice.
+
+A scorer's settings are its fields. A global or a closure that it reads cannot be seen.
+"""
 
 import dataclasses
 import math

@@ -1,4 +1,27 @@
-"""Lines of systems' scores for items, and the records that they make."""
+"""Lines of systems' scores for items, and the records that they make.
+
+Items that pass or fail get McNemar's exact test, and others the paired t-test over the items. With
+`--group` the variance is over the groups. Repeats of an item are averaged (Miller 2024), and lines
+that nothing tells apart are refused. Repeats count as seeds if their column is called `seed`. They
+also do, with a note, if whole repeats differ by more than their items explain.
+
+Systems of different commands pair if they have the same items. Where the ids only count the items,
+and no column `question` or `doc_hash` shows them, say so with `--same-rows`.
+
+**Missing scores.** Systems are compared on the items that all of them have a score for.
+`--blank wrong` instead counts an empty cell, or a failed row, as the worst score: 0 for a share,
+and otherwise the worst that was seen. In the JSON a model has `answers` (the scores that count,
+repeats included), `missing` and `failed`, and each scorer is a metric of `held_out`.
+
+`failed` counts the rows on which a scorer or `predict_fn` failed, those that a scorer passed over
+in only some runs, and a table's empty repeats. Failures are seldom random, so they may not decide
+anything in silence:
+
+- `compare` asks for `--blank wrong` or `--blank skip` if a winner would fall behind with them.
+- A gate must pass both without them, and with them as the worst score, unless you give `--blank`.
+- If the candidate lacks other rows, a gate must pass even if it had lost all of those, unless you
+  give `--blank skip`. This holds for logged predictions too.
+"""
 
 import dataclasses
 import itertools

@@ -1,4 +1,21 @@
-"""Which of several models' logged predictions are about the same rows, folds and seeds."""
+"""Which of several models' logged predictions are about the same rows, folds and seeds.
+
+RUN is a model's name, a run's id or its parent's, or `tag:KEY=VALUE`. With no RUN, in an experiment
+that has no study, `compare` takes the newest model and all that pair with it. A run counts once it
+has finished, or while it is your own active one.
+
+The calls of `log_predictions` may be in one run or in many.
+
+- With `ids`, models are compared on the rows that all have (`missing-items`). Rows whose `y_true`
+  or fold differs are refused. In the report, find a row by its `id`, not its number.
+- Without `ids`, only `y_true` can be checked. Other rows with the same labels go unnoticed, and so
+  may folds that overlap.
+- Repeats that have splits of their own need `ids`, and count as repeated cross-validation. Each
+  fold is taken to have trained on all the other rows.
+- Whole numbers are classes if there are at most 20, or five rows for each; with more, it asks.
+  `--task` or a metric such as `mae` settles it. Fractions between 0 and 1 for a `y_true` of 0 and 1
+  are probabilities.
+"""
 
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence

@@ -1,4 +1,10 @@
-"""`log_predictions`: a caller's arrays, checked and written into a run."""
+"""`log_predictions`: a caller's arrays, checked and written into a run.
+
+Each call of `log_predictions` writes `evaltrack/KEY.parquet` into your run. It has `actual` and
+`predicted`, and where given `id`, `fold`, `group`, `score:<label>` and `by:<column>`. The tag
+`evaltrack.logged.part.KEY` holds the `name`, `repeat` and `fold` as JSON. The other
+`evaltrack.logged` tags are for searches.
+"""
 
 from collections.abc import Mapping
 from typing import Any
