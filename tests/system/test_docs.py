@@ -20,7 +20,12 @@ from evaltrack._warnings import Caution
 
 pytestmark = pytest.mark.draws
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
+MOST_WORDS = 22_000  # outside the generated reference
+
+
+def generated_files():
+    return runpy.run_path(str(ROOT / "docs" / "generate.py"))["files"]()
 
 
 def blocks(page, part=0):
@@ -29,29 +34,26 @@ def blocks(page, part=0):
     return [(language, code) for language, code in found if not code.startswith("pip install")]
 
 
-@pytest.mark.parametrize("name", ["tutorial.md", "python.md"])
+@pytest.mark.parametrize("name", ["guide-models.md", "python.md"])
 def test_the_page_runs_from_top_to_bottom(client, name):
     names = {}
     try:
         for language, code in blocks(ROOT / "docs" / name):
             if language == "python":
                 exec(code, names)
-            elif language == "toml":
-                Path(code.splitlines()[0].removeprefix("# ")).write_text(code)
             else:
                 for line in code.splitlines():
                     done = cli(*shlex.split(line)[1:])
-                    is_verdict = line.startswith("evaltrack gate") and "interval" in done.out
-                    assert done.status in ((0, 1) if is_verdict else (0,)), (line, done)
+                    assert done.status == 0, (line, done)
     finally:
         mlflow.set_tracking_uri(None)
     assert names
 
 
-def test_the_tutorial_reaches_production_on_a_real_server(tmp_path, monkeypatch, empty_database):
+def test_the_guide_reaches_production_on_a_real_server(tmp_path, monkeypatch, empty_database):
     monkeypatch.chdir(tmp_path)
     shutil.copy(empty_database, "team.db")
-    page, ports = ROOT / "docs" / "tutorial.md", {"5000": free_port(), "5001": free_port()}
+    page, ports = ROOT / "docs" / "guide-models.md", {"5000": free_port(), "5001": free_port()}
     path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
     env = {"PATH": path, "MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false", "MLFLOW_WORKERS": "1"}
     servers, shown = [], ""
@@ -86,7 +88,7 @@ def test_the_tutorial_reaches_production_on_a_real_server(tmp_path, monkeypatch,
             each.wait()
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
 def test_other_commands_parse_and_links_lead_somewhere(page):
     for _, code in blocks(page):
         for line in re.findall(r"^evaltrack (.*)", code, re.M):
@@ -94,14 +96,21 @@ def test_other_commands_parse_and_links_lead_somewhere(page):
     for target, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
         file = page.parent / target if target else page
         assert file.exists(), target
-        if anchor:
+        if anchor.startswith("evaltrack."):
+            assert f"::: {anchor}\n" in file.read_text()
+        elif anchor:
             headings = re.findall(r"^#+ (.*)", file.read_text(), re.M)
             assert anchor in [re.sub(r"[^\w -]", "", h).lower().replace(" ", "-") for h in headings]
 
 
 def test_the_generated_files_are_up_to_date():
-    for file, text in runpy.run_path(str(ROOT / "docs" / "generate.py"))["files"]().items():
+    for file, text in generated_files().items():
         assert file.read_text(encoding="utf-8") == text, "Run docs/generate.py."
+
+
+def test_the_manual_stays_short():
+    written = set(PAGES) - set(generated_files())
+    assert sum(len(page.read_text(encoding="utf-8").split()) for page in written) <= MOST_WORDS
 
 
 def test_every_warning_in_the_table_is_given_somewhere():

@@ -1,6 +1,6 @@
 """Each page's commands, run in order in a folder that holds the files that the pages name.
 
-test_docs.py has the tutorial and the Python page, which make their own data.
+test_docs.py has the first guide, which needs servers, and the Python page.
 """
 
 import re
@@ -16,14 +16,13 @@ from support import ROOT, cli
 pytestmark = pytest.mark.draws
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-NOT_HERE = ("tutorial.md", "python.md", "architecture.md")
-DOWNLOADING = ("embedding.md",)
+NOT_HERE = ("guide-models.md", "python.md", "architecture.md")
 TOPICS = {"farm": "wheat cattle harvest soil", "law": "court judge appeal trial"}
 
 
 def blocks(page):
     found = re.findall(r"^```(\w*)\n(.*?)^```", page.read_text(encoding="utf-8"), re.M | re.S)
-    return [each for each in found if each[0] in ("sh", "python", "csv")]
+    return [each for each in found if each[0] in ("sh", "python", "csv", "toml")]
 
 
 def customers(rng, rows):
@@ -76,11 +75,7 @@ def run_command(line):
 
 @pytest.mark.parametrize(
     "page",
-    [
-        pytest.param(page, marks=[pytest.mark.slow] if page.name in DOWNLOADING else [])
-        for page in PAGES
-        if blocks(page) and page.name not in NOT_HERE
-    ],
+    [page for page in PAGES if blocks(page) and page.name not in NOT_HERE],
     ids=lambda page: page.name,
 )
 def test_the_pages_commands_work(client, page, monkeypatch):
@@ -90,7 +85,7 @@ def test_the_pages_commands_work(client, page, monkeypatch):
     write_files()
     try:
         for language, code in blocks(page):
-            if named := re.match(r"# (\w+\.py)\n", code):
+            if named := re.match(r"# (\w+\.(py|toml))\n", code):
                 Path(named[1]).write_text(code)
             elif language == "csv":
                 Path("scores.csv").write_text(code)
