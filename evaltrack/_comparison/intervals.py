@@ -85,7 +85,8 @@ def _past_the_skew(t: float, influences: np.ndarray) -> float:
     A sample that lacks the tail's rows has both too small a mean and too small a spread.
     """
     scaled = influences / (np.abs(influences).max() or 1)
-    skew = float((scaled**3).sum() / ((scaled @ scaled) ** 1.5 or 1))  # of the mean
+    squares = scaled * scaled
+    skew = float((squares * scaled).sum() / (squares.sum() ** 1.5 or 1))  # of the mean
     return -3 / skew * (math.cbrt(1 - skew * (t + skew / 6)) - 1) if skew > ROUNDING else t
 
 

@@ -17,16 +17,24 @@ def class_sums(scored: Scored, units: Units) -> np.ndarray:
     """The last class stands for no answer."""
     y_true, y_pred, classes = scored.y_true, scored.y_pred, len(scored.rows.labels) + 1
 
-    def by_class(codes: np.ndarray, counts: np.ndarray | None = None) -> np.ndarray:
-        cells = units.of_row * classes + codes % classes
-        return np.bincount(cells, scored.weighted(counts), units.count * classes).reshape(
-            units.count, -1
+    def by_class(cells: np.ndarray, counts: np.ndarray | None = None) -> np.ndarray:
+        sums = np.bincount(cells, scored.weighted(counts), units.count * classes)
+        return sums.reshape(units.count, -1)
+
+    def compute() -> np.ndarray:
+        starts = units.of_row * classes
+        actual, predicted = (
+            starts + np.where(own < 0, own + classes, own) for own in (y_true, y_pred)
+        )
+        return np.hstack(
+            [by_class(actual, y_true == y_pred), by_class(actual), by_class(predicted)]
         )
 
-    return scored.once(
-        (class_sums, units),
-        lambda: np.hstack([by_class(y_true, y_true == y_pred), by_class(y_true), by_class(y_pred)]),
-    )
+    return scored.once((class_sums, units), compute)
+
+
+def _thirds(sums: np.ndarray) -> np.ndarray:
+    return sums.reshape(len(sums), 3, sums.shape[1] // 3).swapaxes(0, 1)
 
 
 class Counts:
@@ -36,9 +44,9 @@ class Counts:
     """
 
     def __init__(self, sums: np.ndarray, whole: np.ndarray) -> None:
-        _, self._all_support, self._all_predicted = parts = np.split(sums, 3, axis=1)
+        _, self._all_support, self._all_predicted = parts = _thirds(sums)
         self.hits, self.support, self.predicted = (part[:, :-1] for part in parts)
-        _, support, predicted = (part[:, :-1] for part in np.split(whole, 3, axis=1))
+        _, support, predicted = (part[:, :-1] for part in _thirds(whole))
         self.occurs, self.appears = support > 0, support + predicted > 0
 
     @classmethod
@@ -92,7 +100,7 @@ class CountMetric(SumMetric):
         if self.over is None:
             return values[:, self.positive] if self.about_positive else values
         weights = np.broadcast_to(getattr(counts, self.over), values.shape)
-        return divided((np.nan_to_num(values) * weights).sum(axis=1), weights.sum(axis=1))
+        return divided(np.nansum(values * weights, axis=1), weights.sum(axis=1))
 
     def proportion(self, scored: Scored) -> tuple[float, float] | None:
         if self.trials is None:

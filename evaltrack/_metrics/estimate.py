@@ -98,10 +98,13 @@ def units_behind(metric: Metric, scored: Scored) -> int:
     classes, positive = 1 if metric.is_row_mean else max(1, len(rows.labels)), metric.positive
 
     def count() -> int:
-        units = np.arange(len(rows)) if rows.groups is None else rows.groups.astype(np.int64)
         strata = (
             (rows.y_true if positive is None else rows.y_true == positive) if classes > 1 else 0
         )
+        if rows.groups is None and rows.weights is None and len(rows):
+            sizes = np.bincount(strata) if classes > 1 else np.array([len(rows)])
+            return int(sizes[sizes > 0].min())
+        units = np.arange(len(rows)) if rows.groups is None else rows.groups.astype(np.int64)
         cells, of_row = np.unique(units * classes + strata, return_inverse=True)
         weights = np.bincount(of_row, scored.weighted()) / np.bincount(of_row)
         totals, squares = (np.bincount(cells % classes, each) for each in (weights, weights**2))

@@ -185,12 +185,18 @@ def _copies(draw: np.ndarray, units: Units) -> np.ndarray:
 
 
 def divided(above: np.ndarray, below: np.ndarray, otherwise: float = np.nan) -> np.ndarray:
-    return np.divide(above, below, out=np.full(np.shape(above), otherwise, float), where=below > 0)
+    is_positive = np.asarray(below > 0)
+    if is_positive.all():  # a division with `where` is several times slower
+        return np.asarray(above / below, float)
+    return np.divide(
+        above, below, out=np.full(np.shape(above), otherwise, float), where=is_positive
+    )
 
 
 def evenly_by_fold(scored: Scored, folds: Units) -> np.ndarray:
     """The rows' weights, scaled so that each fold counts the same, whatever its size."""
-    weights = scored.weighted(np.ones(len(scored)))
+    if (weights := scored.weighted()) is None:
+        return np.asarray(1 / np.maximum(folds.total(None), 1))[folds.of_row]
     return divided(weights, folds.total(weights)[folds.of_row], 0)
 
 

@@ -10,12 +10,15 @@ from scipy import sparse
 
 from evaltrack._data.rows import Rows
 from evaltrack._digest import digest
+from evaltrack._metrics.estimate import mean_of_defined
 from evaltrack._metrics.metric import Metric, divided
 from evaltrack._metrics.scored import EVERY_UNIT, REPLICATES, Scored, Units
 
 _MOST_THRESHOLDS = 100
 # The positives at each falling threshold, the negatives above it and at it, and all negatives.
 Steps = tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]
+# Of a negative above each threshold or below all, a negative at each, and a positive at each.
+Pulls = tuple[np.ndarray, np.ndarray, np.ndarray]
 
 
 class Places(NamedTuple):
@@ -23,29 +26,22 @@ class Places(NamedTuple):
 
     The thresholds are the positives' distinct scores, from the highest down. A row's place is 3t
     for a negative just above threshold t, 3t + 1 for a negative at it, and 3t + 2 for a positive at
-    it. The bins are the stretch above each threshold, and then the threshold.
+    it. The last place is below all thresholds.
     """
 
     rows: np.ndarray | slice
     of_row: np.ndarray
-    thresholds: int
+    counted: np.ndarray  # the lines of `steps`. Unweighted, they fit in small whole numbers.
+    negatives: float
 
-    def totals(self, weights: np.ndarray | None) -> tuple[np.ndarray, np.ndarray]:
-        """The positives, and the negatives, in each bin. The last is below all thresholds."""
-        own = None if weights is None else weights[self.rows]
-        cells = np.bincount(self.of_row, own, 3 * self.thresholds + 1)
-        positives, negatives = np.zeros((2, 2 * self.thresholds + 1))
-        negatives[::2], negatives[1::2], positives[1::2] = cells[::3], cells[1::3], cells[2::3]
-        return positives, negatives
+    def steps(self) -> Steps:
+        positives, above, tied = self.counted.astype(float)
+        return positives, above, tied, np.asarray(self.negatives)
 
-    def spread(self, of_positive: np.ndarray, of_negative: np.ndarray) -> np.ndarray:
-        """For each row, what its side has in its bin."""
-        cells = np.empty(3 * self.thresholds + 1)
-        cells[::3], cells[1::3], cells[2::3] = (
-            of_negative[::2],
-            of_negative[1::2],
-            of_positive[1::2],
-        )
+    def spread(self, pulls: Pulls) -> np.ndarray:
+        """For each row, what its place has."""
+        cells = np.empty(3 * self.counted.shape[1] + 1)
+        cells[::3], cells[1::3], cells[2::3] = pulls
         return cells.take(self.of_row)
 
 
@@ -62,23 +58,24 @@ def mean_precision(steps: Steps) -> np.ndarray:
     return divided((positives * precision).sum(axis=0), positives.sum(axis=0) * (negatives > 0))
 
 
-def roc_pull(
-    positives: np.ndarray, negatives: np.ndarray, area: float
-) -> tuple[np.ndarray, np.ndarray]:
-    """How one positive, and one negative, at each falling score moves the area (DeLong 1988)."""
-    up, down = positives.sum(), negatives.sum()
-    outranks = 1 - (negatives.cumsum() - negatives / 2) / down
-    return (outranks - area) / up, ((positives.cumsum() - positives / 2) / up - area) / down
+def roc_pull(steps: Steps, area: float) -> Pulls:
+    """How one row at each place moves the area (DeLong 1988)."""
+    positives, above, tied, negatives = steps
+    found = np.append(0, positives.cumsum())
+    between = (found / found[-1] - area) / negatives
+    outranks = 1 - (above + tied / 2) / negatives
+    return between, (between[:-1] + between[1:]) / 2, (outranks - area) / found[-1]
 
 
-def precision_pull(
-    positives: np.ndarray, negatives: np.ndarray, area: float
-) -> tuple[np.ndarray, np.ndarray]:
+def precision_pull(steps: Steps, area: float) -> Pulls:
     """A row also changes the precision at every positive that it outranks."""
-    alarms = (positives + negatives).cumsum()
-    precision, share = divided(positives.cumsum(), alarms, 0), divided(positives, alarms, 0)
+    positives, above, tied, _ = steps
+    found = positives.cumsum()
+    alarms = found + above + tied
+    precision, share = divided(found, alarms, 0), divided(positives, alarms, 0)
     raised, lowered = ((share * side)[::-1].cumsum()[::-1] for side in (1 - precision, precision))
-    return (precision - area + raised) / positives.sum(), -lowered / positives.sum()
+    lowered = -lowered / found[-1]
+    return np.append(lowered, 0), lowered, (precision - area + raised) / found[-1]
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -86,7 +83,7 @@ class RankingMetric(Metric):
     """An area under a curve of thresholds, such as ROC AUC."""
 
     area: Callable[[Steps], np.ndarray]
-    pull: Callable[[np.ndarray, np.ndarray, float], tuple[np.ndarray, np.ndarray]]
+    pull: Callable[[Steps, float], Pulls]
 
     either_side: bool = False  # which of two classes is positive makes no difference
 
@@ -100,13 +97,9 @@ class RankingMetric(Metric):
         return np.array([_mean([each[n] for each in per_class]) for n in range(units.count)])
 
     def _areas(self, scored: Scored, code: int, units: Units) -> np.ndarray:
-        def area(up: np.ndarray, down: np.ndarray) -> np.ndarray:
-            reached = down.cumsum()
-            return self.area((up[1::2], reached[:-1:2], down[1::2], reached[-1]))
-
         def compute() -> np.ndarray:
             within = places_within(scored, code, units)
-            return np.array([area(*places.totals(scored.weighted())) for places in within])
+            return np.array([self.area(places.steps()) for places in within])
 
         return scored.once((self.area, code, units), compute)
 
@@ -131,15 +124,20 @@ class RankingMetric(Metric):
             areas = self._areas(scored, code, folds)
             counted = np.flatnonzero(np.isfinite(areas))
             classes += bool(len(counted))
+            area = mean_of_defined(areas)
             for number in counted:
                 places = places_within(scored, code, folds)[number]
-                pulls = self.pull(*places.totals(scored.weighted()), areas[counted].mean())
-                moved[places.rows] += places.spread(*pulls) / len(counted)
+                pulls = self.pull(places.steps(), area)
+                moved[places.rows] += places.spread(pulls) / len(counted)
         return units.total(scored.weighted(moved)) / (classes or np.nan)
 
     def _classes(self, scored: Scored) -> Iterator[int]:
-        if not self.lacking(scored):
-            yield from np.unique(scored.y_true) if self.positive is None else [self.positive]
+        if self.lacking(scored):
+            return
+        if self.positive is None:
+            yield from scored.once("classes", lambda: np.unique(scored.y_true))
+        else:
+            yield self.positive
 
     @property
     def fingerprint(self) -> str:
@@ -189,23 +187,45 @@ def places_within(scored: Scored, code: int, units: Units) -> list[Places]:
     def compute() -> list[Places]:
         falling, is_positive = -np.asarray(scored.predicted.y_score)[:, code], scored.y_true == code
         members = scored.once((places_within, units), units.members)
-        return [Places(rows, *_placed(falling[rows], is_positive[rows])) for rows in members]
+        return [_placed(rows, falling, is_positive, scored.weighted()) for rows in members]
 
     return scored.once((places_within, code, units), compute)
 
 
-def _placed(falling: np.ndarray, is_positive: np.ndarray) -> tuple[np.ndarray, int]:
-    order = np.argsort(falling)
-    ordered, is_positive = falling[order], is_positive[order]
-    own = ordered[is_positive]
-    # Places in the order, unlike the scores, are equal where the scores are NaN.
-    starts = np.searchsorted(ordered, own)
-    is_first = np.diff(starts, prepend=-1) > 0
-    count = int(is_first.sum())
-    edges = np.zeros(2 * count + 2, np.intp)
-    edges[1:-1:2], edges[-1] = starts[is_first], len(order)
-    edges[2:-1:2] = np.searchsorted(ordered, own[is_first], "right")
+def _placed(
+    rows: np.ndarray | slice,
+    falling: np.ndarray,
+    is_positive: np.ndarray,
+    weights: np.ndarray | None,
+) -> Places:
+    falling = falling[rows]
+    order = falling.argsort()
+    ordered, is_positive = falling.take(order), is_positive[rows].take(order)
+    edges = _edges(ordered, is_positive.nonzero()[0])
+    count = len(edges) // 2 - 1
     places = np.empty(len(order), np.min_scalar_type(3 * count))
     of_bin = (3 * np.arange(2 * count + 1) // 2).astype(places.dtype)
-    places[order] = np.repeat(of_bin, np.diff(edges)) + is_positive
-    return places, count
+    places[order] = of_bin.repeat(edges[1:] - edges[:-1]) + is_positive
+    cells = np.bincount(places, None if weights is None else weights[rows], 3 * count + 1)
+    negatives, tied = cells[::3].copy(), cells[1::3]
+    negatives[1:] += tied
+    reached = negatives.cumsum()
+    kind = np.min_scalar_type(len(order)) if weights is None else float
+    counted = np.array([cells[2::3], reached[:-1], tied]).astype(kind)
+    return Places(rows, places, counted, float(reached[-1]))
+
+
+def _edges(ordered: np.ndarray, positives: np.ndarray) -> np.ndarray:
+    """0, where the rows at each threshold begin and end, and the number of rows."""
+    is_new = np.ones(len(ordered) + 1, bool)
+    # NaN comes last, and counts as one score.
+    is_new[1:-1] = (ordered[1:] != ordered[:-1]) & (ordered[:-1] == ordered[:-1])
+    starts, ends = positives, positives + 1
+    if not (is_new[starts].all() and is_new[ends].all()):  # only ties need a search
+        own = ordered[positives]
+        starts = ordered.searchsorted(own)
+        is_first = np.diff(starts, prepend=-1) > 0
+        starts, ends = starts[is_first], ordered.searchsorted(own[is_first], "right")
+    edges = np.zeros(2 * len(starts) + 2, np.intp)
+    edges[1:-1:2], edges[2:-1:2], edges[-1] = starts, ends, len(ordered)
+    return edges

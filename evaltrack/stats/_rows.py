@@ -108,7 +108,8 @@ class Variation:
     def variance(self, least: float = 0) -> tuple[float, float]:
         """se², and its degrees of freedom. `least` is a standard error that is added to V's."""
         (rows, most_df), (folds, fold_df) = self._over_rows, self._over_folds
-        v, f = float(rows @ rows) + least**2, float(folds @ folds)
+        # Not `@`, which on many rows wakes BLAS's threads, and they then spin on every core.
+        v, f = float(np.square(rows).sum()) + least**2, float(folds @ folds)
         # Repeats average F away, but bring no new rows: V makes up for it.
         total = (2 - 1 / self.repeats) * v + f
         df = min(most_df, fold_df * (total / f) ** 2) if f > ROUNDING * total else most_df
@@ -150,7 +151,7 @@ def influences_on_mean(
     weights = np.ones(len(losses)) if weights is None else weights
     sizes = np.bincount(units, weights, count)
     with np.errstate(invalid="ignore", divide="ignore"):
-        centred = weights * (losses - weights @ losses / weights.sum())
+        centred = weights * (losses - (weights * losses).sum() / weights.sum())
         moved = np.bincount(units, centred, count) / (sizes.sum() - sizes)
         return np.asarray((moved - moved.mean()) * (count - 1) / count)
 
@@ -183,7 +184,7 @@ def rows_test(
 ) -> PairedResult:
     """The test that gives evaltrack's verdicts, of two models when trained on this data.
 
-    With d = loss_a − loss_b on n rows in k folds::
+    With d = loss_a − loss_b on n rows in k folds:
 
         V   = var(d) / n                  plus (1.5 / n)² for losses of 0 and 1
         F   = var(each fold's mean d) / k
