@@ -80,6 +80,8 @@ class Run(Split, Read, Scoring, Verdict, Tracker, Work, total=False):
     test_data: Any
     merge_labels: bool | None
     not_missing: str | float | Iterable[str | float] | None
+    report: str | PathLike[str] | None
+    export: str | None
     model: Any
     candidates: int | None
     race: bool | None
@@ -94,7 +96,6 @@ class Run(Split, Read, Scoring, Verdict, Tracker, Work, total=False):
     save: Literal["best", "all", "none"] | None
     final: Literal["refit", "ensemble"] | None
     tag: Mapping[str, object] | str | Iterable[str] | None
-    report: str | PathLike[str] | None
     resume: bool | None
     reuse: bool | None
     max_fits: int | None
@@ -126,11 +127,12 @@ class Compare(Read, Scoring, Verdict, total=False):
     by: str | int | Iterable[str | int] | None
     data: Any
     tracking_uri: str | PathLike[str] | None
+    report: str | PathLike[str] | None
+    export: str | None
     experiment: str | Iterable[str] | None
     user: str | Iterable[str] | None
     tag: Mapping[str, object] | str | Iterable[str] | None
     datasets: bool | None
-    report: str | PathLike[str] | None
     no_log: bool | None
 
 
@@ -158,8 +160,9 @@ class Predict(Read, Tracker, total=False):
     same_population: bool | None
     min_accuracy: float | None
     next: int | None
-    output: str | PathLike[str] | None
     report: str | PathLike[str] | None
+    export: str | None
+    output: str | PathLike[str] | None
 
 
 class Review(Tracker, Arrays, total=False):
@@ -181,9 +184,10 @@ class Score(Read, Scoring, Verdict, Tracker, total=False):
     merge_labels: bool | None
     not_missing: str | float | Iterable[str | float] | None
     allow_changes: bool | None
+    report: str | PathLike[str] | None
+    export: str | None
     against: str | Result | None
     tag: Mapping[str, object] | str | Iterable[str] | None
-    report: str | PathLike[str] | None
     no_log: bool | None
 
 
@@ -213,8 +217,9 @@ class Agreement(Read, total=False):
     coder: str | int | Iterable[str | int] | None
     system: str | Iterable[str] | None
     margin: float | None
-    output: str | PathLike[str] | None
     report: str | PathLike[str] | None
+    export: str | None
+    output: str | PathLike[str] | None
 
 
 class Estimate(Read, total=False):
@@ -234,8 +239,9 @@ class Estimate(Read, total=False):
     target: str | int | None
     predicted: str | int | None
     codes: str | PathLike[str] | Iterable[str | PathLike[str]] | None
-    output: str | PathLike[str] | None
     report: str | PathLike[str] | None
+    export: str | None
+    output: str | PathLike[str] | None
 
 
 class ExportSplits(Tracker, total=False):

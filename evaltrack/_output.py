@@ -34,6 +34,15 @@ def write_output(name: str | os.PathLike[str], content: bytes | Iterable[bytes])
         raise RunError(f"Cannot write {name}: {error.strerror}. Nothing in it is lost.") from None
 
 
+def remove_output(file: Path) -> bool:
+    """Whether it is gone: it goes only if evaltrack wrote it, and nobody has changed it."""
+    if file.is_symlink() or not file.is_file() or _hash(file) != _last_written(file.resolve()):
+        return False
+    disown(file)
+    file.unlink()
+    return True
+
+
 def is_stream(file: Path) -> bool:
     """Whether it is a pipe or a device, which cannot be replaced. /dev/stdout may lead to a log."""
     return str(file).startswith(("/dev/std", "/dev/fd/")) or (file.exists() and not file.is_file())

@@ -314,6 +314,28 @@ class Caution(enum.Enum):
         return Notice(self.code, message, private)
 
 
+# The order in which they are shown. Any other stands between these two lists.
+_GRAVE = (  # the result is missing or may be wrong
+    *(Caution.NOT_UPLOADED, Caution.DEGRADED, Caution.TARGET_LEAK, Caution.DUPLICATE_ROWS),
+    *(Caution.TEST_OVERLAP, Caution.ALREADY_FITTED, Caution.NEVER_WRONG, Caution.ALL_CHECKED),
+    *(Caution.METRIC_REVERSED, Caution.UNDEFINED_METRIC, Caution.OTHER_JUDGE, Caution.ROW_TEST),
+    *(Caution.EAGER_TEST, Caution.MIXED_SEEDS, Caution.UNVERIFIED_FOLDS, Caution.UNCHECKED_ROWS),
+    *(Caution.DIFFERENT_POPULATION, Caution.BUNCHED_SAMPLE, Caution.UNLIKE_ROWS),
+    *(Caution.HELD_OUT_CHANGED, Caution.CHOSEN_ON_HELD_OUT, Caution.HELD_OUT_REUSED),
+    *(Caution.NOT_SAVED, Caution.METRIC_NOT_LOADED, Caution.ID_COLUMN, Caution.SIMILAR_LABELS),
+)
+_SLIGHT = (  # the numbers are right, and a model or a table could be better
+    *(Caution.OVERFITTING, Caution.RARE_CLASS, Caution.MISSING_TARGET, Caution.NOT_CONVERGED),
+    *(Caution.FAILED_CANDIDATES, Caution.SIMILAR_CATEGORIES, Caution.INFINITE_VALUES),
+)
+
+
+def by_weight(notices: Iterable[Notice]) -> list[Notice]:
+    """The gravest first."""
+    places = {each.code: n for n, each in enumerate((*_GRAVE, None, *_SLIGHT)) if each}
+    return sorted(notices, key=lambda notice: places.get(notice.code, len(_GRAVE)))
+
+
 def only(notices: Iterable[Notice], *kinds: Caution) -> list[Notice]:
     """The notices of these kinds, in their order."""
     return [notice for notice in notices if any(notice.code == kind.code for kind in kinds)]

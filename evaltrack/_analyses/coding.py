@@ -96,18 +96,21 @@ class LeftToModel(OfCorpus):
         yield (
             "Rows were ranked by the lead of the predicted class (after Hillard, Purpura and "
             "Wilkerson, 2008), and left to the model for as long as a lower confidence bound "
-            "(Clopper and Pearson, 1934) on the accuracy of the random coded rows above the cut, "
-            f"each answered by a fit that it did not train, stayed at {100 * found.target:g}% or "
-            f"more. That left {counted(found.left_to_model, 'row')} to the model, and "
-            f"{found.remaining:,} for people."
+            "(Clopper and Pearson, 1934) on the accuracy of the random coded rows with at least "
+            "that lead, each answered by a fit that it did not train, stayed at "
+            f"{100 * found.target:g}% or more. That left {counted(found.left_to_model, 'row')} to "
+            f"the model, and {found.remaining:,} for people."
         )
 
     def charts(self) -> Charts:
         from evaltrack._figures.chart import Key, xy_chart
 
         found = self.found
-        measured, bound = Key("accuracy", PALETTE[0]), Key("less the margin", PALETTE[0], ":")
-        target, cut = Key("asked for", BASELINE, "--"), Key("the cut", INK, "", "D")
+        measured, bound = (
+            Key("accuracy", PALETTE[0]),
+            Key("allowing for luck", PALETTE[0], ":"),
+        )
+        target, cut = Key("asked for", BASELINE, "--"), Key("people take over here", INK, "", "D")
         key = [measured, bound, target] + [cut] * (found.chosen is not None)
         subtitle = "On coded rows that did not train the model, from the surest on."
         title = "Accuracy against the share left to the model"

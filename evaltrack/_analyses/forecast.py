@@ -10,14 +10,15 @@ from evaltrack._analyses.analysis import Charts, OfModels
 from evaltrack._comparison.assessment import Assessment
 from evaltrack._comparison.comparison import Entry
 from evaltrack._display import wording
-from evaltrack._display.blocks import Block, Group, Heading, Table, aside
+from evaltrack._display.blocks import Block, Group, Heading, Paragraph, Table, aside
 from evaltrack._display.excerpts import OwnCopy
 from evaltrack._display.text import visible
-from evaltrack._metrics.curves import Forecast, forecast
+from evaltrack._metrics.curves import Forecast, by_size, forecast
 from evaltrack._splits.table import Splits
 from evaltrack._words import listed
 
 _MOST_FORECASTS = 10
+_SLIGHT = 0.25  # a gain below this share of the width of today's interval would go unnoticed
 
 
 class MoreData(OfModels):
@@ -33,17 +34,28 @@ class MoreData(OfModels):
         return {"more_data": steps or None, "more_data_reason": found.reason}
 
     def summary(self) -> Iterator[str]:
-        """A sentence, where even the worse end of the range is a gain."""
+        if self._answer[0] == "Yes":
+            yield f"More labels should help: {self._answer[1]}."
+
+    @cached_property
+    def _answer(self) -> tuple[str, str]:
+        """A word, and the chosen model's furthest forecast. Yes if even its worse end is a gain."""
         board, model, metric = self.board, self.board.chosen, self.board.metric
-        if model is None or not (steps := self.forecasts[model.name].steps):
-            return
-        now, step = board.estimate(model), steps[-1]
-        if now and min(metric.sign * (end - now.value) for end in (step.low, step.high)) > 0:
-            yield (
-                f"More labels should help: {visible(metric.title)} about "
-                f"{board.digits(step.value)} ({board.digits.interval(step.low, step.high)}) with "
-                f"{step.times} times the rows."
-            )
+        now = model and (board.estimate(model) or board.estimate(model, "held_out"))
+        if not (model and now and (steps := self.forecasts[model.name].steps)):
+            return "", ""
+        step, digits = steps[-1], board.digits
+        least, gain = (
+            min(metric.sign * (end - now.value) for end in ends)
+            for ends in ((step.low, step.high), (step.value,))
+        )
+        is_slight = gain < _SLIGHT * (now.high - now.low)
+        more = step.rows - step.rows // step.times
+        return "Yes" if least > 0 else "Probably not" if is_slight else "Perhaps", (
+            f"with {step.times} times the rows ({more:,} more), {visible(metric.title)} may go "
+            f"from {digits(now.value)} to about {digits(step.value)} "
+            f"({digits.interval(step.low, step.high)})"
+        )
 
     def charts(self) -> Charts:
         from evaltrack._figures.gallery import learning_curves, own_learning_curve
@@ -70,6 +82,11 @@ class MoreData(OfModels):
             if model.assessment and model.assessment.record.curve is not None
         ][:_MOST_FORECASTS]
         yield Heading("Would more rows help?")
+        word, ahead = self._answer
+        if word:
+            yield Paragraph(f"{word}. For {self.board.name(models[0])}, {ahead}.")
+        else:
+            yield Paragraph("Only if a solid line below is still improving: there is no forecast.")
         yield aside(
             "The solid lines are the ones to go by: they score rows that the model never saw. The "
             "dotted line scores only the rows that it was fitted on, so a wide gap between the two "
@@ -83,7 +100,11 @@ class MoreData(OfModels):
         board, header, lines = self.board, ["model", "now"], []
         for model in models:
             if steps := self.forecasts[model.name].steps:
-                header[2:] = [f"{step.rows:,} training rows ({step.times}×)" for step in steps]
+                curve = model.assessment and model.assessment.record.curve
+                assert curve is not None
+                size = by_size(curve)["size"].mean().iloc[-1]  # where the figure's line ends
+                times = {"now": 1} | {f"{step.times}× the rows": step.times for step in steps}
+                header[1:] = [f"{name} ({n * size:,.0f} in each fit)" for name, n in times.items()]
                 now = board.estimate(model) or board.estimate(model, "held_out")
                 ahead = (board.digits.with_interval(s.value, s.low, s.high) for s in steps)
                 lines.append([board.name(model), board.digits(now.value if now else None), *ahead])

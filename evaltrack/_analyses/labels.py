@@ -5,18 +5,21 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from evaltrack._analyses.analysis import Charts, OfModels
 from evaltrack._comparison.doubts import DOUBTFUL, Doubts, find_doubts
-from evaltrack._display.blocks import Block, Code, Group, Heading, Paragraph
+from evaltrack._display.blocks import Block, Code, Group, Heading, Paragraph, Table
 from evaltrack._display.colours import MUTED, NEUTRAL
-from evaltrack._display.excerpts import OwnCopy
-from evaltrack._display.numbers import percent
+from evaltrack._display.excerpts import OwnCopy, row_table
+from evaltrack._display.numbers import chance, percent
+from evaltrack._metrics.folds import CrossValidation
 from evaltrack._warnings import Caution
 
 _MOST_ROWS = 10_000  # beyond which a sample stands in, so that no report waits for it
 _LEAST_DOUBTFUL, _LEAST_SHARE = 10, 0.02  # below these, the summary is silent
 _MOST_POINTS = 120
+_MOST_LISTED = 10
 FLATTERS = Caution.REVIEW_FLATTERS(
     "Labels that you correct in sight of the models' answers would flatter them. So a later study "
     "in this tracker fits its final model to your corrections, and scores by the labels as "
@@ -27,10 +30,13 @@ FLATTERS = Caution.REVIEW_FLATTERS(
 class LabelsToCheck(OfModels):
     """The cross-validated labels that all the models together dispute."""
 
+    @property
+    def _folded(self) -> list[CrossValidation]:
+        return [own.cv for c in self.comparison.models if (own := c.assessment) and own.cv]
+
     @cached_property
     def found(self) -> Doubts | None:
-        folded = [own.cv for c in self.comparison.models if (own := c.assessment) and own.cv]
-        if not folded:
+        if not (folded := self._folded):
             return None
         splits = folded[0].splits
         alike = [cv for cv in folded if cv.splits.fingerprint == splits.fingerprint]
@@ -63,13 +69,27 @@ class LabelsToCheck(OfModels):
         elif found.doubtful:
             text = f"{_disputed(found)} Such a label may be wrong, or right for an unusual row."
         else:
-            text = "The models clearly dispute no label. The list still has the least likely first."
+            text = "The models clearly dispute no label. These are the least likely ones."
         if found.is_sample:
             text += f" This part rests on a random {len(found.doubt):,} of the rows."
-        yield from (Heading("Labels to check"), Paragraph(text), Paragraph(FLATTERS.message))
+        yield from (Heading("Labels to check"), Paragraph(text), self._first(found, own))
         yield Group(self.pictured(""))
         if command := self._review_command():
-            yield from (Paragraph("To read them beside the rows' own columns:"), Code(command))
+            yield Paragraph(
+                "To correct labels, write the whole list with this command first. Corrections "
+                "made in sight of the models' answers would flatter them, and a later study can "
+                "allow for that only if it knows of the review."
+            )
+            yield Code(command)
+
+    def _first(self, found: Doubts, own: OwnCopy | None) -> Table:
+        rows, at = self._folded[0].splits.rows, found.positions[:_MOST_LISTED]
+        table = {"row": rows.file_rows[at]} | ({} if rows.ids is None else {"id": rows.ids[at]})
+        table["its label"] = rows.shown(rows.latest[at])
+        table["the models suggest"] = rows.shown(found.suggested[:_MOST_LISTED])
+        if found.has_classes:
+            table["doubt"] = np.array([chance(each) for each in found.doubt[:_MOST_LISTED]])
+        return row_table(pd.DataFrame(table), own, "The most doubtful labels")
 
     def charts(self) -> Charts:
         from evaltrack._figures.chart import use_log_x, xy_chart

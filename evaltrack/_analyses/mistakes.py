@@ -79,7 +79,7 @@ class Mistakes(OfModels):
         yield Paragraph(text, file=own.csv if own else None)
         parts = _confusions(wrong) if scored.rows.has_classes else [_largest_errors(wrong)]
         tables = [row_table(rows, own, caption, "mistakes") for caption, rows in parts]
-        yield from tables if own and own.features is not None else [Group(tables)]
+        yield from tables if own and not own.lacking else [Group(tables)]
 
 
 def _largest_errors(wrong: pd.DataFrame) -> tuple[str, pd.DataFrame]:

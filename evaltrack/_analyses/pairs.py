@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator, Sequence
+from functools import cached_property
 from typing import Any
 
 from evaltrack._analyses.analysis import Charts, OfModels
@@ -10,6 +11,7 @@ from evaltrack._display import numbers, pair_wording, wording
 from evaltrack._display.blocks import Block, Glossary, Group, Heading, Paragraph, Table, aside
 from evaltrack._display.excerpts import OwnCopy
 from evaltrack._display.leaderboard import Leaderboard, PairView
+from evaltrack._display.replicates import Replicates, paired_replicates
 from evaltrack._display.tables import without_empty_columns
 
 _MOST_PAIRS = 400
@@ -22,6 +24,17 @@ class Pairs(OfModels):
     def document(self) -> dict[str, Any]:
         return {"pairs": [pair_document(pair) for pair in self.comparison.pairs]}
 
+    @cached_property
+    def _plotted(self) -> dict[str, tuple[PairView, Replicates]]:
+        """The runner-up, the next unbeaten rival and the baseline, by their figures' names."""
+        board = self.board
+        close = [match for match in board.rivals[1:] if match.outcome != "better"][:1]
+        return {
+            f"utility-{board.file_name(match.one)}-vs-{board.file_name(match.other)}": (match, own)
+            for match in filter(None, [*board.rivals[:1], *close, board.against_baseline])
+            if (own := paired_replicates(board, match))
+        }
+
     def charts(self) -> Charts:
         from evaltrack._figures.ranks import simplex_chart
         from evaltrack._figures.utility import utility_chart
@@ -30,11 +43,8 @@ class Pairs(OfModels):
         if self.comparison.datasets:
             for match in board.rivals[:_MOST_SIMPLEXES]:
                 yield f"simplex-{board.file_name(match.other)}", simplex_chart(board, match)
-            return
-        close = [match for match in board.rivals[1:] if match.outcome != "better"][:1]
-        for match in filter(None, [*board.rivals[:1], *close, board.against_baseline]):
-            pair = f"{board.file_name(match.one)}-vs-{board.file_name(match.other)}"
-            yield f"utility-{pair}", utility_chart(board, match)
+        for name, (match, replicates) in self._plotted.items():
+            yield name, utility_chart(board, match, replicates)
 
     def section(self, own: OwnCopy | None) -> Iterator[Block]:
         board, pairs, best = self.board, self.comparison.pairs, self.board.chosen
@@ -48,6 +58,7 @@ class Pairs(OfModels):
             table = pairs_table(board, [*filter(None, matches)])
             caption = f"{best.name} (A) against each of the others (B)"
             yield Table(table.header[1:], [line[1:] for line in table.lines], caption, "figures")
+            yield self._glossary(table.header)
         if board.leading and board.leading.pair.region == 0:
             yield aside(
                 "There is no region of practical equivalence: by default it is a share of the "
@@ -57,42 +68,46 @@ class Pairs(OfModels):
             table = pairs_table(board, [*map(board.as_tested, others[:_MOST_PAIRS])])
             count = f"{_MOST_PAIRS} of " * (len(others) > _MOST_PAIRS) + str(len(others))
             yield Group([table.shown("", "figures", names=2)], summary=f"The other pairs ({count})")
-        yield Group([self._glossary()], summary="How to read this table")
         yield Group(self.pictured("simplex-"))
-        if utility_plots := self.pictured("utility-"):
-            yield Heading("Utility plots", 3)
-            yield aside(
-                "They show how the scores move under resampling. The verdicts come from the tests "
-                "above."
-            )
-            yield from utility_plots
+        if self.pictured("utility-"):
+            yield from self._utility_plots()
 
-    def _glossary(self) -> Glossary:
-        on_one_set = not self.comparison.datasets
-        has_folds = on_one_set and wording.has_training(self.comparison.splits)
+    def _utility_plots(self) -> Iterator[Block]:
+        yield Heading("Utility plots", 3)
+        yield aside(
+            "Utility is the score, turned so that more is better. The rows are drawn again at "
+            "random many times, to show how far luck moves it. The verdicts come from the tests "
+            "above."
+        )
+        for name, (match, found) in self._plotted.items():
+            wins = found.wins + found.ties / 2
+            if why := pair_wording.wins_against_verdict(self.board, match, wins):
+                yield Paragraph(why)
+            yield self.pictures[name]
+
+    def _glossary(self, columns: Sequence[str]) -> Glossary:
         terms = {
             "A is": f"Better or worse if the Holm p is below {self.comparison.alpha}. Equivalent "
-            "if the difference very probably lies inside the region. Otherwise undecided, which "
-            "does not mean that they are equal.",
-            "test, p, Holm p": "The test that decides and the rows that it and the difference come "
-            "from, its two-sided p, and that p adjusted for the number of pairs. The interval is "
-            "not adjusted.",
-            "paired t": has_folds
-            and "The textbook test on the folds' scores. It finds too many differences, since the "
-            "folds share training rows, so it decides only if --test names it.",
-            "corrected t": has_folds
-            and "The same, allowing for the shared rows (Nadeau and Bengio).",
-            "region": "The region of practical equivalence: the largest difference that does not "
-            "matter. Set it with --rope.",
-            "A / equal / B": "The probabilities that A is better by more than the region, that the "
-            "difference lies inside it, and that B is better.",
-            "detects": on_one_set
-            and "The smallest difference that this design would detect 80% of the time.",
-            "rows to tell apart": on_one_set
-            and "Roughly how many labelled rows would show a difference as small as the one seen. "
-            "It is about telling A from B, not about how many rows a good model needs.",
+            "if the gap is very probably too small to matter. Otherwise undecided, which does not "
+            "mean that they are equal.",
+            "test": "The test that decides, and the rows that it and the difference come from.",
+            "p": "How often luck alone would give a gap this large, in either direction.",
+            "Holm p": "The same, raised to allow for the number of pairs that were tested. The "
+            "interval is not adjusted.",
+            "held-out A − B": "The gap on the rows that were set aside. It is a check, and does "
+            "not decide.",
+            "paired t": "The textbook test on the folds' scores. It finds too many differences, "
+            "since the folds share training rows, so it decides only if --test names it.",
+            "corrected t": "The same, allowing for the shared rows (Nadeau and Bengio).",
+            "region": "The largest gap that does not matter, known as the region of practical "
+            "equivalence. Set it with --rope.",
+            "A / equal / B": "The chances that A is better by more than the region, that the gap "
+            "lies inside it, and that B is better.",
+            "detects": "The smallest gap that a study like this would find 80% of the time.",
+            "rows to tell apart": "Roughly how many labelled rows would show a gap as small as "
+            "the one seen. It says nothing of how many rows a good model needs.",
         }
-        return Glossary({term: str(meaning) for term, meaning in terms.items() if meaning})
+        return Glossary({term: meaning for term, meaning in terms.items() if term in columns})
 
 
 def pairs_table(board: Leaderboard, matches: Sequence[PairView]) -> Table:

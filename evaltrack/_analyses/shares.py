@@ -31,13 +31,13 @@ from evaltrack._words import counted
 _MOST_LINES = 60  # of a figure; and of one --by in the summary, where a file has the table
 _MOST_CHARTS = 12  # for one --by
 _LEVEL = 0.05
+_STYLE = "figures long stacked"
 _METHODS = {
-    ADJUSTED: "The shares are corrected for the model's confusions on coded rows that did not "
+    ADJUSTED: "The shares are corrected for the model's mistakes on coded rows that did not "
     "train it. This assumes that each class looks here as it does in the coded rows, however "
     "much more or less common it is.",
-    POWERED: "The shares are prediction-powered: the coded sample's own, moved by how the "
-    "model's answers on these rows differ from those on the sample. This assumes that the "
-    "sample was drawn at random from these rows.",
+    POWERED: "The shares are the coded sample's own, made more exact by the model's answers on "
+    "all the rows. This assumes that the sample was drawn at random from these rows.",
     SAMPLE: (
         f"With fewer than {FEWEST_IN_PART} coded rows, the shares are those of the sample alone."
     ),
@@ -114,6 +114,15 @@ class ClassShares(Analysis):
         )
         return dict(zip(SHARE_FILES, (shares, self.differences), strict=True))
 
+    def conclusions(self) -> Iterator[str]:
+        code = self._largest_first[0]
+        value, low, high = (share(each[code]) for each in self.whole.estimate)
+        yield (
+            f"The largest share is that of '{shortened(self.labels[code], 60)}': {value} of the "
+            f"{self._count} (95% interval {low} to {high})."
+        )
+        yield "For each class, quote the share and its interval."
+
     def summary(self) -> Iterator[str]:
         labels, title = short_names(self.labels, 30), f"Class shares of {self._count}"
         yield for_terminal(_method(self.whole), self._whole_table(labels).shown(title))
@@ -155,15 +164,15 @@ class ClassShares(Analysis):
         return f"The whole tables are in {' and '.join(self.paths)}." if self.paths else ""
 
     def _whole_table(self, labels: Sequence[str]) -> Table:
-        return _table(["class"], [[labels[c], *_cells(self.whole, c)] for c in self._listed])
+        return _table(["class"], [[labels[c], *_cells(self.whole, c)] for c in self._listed], 1)
 
     def _parts_table(self, by: str, labels: Sequence[str]) -> Table:
         lines = [
-            [value, f"{shares.rows:,}", labels[code], *_cells(shares, code)]
+            [value, labels[code], f"{shares.rows:,}", *_cells(shares, code)]
             for value, shares in self.parts[by]
             for code in self._listed
         ]
-        return _table([by, "rows", "class"], lines)
+        return _table([by, "class", "rows"], lines, 2)
 
     def _tests(self, by: str, labels: Sequence[str], most: int) -> tuple[str, Table]:
         """A sentence on the tests between a column's values, and a table of the surest."""
@@ -180,10 +189,13 @@ class ClassShares(Analysis):
             for test in tests.sort_values("p", kind="stable")[:most].itertuples()
         ]
         sure = int((tests["p_holm"] < _LEVEL).sum()) or "none"
-        text = f"Differences beyond chance (Holm p below {_LEVEL}): {sure} of {len(tests):,}."
+        text = (
+            f"Differences beyond chance: {sure} of {len(tests):,}. Those have an adjusted p, which "
+            f"allows for the number of comparisons, below {_LEVEL}."
+        )
         text += f" These are the {most:,} surest." * (most < len(tests))
-        header = ["A", "B", "class", "A − B, in points", "95% interval", "p", "Holm p"]
-        return text, Table(header, lines, style="figures long", names=3)
+        header = ["A", "B", "class", "A − B, in points", "95% interval", "p", "adjusted p"]
+        return text, Table(header, lines, style=_STYLE, names=3)
 
     def charts(self) -> Charts:
         from evaltrack._figures.estimates import shares_chart
@@ -269,7 +281,7 @@ def _method(shares: Shares) -> str:
     text = _METHODS[shares.method]
     if 0 < shares.coded < shares.rows:
         text += f" Coded rows ({shares.coded:,} here) count by their codes."
-    return f"{text} Merely counting the predictions is biased."
+    return f"{text} The column 'counted' merely counts the model's answers, which is biased."
 
 
 def _parts_method(whole: Shares, by: str, parts: list[CorpusPart]) -> str:
@@ -285,8 +297,8 @@ def _parts_method(whole: Shares, by: str, parts: list[CorpusPart]) -> str:
     if whole.method != POWERED:
         return f"This assumes {assumption}"
     return (
-        f"{adjusted:,} of these {len(parts):,} are only corrected for the model's confusions, "
-        f"which assumes {assumption} To be prediction-powered, a value needs {FEWEST_IN_PART} "
+        f"{adjusted:,} of these {len(parts):,} are only corrected for the model's mistakes, "
+        f"which assumes {assumption} To do without that, a value needs {FEWEST_IN_PART} "
         "coded rows, and the file must hold the coded sample."
     )
 
@@ -297,10 +309,10 @@ def _cells(shares: Shares, code: int) -> list[str]:
     return [value, f"{low} to {high}", share(shares.counted[code]), own]
 
 
-def _table(names: list[str], lines: list[list[str]]) -> Table:
-    header = [*names, "share", "95% interval", "counted", "coded sample"]
+def _table(first: list[str], lines: list[list[str]], names: int) -> Table:
+    header = [*first, "share", "95% interval", "counted", "coded sample"]
     end = None if any(line[-1] for line in lines) else -1
-    return Table(header[:end], [line[:end] for line in lines], "", "figures long", len(names))
+    return Table(header[:end], [line[:end] for line in lines], "", _STYLE, names)
 
 
 def _points(difference: float) -> str:

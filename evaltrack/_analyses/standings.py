@@ -3,14 +3,14 @@
 from collections.abc import Iterator
 
 from evaltrack._analyses.analysis import Charts, OfModels
-from evaltrack._comparison.assessment import Assessment
-from evaltrack._display import wording
-from evaltrack._display.blocks import Block, Group, Table
+from evaltrack._comparison.assessment import PARTS, Assessment, Part
+from evaltrack._display import tables, wording
+from evaltrack._display.blocks import Block, Glossary, Group, Heading, Table
 from evaltrack._display.excerpts import OwnCopy
-from evaltrack._display.leaderboard import Leaderboard
+from evaltrack._display.leaderboard import BASELINES, Leaderboard
 from evaltrack._display.numbers import number
-from evaltrack._display.tables import without_empty_columns
 from evaltrack._metrics.metric import Metric
+from evaltrack._words import counted
 
 
 class Standings(OfModels):
@@ -27,9 +27,49 @@ class Standings(OfModels):
             yield "folds", folds_chart(self.board)
 
     def section(self, own: OwnCopy | None) -> Iterator[Block]:
-        yield from (_costs(self.board), _out_of_bag(self.board), Group(self.pictured("")))
-        if metrics := all_metrics(self.board):
+        board, entries = self.board, self.comparison.entries
+        yield from (_costs(board), Group(self.pictured("")))
+        further = [part for part in PARTS[2:] if any(board.estimate(c, part) for c in entries)]
+        if terms := dict(self._terms(further)):
+            yield from (Heading("How the models were scored"), Glossary(terms))
+        if further:
+            table = tables.leaderboard(board, board.models, ["held_out", *further])
+            table = Table(table.header[:-1], [line[:-1] for line in table.lines])
+            caption = tables.leaderboard_caption(board)
+            yield Group([table.shown(caption, "figures")], summary="Further scores")
+        yield _out_of_bag(board)
+        if metrics := all_metrics(board):
             yield Group([metrics], summary="Every metric, for the leading models")
+
+    def _terms(self, further: list[Part]) -> Iterator[tuple[str, str]]:
+        board, splits = self.board, self.comparison.splits
+        if splits and len(splits.folds) > 1:
+            yield (
+                "cross-validated",
+                "The rows were dealt into parts, called folds, and each fold was predicted by a "
+                "model that had not trained on it. Those out-of-fold predictions rank the models.",
+            )
+        elif splits and splits.folds:
+            yield "validation", "Rows that did not train the models, and that rank them."
+        if splits and len(splits.held_out) and wording.has_training(splits):
+            text = f"{counted(len(splits.held_out), 'row')} were set aside before any training."
+            if looks := self.comparison.held_out_looks:
+                text += (
+                    f" So far they have scored {counted(looks, 'model')}, counting each change of "
+                    "settings as one. The more such looks, the less they prove."
+                )
+            yield "held-out", text
+        if "held_out_ensemble" in further:
+            yield "fold ensemble", "The models of all the folds, answering together."
+        if "bootstrap" in further:
+            yield "refit bootstrap", "The model trained anew on many random draws of its rows."
+        for entry in self.comparison.baselines:
+            if entry.name in BASELINES:
+                yield (
+                    board.name(entry),
+                    f"A baseline that any useful model must beat: {board.doing(entry)}. In MLflow, "
+                    f"the JSON and --against its name is {entry.name}.",
+                )
 
 
 def all_metrics(board: Leaderboard) -> Table | None:
@@ -52,7 +92,7 @@ def all_metrics(board: Leaderboard) -> Table | None:
     ]
     header = ["metric", "better", *(board.name(entry) for entry, _ in shown)]
     caption = f"On the {wording.scored_rows(shown[0][1])}"
-    return without_empty_columns(Table(header, lines)).shown(caption)
+    return tables.without_empty_columns(Table(header, lines)).shown(caption)
 
 
 def _costs(board: Leaderboard) -> Table | None:

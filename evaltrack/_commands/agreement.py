@@ -8,14 +8,14 @@ from evaltrack._errors import refuse_first
 from evaltrack._messages import note
 from evaltrack._options.coding import AgreementOptions
 from evaltrack._options.declare import operand
-from evaltrack._options.groups import output_file
+from evaltrack._options.groups import ReportOptions, output_file
 from evaltrack._output import write_table
 from evaltrack._tracking.store import Store
 from evaltrack._words import counted, listed
 
 
 @dataclass(frozen=True, kw_only=True)
-class Agreement(Command[Reply], AgreementOptions):
+class Agreement(Command[Reply], ReportOptions, AgreementOptions):
     """Measure how well coders agree, and whether a model could be one of them."""
 
     word = "agreement"
@@ -26,7 +26,6 @@ class Agreement(Command[Reply], AgreementOptions):
 
     data: Any = operand("a line for each code, or a column for each coder", names_file=True)
     output: str | None = output_file("Write each row with its majority code here", ".csv", ".xlsx")
-    report: str | None = output_file("Also write the HTML report here", ".html", ".htm")
 
     def check(self) -> None:
         refuse_first({"--margin is a difference in alpha, such as 0.05": self.margin >= 1})

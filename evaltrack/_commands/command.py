@@ -58,7 +58,13 @@ class Command(Generic[Outcome]):
         self.check()
         check_outputs(self)
         with self.store(launcher) as store:
-            return self.perform(store)
+            outcome = self.perform(store)
+        if folder := getattr(self, "export", None):
+            from evaltrack._report.export import export
+
+            report: Any = outcome.report if isinstance(outcome, Reply) else outcome
+            export(report, folder)
+        return outcome
 
 
 @dataclass(frozen=True)

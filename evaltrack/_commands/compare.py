@@ -12,8 +12,8 @@ from evaltrack._options.groups import (
     CHOICE,
     OUTPUT,
     CompareOptions,
+    ReportOptions,
     StoreOptions,
-    output_file,
     tag_pairs,
 )
 from evaltrack._options.recorded import command_line, recorded_options
@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Compare(Command["Report"], StoreOptions, CompareOptions):
+class Compare(Command["Report"], ReportOptions, StoreOptions, CompareOptions):
     """Pull runs back out of MLflow and compare them."""
 
     word = "compare"
@@ -46,7 +46,6 @@ class Compare(Command["Report"], StoreOptions, CompareOptions):
     user: tuple[str, ...] = option(CHOICE, "NAME", "Runs of this user.", default=())
     tag: tuple[tuple[str, str], ...] = tag_pairs("Runs with this tag.", CHOICE)
     datasets: bool = switch(CHOICE, "Rank models of the same name over several data sets.")
-    report: str | None = output_file("Also write the HTML report here", ".html", ".htm")
     no_log: bool = switch(OUTPUT, "Do not record the comparison as a run.")
 
     def perform(self, store: Store) -> "Report":

@@ -7,7 +7,7 @@ from evaltrack._commands.command import Command, Reply
 from evaltrack._errors import examples, refuse_first
 from evaltrack._options.coding import EstimateOptions
 from evaltrack._options.declare import operand
-from evaltrack._options.groups import output_file
+from evaltrack._options.groups import ReportOptions, output_file
 from evaltrack._output import write_table
 from evaltrack._publishing.outputs import share_files
 from evaltrack._tracking.store import Store
@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Estimate(Command[Reply], EstimateOptions):
+class Estimate(Command[Reply], ReportOptions, EstimateOptions):
     """Get shares and regressions from a machine's codes, corrected by a checked sample."""
 
     word = "estimate"
@@ -30,7 +30,6 @@ class Estimate(Command[Reply], EstimateOptions):
 
     data: Any = operand("the rows that a machine has coded", names_file=True)
     output: str | None = output_file("Write the rows of --sample here", ".csv", ".xlsx")
-    report: str | None = output_file("Also write the HTML report here", ".html", ".htm")
 
     def check(self) -> None:
         reasons = {
@@ -40,8 +39,9 @@ class Estimate(Command[Reply], EstimateOptions):
             "--codes needs --id, the column by which its rows are found": self.codes
             and not self.id,
             "--output takes the rows of --sample": self.output and not self.sample,
-            "--sample only draws rows, so it takes no --by, --regress or --report": self.sample
-            and (self.by or self.regress or self.report),
+            "--sample only draws rows, so it takes no --by, --regress, --report or --export": (
+                self.sample and (self.by or self.regress or self.report or self.export)
+            ),
         }
         refuse_first(reasons)
         self.check_questions()

@@ -8,7 +8,7 @@ from evaltrack._errors import refuse_first
 from evaltrack._messages import note
 from evaltrack._options.coding import PredictOptions
 from evaltrack._options.declare import operand
-from evaltrack._options.groups import TrackerOptions, output_file
+from evaltrack._options.groups import ReportOptions, TrackerOptions, output_file
 from evaltrack._output import write_table
 from evaltrack._publishing.outputs import check_outputs, share_files
 from evaltrack._tracking import tags
@@ -16,7 +16,7 @@ from evaltrack._tracking.store import Store
 
 
 @dataclass(frozen=True, kw_only=True)
-class Predict(Command[Reply], PredictOptions, TrackerOptions):
+class Predict(Command[Reply], ReportOptions, PredictOptions, TrackerOptions):
     """Label new rows with a run's saved model."""
 
     word = "predict"
@@ -30,16 +30,14 @@ class Predict(Command[Reply], PredictOptions, TrackerOptions):
     run: str = operand(RUN)
     data: Any = operand("the rows to label", names_file=True)
     output: str | None = output_file("Write the rows and their labels here", ".csv", ".xlsx")
-    report: str | None = output_file(
-        "Write a page on --shares, --regress and --min-accuracy here", ".html", ".htm"
-    )
 
     def check(self) -> None:
         reasons = {
             "--by and --same-population go with --shares": not self.shares
             and (self.by or self.same_population),
-            "--report shows --shares, --regress or --min-accuracy, so it needs one of them": (
-                self.report and not (self.shares or self.regress or self.min_accuracy)
+            "--report and --export show --shares, --regress or --min-accuracy, so give one": (
+                (self.report or self.export)
+                and not (self.shares or self.regress or self.min_accuracy)
             ),
             "--group, --ordinal and --order go with --regress": not self.regress
             and (self.group or self.is_ordinal),
@@ -52,10 +50,8 @@ class Predict(Command[Reply], PredictOptions, TrackerOptions):
 
     @property
     def lacks_output(self) -> bool:
-        has_other_answer = (self.shares or self.regress or self.report) and not (
-            self.next or self.sample
-        )
-        return not (self.output or has_other_answer)
+        has_other_answer = self.shares or self.regress or self.report or self.export
+        return not (self.output or (has_other_answer and not (self.next or self.sample)))
 
     def perform(self, store: Store) -> Reply:
         from evaltrack._data.sources import source_name
@@ -88,6 +84,5 @@ class Predict(Command[Reply], PredictOptions, TrackerOptions):
         for name, own in found.shares.files().items() if found.shares and files else ():
             write_table(files[name], own)
         found.save(self.report)
-        return Reply(
-            found.document(), found.summary() if self.questions else "", table, self.output
-        )
+        summary = found.summary() if self.questions else ""
+        return Reply(found.document(), summary, table, self.output, found)

@@ -12,9 +12,9 @@ from evaltrack._options.declare import operand, option, switch
 from evaltrack._options.groups import (
     CHOICE,
     OUTPUT,
+    ReportOptions,
     ScoreOptions,
     TrackerOptions,
-    output_file,
     tag_pairs,
 )
 from evaltrack._tracking.store import Store
@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Score(Command["Report"], TrackerOptions, ScoreOptions):
+class Score(Command["Report"], ReportOptions, TrackerOptions, ScoreOptions):
     """Score fitted models on newly labelled rows, with no training."""
 
     word = "score"
@@ -38,7 +38,6 @@ class Score(Command["Report"], TrackerOptions, ScoreOptions):
     y: Any = None  # a Python caller's
     against: str | None = option(CHOICE, "MODEL", "Compare with this one of the models only.")
     tag: tuple[tuple[str, str], ...] = tag_pairs("Tag the runs.")
-    report: str | None = output_file("Also write the HTML report here", ".html", ".htm")
     no_log: bool = switch(OUTPUT, "Do not record the scores as runs.")
 
     def check(self) -> None:

@@ -14,6 +14,8 @@ from evaltrack._metrics.losses import BRIER, ERROR_RATE, MSE
 from evaltrack._metrics.metric import Metric
 from evaltrack._metrics.scored import Scored
 from evaltrack._metrics.scoring import Scoring
+from evaltrack._models.spec import PRESETS
+from evaltrack._record.record import Record
 from evaltrack._splits.table import Splits
 from evaltrack._warnings import Caution, Notice
 
@@ -21,6 +23,15 @@ _WIDE_ERROR_GAP = 0.1
 _WIDE_SHARE_OF_VARIANCE = 0.25
 _HARDLY_BETTER = 0.9  # times a constant's loss
 _CLEARLY_WORSE = 4 / 3  # times a rival's error rate or RMSE
+_RESTRAINTS = {  # by the start of an estimator's name
+    ("LogisticRegression", "LinearSV", "SVC", "SVR"): "C=tune(0.01, 0.1, 1)",
+    ("Ridge",): "alpha=tune(10, 100, 1000)",
+    ("MultinomialNB", "ComplementNB", "BernoulliNB"): "alpha=tune(1, 3, 10)",
+    ("DecisionTree",): "max_depth=tune(2, 4, 8)",
+    ("RandomForest", "ExtraTrees"): "min_samples_leaf=tune(3, 10, 30)",
+    ("HistGradientBoosting", "GradientBoosting", "XGB", "LGBM"): "max_depth=tune(1, 2, 4)",
+    ("KNeighbors",): "n_neighbors=tune(10, 20, 40)",
+}
 
 
 def comparison_warnings(
@@ -130,9 +141,19 @@ def overfitting(models: Mapping[str, Assessment]) -> Iterator[Notice]:
             title = "an error rate" if fit.scored.rows.has_classes else "an RMSE"
             yield Caution.OVERFITTING(
                 f"{name!r} has {title} of {fit.shown(fit.train):.3g} on its training rows and "
-                f"{fit.shown(fit.test):.3g} on new ones, and {cost}. Constrain it, as in "
-                "tree(max_depth=tune(2, 4, 8)).",
+                f"{fit.shown(fit.test):.3g} on new ones, and {cost}. "
+                f"{_remedy(fit.assessment.record)}",
             )
+
+
+def _remedy(record: Record) -> str:
+    """The setting that restrains this estimator, if it is one that is known."""
+    estimator = record.params.get("model.estimator", "")
+    setting = next((own for start, own in _RESTRAINTS.items() if estimator.startswith(start)), None)
+    if setting is None:
+        return "Constrain it, or give it more rows."
+    head = (record.spec or "").partition("(")[0]
+    return f"Constrain it, as in {f'{head}({setting})' if head in PRESETS else setting}."
 
 
 def _fit(assessment: Assessment) -> _Fit | None:

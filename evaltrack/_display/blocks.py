@@ -2,7 +2,7 @@
 
 import base64
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -21,14 +21,18 @@ class Table:
     style: str = ""  # classes of report.css: `figures` are numbers, and a `long` one scrolls
     names: int = 1  # the first columns, which say what a line is about
     links: dict[str, str] = field(default_factory=dict)  # the address of each cell with that text
+    marked: tuple[int, int] | None = None  # the line and the column of the number to quote
 
     def shown(self, caption: str, style: str = "", names: int = 1) -> "Table":
         return Table(self.header, self.lines, caption, style, names)
 
-    def in_parts(self) -> list["Table"]:
-        """Cut evenly into as few as fit across a page. Each has the naming columns."""
+    def in_parts(self, width: Callable[[str], float] | None = None) -> list["Table"]:
+        """Cut evenly into as few as fit across a page. Each has the naming columns.
+
+        `width` is the least that a cell needs, if not as in the report.
+        """
         names, rows = self.names, [self.header, *self.lines]
-        widths = [2 + max(map(_least_width, column)) for column in zip(*rows, strict=True)]
+        widths = [2 + max(map(width or _least_width, column)) for column in zip(*rows, strict=True)]
         others = max(1, len(widths) - names)
         for count in range(1, others + 1):
             size = math.ceil(others / count)
@@ -80,6 +84,8 @@ class Code(NamedTuple):
 
 
 class Glossary(NamedTuple):
+    """Words and their meanings."""
+
     terms: dict[str, str]
 
 

@@ -10,7 +10,7 @@ from evaltrack._display import wording
 from evaltrack._display.blocks import Table
 from evaltrack._display.numbers import side_by_side
 
-_EXCERPT = 160
+_EXCERPT, _LEAST_EXCERPT = 160, 60
 _MOST_FEATURES = 12
 
 
@@ -20,27 +20,34 @@ class OwnCopy:
 
     features: pd.DataFrame | None = None  # by row number
     texts: tuple[str, ...] = ()  # its columns of free text
-    lacking: str | None = None  # why there are no features
+    lacking: str | None = None  # why there are no excerpts
     csv: str | None = None  # the name of the file of all mistakes
 
     def with_excerpts(self, table: Table, rows: pd.Series) -> Table:
-        if self.features is None:
+        if self.features is None or self.lacking:
             return table
         columns = list(self.texts or self.features.columns[:_MOST_FEATURES])
         found = self.features.loc[rows, columns].itertuples(index=False, name=None)
         excerpts = (self._excerpt(dict(zip(columns, cells, strict=True))) for cells in found)
         lines = [[*line, text] for line, text in zip(table.lines, excerpts, strict=True)]
-        return Table([*table.header, "excerpt"], lines, table.caption, f"{table.style} excerpts")
+        header = [*table.header, str(columns[0]) if len(columns) == 1 else "excerpt"]
+        return Table(header, lines, table.caption, f"{table.style} excerpts")
 
     def _excerpt(self, cells: dict[str, object]) -> str:
+        """Several texts share the room, so that a long one does not push out the rest."""
+        room = max(_EXCERPT // len(cells), _LEAST_EXCERPT) if self.texts else _LEAST_EXCERPT
         parts = (
-            f"{name}: " * (not self.texts)
-            + (f"{cell:.15g}" if isinstance(cell, float) else str(cell))
+            f"{name}: " * (len(cells) > 1)
+            + (f"{cell:.15g}" if isinstance(cell, float) else _cut(str(cell), room))
             for name, cell in cells.items()
             if not pd.isna(cell)
         )
-        text = " ".join("; ".join(parts).split())
-        return text if len(text) <= _EXCERPT else text[:_EXCERPT].rsplit(" ", 1)[0] + " …"
+        return _cut(" | ".join(parts), 2 * _EXCERPT)
+
+
+def _cut(text: str, most: int) -> str:
+    text = " ".join(text.split())
+    return text if len(text) <= most else text[:most].rsplit(" ", 1)[0] + " …"
 
 
 def _cells(line: tuple[object, ...]) -> list[str]:

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from evaltrack._comparison.assessment import Assessment, Part
 from evaltrack._comparison.comparison import Comparison, Entry
@@ -17,6 +17,22 @@ from evaltrack._metrics.scoring import Scoring
 Relation = Literal["better", "worse", "equivalent", "undecided", "untested"]
 _LONGEST_NAME = 36
 _MOST_DETAILED = 3
+
+
+class Baseline(NamedTuple):
+    """A baseline in everyday words: as a line of a table, and in a sentence."""
+
+    name: str
+    doing: str
+
+
+BASELINES = {
+    "chance": Baseline("random guess", "guessing at random"),
+    "frequency": Baseline("commonest answer", "always giving the commonest answer"),
+    "mean": Baseline("the average", "always predicting the average"),
+    "best-constant": Baseline("best fixed answer", "always giving the best fixed answer"),
+    "per-key": Baseline("lookup by key", "looking up what is usual for the row's key"),
+}
 
 
 @dataclass(frozen=True)
@@ -67,8 +83,20 @@ class Leaderboard:
         self.comparison = comparison
         self.metric = comparison.metric
         self.ranked_on = comparison.ranked_on
-        names = [entry.name for entry in comparison.entries]
-        self._names = dict(zip(names, short_names(names, _LONGEST_NAME), strict=True))
+        names = [self.full_name(entry) for entry in comparison.entries]
+        own = (entry.name for entry in comparison.entries)
+        self._names = dict(zip(own, short_names(names, _LONGEST_NAME), strict=True))
+
+    def full_name(self, entry: Entry) -> str:
+        """Its own, or a baseline's in everyday words."""
+        known = BASELINES.get(entry.name) if entry.baseline else None
+        is_free = known and all(known.name != other.name for other in self.comparison.entries)
+        return known.name if known and is_free else entry.name
+
+    def doing(self, baseline: Entry) -> str:
+        """What the baseline does, to end `It beats …`."""
+        known = BASELINES.get(baseline.name)
+        return known.doing if known else f"the baseline {self.name(baseline)}"
 
     def name(self, entry: Entry) -> str:
         """Short enough for a sentence or a figure, and safe to print."""

@@ -8,9 +8,11 @@ from evaltrack._comparison.verdict import Pair
 from evaltrack._display import numbers, wording
 from evaltrack._display.leaderboard import Leaderboard, PairView
 from evaltrack._display.text import capitalised
+from evaltrack._splits.table import Splits
 from evaltrack.stats._result import PairedResult
 
 _WITHIN_REACH = 5  # times the rows that there are: more is no advice to anybody
+_LOOKS_SURE = 0.4  # a share of wins this far from a half
 
 
 def outcome(match: PairView) -> str:
@@ -18,12 +20,11 @@ def outcome(match: PairView) -> str:
     return f"negligibly {match.outcome}" if match.pair.negligible else match.outcome
 
 
-def on_rows(board: Leaderboard, evidence: Evidence) -> str:
-    return f"on the {wording.tested_rows(evidence.on, board.comparison.splits)}"
-
-
 def explanation(board: Leaderboard, match: PairView, brief: bool = False) -> list[str]:
-    """The statistics of one pair. The first sentence says which pair, and its verdict."""
+    """The statistics of one pair. The first sentence says which pair, and its verdict.
+
+    The `brief` form is the summary's, and has no word that needs a glossary.
+    """
     one, other = board.name(match.one), board.name(match.other)
     pair, alpha = match.pair, board.comparison.alpha
     evidence = pair.findings.decisive
@@ -40,7 +41,7 @@ def explanation(board: Leaderboard, match: PairView, brief: bool = False) -> lis
     mean = ", on average" * (evidence.on is Basis.DATASETS)
     sentences = [
         f"{one} − {other} = {board.digits(difference)}{interval}{mean}: {verdict}.",
-        _decision(board, match, evidence),
+        _decision(board, match, evidence, brief),
         _own_statistics(match, evidence, alpha),
         _t_tests(match, alpha, brief),
         _unlike_the_table(board, match, evidence),
@@ -51,15 +52,72 @@ def explanation(board: Leaderboard, match: PairView, brief: bool = False) -> lis
     return [sentence for sentence in sentences if sentence]
 
 
-def _decision(board: Leaderboard, match: PairView, evidence: Evidence) -> str:
-    alpha, p_holm = board.comparison.alpha, match.pair.p_holm
-    test = f"{capitalised(evidence.test.title)} {on_rows(board, evidence)}"
-    p, holm = numbers.p_equals(evidence.p, alpha), numbers.p_value(p_holm, alpha)
+def _decision(board: Leaderboard, match: PairView, evidence: Evidence, brief: bool) -> str:
+    alpha, p_holm, test = board.comparison.alpha, match.pair.p_holm, evidence.test.title
+    if not brief or evidence.on is Basis.HELD_OUT:
+        test += f" on the {evidence.on.shown(board.comparison.splits)}"
+    test, p = capitalised(test), numbers.p_equals(evidence.p, alpha)
     if math.isnan(evidence.p):
         return f"{test} gives no p: it needs differences that vary."
+    allowing = "allowing for all pairs" + " (Holm)" * (not brief)
     if evidence.p < alpha <= p_holm:
-        return f"{test}: {p} alone, but {holm} allowing for all pairs (Holm)."
-    return f"{test}: Holm {numbers.p_equals(p_holm, alpha)}."
+        return f"{test}: {p} alone, but {numbers.p_value(p_holm, alpha)} {allowing}."
+    if (adjusted := numbers.p_equals(p_holm, alpha)) == p:
+        return f"{test}: {p}."
+    return f"{test}: {adjusted}, {allowing}."
+
+
+def held_out_against_folds(board: Leaderboard) -> str | None:
+    """Why the choice stands, where the held-out scores beside it suggest another verdict."""
+    for match in board.rivals:
+        decisive, held_out = match.pair.findings.decisive, match.pair.findings.held_out
+        if not (decisive and held_out) or decisive.on is Basis.HELD_OUT:
+            continue
+        one, other = board.name(match.one), board.name(match.other)
+        lead = board.metric.sign * match.difference(held_out)[0]
+        scores = (board.estimate(each, "held_out") for each in (match.one, match.other))
+        if lead < 0 and len({board.digits(each.value) for each in scores if each}) > 1:
+            return f"{other} scores better {_only_held_out(board)}."
+        if lead > 0 and held_out.p < board.comparison.alpha and match.outcome != "better":
+            return f"{one} is well ahead of {other} {_only_held_out(board)}."
+    return None
+
+
+def _only_held_out(board: Leaderboard) -> str:
+    splits = board.comparison.splits
+    assert splits is not None
+    return (
+        f"on the {len(splits.held_out):,} held-out rows, but those test a single fit; the verdict "
+        f"goes by {_tested_on_folds(splits)}"
+    )
+
+
+def _tested_on_folds(splits: Splits) -> str:
+    rows = f"{len(splits.first_tests):,}"
+    if len(splits.folds) == 1:
+        return f"the {rows} validation rows"
+    return f"{len(splits.folds):,} fits, tested on {rows} rows"
+
+
+def wins_against_verdict(board: Leaderboard, match: PairView, wins: float) -> str | None:
+    """Why a utility plot, in which `one` has this share of the wins, belies the verdict."""
+    decisive, splits = match.pair.findings.decisive, board.comparison.splits
+    looks_sure = {"better": wins < 0.5, "worse": wins > 0.5}
+    if not (decisive and splits and looks_sure.get(match.outcome, abs(wins - 0.5) > _LOOKS_SURE)):
+        return None
+    winner = board.name(match.one if wins > 0.5 else match.other)
+    if decisive.on is not Basis.HELD_OUT and match.pair.findings.held_out:
+        why = f"the plot has only the {len(splits.held_out):,} held-out rows, and the verdict goes "
+        why += f"by {_tested_on_folds(splits)}"
+    elif match.outcome == "equivalent":
+        why = "the gap is too small to matter"
+    elif decisive.on is not Basis.HELD_OUT:
+        why = "the verdict also allows for the luck of training, and for the number of pairs"
+    else:
+        why = "a test asks for more than a share of wins, and allows for the number of pairs"
+    verdict = f"{board.name(match.one)} is {outcome(match)}" if match.pair.winner else match.outcome
+    most = "most" if match.pair.winner else "nearly all"
+    return f"Below, {winner} wins {most} resamples, yet the verdict is '{verdict}': {why}."
 
 
 def statistics(match: PairView, evidence: Evidence, alpha: float) -> str:
@@ -84,6 +142,8 @@ def _t_tests(match: PairView, alpha: float, brief: bool) -> str | None:
     text = f"Paired t = {t_result(paired, match.sign, alpha)}"
     if corrected and not brief:
         text += f"; corrected t = {t_result(corrected, match.sign, alpha)}"
+    elif paired.p < alpha and not match.pair.winner:
+        text += ", which finds too many differences, and does not decide"
     return f"{text}."
 
 
@@ -115,7 +175,7 @@ def _equivalence(match: PairView) -> str | None:
     if not (match.chances and match.has_region):
         return None
     region, chance = numbers.region(match.pair.region), numbers.chance(match.chances[1])
-    return f"Chance of practical equivalence ({region}): {chance}."
+    return f"Chance that the gap is too small to matter ({region}): {chance}."
 
 
 def _power(board: Leaderboard, pair: Pair, brief: bool) -> str | None:
@@ -123,7 +183,7 @@ def _power(board: Leaderboard, pair: Pair, brief: bool) -> str | None:
     if math.isinf(pair.detectable):
         sentences.append("There is too little data to be sure of detecting any gap.")
     elif math.isfinite(pair.detectable) and not brief:
-        sentences.append(f"Smallest detectable gap: {board.digits(pair.detectable)}.")
+        sentences.append(f"This study could show a gap of {board.digits(pair.detectable)} or more.")
     if needed and splits and not (brief and needed > _WITHIN_REACH * len(splits.rows)):
         sentences.append(
             f"Telling these two apart would take about {needed:,} {splits.rows.noun}s."

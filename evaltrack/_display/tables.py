@@ -13,7 +13,8 @@ from evaltrack._display import pair_wording, wording
 from evaltrack._display.blocks import Table
 from evaltrack._display.leaderboard import Leaderboard
 from evaltrack._display.numbers import number
-from evaltrack._display.text import capitalised, latex, markdown, shortened
+from evaltrack._display.quote import Quote
+from evaltrack._display.text import capitalised, markdown, shortened
 from evaltrack._models.baselines import CHANCE
 
 _MOST_BESIDE = 2  # the report and the JSON have all
@@ -63,17 +64,25 @@ def pairs_frame(comparison: Comparison) -> pd.DataFrame:
 
 
 def leaderboard(
-    board: Leaderboard, entries: Sequence[Entry], parts: Sequence[Part] = PARTS[:2]
+    board: Leaderboard, entries: Sequence[Entry], parts: Sequence[Part] | None = None
 ) -> Table:
-    comparison = board.comparison
+    """By default with the ranking and the held-out score, and the number to quote marked."""
+    comparison, quote = board.comparison, None if parts else Quote.of(board)
     ranks, finalized = comparison.datasets, board.finalized
+    parts = parts or ["cv", quote.part if quote and quote.part != "cv" else "held_out"]
     header = ["model", *(["mean rank"] if ranks else [])]
-    columns = dict.fromkeys(
-        (part, _title(board, entry, part))
-        for part in parts
-        for entry in comparison.entries
-        if board.estimate(entry, part)
+    columns = list(
+        dict.fromkeys(
+            (part, _title(board, entry, part))
+            for part in parts
+            for entry in comparison.entries
+            if board.estimate(entry, part)
+        )
     )
+    marked = None
+    if quote and quote.model in entries:
+        column = [part for part, _ in columns].index(quote.part)
+        marked = entries.index(quote.model), len(header) + column
     beside = comparison.beside[:_MOST_BESIDE]
     header += [
         shortened(board.metric.name, 24) if comparison.has_items else title for _, title in columns
@@ -81,7 +90,7 @@ def leaderboard(
     header += [shortened(own.metric.name, 14) for own in beside]
     lines = [
         [
-            entry.name,
+            board.full_name(entry),
             *([f"{ranks.mean_ranks[entry.name]:.2f}"] if ranks else []),
             *(_score(board, entry, *column) for column in columns),
             *(_beside(own, entry) for own in beside),
@@ -89,7 +98,13 @@ def leaderboard(
         ]
         for entry in entries
     ]
-    return Table([*header, "vs. the best" if board.rivals else ""], lines)
+    return Table([*header, "vs. the best" if board.rivals else ""], lines, marked=marked)
+
+
+def whole_leaderboard(board: Leaderboard) -> Table:
+    """With every model and a caption, to stand alone."""
+    table = without_empty_columns(leaderboard(board, board.comparison.entries))
+    return table.shown(f"{board.comparison.title}. {leaderboard_caption(board)}.")
 
 
 def _beside(other: Comparison, entry: Entry) -> str:
@@ -108,6 +123,8 @@ def _title(board: Leaderboard, entry: Entry, part: Part) -> str:
 
 def _score(board: Leaderboard, entry: Entry, part: Part, title: str) -> str:
     estimate, assessment = board.estimate(entry, part), entry.assessment
+    if estimate is None and part == "held_out_ensemble" and entry.baseline:
+        estimate = board.estimate(entry, "held_out")  # it has only one form
     if title != _title(board, entry, part):
         return ""
     if estimate is None and part != "cv" and assessment and assessment.record.sealed:
@@ -163,22 +180,3 @@ def as_markdown(table: Table, links: Sequence[str | None] = ()) -> str:
             line[0] = f"[{line[0]}]({link})"
     lines.insert(1, [":--"] * len(table.header))
     return "\n".join(f"| {' | '.join(line)} |" for line in lines)
-
-
-def as_latex(table: Table, caption: str) -> str:
-    """The table in LaTeX that needs no package, so that it can be pasted into any paper."""
-    header, *lines = (
-        " & ".join(map(latex, line)) + r" \\" for line in [table.header, *table.lines]
-    )
-    return "\n".join(
-        [
-            r"\begin{table}",
-            r"\centering",
-            rf"\caption{{{latex(caption)}}}",
-            rf"\begin{{tabular}}{{{'l' * len(table.header)}}}",
-            *(r"\hline", header, r"\hline", *lines, r"\hline"),
-            r"\end{tabular}",
-            r"\end{table}",
-            "",
-        ]
-    )

@@ -1,4 +1,4 @@
-"""Users' text stays text: in a terminal, in Markdown, in LaTeX and in file names."""
+"""Users' text stays text: in a terminal, in Markdown and in file names."""
 
 import collections
 import re
@@ -14,20 +14,6 @@ _LONG_WORD = re.compile(r"\S{20}")
 _MARKDOWN = re.compile(
     r"[\\`*\[\]<>&|~$@#]|(?<![^\W_])_|_(?![^\W_])|:(?=//|\w+:)|(?<=www)\."
     r"|^[-+= ]|^\d(?=\d*[.)]( |$))"  # what would start a list or a block of code
-)
-_LATEX = str.maketrans(
-    {character: "\\" + character for character in "&%$#_{}"}
-    | {character: "{" + character + "}" for character in "[]*"}
-    | {
-        "\\": r"\textbackslash{}",
-        "^": r"\textasciicircum{}",
-        "~": r"\textasciitilde{}",
-        "<": r"\textless{}",
-        ">": r"\textgreater{}",
-        "|": r"\textbar{}",
-        "−": "$-$",
-        "²": "$^2$",
-    }
 )
 
 
@@ -91,10 +77,6 @@ def capitalised(text: str) -> str:
 def markdown(text: object) -> str:
     """Character references, unlike backslashes, mean the same in every dialect of Markdown."""
     return _MARKDOWN.sub(lambda found: f"&#{ord(found[0])};", visible(text))
-
-
-def latex(text: object) -> str:
-    return visible(text).translate(_LATEX)
 
 
 def slug(text: str) -> str:

@@ -8,7 +8,7 @@ from evaltrack._comparison.assessment import Assessment, Part
 from evaltrack._comparison.significance.evidence import Basis
 from evaltrack._display.leaderboard import Leaderboard
 from evaltrack._display.numbers import number
-from evaltrack._display.text import shortened, visible
+from evaltrack._display.text import short_names, shortened, visible
 from evaltrack._metrics.metric import Metric
 from evaltrack._metrics.scored import Scored
 from evaltrack._record.record import Tuning
@@ -17,6 +17,7 @@ from evaltrack._words import counted, listed
 
 NO_ANSWER = "(no answer)"
 _FEW_RANDOM = 300  # rows; a fifth of them give a score to about ±12 points
+_FEW_CLASSES = 3
 _TRAIN_ONLY = {
     "chosen": "chosen by a model",
     "marked": "marked by --train-only",
@@ -80,6 +81,20 @@ def answer_counts(scored: Scored) -> tuple[np.ndarray, tuple[str, ...]]:
     return np.column_stack([counts, missing]), (*labels, NO_ANSWER)
 
 
+def purpose(board: Leaderboard) -> str:
+    """What is predicted, or else compared."""
+    splits = board.comparison.splits
+    if splits is None or splits.rows.are_items:
+        models = counted(len(board.comparison.models), "model")
+        return f"comparing {models} by {visible(board.metric.title)}"
+    labels = short_names(splits.rows.labels, 24)
+    if 0 < len(labels) <= _FEW_CLASSES:
+        kind = " or ".join(filter(None, [", ".join(labels[:-1]), labels[-1]]))
+    else:
+        kind = f"one of {len(labels):,} classes" if labels else "a number"
+    return f"predicting '{shortened(splits.rows.target, 40)}' ({kind})"
+
+
 def setting(board: Leaderboard) -> str:
     """The data and the design, without the data's name."""
     comparison, scoring = board.comparison, board.scoring
@@ -95,8 +110,8 @@ def setting(board: Leaderboard) -> str:
     labels, facts = splits.rows.labels, [counted(len(splits.rows), splits.rows.noun)]
     if splits.rows.are_items and splits.rows.groups is not None:
         facts[0] += f" in {counted(len(np.unique(splits.rows.groups)), 'group')}"
-    if len(labels) > 2:
-        facts.append(counted(len(labels), "ordered " * bool(scoring and scoring.order) + "class"))
+    if scoring and scoring.order:
+        facts.append("ordered classes")
     if scoring and scoring.positive is not None:
         facts.append(f"positive class '{shortened(labels[scoring.positive], 30)}'")
     if splits.rows.weights is not None:
@@ -144,10 +159,11 @@ def out_of_bag(board: Leaderboard) -> str | None:
 
 
 def looks(board: Leaderboard) -> str | None:
-    count = board.comparison.held_out_looks
-    if not count:
+    """Only where the held-out rows have scored more models than the reader sees."""
+    count = board.comparison.held_out_looks or 0
+    if count <= len(board.models):
         return None
-    return f"Held-out looks: {counted(count, 'configuration')}."
+    return f"The held-out rows have scored {count:,} models so far; the more, the less they prove."
 
 
 def history_text(history: Mapping[str, int]) -> str:

@@ -37,6 +37,7 @@ _LINE = 12.0  # of text
 _OVERHANG = 22.0  # the room at each end of an x axis for half of a tick's label
 _BELOW_AXES = 30.0  # for the ticks and the margin, without the label
 _WIDEST_NAME = 130.0
+_TALLEST = 700  # of the rows of a chart that fills a printed page
 
 _DRAWING = "axes|figure|font|grid|lines|markers|patch|path|savefig|svg|text|[xy](axis|tick)"
 _STYLE: dict[Any, Any] = {
@@ -264,10 +265,15 @@ def rows_chart(
 ) -> tuple[Chart, Axes]:
     """A chart with a row for each name: row i is at y = i, and the first is on top."""
     labels = [wrapped(name, _WIDEST_NAME) for name in names]
-    indent = MARGIN + 10 + min(max(map(text_width, names)), _WIDEST_NAME)
-    step = max(26 if len(names) < 9 else 18, _LINE * max(map(len, labels)) + 6)
-    below = _BELOW_AXES + _LINE * len(wrapped(x_label, WIDTH - indent))
-    chart = Chart(title, subtitle, 6 + step * len(names) + below, keys)
+    widest, step = max(map(text_width, names)), 26 if len(names) < 9 else 18
+    step = max(step, int(_LINE * max(map(len, labels)) + 6))
+    if step * len(names) > _TALLEST:  # wider instead, or paper would cut it from its axis
+        labels, step = [[visible(name)] for name in names], max(12, _TALLEST // len(names))
+    else:
+        widest = min(widest, _WIDEST_NAME)
+    indent, width = MARGIN + 10 + widest, WIDTH + max(0, widest - _WIDEST_NAME)
+    below = _BELOW_AXES + _LINE * len(wrapped(x_label, width - indent))
+    chart = Chart(title, subtitle, 6 + step * len(names) + below, keys, width)
     axes = chart.panel(x_label)
     chart.put(axes, indent=indent)
     axes.set_ylim(len(names) - 0.5, -0.5)

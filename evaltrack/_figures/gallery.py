@@ -6,7 +6,7 @@ import pandas as pd
 
 from evaltrack._comparison.assessment import Assessment
 from evaltrack._display.colours import BASELINE, INK, NEUTRAL
-from evaltrack._display.leaderboard import Leaderboard
+from evaltrack._display.leaderboard import BASELINES, Leaderboard
 from evaltrack._display.text import shortened
 from evaltrack._display.wording import scored_rows
 from evaltrack._figures.chart import Chart, Key, styled
@@ -84,7 +84,8 @@ def _recorded(title: str, assessment: Assessment) -> str:
 def _baseline_curves(model: Assessment, baseline: Assessment | None) -> list[Curve]:
     if baseline is None or baseline is model or baseline.record.curve is None:
         return []
-    key = Key(f"baseline {shortened(baseline.record.name, 24)}", BASELINE)
+    name = baseline.record.name
+    key = Key(f"baseline: {BASELINES[name].name if name in BASELINES else name}", BASELINE)
     return [Curve(key, baseline.record.curve)] if _same_measure(model, baseline) else []
 
 

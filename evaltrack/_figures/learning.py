@@ -50,7 +50,7 @@ def learning_chart(title: str, curves: Sequence[Curve], metric: Metric) -> Chart
     further = [step.times * lines[0, -1] for curve, lines in summaries for step in curve.ahead]
     sizes = np.unique(np.concatenate([further, *(lines[0] for _, lines in summaries)]))
     geometric = len(sizes) > 2 and sizes[-1] > 8 * sizes[0] and np.median(sizes) < 0.4 * sizes[-1]
-    x_label = "training rows" + " (log scale)" * bool(geometric)
+    x_label = "rows in each fit" + " (log scale)" * bool(geometric)
     chart, axes = xy_chart(title, subtitle, x_label, measure(metric), keys)
     if geometric:
         use_log_x(axes)

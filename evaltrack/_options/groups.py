@@ -49,6 +49,19 @@ def output_file(help: str, *endings: str) -> Any:
 
 
 @dataclass(frozen=True, kw_only=True)
+class ReportOptions:
+    report: str | None = output_file("Also write the HTML report here", ".html", ".htm")
+    export: str | None = option(
+        OUTPUT,
+        "FOLDER",
+        "Write the report's figures (PDF, PNG), tables (CSV, LaTeX), methods and references "
+        "(BibTeX) here, for a paper.",
+        names_file=True,
+        endings=(),
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
 class StoreOptions:
     tracking_uri: str | None = option(
         TRACKING, "URI", "The MLflow store (default: MLFLOW_TRACKING_URI, else ./mlflow.db)."

@@ -11,7 +11,10 @@ from evaltrack._user_code import absolute_spec, is_function_spec
 
 IN_MEMORY = "(given in Python)"
 # They change neither the result nor its meaning, and an address may hold a secret.
-_INCIDENTAL = ("tracking_uri", "experiment", "jobs", "dask", "resume", "reuse", "report", "no_log")
+_INCIDENTAL = (
+    *("tracking_uri", "experiment", "jobs", "dask", "resume", "reuse", "report", "export"),
+    "no_log",
+)
 
 
 def recorded_options(options: Any) -> dict[str, Any]:

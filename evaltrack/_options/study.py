@@ -12,11 +12,11 @@ from evaltrack._options.groups import (
     MODELS,
     SPLITS,
     WORK,
+    ReportOptions,
     ScoringOptions,
     TrackerOptions,
     VerdictOptions,
     WorkOptions,
-    output_file,
     tag_pairs,
 )
 from evaltrack._options.reading import DataOptions
@@ -62,7 +62,13 @@ class SplitOptions:
 
 @dataclass(frozen=True, kw_only=True)
 class RunOptions(
-    WorkOptions, TrackerOptions, VerdictOptions, ScoringOptions, SplitOptions, DataOptions
+    ReportOptions,
+    WorkOptions,
+    TrackerOptions,
+    VerdictOptions,
+    ScoringOptions,
+    SplitOptions,
+    DataOptions,
 ):
     model: tuple[str, ...] = option(
         MODELS,
@@ -126,7 +132,6 @@ class RunOptions(
         "refit",
     )
     tag: tuple[tuple[str, str], ...] = tag_pairs("Tag the runs.")
-    report: str | None = output_file("Also write the HTML report here", ".html", ".htm")
     resume: bool = switch(WORK, "Continue the same study's unfinished runs.")
     reuse: bool = switch(
         WORK, "Take finished models from the tracker where nothing that they depend on has changed."

@@ -31,7 +31,23 @@ def check_outputs(options: Any, *inputs: Any) -> None:
         if each.endings is not None and (path := getattr(options, name)) is not None:
             if store and Path(os.path.realpath(path)).is_relative_to(store.parent / ARTIFACTS):
                 raise InputError(f"{flag(name)} would write into the store. Choose another folder.")
-            check_output(flag(name), Path(path), each.endings, *read, *inputs)
+            if each.metavar == "FOLDER":
+                check_folder(flag(name), Path(path), *read, *inputs)
+            else:
+                check_output(flag(name), Path(path), each.endings, *read, *inputs)
+
+
+def check_folder(option: str, folder: Path, *inputs: Any) -> None:
+    """Refuse a folder that cannot be made or written in, or that is read as data."""
+    existing = next(each for each in (folder, *folder.absolute().parents) if os.path.lexists(each))
+    if not existing.is_dir():
+        raise InputError(f"{option} must name a folder, and {existing} is a file.")
+    if not os.access(existing, os.W_OK):
+        raise InputError(f"{option} cannot be written: {existing} is no folder to write in.")
+    for source in (Path(each) for each in inputs if isinstance(each, str | os.PathLike)):
+        # Each of its folders is a class.
+        if os.path.isdir(source) and folder.resolve().is_relative_to(source.resolve()):  # noqa: PTH112
+            raise InputError(f"{option} would write into {source}, which is an input.")
 
 
 def share_files(

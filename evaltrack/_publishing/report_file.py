@@ -105,9 +105,13 @@ def own_features(record: Record) -> OwnCopy:
         return OwnCopy(lacking="the data has changed since the study")
     if (places := _places(rows, dataset)) is None:
         return OwnCopy(lacking="the compared rows cannot be matched with the data")
-    texts = (*documents, *(name for name, kind in dataset.kinds.items() if kind == "text"))
+    texts, lacking = tuple(documents), None
+    if "predictions" not in record.options:  # whose other columns are the systems' answers
+        texts += tuple(name for name, kind in dataset.kinds.items() if kind == "text")
+    elif not texts:
+        lacking = "the table has only answers, and no column that --drop sets aside"
     table = pd.concat([dataset.table, pd.DataFrame(documents, dataset.table.index)], axis=1)
-    return OwnCopy(table.iloc[places].set_axis(rows.file_rows), texts)
+    return OwnCopy(table.iloc[places].set_axis(rows.file_rows), texts, lacking)
 
 
 def _dropped(source: str, reading: DataOptions, dataset: Dataset) -> dict[str, np.ndarray]:

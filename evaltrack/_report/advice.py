@@ -4,12 +4,12 @@ import math
 import shlex
 from typing import Literal
 
-from evaltrack._comparison.assessment import Part
 from evaltrack._comparison.comparison import Entry
 from evaltrack._display import numbers, pair_wording, wording
 from evaltrack._display.cheapest import Saving, cheapest
 from evaltrack._display.leaderboard import Leaderboard
 from evaltrack._display.numbers import duration
+from evaltrack._display.quote import Quote, awaits_finalizing
 from evaltrack._display.text import visible
 from evaltrack._record.record import TIMED_ROWS
 from evaltrack._words import listed
@@ -19,7 +19,7 @@ _MOST_NAMED = 5
 
 
 def headline(board: Leaderboard) -> tuple[str, Tone]:
-    """Which model to use, in one sentence."""
+    """Which model to use, and how sure that is."""
     best, against = board.best, board.against_baseline
     if best is None:
         return _no_winner(board)
@@ -32,8 +32,7 @@ def headline(board: Leaderboard) -> tuple[str, Tone]:
         tone: Tone = "open" if any(m.outcome == "worse" for m in board.rivals) else "clear"
         if against and against.outcome != "better":
             tone = "bad"
-        what, figure, _ = _figure(board, chosen)
-        return f"{board.name(chosen)} was finalized. Report its {what}: {figure}.", tone
+        return f"{board.name(chosen)} was finalized.", tone
     name, leads = board.name(best), "ranks best" if board.comparison.datasets else "scores best"
 
     def others(*outcomes: str) -> str:
@@ -45,7 +44,7 @@ def headline(board: Leaderboard) -> tuple[str, Tone]:
         verb = {"undecided": "does not clearly beat", "better": "barely beats"}
         subject = f"The best model, {name}," if len(board.models) > 1 else name
         beats = verb.get(against.outcome, "does not beat")
-        return f"{subject} {beats} the baseline {board.name(against.other)}.", "bad"
+        return f"{subject} {beats} {board.doing(against.other)}.", "bad"
 
     if board.has_field and len(board.contenders) > 1:
         return _could_be_best(board, best, leads)
@@ -67,16 +66,17 @@ def headline(board: Leaderboard) -> tuple[str, Tone]:
 def _could_be_best(board: Leaderboard, best: Entry, leads: str) -> tuple[str, Tone]:
     name, saving = board.name(best), cheapest(board)
     names = listed([board.name(model) for model in board.contenders], _MOST_NAMED)
-    advice = f"use {name}, which {leads}"
+    advice = f"Use {name}, which {leads}"
     if saving and saving.model is best:
         advice += f" and {saving.phrase} than {board.name(saving.than)}"
     elif saving:
         advice += f", or {board.name(saving.model)}, which {saving.phrase}"
     close = [match for match in board.rivals if match.other in board.contenders]
     are_alike = bool(close) and all(match.outcome == "equivalent" for match in close)
-    count = len(board.contenders)
-    sentence = f"{count} models could be best ({names}), and {_ruled_out(board)}: {advice}."
-    return sentence, "clear" if are_alike else "open"
+    field = f"{len(board.contenders)} models could be best ({names}), and {_ruled_out(board)}"
+    if are_alike:
+        return f"{advice}. The choice hardly matters: {field}.", "clear"
+    return f"{advice}. There is no sure winner: {field}.", "open"
 
 
 def _ruled_out(board: Leaderboard) -> str:
@@ -114,15 +114,9 @@ def _worth_saving(board: Leaderboard) -> Saving | None:
     return None if board.finalized or (against and against.outcome != "better") else cheapest(board)
 
 
-def _awaits_finalizing(board: Leaderboard, model: Entry) -> bool:
-    """Once a model is chosen, finalizing another would spend the held-out set."""
-    is_sealed = model.assessment is not None and model.assessment.record.sealed
-    return is_sealed and board.comparison.finalized is None
-
-
 def _no_winner(board: Leaderboard) -> tuple[str, Tone]:
     for model in board.comparison.models:
-        if _awaits_finalizing(board, model) and not board.estimate(model, "cv"):
+        if awaits_finalizing(board, model) and not board.estimate(model, "cv"):
             return (
                 f"{board.name(model)} is sealed and has no folds: finalize it for a score.",
                 "open",
@@ -138,25 +132,37 @@ def _no_winner(board: Leaderboard) -> tuple[str, Tone]:
     if board.baseline is None:
         return "Only baselines were run, and none has a score on this metric.", "open"
     score = board.digits.estimate(board.estimate(board.baseline))
-    name = board.name(board.baseline)
-    return f"Only baselines were run. The one to beat is {name}, at {score}.", "open"
+    doing = board.doing(board.baseline)
+    return f"Only baselines were run. The one to beat is {doing}, at {score}.", "open"
 
 
 def conclusions(board: Leaderboard) -> list[str]:
-    """What follows the headline: the baseline, the figure to report, and what it rests on."""
-    if board.best is None:
+    """What follows the headline: the number to quote, the baseline, and what they rest on."""
+    if board.chosen is None:
         return []
-    against = board.against_baseline
-    is_useless = against is not None and against.outcome == "worse"
+    quote = Quote.of(board)
     sentences = [
+        _number_to_quote(board, board.chosen, quote),
         _ranked_higher(board),
-        _baseline(board),
-        None if is_useless or board.finalized else _figure_to_report(board, board.best),
+        _baseline(board, quote),
+        pair_wording.held_out_against_folds(board),
         _cheaper(board),
         _friedman(board),
         board.comparison.splits and wording.history_text(board.comparison.splits.rows.history),
     ]
     return [sentence for sentence in sentences if sentence]
+
+
+def _number_to_quote(board: Leaderboard, model: Entry, quote: Quote | None) -> str | None:
+    if awaits_finalizing(board, model):
+        return "The held-out set is sealed: finalize the model to get the number to quote."
+    if quote is None:
+        return None
+    sentence = f"To quote: {board.name(model)} {quote.predicate}."
+    if quote.is_optimistic and not board.finalized:
+        noun = quote.splits.rows.noun
+        sentence += f" That is optimistic, since the same {noun}s chose the winner."
+    return sentence
 
 
 def _ranked_higher(board: Leaderboard) -> str | None:
@@ -168,75 +174,26 @@ def _ranked_higher(board: Leaderboard) -> str | None:
     return f"It was not the best by {part} score: {ahead} had ranked higher."
 
 
-def _baseline(board: Leaderboard) -> str | None:
+def _baseline(board: Leaderboard, quote: Quote | None) -> str | None:
     match, strongest = board.against_baseline, board.baseline
     if strongest is None:
         return None
     if match is None:
-        return f"It was not tested against the strongest baseline, {board.name(strongest)}."
-    evidence = match.pair.findings.decisive
-    assert evidence is not None
-    gain = board.metric.sign * match.difference(evidence)[0]
-    gap, on = board.digits(abs(gain)), pair_wording.on_rows(board, evidence)
-    p = f"Holm {numbers.p_equals(match.pair.p_holm, board.comparison.alpha)}"
-    which = "the strongest baseline" if match.other is strongest else "the baseline"
-    baseline = f"{which}, {board.name(match.other)}"
-    # The headline may have named several.
-    it = board.name(match.one) if board.has_field and len(board.contenders) > 1 else "It"
+        return f"It was not tested against {board.doing(strongest)}."
+    baseline = board.doing(match.other)
+    theirs = quote and board.estimate(match.other, "cv" if quote.part == "cv" else "held_out")
+    if quote and theirs and theirs.defined:
+        baseline += f" ({quote.beside(theirs.value)})"
+    it = "It" if quote else board.name(match.one)  # the headline may have named several
     if match.outcome == "better":
-        small = ", too little to matter" if match.pair.negligible else ""
-        held_out = match.pair.findings.held_out
-        also = ""
-        # The pair's held-out lead is the refit's, which is not the ensemble that is reported.
-        if held_out and held_out.on is not evidence.on and not _is_ensemble(match.one):
-            lead = board.metric.sign * match.difference(held_out)[0]
-            also = f" Its held-out lead is {board.digits(lead)}."
-        return f"{it} beats {baseline}, by {gap} {on} ({p}){small}.{also}"
+        if match.pair.negligible:
+            return f"{it} beats {baseline} by too little to matter."
+        return f"{it} clearly beats {baseline}."
     if match.outcome == "worse":
-        return f"It is worse than {baseline}, by {gap} {on} ({p}). Do not use it."
+        return f"{it} is worse than {baseline}. Do not use it."
     if match.outcome == "equivalent":
-        return f"It is practically the same as {baseline}, {on}. Do not rely on it."
-    place = f"{gap} {'ahead of' if gain > 0 else 'behind'}" if gain else "level with"
-    return f"It is {place} {baseline}, {on}, which may be luck ({p}). Do not rely on it yet."
-
-
-def _is_ensemble(model: Entry) -> bool:
-    record = model.assessment.record if model.assessment else None
-    return bool(record and record.options.get("final") == "ensemble" and record.held_out_ensemble)
-
-
-def _figure(board: Leaderboard, model: Entry) -> tuple[str, str, Part]:
-    """The model's score to report: its name, its value with the interval, and its part."""
-    assert model.assessment is not None
-    record, title = model.assessment.record, visible(board.metric.title)
-    part: Part = "held_out_ensemble" if _is_ensemble(model) else "held_out"
-    estimate = board.estimate(model, part)
-    if estimate is None or not estimate.defined:
-        part, estimate = board.ranked_on, board.estimate(model)
-    assert estimate is not None
-    figure = board.digits(estimate.value)
-    if interval := board.digits.interval(estimate.low, estimate.high):
-        figure += f" (95% interval {interval})"
-    if record.splits.rows.are_items:
-        return f"mean {title}", figure, part
-    if not wording.has_training(record.splits):
-        return f"{title} on the scored rows", figure, part
-    if part == "held_out_ensemble":
-        return f"held-out {title}, as the fold ensemble", figure, part
-    return f"{wording.part_title(part, record.splits)} {title}", figure, part
-
-
-def _figure_to_report(board: Leaderboard, best: Entry) -> str | None:
-    if best.assessment is None:
-        return None
-    if _awaits_finalizing(board, best):
-        return "The held-out set is sealed: finalize the model to get the figure to report."
-    what, figure, part = _figure(board, best)
-    sentence = f"Report its {what}: {figure}."
-    if board.ranked_on in (part, "held_out") and len(board.models) > 1:
-        noun = best.assessment.record.splits.rows.noun
-        sentence += f" That is optimistic, since the same {noun}s chose the winner."
-    return sentence
+        return f"{it} is practically the same as {baseline}. Do not rely on it."
+    return f"Its difference from {baseline} may be luck. Do not rely on it yet."
 
 
 def _friedman(board: Leaderboard) -> str | None:
@@ -253,7 +210,7 @@ def next_commands(board: Leaderboard) -> list[tuple[str, str]]:
     """What can be done with the winner: a label and a command for each."""
     provenance, commands = board.comparison.provenance, []
     best = board.chosen or next(iter(board.comparison.models), None)
-    if best and best.run_id and best.assessment and _awaits_finalizing(board, best):
+    if best and best.run_id and best.assessment and awaits_finalizing(board, best):
         commands.append(("Finalize", f"evaltrack finalize {best.run_id[:8]}{_own_metric(best)}"))
     if best and best.run_id and best.name in board.comparison.saved_models:
         run = best.run_id[:8]

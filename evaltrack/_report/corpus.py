@@ -43,8 +43,8 @@ class CorpusReport(TableReport):
     def document(self) -> dict[str, Any]:
         return super().document() | {"row_history": self.coder.record.splits.rows.history}
 
-    def methods(self) -> list[Iterable[str]]:
-        return [self._study(self.source), *super().methods()]
+    def paragraphs(self) -> list[Iterable[str]]:
+        return [self._study(self.source), *super().paragraphs()]
 
     def _history(self) -> str:
         counts = self.coder.record.splits.rows.history

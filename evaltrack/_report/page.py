@@ -5,13 +5,12 @@ from typing import Any
 
 import jinja2
 
-from evaltrack._comparison.assessment import PARTS
 from evaltrack._display import pair_wording, tables, wording
 from evaltrack._display.blocks import Block, Code, Paragraph, aside
 from evaltrack._display.excerpts import OwnCopy
-from evaltrack._display.text import pieces, visible
+from evaltrack._display.text import capitalised, pieces, visible
 from evaltrack._report import advice
-from evaltrack._report.methods.section import methods_paragraph
+from evaltrack._report.methods.section import methods_of
 from evaltrack._report.report import Report
 
 _MOST_IN_NOTEBOOK = 20
@@ -63,11 +62,10 @@ def report_html(report: Report, own: OwnCopy | None = None) -> str:
         "report.html",
         title=report.comparison.title,
         heading=report.comparison.title,
-        setting=wording.setting(report.board),
+        setting=capitalised(wording.purpose(report.board)),
         report=report,
-        parts=PARTS,
         notices=report.notices,
         blocks=[block for each in report.analyses for block in each.section(own)],
-        methods=methods_paragraph(report),
+        methods=methods_of(report).text,
         ending=ending,
     )

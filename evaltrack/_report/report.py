@@ -25,12 +25,13 @@ from evaltrack._analyses.standings import Standings
 from evaltrack._comparison.comparison import Comparison
 from evaltrack._comparison.document import model_document
 from evaltrack._display import tables
+from evaltrack._display.latex import as_latex
 from evaltrack._display.leaderboard import Leaderboard
 from evaltrack._display.text import markdown
 from evaltrack._report import advice
 from evaltrack._report.strict import strict
 from evaltrack._spreadsheet import csv_bytes
-from evaltrack._warnings import Notice
+from evaltrack._warnings import Notice, by_weight
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -73,7 +74,8 @@ class Report:
 
     @cached_property
     def notices(self) -> list[Notice]:
-        return [*(n for each in self.analyses for n in each.notices()), *self.comparison.notices]
+        own = (notice for each in self.analyses for notice in each.notices())
+        return by_weight([*own, *self.comparison.notices])
 
     def conclusions(self) -> list[str]:
         """The sentences that follow the headline."""
@@ -119,13 +121,12 @@ class Report:
 
     def files(self) -> dict[str, bytes]:
         """The tables and figures that its run keeps, by their paths among the artifacts."""
-        board, comparison = self.board, self.comparison
-        table = tables.without_empty_columns(tables.leaderboard(board, comparison.entries))
-        caption = f"{comparison.title}. {tables.leaderboard_caption(board)}."
+        table = tables.whole_leaderboard(self.board)
+        text = f"{tables.as_markdown(table)}\n\n{markdown(table.caption)}\n"
         files = {
-            "leaderboard.csv": csv_bytes(tables.leaderboard_frame(comparison)),
-            "leaderboard.md": f"{tables.as_markdown(table)}\n\n{markdown(caption)}\n".encode(),
-            "leaderboard.tex": tables.as_latex(table, caption).encode(),
+            "leaderboard.csv": csv_bytes(tables.leaderboard_frame(self.comparison)),
+            "leaderboard.md": text.encode(),
+            "leaderboard.tex": as_latex(table).encode(),
         }
         for each in self.analyses:
             files |= {name: csv_bytes(own) for name, own in each.files().items()}

@@ -8,10 +8,11 @@ from evaltrack._analyses.corpus import for_terminal
 from evaltrack._display.blocks import Code, aside
 from evaltrack._messages import note
 from evaltrack._output import write_output
-from evaltrack._report.methods.references import with_references
+from evaltrack._report.methods.references import Methods
 from evaltrack._report.page import render
 from evaltrack._report.strict import strict
 from evaltrack._version import __version__
+from evaltrack._warnings import by_weight
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -31,7 +32,7 @@ class TableReport:
             analyses,
             command,
         )
-        self.notices = list(dict.fromkeys(n for each in analyses for n in each.notices()))
+        self.notices = by_weight(dict.fromkeys(n for each in analyses for n in each.notices()))
 
     def document(self) -> dict[str, Any]:
         keys = {key: value for each in self.analyses for key, value in each.document().items()}
@@ -49,11 +50,15 @@ class TableReport:
     def figures(self) -> "dict[str, Figure]":
         return {name: own for each in self.analyses for name, own in each.figures().items()}
 
-    def methods(self) -> list[Iterable[str]]:
+    def paragraphs(self) -> list[Iterable[str]]:
+        """Those of the methods section."""
         return [each.methods() for each in self.analyses]
 
-    def html(self) -> str:
+    def methods(self) -> Methods:
         software = [f"The analysis was made with evaltrack {__version__}."]
+        return Methods([*self.paragraphs(), software])
+
+    def html(self) -> str:
         return render(
             "report.html",
             title=self.heading,
@@ -63,7 +68,7 @@ class TableReport:
             conclusions=self.conclusions(),
             notices=self.notices,
             blocks=[block for each in self.analyses for block in each.section(None)],
-            methods=with_references([*self.methods(), software]),
+            methods=self.methods().text,
             ending=[aside(self.made_by), Code(self.command)],
         )
 

@@ -11,7 +11,8 @@ from rich.text import Text
 from evaltrack._comparison.comparison import GateVerdict
 from evaltrack._display import pair_wording, tables, wording
 from evaltrack._display.leaderboard import Leaderboard
-from evaltrack._display.text import short_names, shortened, visible
+from evaltrack._display.quote import Quote
+from evaltrack._display.text import capitalised, short_names, shortened, visible
 from evaltrack._report import advice
 from evaltrack._report.report import Report
 from evaltrack._words import counted, listed
@@ -19,6 +20,7 @@ from evaltrack._words import counted, listed
 _MOST_MODELS = 8
 _MOST_LISTED = 3
 _WIDEST = 100
+_MARK = "*"
 _TONES = {"clear": "bold green", "open": "bold yellow", "bad": "bold red"}
 _IN_ASCII = str.maketrans({"−": "-", "±": "+/-", "…": "~", "²": "2", "χ": "chi", "×": "x"})
 
@@ -42,8 +44,8 @@ def print_summary(report: Report, console: Console) -> None:
                 yield line
 
     blocks = [
-        [*wrapped(_title(board)), *_leaderboard(board, width)],
-        list(wrapped(_verdict(report))),
+        [*wrapped(_title(board)), *wrapped(_verdict(report))],
+        [*wrapped(_caption(board)), *_leaderboard(board, width)],
         list(wrapped(_statistics(board, width))),
         [*wrapped(_cautions(report)), *_where_next(report)],
         list(_gate(report.comparison.gate)),
@@ -63,29 +65,36 @@ def _gate(gate: GateVerdict | None) -> Iterator[Text]:
 
 def _title(board: Leaderboard) -> Iterator[Text]:
     title = shortened(board.comparison.title, 60)
-    caption = tables.leaderboard_caption(board)
-    yield Text.assemble((title, "bold"), f": {wording.setting(board)}. {caption}:")
+    yield Text.assemble((title, "bold"), f": {wording.purpose(board)}.")
+
+
+def _caption(board: Leaderboard) -> Iterator[Text]:
+    mark = f" {_MARK} is the number to quote." * bool(Quote.of(board))
+    yield Text(f"{capitalised(wording.setting(board))}. {tables.leaderboard_caption(board)}.{mark}")
 
 
 def _leaderboard(board: Leaderboard, width: int) -> Iterator[Text]:
     shown = tables.shortlist(board, _MOST_MODELS)
     table = tables.leaderboard(board, shown)
     lines = [table.header, *table.lines]
-    if _widths(lines)[0] > _room_for_names(lines, width) and len(table.header) > 3:
+    row, column = table.marked or (None, None)
+    if _widths(lines)[0] + len(_MARK) > _room_for_names(lines, width) and len(table.header) > 3:
         for line in table.lines:  # whole names matter more than the second column's intervals
             line[2] = line[2].partition(" (")[0]
+    if row is not None and column is not None:
+        table.lines[row][column] += _MARK
     widths = _widths(lines)
-    names = short_names([line[0] for line in lines], _room_for_names(lines, width))
+    names = short_names([line[0] for line in lines], max(16, _room_for_names(lines, width)))
     widths[0] = max(map(cell_len, names))
-    styles = ["underline"]
-    styles += [
-        "bold" if c is board.chosen else "red" if c.failure else "dim" if c.baseline else ""
-        for c in shown
-    ]
-    for name, line, style in zip(names, lines, styles, strict=True):
-        cells = zip([name, *line[1:]], widths, strict=True)
-        padded = (cell + " " * (size - cell_len(cell)) for cell, size in cells)
-        yield Text("  ".join(padded).rstrip(), style)
+    styles = ["underline", *("red" if c.failure else "dim" if c.baseline else "" for c in shown)]
+    for number, (name, line, style) in enumerate(zip(names, lines, styles, strict=True), -1):
+        cells = [
+            Text(cell + " " * (size - cell_len(cell)), "bold" * ((number, n) == (row, column)))
+            for n, (cell, size) in enumerate(zip([name, *line[1:]], widths, strict=True))
+        ]
+        text = Text("  ", style).join(cells)
+        text.rstrip()
+        yield text
     if hidden := len(board.comparison.entries) - len(shown):
         yield Text(f"… and {counted(hidden, 'more model')}, in the report and in --json", "dim")
 
@@ -95,7 +104,7 @@ def _widths(lines: list[list[str]]) -> list[int]:
 
 
 def _room_for_names(lines: list[list[str]], width: int) -> int:
-    return max(16, width - sum(size + 2 for size in _widths(lines)[1:]))
+    return width - sum(size + 2 for size in _widths(lines)[1:])
 
 
 def _verdict(report: Report) -> Iterator[Text]:

@@ -38,15 +38,16 @@ def field(*times):
         ([(9, 0.01), (2, 0.01), (0.3, 0.01)], "scores best, or c, which fits 30 times faster."),
         ([(1, 5), (1, 5), (1, 0.1)], "scores best, or c, which predicts 50 times faster."),
         ([(0.3, 0.01), (0.4, 0.01), (9, 0.01)], "scores best and fits 30 times faster than c."),
-        ([(9, 0.01), (0.1, 5), (8, 0.01)], "use a, which scores best."),  # but slow to ask
-        ([(0.05, 0.01), (0.001, 0.01), (0.05, 0.01)], "use a, which scores best."),  # unnoticed
-        ([(None, None)] * 3, "use a, which scores best."),
+        ([(9, 0.01), (0.1, 5), (8, 0.01)], "Use a, which scores best."),  # but slow to ask
+        ([(0.05, 0.01), (0.001, 0.01), (0.05, 0.01)], "Use a, which scores best."),  # unnoticed
+        ([(None, None)] * 3, "Use a, which scores best."),
     ],
 )
-def test_the_headline_leads_with_the_set_and_names_a_far_cheaper_model(times, ending):
+def test_the_headline_gives_the_set_and_names_a_far_cheaper_model(times, ending):
     headline = advice.headline(Leaderboard(field(*times)))[0]
-    assert headline.startswith("3 models could be best (a, b and c), and 1 is ruled out: ")
-    assert headline.endswith(ending)
+    choice, _, sureness = headline.partition(" The choice hardly matters: ")
+    assert sureness == "3 models could be best (a, b and c), and 1 is ruled out."
+    assert choice.endswith(ending)
 
 
 @pytest.mark.draws

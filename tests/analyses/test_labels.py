@@ -1,20 +1,27 @@
 """The doubt in labels and the forecast from a curve, as plain functions."""
 
 import dataclasses
+import re
 
 import numpy as np
 import pandas as pd
 import pytest
+from report_cases import Study, coded_study
 from scipy import special
 from sklearn.metrics import average_precision_score
 
+from evaltrack._analyses.forecast import MoreData
+from evaltrack._analyses.labels import LabelsToCheck
 from evaltrack._comparison.doubts import find_doubts
 from evaltrack._data.rows import Rows
+from evaltrack._display.blocks import Table
+from evaltrack._display.leaderboard import Leaderboard
 from evaltrack._metrics.curves import forecast
 from evaltrack._metrics.estimate import Estimate
 from evaltrack._metrics.metric import Metric
 from evaltrack._metrics.predictions import Predictions
 from evaltrack._metrics.table import built_in_metrics
+from evaltrack._publishing.report_file import own_features
 from evaltrack._splits.make import DESIGNS
 from evaltrack._splits.structure import Fold
 from evaltrack._splits.table import Splits
@@ -83,6 +90,30 @@ def test_the_doubtful_labels_number_about_as_many_as_were_swapped(share):
     assert found.doubtful == pytest.approx(swapped[splits.training].sum(), rel=0.15, abs=3)
     assert (len(sampled.doubt), sampled.rows) == (600, found.rows)
     assert sampled.doubtful == pytest.approx(found.doubtful, rel=0.25, abs=4)
+
+
+def test_the_users_copy_shows_the_doubtful_labels_beside_their_texts(tmp_path):
+    comparison, data = coded_study(tmp_path)
+    own = own_features(comparison.records[0])
+    (table,) = (b for b in LabelsToCheck(Leaderboard(comparison)).section(own) if type(b) is Table)
+    assert table.header == ["row", "id", "its label", "the models suggest", "doubt", "text"]
+    assert len(table.lines) == 10
+    for row, key, label, suggested, _, text in table.lines:
+        assert data.loc[int(row)].tolist() == [key, text, label] and suggested != label
+
+
+@pytest.mark.draws
+def test_the_forecast_is_answered_and_stands_at_the_same_rows_in_figure_and_table():
+    study = Study()
+    curve = study.curve(1).replace({"size": {321: 320}})
+    analysis = MoreData(Leaderboard(study.compare({"svm": 1}, curve=curve)))
+    _, answer, *blocks = analysis.section(None)
+    assert re.match(r"(Yes|Perhaps|Probably not)\. For svm, .*\(1,200 more\)", answer.text)
+    (table,) = (block for block in blocks if type(block) is Table)
+    sizes = [int(re.search(r"\(([\d,]+)", cell)[1].replace(",", "")) for cell in table.header[1:]]
+    lines = analysis.figures()["learning-curve-1-svm"].axes[0].lines
+    (drawn,) = (line.get_xdata() for line in lines if line.get_linestyle() == "-.")
+    assert sizes == np.round(drawn).tolist()
 
 
 def test_regression_ranks_by_the_residual_of_the_better_model():

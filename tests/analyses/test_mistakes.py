@@ -1,6 +1,7 @@
 """The user's own report lists the wrong rows, from the very data that was studied."""
 
 import dataclasses
+import re
 
 import numpy as np
 import pandas as pd
@@ -53,6 +54,19 @@ def test_existing_answers_are_shown_with_the_dropped_text(tmp_path):
     page = saved(result._comparison, tmp_path)
     assert "with no answer: 1 of 1" in page and data["text"][5] in page
     assert pd.read_csv(tmp_path / "report-mistakes.csv")["row"].tolist() == [5]
+
+
+def test_excerpts_name_their_columns_and_keep_clear_of_the_answers(tmp_path):
+    table = pd.DataFrame({"title": "A title", "body": "A long body. " * 50, "y": list("ab") * 30})
+    table["llm"] = [f"I would say, after some thought, that it is number {n}" for n in range(60)]
+    table.loc[:40, "llm"] = "a"
+    table.to_csv(file := tmp_path / "answers.csv", index=False)
+    page, options = tmp_path / "r.html", {"target": "y", "drop": ["title", "body"], "no_log": True}
+    evaltrack.compare(predictions=file, report=page, **options)
+    excerpts = re.findall(r"<td>(title: .*?)</td>", page.read_text())
+    assert len(excerpts) >= 5
+    assert all(re.fullmatch(r"title: A title \| body: [ a-zA.]+ …", each) for each in excerpts)
+    assert "held-out" not in page.read_text()
 
 
 def test_for_regression_the_largest_errors_come_first(tmp_path):

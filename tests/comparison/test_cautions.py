@@ -1,11 +1,14 @@
 """Warnings fire where the numbers cannot be trusted, and nowhere else."""
 
+import dataclasses
+
 import numpy as np
 import pandas as pd
 import pytest
 from stats_cases import assessed, compared, guesses, scoring_for, splits_of, targets_of, wrong_on
 from support import codes
 
+from evaltrack._comparison.assessment import Assessment
 from evaltrack._comparison.warnings import overfitting
 from evaltrack._metrics.predictions import Predictions
 
@@ -79,3 +82,19 @@ def regressor(train, test):
 def test_a_wide_gap_is_overfitting_only_where_less_would_help(make, models, flagged):
     notices = overfitting({f"model {n}": make(*model) for n, model in enumerate(models)})
     assert [notice.message[:9] for notice in notices] == ["'model 0'"] * flagged
+
+
+@pytest.mark.parametrize(
+    ("spec", "estimator", "advice"),
+    [
+        ("logistic(C=100)", "LogisticRegression", "as in logistic(C=tune(0.01, 0.1, 1))."),
+        ("tree", "DecisionTreeClassifier", "as in tree(max_depth=tune(2, 4, 8))."),
+        (None, "KNeighborsClassifier", "as in n_neighbors=tune(10, 20, 40)."),
+        ("own.py:build", "Network", "or give it more rows."),
+    ],
+)
+def test_the_advice_against_overfitting_fits_the_model(spec, estimator, advice):
+    record = classifier(0, 0.48).record
+    record = dataclasses.replace(record, spec=spec, params={"model.estimator": estimator})
+    (notice,) = overfitting({"model": Assessment(record)})
+    assert notice.message.endswith(advice)

@@ -16,8 +16,8 @@ from evaltrack._analyses.forecast import forecast_of
 from evaltrack._comparison.assessment import Assessment
 from evaltrack._display.colours import PALETTE
 from evaltrack._display.leaderboard import Leaderboard
+from evaltrack._display.replicates import paired_replicates
 from evaltrack._figures import gallery, thresholds
-from evaltrack._figures.utility import paired_replicates
 from evaltrack._metrics.table import built_in_metrics
 from evaltrack._report.page import report_html
 from evaltrack._report.report import Report

@@ -15,8 +15,8 @@ from evaltrack._comparison.of_records import compare_records
 from evaltrack._display import pair_wording
 from evaltrack._display.excerpts import row_table
 from evaltrack._display.leaderboard import Leaderboard
+from evaltrack._display.replicates import paired_replicates
 from evaltrack._display.wording import commonest_confusions
-from evaltrack._figures.utility import paired_replicates
 from evaltrack._metrics.counts import class_intervals
 from evaltrack._metrics.scored import Scored
 from evaltrack._options.groups import VerdictOptions
@@ -91,7 +91,7 @@ def test_a_finalized_model_leads_with_its_held_out_score():
     comparison = CASES["finalized"]()
     tuned, summary = comparison.entry("tuned"), flat(comparison)
     score = tuned.estimate("held_out", comparison.metric).value
-    assert f"tuned was finalized. Report its held-out error rate: {score:.3f}" in summary
+    assert f"tuned was finalized. To quote: tuned is wrong on {score:.0%} of new rows" in summary
     assert "svm had ranked higher" in summary and f"predict {tuned.run_id[:8]}" in summary
     assert "finalize " not in summary.lower() and "Use svm" not in summary
 

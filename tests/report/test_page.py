@@ -12,6 +12,7 @@ import pytest
 from report_browser import chromium, new_page
 from report_cases import AWKWARD, CASES, Study, coded_study
 
+import evaltrack
 from evaltrack._comparison.datasets import compare_datasets
 from evaltrack._metrics.table import built_in_metrics
 from evaltrack._options.groups import VerdictOptions
@@ -110,7 +111,7 @@ def test_it_works_offline_and_can_be_read_on_a_phone(opened, case):
     assert max(verdicts.evaluate_all(RIGHT_EDGES)) <= 375
     assert smallest_text(page) >= 10
     if case == "awkward":
-        assert f"use {AWKWARD[0]}, which" in page.locator(".et-headline").inner_text()
+        assert f"Use {AWKWARD[0]}, which" in page.locator(".et-headline").inner_text()
     else:
         assert max(page.locator("img").evaluate_all(RIGHT_EDGES)) <= 375
     if case == "everything":
@@ -143,6 +144,27 @@ def test_in_print_figures_can_be_read_and_no_heading_ends_a_page(opened, tmp_pat
     }
 
 
+def test_long_names_leave_shares_on_a_phone_and_tall_figures_on_one_page(browser, tmp_path):
+    rng = np.random.default_rng(0)
+    names = np.array(
+        [f"Government operations, public lands and water management {n}" for n in "ab"]
+    )
+    codes, site = names[rng.integers(2, size=3000)], rng.integers(50, size=3000)
+    table = pd.DataFrame({"llm": np.where(rng.random(3000) < 0.8, codes, names[0])})
+    table["people"] = np.where(rng.random(3000) < 0.5, codes, "")
+    table["site"] = [f"The regional office of district {n}" for n in site]
+    file = tmp_path / "shares.html"
+    evaltrack.estimate(table, target="people", predicted="llm", by="site", report=file)
+    page = new_page(browser, 375)
+    page.goto(file.as_uri())
+    shares = page.locator("td[data-label=share]")
+    assert shares.count() == 102 and max(shares.evaluate_all(RIGHT_EDGES)) <= 375
+    page.emulate_media(media="print")
+    page.set_viewport_size({"width": 688, "height": 1000})
+    heights = [float(svg.get("viewBox").split()[3]) * scale for svg, scale in figures(page)]
+    assert 800 < max(heights) < 1010  # A4 within its margins
+
+
 def test_the_wrong_rows_can_be_read_in_the_users_copy_alone(opened, tmp_path):
     comparison, data = coded_study(tmp_path)
     page = opened(comparison)
@@ -164,14 +186,11 @@ def test_numbers_name_their_rows_and_the_costs_and_lines_are_explained(opened):
     comparison = CASES["everything"]().placed(command="evaltrack run a\nevaltrack finalize b")
     page = opened(comparison)
     best, baseline = comparison.models[0], comparison.baselines[0]
-    cv, held_out = (
-        baseline.estimate(part, comparison.metric).value
-        - best.estimate(part, comparison.metric).value
-        for part in ("cv", "held_out")
-    )
+    ours, theirs = (each.estimate("held_out", comparison.metric).value for each in (best, baseline))
     box = page.locator(".et-verdict").inner_text()
-    leads = re.search(r"by (\S+) on the out-of-fold rows .* held-out lead is (\S+)\.", box).groups()
-    assert list(map(float, leads)) == pytest.approx([cv, held_out], abs=0.01)
+    scores = re.search(r"costs (\S+) on average.*\n.*\(cost per row (\S+)\)", box, re.S).groups()
+    assert list(map(float, scores)) == pytest.approx([ours, theirs], abs=0.001)
+    assert page.locator("td mark").all_inner_texts() == [scores[0]]
     for caption in ("Commonest confusions, on the out-of-fold", "worst first on the out-of-fold"):
         assert page.locator("caption", has_text=caption).count() == 3
     costs = page.locator("table", has_text="The cost of one row").locator("tbody tr")
@@ -205,7 +224,7 @@ def test_over_data_sets_the_best_rank_leads_and_no_bar_joins_a_winner_to_a_loser
     assert [pair.winner for pair in comparison.pairs] == ["a", None, None]
     assert comparison.datasets.critical_difference > 1
     page = opened(comparison)
-    assert "use a, which ranks best" in page.locator(".et-headline").inner_text()
+    assert "Use a, which ranks best" in page.locator(".et-headline").inner_text()
     paths = list(figure(page, "Critical-difference").iterfind(".//{*}path"))
     (bar,) = (path for path in paths if "stroke-width: 3;" in path.get("style", ""))
     _, b, c = (path for path in paths if "stroke-width: 1.2;" in path.get("style", ""))

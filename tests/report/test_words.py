@@ -10,23 +10,30 @@ import sys
 import numpy as np
 import pandas as pd
 import pytest
+from bs4 import BeautifulSoup
 from report_cases import CASES, Study, of_scores, tuning
 from rich.cells import cell_len
 from rich.console import Console
+from scipy import stats
 
+from evaltrack._analyses.pairs import Pairs
 from evaltrack._comparison.assessment import Assessment
 from evaltrack._comparison.comparison import GateVerdict, Judged
 from evaltrack._display import numbers, pair_wording, tables
+from evaltrack._display.blocks import Paragraph
 from evaltrack._display.leaderboard import Leaderboard
 from evaltrack._metrics.estimate import Estimate
 from evaltrack._metrics.table import built_in_metrics
 from evaltrack._progress import Progress
 from evaltrack._report import advice, notes
-from evaltrack._report.methods.section import methods_paragraph
+from evaltrack._report.methods.section import methods_of
+from evaltrack._report.page import report_html
 from evaltrack._report.report import Report
 from evaltrack._report.terminal import print_summary, summary_text
 from evaltrack._tracking.views import runs_url
-from evaltrack._warnings import Notice
+from evaltrack._warnings import Caution, Notice
+
+JARGON = re.compile(r"Holm|out-of-fold|looks|configuration|frequency|ensemble|[Uu]tility|region")
 
 
 @functools.cache
@@ -36,6 +43,12 @@ def case(name):
 
 def flat(comparison):
     return " ".join(summary_text(Report(comparison)).split())
+
+
+def top_of(comparison):
+    """The page's text above its first section."""
+    page = report_html(Report(comparison)).partition("<body")[2].partition("<h2")[0]
+    return BeautifulSoup(page, "html.parser").text
 
 
 @pytest.mark.parametrize(
@@ -48,24 +61,28 @@ def flat(comparison):
                 "positive class 'yes'",
             ],
         ),
-        ("binary", ["beats the strongest baseline, frequency", "expected 0.5", "looks: 3"]),
-        ("binary", ["Rows test on the out-of-fold rows", "Paired t =", "evaltrack predict"]),
-        ("close", ["models could be best (", "ruled out: use", "undecided"]),
-        ("useless", ["beat the baseline frequency", "Do not"]),
-        ("baselines only", ["Only baselines were run. The one to beat is frequency"]),
+        ("binary", ["predicting 'y' (no or yes)", "expected 0.5", "evaltrack predict"]),
+        ("binary", ["clearly beats always giving the commonest answer (wrong on 32.0%)"]),
+        ("binary", ["Rows test: p = 0.0033, allowing for all pairs", "Paired t ="]),
+        ("close", ["Use svm", "no sure winner: 2 models could be best (", "undecided"]),
+        ("close", ["forest scores better on the 100 held-out rows", "5 fits, tested on 400 rows"]),
+        ("regression", ["predicting 'y' (a number)", "typical error (RMSE) of 16.8 on new rows"]),
+        ("predictions", ["wrong on 7.4% of these 500 rows"]),
+        ("useless", ["does not beat always giving the commonest answer", "Do not"]),
+        ("baselines only", ["Only baselines were run. The one to beat is always giving"]),
         ("all failed", ["No model finished", "broken failed: ValueError"]),
         ("sealed", ["is sealed", "evaltrack finalize"]),
-        ("against", ["2 models are ruled out", "not tested against the strongest"]),
-        ("against a baseline", ["2 models are ruled out", "the baseline, chance"]),
+        ("against", ["2 models are ruled out", "not tested against always giving"]),
+        ("against a baseline", ["2 models are ruled out", "beats guessing at random"]),
         ("undefined", ["ROC AUC is undefined: the model gives no scores"]),
         ("holdout", ["McNemar's test on the held-out rows", "about the two fitted models"]),
         ("holdout", ["That is optimistic"]),
-        ("validation", ["on the validation rows"]),
-        ("leave-one-out", ["Report its cross-validated F1", "That is optimistic"]),
+        ("validation", ["200 validation rows", "must also win on the held-out rows"]),
+        ("leave-one-out", ["scores 0.966 in F1", "where 1 is perfect", "That is optimistic"]),
         ("imported", ["svm ranks first, but loses the paired test to bert"]),
         ("identical", ["twin − copy = 0.000", "undecided"]),
         ("everything", ["broken failed"]),
-        ("scores", ["Corrected t-test on the folds", "Paired t ="]),
+        ("scores", ["Corrected t-test: p", "Paired t ="]),
         ("constant scores", ["gives no p"]),
         ("data sets", ["mean rank", "Friedman's test", "Wilcoxon's test"]),
     ],
@@ -81,7 +98,8 @@ def test_every_kind_of_comparison_is_told_within_its_limits(name):
     summary, note = summary_text(Report(comparison)), notes.study_note(Report(comparison))
     assert max(map(cell_len, summary.splitlines())) <= 80
     assert len(note) < 5000
-    for text in (summary, note, methods_paragraph(Report(comparison))):
+    assert not JARGON.search(summary) and not JARGON.search(top_of(comparison))
+    for text in (summary, note, methods_of(Report(comparison)).text):
         assert not re.search(r"\b(nan|None|inf)\b", text)
     for entry in comparison.entries:
         if entry.assessment:
@@ -93,12 +111,53 @@ def test_three_models_fit_one_screen(name):
     assert len(summary_text(Report(case(name))).splitlines()) <= 24
 
 
-def test_the_figure_to_report_is_the_winners_held_out_score():
-    comparison = case("binary")
+def test_the_one_marked_number_is_the_winners_held_out_score():
+    comparison = case("classes")
     record = comparison.models[0].assessment.record
-    actual = record.splits.rows.y_true[record.splits.held_out]
-    error = np.mean(record.held_out.y_pred != actual)
-    assert f"Report its held-out error rate: {error:.3f} (95%" in flat(comparison)
+    wrong = record.held_out.y_pred != record.splits.rows.y_true[record.splits.held_out]
+    low, high = stats.binomtest(wrong.sum(), len(wrong)).proportion_ci(method="wilson")
+    words = f"wrong on {wrong.mean():.1%} of new rows (95% interval {100 * low:.1f} to {high:.1%})"
+    assert words in flat(comparison) and words in top_of(comparison)
+    assert re.findall(r"(\S+) \([^()]*\)\*", flat(comparison)) == [f"{wrong.mean():.3f}"]
+    page = BeautifulSoup(report_html(Report(comparison)), "html.parser")
+    assert [each.text for each in page.select("td mark")] == [f"{wrong.mean():.3f}"]
+
+
+@pytest.mark.parametrize("name", ["sealed", "useless", "baselines only", "scores"])
+def test_no_number_is_marked_where_none_should_be_quoted(name):
+    assert "*" not in flat(case(name)) and "To quote" not in flat(case(name))
+
+
+def test_a_saved_ensemble_is_the_one_that_is_quoted():
+    study = Study()
+    votes = study.predictions(study.splits.held_out, 0.5)
+    record = study.record("svm", 3, held_out_ensemble=votes)
+    comparison = study.compare({}, [dataclasses.replace(record, options={"final": "ensemble"})])
+    error = np.mean(votes.y_pred != study.splits.rows.y_true[study.splits.held_out])
+    assert f"wrong on {error:.1%} of" in flat(comparison)
+    assert re.findall(r"([\d.]+)(?: \([^()]*\))?\*", flat(comparison)) == [f"{error:.3f}"]
+
+
+@pytest.mark.draws
+def test_a_plot_that_belies_the_verdict_is_explained():
+    study = Study()
+    first = study.record("a", 2, curve=None)
+    second = dataclasses.replace(
+        first, name="b", held_out=study.predictions(study.splits.held_out, 0.3)
+    )
+    comparison = study.compare({}, [first, second])
+    assert "a is well ahead of b on the 100 held-out rows" in flat(comparison)
+    blocks = Pairs(Leaderboard(comparison)).section(None)
+    text = [block.text for block in blocks if type(block) is Paragraph]
+    (why,) = (each for each in text if each.startswith("Below, a wins nearly all resamples"))
+    assert "only the 100 held-out rows" in why and "5 fits, tested on 400 rows" in why
+
+
+def test_the_gravest_warnings_come_first():
+    kinds = (Caution.NOT_CONVERGED, Caution.OVERFITTING, Caution.DRIFT, Caution.TARGET_LEAK)
+    comparison = case("binary").warned(*(kind("Words.") for kind in kinds))
+    shown = re.findall(r"Warning \((\S+)\)", flat(comparison))
+    assert shown == ["target-leak", "drift", "overfitting"]
 
 
 def test_a_pair_reads_the_same_whichever_way_round_it_was_tested():
@@ -189,7 +248,7 @@ def test_the_gate_names_the_candidate_even_where_it_ranks_second():
     ],
 )
 def test_the_methods_are_true_to_the_design(name, predicted, unsaid):
-    paragraph = methods_paragraph(Report(case(name)))
+    paragraph = methods_of(Report(case(name))).text
     assert predicted in paragraph and unsaid not in paragraph
 
 

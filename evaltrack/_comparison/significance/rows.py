@@ -1,6 +1,31 @@
 """The rows test of `evaltrack.stats`, for any metric and design.
 
-docs/deciding-test.md states the rule, and docs/calibration.md measures it.
+V is the variance over the rows, and F that over the folds. These cases change them:
+
+- **Folds of unequal size.** Each fold counts the same, in the mean and in V.
+- **A metric that is no mean of losses.** V is n × the variance of the rows' influences on it: the
+  jackknife's, or for AUC and average precision their derivatives within each fold. A pooled metric
+  gives F its pseudo-values.
+- **Groups.** V is the jackknife's over the groups, and n counts them in the degrees of freedom.
+- **Time.** V is the equal-weighted cosine estimate (Lazarus, Lewis, Stock and Watson 2018), on ⌊0.4
+  n^⅔⌋ degrees of freedom.
+- **R repeats.** The variance is (2 − 1/r) · V + F. V is of each row's mean d, and F and k are over
+  all the folds. For your own splitter, r is how often a tested row is tested.
+- **Leave-one-out.** F = V.
+- **A validation split.** F = V. One fit cannot show its own luck, so the final fits must find the
+  same on the held-out rows, and the larger p counts (Berger 1982). Without held-out scores no model
+  beats another, and `gate` refuses. Tests against baselines go by the split alone.
+- **Held-out rows.** F = 0, and the verdict is about the two fitted models. Error rate and accuracy
+  get McNemar's exact test, if the rows are independent and unweighted.
+
+The 0.4 and ⅔ are the published rule for the cosine estimate.
+
+F1 on five positive rows moves in fifths. So with w rows of the rarer of two classes, a metric that
+is no mean of losses has at most w − 1 degrees of freedom. If it counts rows, its standard error is
+at least 1.5/w. Unequal weights count for fewer rows.
+
+To bound the cost, a pooled metric other than RMSE merges the rows into 2,000 random blocks. Your
+own metric merges them into 63, of which it takes balanced half-samples.
 """
 
 import dataclasses
@@ -100,7 +125,7 @@ class RowsTest(DecidingTest):
         )
 
     def limit(self, on: Basis) -> str:
-        return "Verdict for the models when trained on this data (Bayle 2020; Dietterich 1998)."
+        return "This verdict is about the models as trained on this data."
 
     def winner_warning(self, splits: Splits, timed: bool) -> Notice | None:
         if not timed or splits.rows.times is not None:

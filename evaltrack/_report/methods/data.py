@@ -3,8 +3,9 @@
 import string
 from collections.abc import Iterator
 
-from evaltrack._comparison.comparison import Comparison
+from evaltrack._comparison.comparison import Comparison, Entry
 from evaltrack._data.names import OBJECTS
+from evaltrack._display.leaderboard import BASELINES
 from evaltrack._options.values import DURATIONS
 from evaltrack._record.record import Record
 from evaltrack._splits.designs import Logged
@@ -38,7 +39,7 @@ def sentences(comparison: Comparison) -> Iterator[str]:
 
 def _entries(comparison: Comparison) -> str:
     groups = [
-        f"{counted(len(group), noun)} ({listed([c.name for c in group], ALL)})"
+        f"{counted(len(group), noun)} ({listed([*map(_described, group)], ALL)})"
         for group, noun in ((comparison.models, "model"), (comparison.baselines, "baseline"))
         if group
     ]
@@ -56,6 +57,10 @@ def _entries(comparison: Comparison) -> str:
         f"We evaluated {subject} on {comparison.title} ({len(splits.rows):,} rows), predicting "
         f"{splits.rows.target} ({task})."
     )
+
+
+def _described(entry: Entry) -> str:
+    return BASELINES[entry.name].doing if entry.baseline and entry.name in BASELINES else entry.name
 
 
 def _items(splits: Splits, records: list[Record]) -> Iterator[str]:

@@ -2,7 +2,7 @@
 
 from evaltrack._display.leaderboard import Leaderboard
 from evaltrack._report.methods import analysis, data, held_out, models
-from evaltrack._report.methods.references import with_references
+from evaltrack._report.methods.references import Methods
 from evaltrack._report.report import Report
 from evaltrack._version import current_versions
 from evaltrack._words import listed
@@ -10,8 +10,7 @@ from evaltrack._words import listed
 _TITLES = {"python": "Python", "numpy": "NumPy", "scipy": "SciPy", "mlflow": "MLflow"}
 
 
-def methods_paragraph(report: Report) -> str:
-    """The methods section. Blank lines part its paragraphs."""
+def methods_of(report: Report) -> Methods:
     board, further = report.board, (text for each in report.analyses for text in each.methods())
     paragraphs = [
         data.sentences(board.comparison),
@@ -19,13 +18,15 @@ def methods_paragraph(report: Report) -> str:
         held_out.sentences(board.comparison),
         [*analysis.sentences(board), *further, _software(board)],
     ]
-    return with_references(paragraphs)
+    return Methods(paragraphs)
 
 
 def _software(board: Leaderboard) -> str:
     now = current_versions()
     analysis = f"The analysis was made with evaltrack {now['evaltrack']}"
-    if all(record.train is None for record in board.comparison.records):
+    records = board.comparison.records
+    are_fitted = any(record.train is not None for record in records)
+    if not (are_fitted or any("model.uri" in record.params for record in records)):
         return f"{analysis}."
     versions: dict[str, list[str]] = {}
     for name, version in board.comparison.provenance.versions or sorted(now.items()):
@@ -34,4 +35,5 @@ def _software(board: Leaderboard) -> str:
         del versions["evaltrack"]
     used = [f"{_TITLES.get(name, name)} {' or '.join(own)}" for name, own in versions.items()]
     used = [each + " (Pedregosa et al., 2011)" * each.startswith("scikit-learn") for each in used]
-    return f"{analysis}, and the models were fitted with {listed(used, 20)}."
+    verb = "fitted" if are_fitted else "applied"
+    return f"{analysis}, and the models were {verb} with {listed(used, 20)}."

@@ -1,0 +1,114 @@
+"""A report taken apart for a paper: its figures, its tables and its methods, a file for each."""
+
+import csv
+import json
+import re
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+import pandas as pd
+
+from evaltrack._display import tables
+from evaltrack._display.blocks import Block, Group, Heading, Table
+from evaltrack._display.latex import as_latex
+from evaltrack._display.text import slug
+from evaltrack._errors import RunError, examples
+from evaltrack._messages import note
+from evaltrack._output import remove_output, write_output
+from evaltrack._report.methods.section import methods_of
+from evaltrack._report.report import Report
+from evaltrack._report.table import TableReport
+from evaltrack._spreadsheet import csv_bytes
+
+_CONTENTS = "contents.csv"
+_NEGATIVE = re.compile(r"^−(?=[\d.,]+%?$)")
+
+
+class Part(NamedTuple):
+    """One file of an export."""
+
+    path: str
+    caption: str
+    content: bytes
+
+
+def export(report: Report | TableReport, name: str) -> None:
+    """Write the folder. Like the tracker's copy of the report, it shows no feature's value."""
+    folder, parts = Path(name), [*_figures(report), *_tables(report), *_texts(report)]
+    listing = pd.DataFrame([part[:2] for part in parts], columns=["file", "caption"])
+    try:
+        stale = _listed(folder) - {part.path for part in parts}
+        for each in {(folder / part.path).parent for part in parts}:
+            each.mkdir(parents=True, exist_ok=True)
+        # Or a paper could take a figure of last week's models.
+        changed = [path for path in sorted(stale) if not remove_output(folder / path)]
+    except OSError as error:
+        raise RunError(f"Cannot write in {name}: {error.strerror}.") from None
+    for part in parts:
+        write_output(folder / part.path, part.content)
+    write_output(folder / _CONTENTS, csv_bytes(listing))
+    if changed:
+        note(f"An earlier export's {examples(changed)} may hold your changes, and are left there.")
+    note(f"Wrote {len(parts):,} files for a paper to {name}. {_CONTENTS} lists them.")
+
+
+def _listed(folder: Path) -> set[str]:
+    """The figures and tables that an earlier export left there."""
+    if not (folder / _CONTENTS).is_file():
+        return set()
+    with (folder / _CONTENTS).open(encoding="utf-8-sig", errors="replace", newline="") as lines:
+        listed = {line[0] for line in csv.reader(lines) if line}
+    return listed & {file.relative_to(folder).as_posix() for file in folder.glob("*/*")}
+
+
+def _figures(report: Report | TableReport) -> Iterator[Part]:
+    from evaltrack._figures.printed import printed
+
+    undrawn = set[str]()
+    for analysis in report.analyses:
+        for name, chart in analysis.figures().items():
+            files, lacking = printed(chart)
+            undrawn |= lacking
+            for ending, content in files.items():
+                yield Part(f"figures/{name}{ending}", chart.description, content)
+    if undrawn:
+        note(f"No installed font has {examples(sorted(undrawn))}, so figures show them as boxes.")
+
+
+def _tables(report: Report | TableReport) -> Iterator[Part]:
+    blocks = [block for analysis in report.analyses for block in analysis.section(None)]
+    named, names = list(_named(blocks)), list[str]()
+    if isinstance(report, Report):
+        named.insert(0, ("leaderboard", tables.whole_leaderboard(report.board)))
+    for name, table in named:
+        names.append(name)
+        name += f"-{names.count(name)}" * (names.count(name) > 1)
+        lines = [[_NEGATIVE.sub("-", cell) for cell in line] for line in table.lines]
+        sheet = csv_bytes(pd.DataFrame(lines, columns=table.header))
+        yield Part(f"tables/{name}.csv", table.caption, sheet)
+        yield Part(f"tables/{name}.tex", table.caption, as_latex(table).encode())
+
+
+def _named(blocks: Iterable[Block], heading: str = "") -> Iterator[tuple[str, Table]]:
+    """Each table, with the nearest heading in its file's name and before its caption."""
+    for block in blocks:
+        if isinstance(block, Heading):
+            heading = block.text
+        elif isinstance(block, Group):
+            yield from _named(block.blocks, block.summary or heading)
+        elif isinstance(block, Table) and block.lines:
+            words = (slug(re.split(r"[,.:] |\(", text)[0]) for text in (heading, block.caption))
+            caption = " ".join(filter(None, [heading + "." * (heading[-1:] != "?"), block.caption]))
+            yield "-".join(filter(None, words)) or "table", block.shown(caption, names=block.names)
+
+
+def _texts(report: Report | TableReport) -> Iterator[Part]:
+    if isinstance(report, Report):
+        methods, numbers = methods_of(report), report.document(every_metric=False)
+    else:
+        methods, numbers = report.methods(), report.document()
+    yield Part("methods.txt", "The methods, with their references", f"{methods.text}\n".encode())
+    yield Part("methods.tex", "The methods, citing references.bib", methods.latex.encode())
+    yield Part("references.bib", "The works that the methods cite", methods.bibtex.encode())
+    yield Part("results.json", "The numbers, unrounded", json.dumps(numbers, indent=1).encode())
