@@ -34,6 +34,7 @@ plugins:
             # A method's page shows only its module's docstring, as Markdown.
             docstring_style: null
             members: false
+            filters: ["!^_"]
             show_root_toc_entry: false
             show_source: false
             show_bases: false

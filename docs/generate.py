@@ -199,9 +199,12 @@ def methods_page(title: str, sections: dict[str, str]) -> str:
 
 
 def api_page(module: ModuleType, title: str, opening: str) -> str:
-    shown = {"show_root_heading": True, "members": True, "docstring_style": "numpy"}
+    shown = {"show_root_heading": True, "members": None, "docstring_style": "numpy"}
     names = sorted(module.__all__, key=lambda name: (name[0].isupper(), name))
-    parts = [_docstring(f"{module.__name__}.{name}", **shown) for name in names]
+    parts = [  # of the classes, users construct only those in lower case, such as `tune`
+        _docstring(f"{module.__name__}.{name}", **shown, merge_init_into_class=name.islower())
+        for name in names
+    ]
     return _reference_page(title, opening, parts)
 
 

@@ -19,6 +19,13 @@ def on_files(files: Files, config: MkDocsConfig) -> Files:
     return files
 
 
+def on_page_content(html: str, page: Page, **_: object) -> str:
+    """A search for a term leads first to the glossary."""
+    if page.file.src_uri == "glossary.md":
+        page.meta["search"] = {"boost": 4}
+    return html
+
+
 def on_page_markdown(markdown: str, page: Page, **_: object) -> str:
     """Unlink the repository's other files, which the site lacks. A broken link stays, and fails."""
 

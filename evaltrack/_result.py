@@ -24,8 +24,11 @@ class Result:
     leaderboard, pairs : DataFrame
         A line for each model, best first; and one for each pair that was tested.
     figures : dict of matplotlib figures
+        The report's figures by name.
     run_id : str or None
+        The run in which it is logged.
     passed : bool or None
+        Whether a gate passed.
 
     Examples
     --------
@@ -103,6 +106,7 @@ class Findings:
     table : DataFrame or None
         What `output` would hold: each row with its majority code, or the rows of `sample`.
     figures : dict of matplotlib figures
+        The report's figures by name.
 
     Examples
     --------

@@ -8,8 +8,10 @@ To check a verdict by hand, take each row's loss under model a minus its loss un
 that d, for n rows in k folds:
 
 ```text
-V = var(d) / n                   F = var(the folds' means of d) / k
-t = mean(d) / √(V + F)           on (k − 1) · ((V + F) / F)² degrees of freedom, at most n − 1
+V  = var(d) / n
+F  = var(the folds' means of d) / k
+t  = mean(d) / √(V + F)
+df = (k − 1) · ((V + F) / F)², at most n − 1
 ```
 
 Each var divides by one less than its count. For losses of 0 and 1, add (1.5/n)² to V.
