@@ -19,11 +19,17 @@ ONE_THREAD = dict.fromkeys(
 STUDY_FILE = "study.pickle"
 
 
-def start(driver: int) -> None:
+def start(driver: int, semaphores: list[Any]) -> None:
+    """A worker takes no task until this returns."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the driver decides what Ctrl-C means
     os.dup2(2, 1)  # what a model prints must not end up among the results
     os.environ.pop("MLFLOW_RUN_ID", None)
     threading.Thread(target=_die_with, args=(driver,), daemon=True).start()
+    free_cores, driver_is_idle = semaphores
+    if not free_cores.acquire(False):
+        driver_is_idle.acquire()
+        driver_is_idle.release()
+    _warm_up()
 
 
 def _die_with(driver: int) -> None:
@@ -35,7 +41,7 @@ def _die_with(driver: int) -> None:
     os._exit(1)
 
 
-def warm_up() -> None:
+def _warm_up() -> None:
     gc.disable()  # what imports make lives for good
     importlib.import_module("evaltrack._runners.task")
     gc.freeze()

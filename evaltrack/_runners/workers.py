@@ -74,18 +74,25 @@ def shipped(study: "Study") -> bytes:
 class Processes(Workers):
     """Worker processes.
 
-    They start at once, and import scikit-learn while the driver reads the data.
+    They start at once, and import scikit-learn while the driver reads the data. If they would take
+    every core, one waits until the driver has nothing to do, which in a small study is never.
 
     The pool is given no more tasks than it can pass on to its workers: loky's manager thread raises
     KeyError if it is stopped while it holds any back.
     """
 
     def __init__(self, count: int) -> None:
+        from joblib import cpu_count
         from joblib.externals.loky import ProcessPoolExecutor
+        from joblib.externals.loky.backend import get_context
 
         self._other_threads = set(threading.enumerate())
+        at_once = count - 1 if count == cpu_count() > 1 else count
+        self._semaphores = [get_context().Semaphore(value) for value in (at_once, 0)]
+        self._has_idled = False
+        shared = os.getpid(), self._semaphores
         self._pool = ProcessPoolExecutor(
-            count, initializer=process.start, initargs=(os.getpid(),), env=process.ONE_THREAD
+            count, initializer=process.start, initargs=shared, env=process.ONE_THREAD
         )
         self.count = count
         self._room = 2 * count + 1
@@ -94,7 +101,7 @@ class Processes(Workers):
         self._lock = threading.RLock()
         self._study_file: Path | None = None
         with _interrupts_held():
-            self._waiting.extend([(process.warm_up, lambda _: None)] * count)
+            self._waiting.append((os.getpid, lambda _: None))  # the first task starts them all
             self._feed()
 
     def load(self, study: "Study", journal: "Journal") -> None:
@@ -139,6 +146,9 @@ class Processes(Workers):
         self, finished: queue.SimpleQueue[Future["TaskOutcome"]], left: int
     ) -> Iterator["TaskOutcome"]:
         while left:
+            if finished.empty() and not self._has_idled:
+                self._has_idled = True
+                self._semaphores[1].release()
             try:
                 # An endless wait can miss a signal that another thread received.
                 future = finished.get(timeout=0.2)
@@ -165,6 +175,7 @@ class Processes(Workers):
         while time.monotonic() < deadline and not all(f.running() or f.done() for f in given):
             time.sleep(0.002)
         self._pool.shutdown(wait=True, kill_workers=True)
+        self._semaphores.clear()  # or an exit by a signal would leave them behind
         # This thread frees the pool's semaphores as it ends. If Python exits halfway through
         # that, the resource tracker warns of a leak.
         for thread in set(threading.enumerate()) - self._other_threads:
