@@ -18,6 +18,7 @@ from evaltrack._tracking.tracker import Tracker
 
 _ID_PREFIX = re.compile(r"[0-9a-f]{3,32}")
 _FEW = 20
+_NAMESAKES = 5  # other configurations of a name that a note lists
 SCORES_TITLE = "scores on "  # begins the name of a study that `score` made
 
 
@@ -178,12 +179,13 @@ class Finder:
 
     def _of_name(self, name: str) -> list[StoredRun]:
         """Scoring a model on new rows does not take its name from it."""
-        runs, own = list[StoredRun](), list[StoredRun]()
+        runs, own, has_import = list[StoredRun](), list[StoredRun](), False
         for run in self.models({tags.NAME_KEY: tags.name_key(name)}, page=_FEW):
             (runs if tags.SCORED in run.tags else own).append(run)
-            # An import's seeds may lie further back.
-            if len(own) >= _FEW and not any(r.is_import for r in own) and not run.defect:
-                break
+            if tags.SCORED not in run.tags:
+                has_import = has_import or run.is_import  # its seeds may lie further back
+                if len(own) >= _FEW and not (has_import or run.defect):
+                    return [*own, *self._other_configurations(name, own)]
         if own:
             return own
         # The scores are in another experiment than the model, whose name may have moved on.
@@ -191,6 +193,19 @@ class Finder:
         there = source and Finder(self.tracker, [source.experiment_id])
         is_elsewhere = source and source.experiment_id not in self.experiment_ids
         return (there._of_name(name) if there and is_elsewhere else []) or runs
+
+    def _other_configurations(self, name: str, seen: list[StoredRun]) -> Iterator[StoredRun]:
+        """The newest run of each further one, until there are more than a note lists."""
+        wanted = {tags.NAME_KEY: tags.name_key(name), tags.COMPLETE: "true"}
+        known = {run.tags[tags.CONFIG] for run in seen if not run.defect}
+        while len(known) <= _NAMESAKES + 1:
+            other = " AND ".join(f"tags.`{tags.CONFIG}` != '{each}'" for each in sorted(known))
+            found = self.models(wanted, other, page=1)
+            run = next((r for r in found if not (r.defect or tags.SCORED in r.tags)), None)
+            if run is None:
+                return
+            known.add(run.tags[tags.CONFIG])
+            yield run
 
     def candidates(self, reference: str) -> tuple[str, list[StoredRun]]:
         """How RUN was understood (`id`, `study`, `name` or `tag`), and its runs, newest first."""
@@ -251,12 +266,11 @@ class Finder:
         if how == "tag":
             return [*newer, *sound]
         seeds = seeds_beside(sound[0], sound) if sound else []
-        if others := [
-            r for r in sound if r not in seeds and r.tags[tags.CONFIG] != sound[0].tags[tags.CONFIG]
-        ]:
+        if others := [r for r in newest_of_each(sound, tags.CONFIG) if r not in seeds]:
             note(
                 f"{reference!r} means its newest run, {sound[0].id[:8]}. Other "
-                f"configurations share the name: {examples(r.id[:8] for r in others)}."
+                f"configurations share the name: {examples(r.id[:8] for r in others[:_NAMESAKES])}"
+                + (" and more." if len(others) > _NAMESAKES else ".")
                 + " If they are seeds of one model, import each with its --repeat."
                 * (sound[0].is_import and len(seeds) == 1)
             )

@@ -22,7 +22,7 @@ def names(document):
 
 @pytest.mark.slow
 def test_a_team(client, study, monkeypatch, capsys):
-    monkeypatch.setattr(tracker.Tracker.search, "__defaults__", (None, False, 2, tracker.BY_START))
+    monkeypatch.setattr(tracker.Tracker.search, "__defaults__", (None, False, 2))
     monkeypatch.setenv("LOGNAME", "first")
     study({"tree": "tree(max_depth=1)", "O'Brien 50%": "knn"})
     deep = by_name(study({"tree": "tree(max_depth=1)"}, tag={"team": "it's red"}))["tree"]["run_id"]
@@ -38,8 +38,10 @@ def test_a_team(client, study, monkeypatch, capsys):
     assert (
         by_name(compare("tag:team=it's red", other[:10], **both))["tree (first)"]["run_id"] == deep
     )
-    assert by_name(compare("tree", "O'Brien 50%", **both))["tree"]["run_id"] == other
-    assert "Other configurations share the name" in capsys.readouterr().err
+    with monkeypatch.context() as patch:
+        patch.setattr("evaltrack._tracking.finder._FEW", 1)  # the other lies beyond the newest
+        assert by_name(compare("tree", "O'Brien 50%", **both))["tree"]["run_id"] == other
+    assert f"Other configurations share the name: '{deep[:8]}'." in capsys.readouterr().err
     against = compare(against="O'Brien 50%", **both)
     assert {pair["b"] for pair in against["pairs"]} == {"O'Brien 50%"}
     with pytest.raises(InputError, match="Did you mean 'tree'"):
