@@ -52,12 +52,12 @@ class Ui(Command[None], TrackerOptions):
         if store.address.is_databricks:
             raise InputError("Databricks has its own UI: open Experiments in your workspace.")
         finder = store.finder  # first, since a server would migrate an older database
-        from evaltrack._tracking.ui import newest_view, open_ui
+        from evaltrack._tracking.ui import newest_study, open_ui
 
         def show(link: str) -> None:
             self.show(Reply({"url": link}, link))
 
-        view = newest_view(finder)
+        study = newest_study(finder)
         store.close()  # the server must not inherit this connection's settings
         with contextlib.suppress(KeyboardInterrupt):  # the usual way to end it
-            open_ui(store.address, view, self.port, not self.no_browser, show)
+            open_ui(store.address, study, self.port, not self.no_browser, show)

@@ -1,4 +1,4 @@
-"""What a registered version says of itself: its tags, and a model card in Markdown."""
+"""What a saved model and a registered version say of themselves, in tags and in Markdown."""
 
 import math
 
@@ -9,6 +9,7 @@ from evaltrack._display.text import capitalised, markdown, shortened
 from evaltrack._metrics.estimate import Estimate
 from evaltrack._metrics.supplied import SuppliedMetric
 from evaltrack._record.record import Record
+from evaltrack._report.notes import run_link
 from evaltrack._secrets import redact
 from evaltrack._tracking import tags
 from evaltrack._tracking.stored_run import StoredRun
@@ -97,6 +98,23 @@ def model_card(run: StoredRun, record: Record, form: str, threshold: float | Non
         "Loading it runs code.",
     ]
     return redact("\n\n".join(str(line) for line in lines if line))
+
+
+def logged_model_card(run: StoredRun, form: str) -> str:
+    """It quotes no score, since `finalize` may add some, and the page lists them anyway."""
+    data = _shown(run.tags.get(tags.DATASET, "its data"))
+    fitted = {
+        "refit": f"fitted on the training rows of {data}",
+        "ensemble": f"as a vote of its fold models, fitted on the training rows of {data}",
+        "all": f"fitted on all the labelled rows of {data}. Its scores come from smaller fits",
+    }
+    study = run_link(run.experiment_id, run.tags.get(tags.STUDY))
+    return (
+        f"**{_shown(run.name)}**, {fitted[form]}. "
+        f"See [its scores]({run_link(run.experiment_id, run.id)})"
+        + (f" and [the verdict]({study})." if study else ".")
+        + " Loading it runs code."
+    )
 
 
 def _shown(text: object, most: int = 80) -> str:

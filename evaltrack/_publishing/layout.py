@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from evaltrack._analyses.forecast import forecast_of
-from evaltrack._comparison.assessment import PARTS, Assessment
+from evaltrack._comparison.assessment import PARTS, Assessment, Part
 from evaltrack._comparison.comparison import Comparison, Entry
 from evaltrack._metrics.bootstrap import refit_values
 from evaltrack._metrics.counts import per_class
@@ -18,7 +18,7 @@ from evaltrack._metrics.scored import Scored
 from evaltrack._metrics.scoring import Scoring
 from evaltrack._record import formats
 from evaltrack._record.record import Record
-from evaltrack._report import notes
+from evaltrack._report import board_cells, notes
 from evaltrack._report.page import report_html
 from evaltrack._report.report import Report
 from evaltrack._spreadsheet import csv_bytes
@@ -81,6 +81,7 @@ def model_content(
             **model_sheets(assessment),
         },
     )
+    content.tags |= _board_tags(assessment)
     if record.held_out is not None and not record.baseline:
         content.tags[tags.LOOKED] = "true"
     return content
@@ -90,8 +91,9 @@ def standing_content(comparison: Comparison, entry: Entry) -> Content:
     """A model's scores in one comparison of other tools' runs."""
     assert entry.assessment is not None
     content = Content(
+        tags=_board_tags(entry.assessment),
         metrics=list(_model_metrics(entry.assessment)),
-        description=notes.standing_note(entry.assessment),
+        description=notes.standing_note(entry.assessment, comparison),
     )
     for other in comparison.beside:
         if estimate := other.entry(entry.name).estimate(other.ranked_on, other.metric):
@@ -99,6 +101,15 @@ def standing_content(comparison: Comparison, entry: Entry) -> Content:
     if len(comparison.could_be_best) > 1 and entry.name in comparison.could_be_best:
         content.tags[tags.COULD_BE_BEST] = str(comparison.could_be_best[entry.name]).lower()
     return content
+
+
+def _board_tags(assessment: Assessment) -> dict[str, str]:
+    """A model's line in its leaderboard."""
+    parts: list[Part] = ["held_out"] if assessment.cv is None else ["cv", "held_out"]
+    scores = (board_cells.score(assessment, part) for part in parts)
+    cells = dict(zip((tags.SCORE, tags.HELD_OUT_SCORE), scores, strict=False))
+    cells[tags.COLUMNS] = board_cells.columns(assessment.record)
+    return {tag: text for tag, text in cells.items() if text}
 
 
 def failure_content(record: Record) -> Content:
@@ -155,9 +166,12 @@ def _option_params(options: Mapping[str, Any]) -> dict[str, str]:
     return {f"study.{key}": str(value) for key, value in options.items()}
 
 
-def unfinished_content(options: Mapping[str, Any], command: str | None) -> Content:
+def unfinished_content(
+    options: Mapping[str, Any], command: str | None, view_link: str | None
+) -> Content:
     """A study's run until it ends, which it never does if its process is killed outright."""
-    return Content(description=notes.unfinished_note(command), params=_option_params(options))
+    note = notes.unfinished_note(command, view_link=view_link)
+    return Content(description=note, params=_option_params(options))
 
 
 def comparison_content(

@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from evaltrack._models.saved import SavedModel
+from evaltrack._publishing.card import logged_model_card
 from evaltrack._tracking.stored_run import StoredRun
 from evaltrack._tracking.writer import Writer
 from evaltrack._warnings import Caution, Notice
@@ -42,8 +43,9 @@ def _log(writer: Writer, key: str, folder: Path, form: str) -> None:
     from evaltrack._tracking.versions import log_model
 
     def job() -> None:
-        if run_id := writer.run_id(key):
-            log_model(writer.tracker, run_id, folder, form, writer.attempt)
+        if run := writer.run(key):
+            about = logged_model_card(run, form)
+            log_model(writer.tracker, run.id, folder, form, writer.attempt, about)
         shutil.rmtree(folder)
 
     writer.drain()  # the model is shown with its run's scores, so they come first

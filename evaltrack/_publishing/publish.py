@@ -11,6 +11,7 @@ from evaltrack._display import wording
 from evaltrack._display.text import markdown, shortened
 from evaltrack._publishing import layout
 from evaltrack._publishing.report_file import reported
+from evaltrack._publishing.verdict import save_verdict
 from evaltrack._record.parquet import write_splits
 from evaltrack._record.record import Record
 from evaltrack._report import notes
@@ -20,7 +21,7 @@ from evaltrack._tracking.lineage import data_tags
 from evaltrack._tracking.listing import settle, unlist, view_key
 from evaltrack._tracking.stored_run import StoredRun
 from evaltrack._tracking.tracker import Tracker
-from evaltrack._tracking.views import View, has_view, run_url, runs_url, save_view
+from evaltrack._tracking.views import View, board_link, has_view, run_url, runs_url, save_view
 from evaltrack._tracking.writer import Content, Writer
 from evaltrack._words import counted, listed
 
@@ -30,17 +31,13 @@ def located(
 ) -> Comparison:
     """The comparison, with its store, its experiment and any run that holds it."""
     address, folder = tracker.address, run and tracker.local_folder(run.artifact_uri)
-    record = _in_one_view(comparison, experiment_id, run)
-    if (
-        record
-        and (run or not _is_outside(record))
-        and has_view(tracker, experiment_id, key := view_key(record))
-    ):
-        link = runs_url(address.shown, experiment_id, key)
-    elif run:
+    if run:  # unlike a leaderboard, its page is the same after a reload
         link = run_url(address.shown, experiment_id, run.id)
     else:
-        link = runs_url(address.shown, experiment_id)
+        record = _in_one_view(comparison, experiment_id, None)
+        key = view_key(record) if record and not _is_outside(record) else None
+        is_saved = key and has_view(tracker, experiment_id, key)
+        link = runs_url(address.shown, experiment_id, key if is_saved else None)
     return comparison.placed(
         experiment=tracker.experiment_name(experiment_id),
         experiment_id=experiment_id,
@@ -92,8 +89,7 @@ def write_comparison(
         writer.update_ui(save_view, view, writer.started).result()
     report = reported(located(comparison, tracker, experiment_id, run), file)
     comparison = report.comparison
-    has_board = view and has_view(tracker, experiment_id, view.key)
-    board = runs_url("", experiment_id, view.key)[1:] if view and has_board else None
+    board = board_link(tracker, experiment_id, view.key) if view else None
     content = layout.comparison_content(report, options, board)
     writer.drain()
     _amend_models(writer, comparison, run)
@@ -104,7 +100,7 @@ def write_comparison(
         writer.update_ui(settle, record)
     writer.drain()
     if view:
-        writer.update_ui(save_view, view, writer.started, notes.latest_verdict(comparison)).result()
+        writer.update_ui(save_verdict, view, writer.started, comparison).result()
     return report
 
 
@@ -112,9 +108,9 @@ def _write_standings(writer: Writer, parent: str, comparison: Comparison, view: 
     """A line in the leaderboard for each model, in place of those of the last comparison."""
     writer.update_ui(unlist, view).result()
     for number, entry in enumerate(comparison.entries):
-        own = {tags.KIND: tags.STANDING, tags.VIEW: view}
-        writer.open(f"standing-{number}", entry.name, own, {tags.PARENT: parent})
-        writer.write(f"standing-{number}", layout.standing_content(comparison, entry))
+        content = layout.standing_content(comparison, entry)
+        content.tags |= {tags.KIND: tags.STANDING, tags.VIEW: view}
+        writer.add(f"standing-{number}", entry.name, content, parent)
 
 
 def _amend_models(writer: Writer, comparison: Comparison, study: StoredRun | None) -> None:
@@ -145,13 +141,15 @@ def write_records(
     """
     data, splits = records[0].data, records[0].splits
     shared, splits_file = data_tags(data, splits), write_splits(splits)
-    writer.open("study", title, shared | {tags.KIND: "study"}, adopt=adopt)
+    shared[tags.VIEW] = view_key(records[0])
+    writer.open("study", title, shared | {tags.KIND: "study"}, data=data, adopt=adopt)
+    dataset = None if splits.rows.are_items else data  # scores of items are no model's input
     logged = []
     for number, record in enumerate(records):
         own = shared | tags.of_model(record.name, record.config, record.baseline)
         own |= {tags.REPEAT: record.seed} if record.seed else {}
         own |= (own_tags or {}).get(record.name, {})
-        writer.open(f"model-{number}", record.name, own, {tags.STUDY: "study"}, data)
+        writer.open(f"model-{number}", record.name, own, {tags.STUDY: "study"}, dataset)
         if run := writer.run(f"model-{number}"):  # its page links to its study
             record = dataclasses.replace(record, origin=run.origin)
         content = layout.model_content(Assessment(record, test=test), None, splits_file)
@@ -181,18 +179,16 @@ def view_of(record: Record) -> View:
         details.append(f"weighted by {shortened(record.data.roles['weight'], 20)}")
     if scoring.decision.phrase:
         details.append(scoring.decision.phrase)
-    folds = counted(len(splits.folds), "fold") if splits.folds else "no folds"
+    data, rows = shortened(record.data.name, 30), splits.rows
+    if rows.are_items:
+        subject = f"{shortened(target, 24)} on {counted(len(rows), 'item')} in {data}"
+        name, title = subject, f"{subject}, by {wording.measure(metric)}"
+    else:
+        subject = f"{shortened(target, 24)} in {data} ({counted(len(rows), 'row')})"
+        name = ", ".join([subject, shortened(metric.title, 24), splits.describe(), *details])
+        title = ", ".join([subject, f"by {wording.measure(metric)}", splits.describe(), *details])
     # The code tells apart what the words do not, such as two cost matrices.
     code = f"#{key[:4]}"
-    name = ", ".join([shortened(target, 20), shortened(metric.name, 24), folds, *details])
-    title = f"{shortened(target, 40)} in {shortened(record.data.name, 40)}"
-    if splits.rows.are_items:
-        items = counted(len(splits.rows), "item")
-        name, title = (
-            f"{shortened(target, 24)}, {items}",
-            f"{items} in {shortened(record.data.name, 40)}",
-        )
-    title = ", ".join([f"{title}, by {wording.measure(metric)}", splits.describe(), *details])
     sizes = {"cv": len(splits.folds), "held_out": len(splits.held_out)}
     parts = tuple(part for part, size in sizes.items() if size)
     return View(

@@ -1,6 +1,10 @@
-"""Markdown: the summary that opens each run's page in MLflow, and the gate's for a pull request."""
+"""Markdown: the summary that opens each run's page in MLflow, and the gate's for a pull request.
+
+The UI fades a long summary from its third line on, where no link can be pressed. Links go first.
+"""
 
 import re
+import shlex
 from collections.abc import Iterable
 
 from evaltrack._comparison.assessment import PARTS, Assessment
@@ -24,6 +28,7 @@ from evaltrack._words import counted, listed
 _LONGEST = 4500  # some stores cut a tag at 5,000 characters, and people may add to it
 _MOST_MODELS = 10
 _MOST_COLUMNS = 30
+_COMMAND_WIDTH = 72
 _CUT = "*Cut short: the artifacts have the rest.*"
 
 
@@ -46,7 +51,7 @@ def _explanation(board: Leaderboard, match: PairView) -> str:
     return markdown(" ".join(pair_wording.explanation(board, match)))
 
 
-def _run_link(experiment_id: str | None, run_id: str | None, page: str = "") -> str | None:
+def run_link(experiment_id: str | None, run_id: str | None, page: str = "") -> str | None:
     """Without the query, the UI changes to its pages for generative models."""
     if not (experiment_id and run_id):
         return None
@@ -56,6 +61,21 @@ def _run_link(experiment_id: str | None, run_id: str | None, page: str = "") -> 
 def _code(text: str) -> str:
     """Unlike a fence, an indented block cannot be closed from inside."""
     return "\n".join(f"    {line}" for line in text.splitlines())
+
+
+def _wrapped(command: str) -> str:
+    """On several lines, which a shell joins again. The UI wraps no code."""
+    options = [""]
+    for word in shlex.split(command):
+        if word.startswith("--"):
+            options.append("")
+        options[-1] += f" {shlex.quote(word)}"
+    lines = [options[0].lstrip()]
+    for option in options[1:]:
+        if len(lines[-1] + option) > _COMMAND_WIDTH:
+            lines.append(" ")
+        lines[-1] += option
+    return " \\\n".join(lines)
 
 
 def _spaced(table: str) -> str:
@@ -68,21 +88,24 @@ def _failures(board: Leaderboard) -> str:
     return names and f"**{counted(len(board.failed), 'model')} failed: {markdown(names)}.** "
 
 
-def latest_verdict(comparison: Comparison) -> str:
+def latest_verdict(comparison: Comparison, whose: str) -> str:
     """The verdict for the experiment's description, whose leaderboard may have other models."""
     board, provenance = Leaderboard(comparison), comparison.provenance
-    link = _run_link(provenance.experiment_id, provenance.run_id)
+    link = run_link(provenance.experiment_id, provenance.run_id)
     names = listed([board.name(entry) for entry in comparison.models], 4) if board.models else ""
     return (
-        f"[Latest verdict]({link}){names and f' (among {markdown(names)})'}: "
+        f"[Latest verdict]({link}) ({whose}){names and f', on {markdown(names)}'}: "
         f"{_failures(board)}**{markdown(advice.headline(board)[0])}**"
     )
 
 
-def unfinished_note(command: str | None, error: BaseException | None = None) -> str:
+def unfinished_note(
+    command: str | None, error: BaseException | None = None, view_link: str | None = None
+) -> str:
     """The page of an unfinished study. `command` resumes it, unless Python gave it objects."""
     if error is None:
-        state = "**This study has not finished.** If it is no longer running, resume it"
+        follow = f"[The leaderboard]({view_link}) has its scores so far. " if view_link else ""
+        state = f"**This study has not finished.** {follow}If it is no longer running, resume it"
     else:
         # Any other error's message may quote the data.
         why = str(error) if isinstance(error, RunError) else f"It raised {type(error).__name__}"
@@ -92,7 +115,11 @@ def unfinished_note(command: str | None, error: BaseException | None = None) -> 
         state = f"**This study stopped.** {why}. Its finished fits are kept. Resume it"
     if command is None:
         return f"{state} on the same machine: call `evaltrack.run` as before, with `resume=True`."
-    return _joined([f"{state} on the same machine:", _code(redact(command))])
+    return _joined([f"{state} on the same machine:", _code(redact(_wrapped(command)))])
+
+
+def replaced_note() -> str:
+    return "**This study stopped, and was later started afresh.** There is nothing to resume."
 
 
 def study_note(report: Report, view_link: str | None = None) -> str:
@@ -103,18 +130,20 @@ def study_note(report: Report, view_link: str | None = None) -> str:
         line[0] = board.name(entry)
     origins = [c.assessment.record.origin if c.assessment else None for c in shown]
     links = [
-        _run_link(origin.experiment_id if origin else provenance.experiment_id, c.run_id)
+        run_link(origin.experiment_id if origin else provenance.experiment_id, c.run_id)
         for c, origin in zip(shown, origins, strict=True)
     ]
     hidden = len(comparison.entries) - len(shown)
-    page = _run_link(provenance.experiment_id, provenance.run_id, "/artifacts/report.html")
-    see = f"[the full report]({page})" if page else "report.html"
-    warned = f", and {counted(len(report.notices), 'warning')} below" * bool(report.notices)
+    page = run_link(provenance.experiment_id, provenance.run_id, "/artifacts/report.html")
+    ways = [
+        f"[Full report]({page})" if page else "See report.html",
+        view_link and f"[Leaderboard of the team's models]({view_link})",
+        f"{counted(len(report.notices), 'warning')} below" * bool(report.notices),
+    ]
     return _joined(
         [
-            # The UI shows about four lines until it is asked for more.
-            f"{_failures(board)}**{markdown(advice.headline(board)[0])}** See {see}{warned}."
-            + (f" [Its leaderboard]({view_link}) has the team's runs." if view_link else ""),
+            f"{' · '.join(filter(None, ways))}  \n"
+            f"{_failures(board)}**{markdown(advice.headline(board)[0])}**",
             markdown(" ".join(report.conclusions())),
             _spaced(tables.as_markdown(table, links)),
             markdown(
@@ -150,17 +179,14 @@ def _scores(assessment: Assessment) -> str:
     )
 
 
-def standing_note(assessment: Assessment) -> str:
-    origin = assessment.record.origin
-    link = origin and _run_link(origin.experiment_id, origin.run_id)
-    source = (
-        f" It was read from [this run]({link})"
-        + ", with its other seeds" * bool(assessment.record.seeds)
-        + "."
-        if link
-        else ""
-    )
-    return _joined([_scores(assessment), f"The verdict is in the parent run.{source}"])
+def standing_note(assessment: Assessment, comparison: Comparison) -> str:
+    origin, provenance = assessment.record.origin, comparison.provenance
+    verdict = run_link(provenance.experiment_id, provenance.run_id)
+    links = f"The verdict is in [the comparison]({verdict}). " if verdict else ""
+    if source := origin and run_link(origin.experiment_id, origin.run_id):
+        seeds = ", with its other seeds" * bool(assessment.record.seeds)
+        links += f"It was read from [this run]({source}){seeds}. "
+    return _joined([links + _scores(assessment)])
 
 
 def model_note(assessment: Assessment, saved: bool = False) -> str:
@@ -169,13 +195,13 @@ def model_note(assessment: Assessment, saved: bool = False) -> str:
     target = shortened(record.splits.rows.target, 80)
     data = f"'{target}' in {shortened(record.data.name, 80)}: {record.splits.describe()}"
     origin = record.origin
-    study = _run_link(origin.experiment_id, origin.study_id) if origin else None
+    study = run_link(origin.experiment_id, origin.study_id) if origin else None
     return _joined(
         [
-            _scores(assessment),
-            f"**{markdown(shortened(record.name, 80))}** is {kind} for {markdown(data)}."
-            + (f" The verdict is in [its study]({study})." if study else "")
-            + " **It is saved.**" * saved,
+            (f"The verdict is in [its study]({study}). " if study else "")
+            + "**It is saved.** " * saved
+            + _scores(assessment),
+            f"**{markdown(shortened(record.name, 80))}** is {kind} for {markdown(data)}.",
             *(_use(record) if saved else ()),
             None if record.spec in (None, record.name) else f"Defined as {markdown(record.spec)}.",
             f"Tuned: {markdown(wording.tuned_values(record.tuning))}." if record.tuning else None,

@@ -19,7 +19,7 @@ from evaltrack._publishing import layout
 from evaltrack._publishing.models import copy_model, save_model
 from evaltrack._publishing.publish import study_name, view_of, write_comparison
 from evaltrack._record.parquet import write_splits
-from evaltrack._report.notes import unfinished_note
+from evaltrack._report.notes import replaced_note, unfinished_note
 from evaltrack._report.report import Report
 from evaltrack._runners.checks import study_notices
 from evaltrack._runners.model_fits import ModelFits
@@ -34,8 +34,8 @@ from evaltrack._tracking import tags
 from evaltrack._tracking.lineage import data_tags
 from evaltrack._tracking.listing import unlisted
 from evaltrack._tracking.looks import Looks, find_looks
-from evaltrack._tracking.views import has_view, runs_url, save_view
-from evaltrack._tracking.writer import Content, Writer, end_attempt
+from evaltrack._tracking.views import board_link, has_view, run_url, save_view
+from evaltrack._tracking.writer import Content, Writer
 from evaltrack._warnings import Caution, Notice
 
 _STUDY = "study"
@@ -80,25 +80,24 @@ class StudyLog:
         if self.attempt.resumed:
             writer.recall()
         for earlier in self.attempt.replaced:
-            end_attempt(self.tracker, writer.experiment_id, earlier, "KILLED")
+            writer.give_up(earlier, replaced_note())
         view = view_of(self.prepared.blank_record(self.study.models[0]))
         has_baselines = has_view(self.tracker, writer.experiment_id, view.key)
         shared = data_tags(data, splits) | {tags.VIEW: view.key}
         own = {**shared, tags.KIND: "study", tags.IDENTITY: digest(self.prepared.identity)}
         writer.open(_STUDY, self._name, own, data=data, adopt=self.destination.store.adopted)
-        writer.update_ui(save_view, view, writer.started)
-        if not writer.is_written(_STUDY):
-            content = layout.unfinished_content(self.prepared.recorded, self._resuming)
-            writer.write(_STUDY, content, status=None)
         writer.notes_on_failure[_STUDY] = lambda error: unfinished_note(self._resuming, error)
+        writer.update_ui(save_view, view, writer.started).result()
+        if not writer.is_written(_STUDY):
+            board = board_link(self.tracker, writer.experiment_id, view.key)
+            content = layout.unfinished_content(self.prepared.recorded, self._resuming, board)
+            writer.write(_STUDY, content, status=None)
         if self.destination.must_check:
             files = {} if writer.is_written(_STUDY) else {layout.REPORT: _NO_REPORT_YET}
             if error := writer.try_writing(_STUDY, files):
                 raise NotStarted(f"{error} Nothing was fitted.")
-        if (address := self.tracker.address).is_server:
-            has_link = has_view(self.tracker, writer.experiment_id, view.key)
-            link = runs_url(address.shown, writer.experiment_id, view.key if has_link else None)
-            note(f"Follow it at {link}")
+        if (address := self.tracker.address).is_server and (run_id := writer.run_id(_STUDY)):
+            note(f"Follow it at {run_url(address.shown, writer.experiment_id, run_id)}")
         recipes = self.attempt.unchanged(self.prepared.recipes)
         for number, model in enumerate(self.study.models):
             own = shared | tags.of_model(model.name, model.config, model.baseline)

@@ -14,6 +14,7 @@ from evaltrack._tracking.versions import (
     add_version,
     ready_model,
     renew_version,
+    show_version,
     source_of,
     version_of,
 )
@@ -38,10 +39,13 @@ def register_model(
 
     # Asked before any refit, so that a registry that is down or closed costs no fit.
     if earlier := version_of(tracker, name, run, form):
-        source_of(tracker, run, form)  # its logged model gains the new scores too
-        return renew_version(tracker, earlier, *described(), alias), False
-    source = source_of(tracker, run, form) or _refit(tracker, run, record, options, form)
-    return add_version(tracker, name, run, source, *described(), alias), True
+        source = source_of(tracker, run, form) or {}  # its logged model gains the new scores too
+        number = renew_version(tracker, earlier, *described(), alias)
+    else:
+        source = source_of(tracker, run, form) or _refit(tracker, run, record, options, form)
+        number = add_version(tracker, name, run, source, *described(), alias)
+    show_version(tracker, source, name, number)
+    return number, not earlier
 
 
 def form_to_register(run: StoredRun, record: Record, train_on: str | None, by_uri: bool) -> str:

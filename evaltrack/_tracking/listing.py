@@ -13,6 +13,7 @@ from evaltrack._tracking import tags
 from evaltrack._tracking.loader import load_record
 from evaltrack._tracking.stored_run import StoredRun
 from evaltrack._tracking.tracker import FAILURES, Tracker
+from evaltrack._tracking.views import View
 
 _NEWEST = 8
 
@@ -36,6 +37,17 @@ def unlisted(key: str) -> str:
 def unlist(tracker: Tracker, experiment_id: str, key: str) -> None:
     for run in list(tracker.search([experiment_id], {tags.VIEW: key, tags.KIND: tags.STANDING})):
         tracker.client.set_tag(run.id, tags.VIEW, unlisted(key))
+
+
+def leader(tracker: Tracker, experiment_id: str, view: View) -> StoredRun | None:
+    """The first model in the view's table, other than a baseline."""
+    wanted = (
+        f"tags.`{tags.VIEW}` = '{view.key}' AND tags.`{tags.BASELINE}` = 'false' "
+        "AND attributes.status = 'FINISHED'"
+    )
+    order = f"metrics.`{view.ranking_key}` {'DESC' if view.higher_is_better else 'ASC'}"
+    runs = tracker.client.search_runs([experiment_id], wanted, max_results=1, order_by=[order])
+    return next((run for run in map(StoredRun.of, runs) if view.ranking_key in run.metrics), None)
 
 
 def settle(tracker: Tracker, experiment_id: str, record: Record) -> None:
@@ -63,7 +75,7 @@ def settle(tracker: Tracker, experiment_id: str, record: Record) -> None:
 
 
 def _place(tracker: Tracker, runs: list[StoredRun]) -> None:
-    """For a study that named no view: an import, or one of the first release."""
+    """For a study that named no view, as those of some earlier releases did not."""
     models = [run for run in runs if run.tags[tags.KIND] == "model" and not run.defect]
     if models:
         with contextlib.suppress(EvaltrackError):  # its files are gone

@@ -41,6 +41,9 @@ SAVED = "evaltrack.saved"
 THRESHOLD = "evaltrack.threshold"  # of a saved model
 BEST = "evaltrack.best"
 COULD_BE_BEST = "evaltrack.could_be_best_in_study"
+SCORE = "evaltrack.score"  # the one that ranks, rounded and with its interval, for people
+HELD_OUT_SCORE = "evaltrack.held_out_score"  # the same, where it does not rank
+COLUMNS = "evaltrack.columns"  # how many a model is given, and which it is not, for people
 COMPARED = "evaltrack.compared"
 VIEW = "evaltrack.view"  # the key of the leaderboard that lists the run
 

@@ -12,28 +12,26 @@ from collections.abc import Callable, Iterator
 
 from evaltrack._errors import InputError, RunError
 from evaltrack._messages import note
-from evaltrack._record.legacy import FIRST_VIEW
 from evaltrack._tracking import tags
 from evaltrack._tracking.address import Address
 from evaltrack._tracking.finder import Finder
-from evaltrack._tracking.views import has_view, runs_url
+from evaltrack._tracking.views import run_url, runs_url
 
 _HOST = "127.0.0.1"
 _USUAL_PORT = 5000
 USUAL_ADDRESS = f"http://{_HOST}:{_USUAL_PORT}"
 
 
-def newest_view(finder: Finder) -> tuple[str, str | None]:
-    """The experiment and the view of the caller's newest study, else anyone's, finished or not."""
+def newest_study(finder: Finder) -> tuple[str, str | None]:
+    """The experiment and the run of the caller's newest study, else anyone's, finished or not."""
     tracker = finder.tracker
     among = finder.named_experiments or tracker.experiment_ids()
     for user in ({tags.USER: tracker.user}, {}):
         kinds = ({tags.KIND: kind, **user} for kind in ("study", tags.STANDING))
         newest = (next(tracker.search(among, wanted, page=1), None) for wanted in kinds)
-        if study := max(filter(None, newest), key=lambda run: run.started, default=None):
-            keys = (study.tags.get(tags.VIEW, FIRST_VIEW), FIRST_VIEW)
-            saved = (key for key in keys if has_view(tracker, study.experiment_id, key))
-            return study.experiment_id, next(saved, None)
+        if run := max(filter(None, newest), key=lambda run: run.started, default=None):
+            is_standing = run.tags[tags.KIND] == tags.STANDING
+            return run.experiment_id, run.tags[tags.PARENT] if is_standing else run.id
     return finder.experiment_ids[0], None
 
 
@@ -87,7 +85,7 @@ def _server(address: Address, port: int) -> Iterator[subprocess.Popen[bytes]]:
 
 def open_ui(
     address: Address,
-    view: tuple[str, str | None],
+    study: tuple[str, str | None],
     port: int | None,
     browser: bool,
     show: Callable[[str], None],
@@ -102,7 +100,9 @@ def open_ui(
             while server.poll() is None and not _answers(port):
                 time.sleep(0.2)
         if server is None or server.poll() is None:
-            show(link := runs_url(base, *view))
+            experiment_id, run_id = study
+            link = run_url(base, experiment_id, run_id) if run_id else runs_url(base, experiment_id)
+            show(link)
             if browser and _has_screen():
                 webbrowser.open(link)
         if server is not None:

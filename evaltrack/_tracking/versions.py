@@ -1,12 +1,13 @@
 """A run's models as MLflow's logged models, and as versions in the registry."""
 
 import contextlib
+import json
 import shutil
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from mlflow.entities import LoggedModelOutput, Metric
+from mlflow.entities import LoggedModelOutput, Metric, RunTag
 from mlflow.models import Model
 
 from evaltrack._errors import InputError
@@ -18,6 +19,7 @@ from evaltrack._tracking.tracker import FAILURES, Tracker
 
 # The parts of a record that describe each form. A refit on all rows has seen the held-out ones.
 PARTS = {"refit": ("cv", "held_out"), "ensemble": ("cv", "held_out_ensemble"), "all": ("cv",)}
+_VERSIONS = "mlflow.modelVersions"  # of a logged model
 
 
 def ready_model(tracker: Tracker, run: StoredRun, form: str) -> Any:
@@ -25,29 +27,35 @@ def ready_model(tracker: Tracker, run: StoredRun, form: str) -> Any:
     return next((model for model in ready if model.tags.get(tags.SAVED) == form), None)
 
 
-def log_model(tracker: Tracker, run_id: str, folder: Path, form: str, attempt: str) -> None:
-    """Log the folder as the run's model. A repeat completes what was cut short."""
+def log_model(
+    tracker: Tracker, run_id: str, folder: Path, form: str, attempt: str, description: str
+) -> None:
+    """Log the folder as the run's model. A repeat completes what was cut short.
+
+    Its name is always `model`, because MLflow finds `runs:/ID/model` by that name.
+    """
     client = tracker.client
     stored = client.get_run(run_id)
     run = StoredRun.of(stored)
     # `runs:/ID/model` is the newest of that name, and a smaller fit must not displace a larger.
     is_main = form == "all" or run.tags.get(tags.SAVED) != "all"
-    model = ready_model(tracker, run, form) or _upload(tracker, run, folder, form, is_main, attempt)
+    own = {tags.SAVED: form, tags.ATTEMPT: attempt, tags.NOTE: description}
+    name = FOLDER if is_main else f"{FOLDER}-{form}"
+    model = ready_model(tracker, run, form) or _upload(tracker, run, folder, name, own)
     outputs = stored.outputs.model_outputs if stored.outputs else ()
     if all(output.model_id != model.model_id for output in outputs):
         client.log_outputs(run.id, [LoggedModelOutput(model.model_id, int(form == "all"))])
     link_metrics(tracker, run, model)
     if is_main:
-        client.set_tag(run.id, MODEL, f"models:/{model.model_id}")
-        client.set_tag(run.id, tags.SAVED, form)
+        saved = [RunTag(MODEL, f"models:/{model.model_id}"), RunTag(tags.SAVED, form)]
+        client.log_batch(run.id, tags=saved, synchronous=True)
 
 
 def _upload(
-    tracker: Tracker, run: StoredRun, folder: Path, form: str, is_main: bool, attempt: str
+    tracker: Tracker, run: StoredRun, folder: Path, name: str, own_tags: Mapping[str, str]
 ) -> Any:
-    client, name = tracker.client, FOLDER if is_main else f"{FOLDER}-{form}"
-    own = {RUN: run.id, tags.SAVED: form, tags.NAME: run.name, tags.USER: tracker.user}
-    own[tags.ATTEMPT] = attempt
+    client = tracker.client
+    own = {RUN: run.id, tags.NAME: run.name, tags.USER: tracker.user, **own_tags}
     about = Model.load(folder / "MLmodel")
     if (threshold := (about.metadata or {}).get("threshold")) is not None:
         own[tags.THRESHOLD] = repr(threshold)
@@ -57,7 +65,7 @@ def _upload(
         # An interrupted save or a retried request leaves one. Another attempt's may be under way.
         for other in logged_models(tracker, run):
             is_left = other.status != "READY" and other.model_id != model.model_id
-            if is_left and other.tags.get(tags.ATTEMPT) == attempt:
+            if is_left and other.tags.get(tags.ATTEMPT) == own[tags.ATTEMPT]:
                 _discard(tracker, other)
         about.run_id, about.model_id = run.id, model.model_id
         about.save(folder / "MLmodel")
@@ -172,6 +180,18 @@ def renew_version(
     if alias:
         client.set_registered_model_alias(name, alias, number)
     return int(number)
+
+
+def show_version(tracker: Tracker, source: Mapping[str, str], name: str, number: int) -> None:
+    """Name the version on its logged model, where the UI looks. A server does so itself."""
+    if tracker.address.is_server or tracker.address.is_databricks or "model_id" not in source:
+        return
+    with contextlib.suppress(ValueError, *FAILURES):  # the version is sound without it
+        model = tracker.client.get_logged_model(source["model_id"])
+        known = json.loads(model.tags.get(_VERSIONS, "[]"))
+        if (name, str(number)) not in [(each["name"], str(each["version"])) for each in known]:
+            text = json.dumps([*known, {"name": name, "version": number}])
+            tracker.client.set_logged_model_tags(model.model_id, {_VERSIONS: text})
 
 
 def _remove(tracker: Tracker, name: str, number: str) -> None:

@@ -2,7 +2,7 @@
 
 import json
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -15,12 +15,16 @@ VIEW_TAG = "mlflow.sharedViewState."  # and then the view's key
 ALL_RUNS = "folds"
 # Without it, the UI may open on its pages for generative models, with no runs in sight.
 _WORKFLOW = "workflowType=machine_learning"
-_ATTRIBUTE_WIDTHS = {"User": 100, "Version": 100, "Dataset": 150}  # Version is the git commit
+_LAYOUT = 2  # of a leaderboard's columns; a view with an earlier one is made anew
+_SCORE_WIDTH = 350  # pixels: ten digits and their interval
+_NUMBER_WIDTH = 220  # any float. The UI neither rounds one, nor shows the size of one that it cuts.
+_USER = {"attributes.`User`": 100}
+_SOURCE = {"attributes.`Version`": 100, "attributes.`Dataset`": 150}  # Version is the git commit
 _KIND = "mlflow.experimentKind"
 # Folded, the description shows one line above whichever view is open, so that is no verdict.
 _HEADING = (
     "**Unfold this for each leaderboard and its latest verdict.** "
-    "If a reload hides the scores, choose the view again from the menu above."
+    "No scores? Choose one in the menu above. No Models on the left? Press Model training."
 )
 _MORE = "- The menu of views has more."
 _ROUNDS = 3
@@ -31,12 +35,16 @@ class View:
     """A leaderboard of runs that can be ranked together."""
 
     key: str
-    name: str  # for the menu, which is narrow
+    name: str  # for the menu, which adds the day of its first study
     title: str  # Markdown, for the experiment's description
     metric_name: str
     higher_is_better: bool
     parts: tuple[str, ...]  # of `cv` and `held_out`; the first one ranks
     is_own: bool = True  # otherwise the experiment is another tool's, and keeps its kind
+
+    @property
+    def ranking_key(self) -> str:
+        return f"{self.parts[0]}/{self.metric_name}"
 
 
 def runs_url(base: str, experiment_id: str, view_key: str | None = None) -> str:
@@ -46,6 +54,11 @@ def runs_url(base: str, experiment_id: str, view_key: str | None = None) -> str:
 
 def run_url(base: str, experiment_id: str, run_id: str) -> str:
     return f"{base}/#/experiments/{experiment_id}/runs/{run_id}?{_WORKFLOW}"
+
+
+def board_link(tracker: Tracker, experiment_id: str, key: str) -> str | None:
+    """For a description: the link to that leaderboard, if it is saved."""
+    return runs_url("", experiment_id, key)[1:] if has_view(tracker, experiment_id, key) else None
 
 
 def saved_views(experiment_tags: Mapping[str, str]) -> dict[str, dict[str, Any]]:
@@ -64,36 +77,47 @@ def _parsed(text: str) -> dict[str, Any]:
         return {}
 
 
-def ranked_view(view: View, now: int) -> dict[str, Any]:
-    scores = [
-        f"{part}/{view.metric_name}{end}" for part in view.parts for end in ("", "_low", "_high")
-    ]
+def ranked_view(view: View, created: int, has_older_runs: bool) -> dict[str, Any]:
+    """The exact score sorts the lines, and tags show it rounded.
+
+    The UI cannot sort by a tag's column. Their names are the same on every leaderboard, so a
+    browser that keeps one's columns shows each its own score. Older runs lack those tags.
+    """
     # The UI nests runs only in date order, so the ranked view leaves the folds to their models.
     ranked = {
-        "orderByKey": f"metrics.`{scores[0]}`",
+        "orderByKey": f"metrics.`{view.ranking_key}`",
         "orderByAsc": not view.higher_is_better,
-        "searchFilter": f"tags.`{tags.VIEW}` = '{view.key}'",
+        "searchFilter": f"tags.`{tags.VIEW}` = '{view.key}' AND attributes.status != 'KILLED'",
     }
-    state = (
-        ranked
-        | _columns([*scores, "fit_seconds"], [tags.COULD_BE_BEST])
-        | _charts(view.metric_name, scores[0], "cv" in view.parts)
-    )
-    # The UI ignores `title`, which the experiment's description is made from.
-    return {"name": view.name, "createdAt": now, "state": json.dumps(state), "title": view.title}
+    exact = _numbers([view.ranking_key])
+    widths = (exact if has_older_runs else {}) | {f"tags.`{tags.SCORE}`": _SCORE_WIDTH} | _USER
+    widths |= {f"tags.`{tags.COLUMNS}`": 200, f"tags.`{tags.COULD_BE_BEST}`": 260}
+    widths |= {f"tags.`{tags.HELD_OUT_SCORE}`": _SCORE_WIDTH} if len(view.parts) > 1 else {}
+    widths |= _numbers(["fit_seconds"]) | _SOURCE | exact
+    charts = _charts(view.metric_name, view.ranking_key, "cv" in view.parts)
+    day = time.strftime("%d %b %Y", time.gmtime(created / 1000))
+    return {
+        "name": f"{view.name}, since {day}",
+        "createdAt": created,
+        "state": json.dumps(ranked | _columns(widths) | charts),
+        # The UI ignores these two. The experiment's description is made from `title`.
+        "title": f"{view.title}, since {day}",
+        "layout": _LAYOUT,
+    }
 
 
 def all_runs(view: View, before: Mapping[str, Any]) -> dict[str, Any]:
     """Newest first, so nothing is ranked. It gains a column for the folds' scores in `view`."""
     metrics = list(dict.fromkeys([*before.get("metrics", ()), view.metric_name]))[-8:]
-    state = json.dumps(_columns(metrics))
+    state = json.dumps(_columns(_numbers(metrics) | _USER | _SOURCE))
     return {"name": "All runs and their folds", "createdAt": 0, "state": state, "metrics": metrics}
 
 
-def _columns(metric_keys: list[str], tag_keys: Sequence[str] = ()) -> dict[str, Any]:
-    widths = {f"tags.`{key}`": 36 + 7 * len(key) for key in tag_keys}
-    widths |= {f"metrics.`{key}`": 36 + 7 * len(key) for key in metric_keys}
-    widths |= {f"attributes.`{name}`": width for name, width in _ATTRIBUTE_WIDTHS.items()}
+def _numbers(metric_keys: Iterable[str]) -> dict[str, int]:
+    return {f"metrics.`{key}`": _NUMBER_WIDTH for key in metric_keys}
+
+
+def _columns(widths: dict[str, int]) -> dict[str, Any]:
     return {"selectedColumns": list(widths), "columnOrder": list(widths), "columnWidths": widths}
 
 
@@ -121,16 +145,19 @@ def has_view(tracker: Tracker, experiment_id: str, key: str) -> bool:
 def save_view(
     tracker: Tracker, experiment_id: str, view: View, started: int, verdict: str | None = None
 ) -> None:
-    """A view that exists stays as it is, but for its `verdict`, which is Markdown."""
+    """A view in today's layout stays as it is, but for its `verdict`, which is Markdown."""
     if verdict is None and has_view(tracker, experiment_id, view.key):
         return
     known = tracker.experiment_tags(experiment_id, fresh=True)
     saved = saved_views(known)
     changed: dict[str, dict[str, Any]] = {}
     if view.key not in saved:
-        changed[view.key] = ranked_view(view, started)
+        changed[view.key] = ranked_view(view, started, legacy.FIRST_VIEW in saved)
         if view.is_own:
             changed[ALL_RUNS] = all_runs(view, saved.get(ALL_RUNS, {}))
+    elif saved[view.key].get("layout", 0) < _LAYOUT:
+        first = saved[view.key].get("createdAt", started)
+        changed[view.key] = saved[view.key] | ranked_view(view, first, has_older_runs=True)
     if verdict is not None:
         latest = {"verdict": verdict, "updatedAt": int(time.time() * 1000)}
         changed[view.key] = {"title": view.title} | (saved | changed)[view.key] | latest

@@ -25,7 +25,6 @@ from evaltrack._record.record import DataFacts
 from evaltrack._secrets import redact
 from evaltrack._tracking import tags
 from evaltrack._tracking.descriptions import rewritten
-from evaltrack._tracking.local_store import local_path
 from evaltrack._tracking.stored_run import StoredRun
 from evaltrack._tracking.tracker import FAILURES, Tracker, failure, is_denied
 
@@ -34,6 +33,7 @@ _LONGEST_VALUE = 5000
 _NEW_SECONDS = 2
 _STOPPING_SECONDS = 2
 _ABANDONED = "abandoned"
+_UNFINISHED = "attributes.status != 'FINISHED'"
 
 
 @dataclass
@@ -124,6 +124,19 @@ class Writer:
 
         self._runs[key] = self.submit(job)
 
+    def add(self, key: str, name: str, content: Content, parent: str) -> None:
+        """Open and finish a run with no files, in few calls. `parent` is a run's key."""
+
+        def job() -> StoredRun:
+            own = {tags.KEY: key, tags.PARENT: str(self.run_id(parent)), tags.COMPLETE: "true"}
+            all_tags = self._source_tags | self._shared_tags | own | _texts(content)
+            run = self._create(key, name[:_LONGEST_NAME], all_tags)
+            self._log(run.id, Content(params=content.params, metrics=content.metrics))
+            self.tracker.client.set_terminated(run.id, "FINISHED")
+            return run
+
+        self._runs[key] = self.submit(job)
+
     def reopen(self, key: str, run: StoredRun) -> None:
         """Write more to a finished run."""
         self._runs[key] = self.submit(lambda: run)
@@ -201,9 +214,8 @@ class Writer:
 
         def job() -> None:
             known = {self.run_id(key) for key in self._runs}
-            unfinished = "attributes.status != 'FINISHED'"
             own = {tags.ATTEMPT: self.attempt}
-            for run in list(self.tracker.search([self.experiment_id], own, unfinished)):
+            for run in list(self.tracker.search([self.experiment_id], own, _UNFINISHED)):
                 if run.id not in known:
                     self.tracker.client.set_terminated(run.id, "KILLED")
                     # Not everyone who may edit may delete, so first no search may find it.
@@ -211,6 +223,19 @@ class Writer:
                     self._log(run.id, Content({key: _ABANDONED for key in gone if key in run.tags}))
                     with contextlib.suppress(*FAILURES):
                         self.tracker.client.delete_run(run.id)
+
+        self.submit(job)
+
+    def give_up(self, attempt: str, study_note: str) -> None:
+        """Mark what an earlier attempt left unfinished as killed, which no leaderboard lists."""
+
+        def job() -> None:
+            own = {tags.ATTEMPT: attempt}
+            for run in list(self.tracker.search([self.experiment_id], own, _UNFINISHED)):
+                if run.status != "KILLED":
+                    self.tracker.client.set_terminated(run.id, "KILLED")
+                if run.tags[tags.KIND] == "study":
+                    self._log(run.id, Content(description=study_note))
 
         self.submit(job)
 
@@ -222,7 +247,7 @@ class Writer:
 
         def end() -> None:
             with contextlib.suppress(Exception):
-                for run in end_attempt(self.tracker, self.experiment_id, self.attempt, status):
+                for run in _end_attempt(self.tracker, self.experiment_id, self.attempt, status):
                     if words := self.notes_on_failure.get(run.tags[tags.KEY]):
                         self._log(run.id, Content(description=words(error)))
 
@@ -261,10 +286,11 @@ class Writer:
         return client.call(create)
 
     def _upload(self, run: StoredRun, files: Mapping[str, bytes]) -> None:
-        if moved := self.tracker.moved_folder(run.artifact_uri):
+        # The client would only copy them there, after reading the whole run to learn where.
+        if local := self.tracker.local_folder(run.artifact_uri):
             for name, content in files.items():
-                (moved / name).parent.mkdir(parents=True, exist_ok=True)
-                write_whole(moved / name, content)
+                (local / name).parent.mkdir(parents=True, exist_ok=True)
+                write_whole(local / name, content)
             return
         with tempfile.TemporaryDirectory(dir=self.tracker.scratch) as folder:
 
@@ -274,24 +300,22 @@ class Writer:
                 file.write_bytes(files[name])
                 self.tracker.client.log_artifact(run.id, str(file), name.rpartition("/")[0] or None)
 
-            # The client looks up the run's location on the first upload, and keeps it. A local
-            # folder has no delay for threads to hide.
+            # The client looks up the run's location on the first upload, and keeps it.
             names = list(files)
-            in_turn = 1 if local_path(run.artifact_uri) is None else len(names)
-            for name in names[:in_turn]:
+            for name in names[:1]:
                 upload(name)
-            uploads = [self._uploads.submit(upload, name) for name in names[in_turn:]]
+            uploads = [self._uploads.submit(upload, name) for name in names[1:]]
             wait(uploads)
             for done in uploads:
                 done.result()
 
     def _log(self, run_id: str, content: Content) -> None:
-        texts = {key: redact(value)[:_LONGEST_VALUE] for key, value in content.tags.items()}
+        old = None
         if content.description is not None:
             # Nobody has had time to describe a run that was just made.
             is_new = time.monotonic() - self._created.pop(run_id, -math.inf) < _NEW_SECONDS
             old = None if is_new else self.tracker.client.get_run(run_id).data.tags.get(tags.NOTE)
-            texts[tags.NOTE] = rewritten(old, redact(content.description))
+        texts = _texts(content, old)
         if len(texts) == 1 and not (content.metrics or content.params):
             self.tracker.client.set_tag(run_id, *texts.popitem(), synchronous=True)
             return
@@ -318,7 +342,17 @@ class Writer:
         self.tracker.client.log_inputs(run_id, inputs)
 
 
-def end_attempt(tracker: Tracker, experiment_id: str, attempt: str, status: str) -> list[StoredRun]:
+def _texts(content: Content, old_description: str | None = None) -> dict[str, str]:
+    """Its tags as they are stored, with the description among them."""
+    texts = {key: redact(value)[:_LONGEST_VALUE] for key, value in content.tags.items()}
+    if content.description is not None:
+        texts[tags.NOTE] = rewritten(old_description, redact(content.description))
+    return texts
+
+
+def _end_attempt(
+    tracker: Tracker, experiment_id: str, attempt: str, status: str
+) -> list[StoredRun]:
     """Gives the runs that it ended."""
     running = "attributes.status = 'RUNNING'"
     runs = list(tracker.search([experiment_id], {tags.ATTEMPT: attempt}, running))

@@ -1,3 +1,4 @@
+import json
 import shutil
 from pathlib import Path
 
@@ -34,6 +35,13 @@ def test_a_version_keeps_its_model_and_names_its_run(client, study):
     logged = client.search_logged_models([client.get_run(run_id).info.experiment_id])
     parts = {m.tags["evaltrack.saved"]: {x.key.split("/")[0] for x in m.metrics} for m in logged}
     assert parts == {"refit": {"cv", "held_out"}, "all": {"cv"}}
+    for model in logged:
+        number, rows = (
+            (2, "all the") if model.tags["evaltrack.saved"] == "all" else (1, "the train")
+        )
+        assert model.tags["mlflow.note.content"].startswith(f"**logistic**, fitted on {rows}")
+        versions = json.loads(model.tags["mlflow.modelVersions"])
+        assert versions == [{"name": "wine's", "version": number}]
     assert len(client.get_metric_history(run_id, "cv/error_rate")) == 1
     assert len(list(Path().rglob("model.pkl"))) == 2
 

@@ -60,7 +60,7 @@ def test_finalize_checks_the_store_before_any_fit(client, study, no_fits, monkey
     def refuse(*_):
         raise LookupError("access denied")
 
-    monkeypatch.setattr(MlflowClient, "log_artifact", refuse)
+    monkeypatch.setattr("evaltrack._tracking.writer.write_whole", refuse)
     no_fits()
     with pytest.raises(RunError, match=r"access denied\. Nothing was fitted"):
         evaltrack.finalize("tree", jobs=1)
@@ -85,7 +85,7 @@ def test_any_later_failure_is_an_outage(client, study, monkeypatch):
         raise LookupError("the credentials expired")
 
     with monkeypatch.context() as patch:
-        patch.setattr(MlflowClient, "log_artifact", refuse)
+        patch.setattr("evaltrack._tracking.writer.write_whole", refuse)
         printed = study("tree")
     assert printed["warnings"][0]["code"] == "not-uploaded"
     assert "LookupError: the credentials expired" in printed["warnings"][0]["message"]

@@ -24,6 +24,7 @@ pytestmark = [
 ]
 expect.set_options(timeout=30_000)
 
+NOTE = "mlflow.note.content"
 ODD_NAME = "<b>*a*|[b]_$x$_日本語"
 ODD_TARGET = "kind'`<i>"
 BROKEN = """
@@ -40,6 +41,7 @@ SHOWS = """label => [...document.querySelectorAll('img[src^=blob]')].some(image 
     fetch(image.src).then(file => file.text()).then(svg => image.svg = svg);
     return image.naturalWidth > 0 && image.svg?.includes(label);
 })"""
+IS_WHOLE = "all => all.every(cell => cell.scrollWidth <= cell.clientWidth)"
 GAP = """cell => {
     const [own, next] = [cell, cell.nextElementSibling].map(each => {
         const range = document.createRange(), text = each.lastChild;
@@ -73,11 +75,13 @@ def uri(request, tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def studies(uri, tmp_path_factory):
-    """Five studies of one file, in one experiment. The first two share a leaderboard."""
+    """The leaderboards of five studies of one file. The first two share theirs."""
     folder = tmp_path_factory.mktemp("data")
     frame = load_wine(as_frame=True).frame.rename(columns={"target": ODD_TARGET})
     frame.to_csv(folder / "wine.csv", index=False)
     (folder / "models.py").write_text(BROKEN)
+
+    pages = []
 
     def run(user, *flags, status=0):
         command = ["run", folder / "wine.csv", "--target", ODD_TARGET, "--folds", 3, "--jobs", 1]
@@ -86,11 +90,15 @@ def studies(uri, tmp_path_factory):
             patch.setenv("MLFLOW_TRACKING_USERNAME", user)
             done = cli(*command)
         assert done.status == status, done.err
-        return re.search(r"http://\S+", done.out)[0]
+        pages.append(re.search(r"http://\S+", done.out)[0])
+        study = MlflowClient(uri).get_run(re.search(r"/runs/(\w+)\?", pages[-1])[1])
+        return urljoin(uri + "/", re.search(r"models\]\((.*?)\)", study.data.tags[NOTE])[1])
 
     weak = ("--model", f"{ODD_NAME}=tree(max_depth=1)")
-    failing = ("--model", "naive-bayes", "--model", f"{folder}/models.py:broken")
+    failing = ("--model", "logistic=naive-bayes", "--model", f"{folder}/models.py:broken")
+    failing += ("--drop", "proline")
     return SimpleNamespace(
+        pages=pages,
         first=run("ana", *weak, "--model", "logistic", "--curve-points", 3, "--save", "best"),
         failed=run("ben", *failing, status=3),
         resumed=run("ben", *failing, "--resume", status=3),
@@ -120,7 +128,8 @@ def follow(page, name):
 
 
 def open_run(page, name):
-    page.get_by_role("link", name=name, exact=True).first.click()
+    own_links = page.locator("a:not([target=_blank])")  # not those of a description
+    page.get_by_role("link", name=name, exact=True).and_(own_links).first.click()
     expect(page.get_by_role("heading", name=name)).to_be_visible()
 
 
@@ -137,6 +146,13 @@ def column(page, name):
     return page.locator(f"[role=columnheader][col-id$='.`{name}`']")
 
 
+def cells(page, name):
+    """That column's texts, from the top."""
+    found = page.locator(f".ag-row [col-id$='.`{name}`']")
+    lines = found.evaluate_all("all => all.map(a => [a.getBoundingClientRect().y, a.innerText])")
+    return [text for _, text in sorted(lines)]
+
+
 def choose_view(page, name):
     page.get_by_test_id("saved-views-trigger").click()
     page.get_by_role("menuitem", name=name).click()
@@ -144,26 +160,27 @@ def choose_view(page, name):
 
 def test_studies_on_the_same_splits_share_a_leaderboard_with_each_baseline_once(page, studies):
     assert studies.first == studies.failed == studies.resumed
-    page.set_viewport_size({"width": 2200, "height": 800})  # the UI draws only columns in sight
+    page.set_viewport_size({"width": 2600, "height": 800})  # the UI draws only columns in sight
     page.goto(studies.first)
     names = listed(page, 8)
-    assert names[:5] == ["logistic", "naive-bayes", ODD_NAME, "frequency", "chance"]
-    assert names[5] == "broken" and names[6].startswith("1 failed: study of naive-bayes and broken")
+    assert names[:5] == ["logistic", "logistic", ODD_NAME, "frequency", "chance"]
+    assert names[5] == "broken" and names[6].startswith("1 failed: study of logistic and broken")
     assert names[7].startswith(f"study of {ODD_NAME} and logistic on wine, ")
-    scores = ("cv/error_rate", "cv/error_rate_low", "cv/error_rate_high", "held_out/error_rate")
-    places = [column(page, name).bounding_box()["x"] for name in scores]
-    assert places == sorted(places)
+    shown, exact = (cells(page, name)[:5] for name in ("evaltrack.score", "cv/error_rate"))
+    assert [text.partition(" (")[0] for text in shown] == [f"{float(x):.3f}" for x in exact]
+    assert page.locator(".ag-row [col-id*='cv/']").evaluate_all(IS_WHOLE)
+    assert cells(page, "evaltrack.columns")[:2] == ["all 13", "12, without proline"]
     assert set(page.locator(".ag-row [col-id*='User']").all_inner_texts()) == {"ana", "ben"}
 
 
 def test_other_splits_metrics_and_targets_have_leaderboards_of_their_own(page, studies):
     page.goto(studies.other_splits)
     assert listed(page, 4)[:3] == ["knn", "frequency", "chance"]
-    choose_view(page, f"{ODD_TARGET}, mcc, no folds, seed 0")
+    choose_view(page, re.compile(r"in wine \(178 rows\), .*, no folds, .* since \d\d \w+ \d{4}"))
     expect(column(page, "held_out/mcc")).to_be_visible()
     expect(page.get_by_role("link", name="tree", exact=True)).to_be_visible()
     assert listed(page, 4)[0] == "tree" and key_of(studies.other_metric) in page.url
-    choose_view(page, "hue, rmse, 2 folds, seed 0")
+    choose_view(page, "hue in wine (178 rows), RMSE, 2 folds")
     expect(column(page, "cv/rmse")).to_be_visible()
     assert key_of(studies.other_target) in page.url
     choose_view(page, "All runs and their folds")
@@ -176,12 +193,16 @@ def test_the_description_lists_the_leaderboards_with_their_latest_verdicts(page,
     expect(page.get_by_text("Unfold this for each leaderboard")).to_be_in_viewport()
     lines = page.get_by_role("listitem").filter(has_text="Latest verdict")
     expected = [
-        "hue in wine, by RMSE",
-        re.compile(r"no folds.*\(among tree\): Use tree"),
-        re.compile(r"2 stratified folds.*seed 3.*\(among knn\): Use knn"),
-        re.compile(f"{ODD_TARGET} in wine.*1 model failed: broken. Use naive-bayes"),
+        "hue in wine (178 rows), by RMSE",
+        re.compile(r"no folds.*\(ben, .* UTC\), on tree: Use tree"),
+        re.compile(r"2 stratified folds.*seed 3.*, on knn: Use knn"),
+        re.compile(
+            rf"{ODD_TARGET} in wine.*1 model failed: broken. Use logistic.*leaves out the table's "
+            r"best model, logistic \(ana, .*same name.*\(all 13\) than here \(12, without proline\)"
+        ),
     ]
     expect(lines).to_contain_text(expected)
+    expect(lines.filter(has_text="leaves out")).to_have_count(1)
     expect(lines.first).not_to_be_in_viewport()  # it is not about the table below it
     links = [line.locator("a").first.get_attribute("href") for line in lines.all()]
     assert [urljoin(page.url, link) for link in links] == [
@@ -194,17 +215,21 @@ def test_a_reload_keeps_the_ranking_and_the_documented_ways_bring_back_the_score
     before = listed(page, 8)
     page.reload()
     assert listed(page, 8) == before
-    expect(column(page, "cv/error_rate")).to_be_hidden()  # if not, docs/dashboard.md is out of date
-    choose_view(page, "error_rate, 3 folds")
-    expect(column(page, "cv/error_rate")).to_be_visible()
+    scores = column(page, "evaltrack.score")
+    expect(scores).to_be_hidden()  # if not, docs/dashboard.md is out of date
+    choose_view(page, "error rate, 3 stratified folds")
+    expect(scores).to_be_visible()
+    elsewhere = page.url.replace(key_of(studies.first), key_of(studies.other_target))
 
     page.get_by_role("button", name="Override saved view").click()
     open_run(page, "logistic")
     page.go_back()
-    expect(column(page, "cv/error_rate")).to_be_visible()
+    expect(scores).to_be_visible()
     page.reload()
-    expect(column(page, "cv/error_rate")).to_be_visible()
+    expect(scores).to_be_visible()
     assert listed(page, 8) == before
+    page.goto(elsewhere.replace("error_rate", "rmse"))  # as after a reload there
+    assert listed(page, 3) and cells(page, "evaltrack.score")[0].endswith("RMSE")
 
 
 def test_the_first_charts_show_every_listed_model_by_fold_and_by_size(page, studies, uri):
@@ -235,6 +260,7 @@ def test_a_model_leads_to_its_folds_its_verdict_and_the_report(page, studies):
     open_run(page, "logistic")
     expect(page.get_by_text(f"is a model for '{ODD_TARGET}' in wine")).to_be_visible()
     expect(page.get_by_text("It is saved.")).to_be_visible()
+    page.get_by_role("link", name="its study").click(trial=True)  # the fade would take the click
     expect(page.get_by_text("It takes 13 columns: alcohol (number), malic_acid")).to_be_attached()
     open_run(page, "logistic, fold 0")
     model = page.get_by_role("link", name="logistic", exact=True).first.get_attribute("href")
@@ -245,25 +271,33 @@ def test_a_model_leads_to_its_folds_its_verdict_and_the_report(page, studies):
 
     page.goto(urljoin(page.url, model))
     follow(page, "its study")
+    assert page.url == studies.pages[0]
     expect(page.get_by_text("Use logistic")).to_be_visible()
+    for name in ("Full report", "Leaderboard of"):
+        page.get_by_role("link", name=name).click(trial=True)
     page.get_by_text("Show more").click()
     row = page.get_by_role("row", name="chance")
     assert row.get_by_role("cell").nth(1).evaluate(GAP) > 12
-    board = page.get_by_role("link", name="Its leaderboard").get_attribute("href")
-    assert urljoin(page.url, board) == studies.first
     follow(page, ODD_NAME)
     expect(page.get_by_role("heading", name=ODD_NAME, exact=True)).to_be_visible()
     expect(page.get_by_text("It is saved.")).to_have_count(0)
     follow(page, "its study")
-    follow(page, "the full report")
+    follow(page, "Full report")
     expect(page.frame_locator("iframe").get_by_text("Use logistic").first).to_be_visible()
 
 
-def test_a_study_with_a_failed_model_says_so_first(page, studies):
+def test_a_failed_model_is_named_first_and_one_press_keeps_the_sidebar(page, studies):
     page.goto(studies.failed)
     page.get_by_role("link", name="1 failed: study").click()
     expect(page.get_by_role("heading", name="1 failed: study")).to_be_visible()
-    expect(page.locator("p", has_text=re.compile("^1 model failed: broken."))).to_be_in_viewport()
+    expect(page.locator("strong", has_text="1 model failed: broken.")).to_be_in_viewport()
+
+    models, address = page.get_by_role("link", name="Models", exact=True), page.url
+    expect(models).to_be_hidden()  # if not, docs/dashboard.md is out of date
+    page.get_by_text("Model training", exact=True).click()
+    page.goto(address)
+    expect(page.get_by_role("heading", name="1 failed: study")).to_be_visible()
+    expect(models).to_be_visible()
 
 
 def test_a_first_study_shows_from_its_start_and_says_how_to_resume(page, uri, watched, tmp_path):
@@ -274,21 +308,24 @@ def test_a_first_study_shows_from_its_start_and_says_how_to_resume(page, uri, wa
     client, experiment = MlflowClient(uri), re.search(r"experiments/(\d+)", link)[1]
     wait_until(lambda: len(client.search_runs([experiment], "tags.`evaltrack.view` != ''")) == 4)
     page.goto(link)
+    follow(page, "The leaderboard")
     assert "watched" in listed(page, 4)
     expect(page.get_by_text("No verdict yet.")).to_be_attached()
 
     os.killpg(running.pid, signal.SIGINT)
     watched.finish(running)
-    page.get_by_role("link", name="study of watched").click()
+    page.goto(link)
+    page.reload()
     expect(page.get_by_text("This study stopped. It was interrupted")).to_be_visible()
     expect(page.get_by_role("row", name="study.folds 6")).to_be_attached()
     command = page.locator("pre code").inner_text()
-    assert PASSWORD not in command
+    assert PASSWORD not in command and " \\\n" in command
+    assert all(len(line) < 80 or line.count(" --") <= 1 for line in command.splitlines())
 
     watched.release()
     with contextlib.chdir(tmp_path.parent):
-        done = cli(*shlex.split(command)[1:], "--jobs", 1)
+        done = cli(*shlex.split(command.replace("\\\n", ""))[1:], "--jobs", 1)
     assert done.status == 0, done.err
     assert link in done.out and len(watched.fits) <= watched.FITS + 2
     [study] = client.search_runs([experiment], "tags.`evaltrack.kind` = 'study'")
-    assert study.data.tags["mlflow.note.content"].startswith("**Use watched")
+    assert "**Use watched" in study.data.tags[NOTE]
