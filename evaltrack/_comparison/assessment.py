@@ -1,5 +1,6 @@
 """A record judged by one scoring: every number that is shown or tested comes from here."""
 
+import contextlib
 import math
 from functools import cached_property
 from typing import Any, Literal
@@ -102,6 +103,18 @@ class Assessment:
             estimate: dict[str, Any] = {"cv": self._on_folds, "bootstrap": estimate_on_refits}
             self._estimates[part, metric.name] = estimate.get(part, self._on_rows)(metric, scored)
         return self._estimates[part, metric.name]
+
+    def estimate_all(self) -> None:
+        """Every metric at once. They share work, which for many models would fill the memory."""
+        used = [self.held_out, self.held_out_ensemble]
+        if self.cv:
+            used += [self.cv.pooled, *(scored for scored, _ in self.cv.repeats)]
+        with contextlib.ExitStack() as stack:
+            for scored in filter(None, used):
+                stack.enter_context(scored.forgetting())
+            for part in PARTS:
+                for metric in self.scoring.metrics.values():
+                    self.estimate(part, metric)
 
     def _on_folds(self, metric: Metric, cv: CrossValidation) -> Estimate:
         value, folds = cv.value(metric), cv.fold_values(metric)

@@ -13,9 +13,10 @@ from evaltrack._metrics.metric import Metric
 
 def model_document(entry: Entry, ranking: Metric, every_metric: bool) -> dict[str, Any]:
     assessment = entry.assessment
-    metrics = (
-        list(assessment.scoring.metrics.values()) if assessment and every_metric else [ranking]
-    )
+    metrics = [ranking]
+    if assessment and every_metric:
+        assessment.estimate_all()
+        metrics = list(assessment.scoring.metrics.values())
 
     def part(name: Part) -> dict[str, Any] | None:
         estimates = {metric.name: entry.estimate(name, metric) for metric in metrics}

@@ -1,9 +1,10 @@
 """Rows with a model's predictions for them, and the units in which rows count together."""
 
+import contextlib
 import functools
 import itertools
 import sys
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Iterator
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
@@ -102,9 +103,19 @@ class Scored:
 
     def once(self, key: Hashable, compute: Callable[[], Value]) -> Value:
         """For work that several metrics, or several pairs, have in common."""
-        if key not in self._known:
-            self._known[key] = compute()
-        return self._known[key]
+        known = self._known
+        if key not in known:
+            known[key] = compute()
+        return known[key]
+
+    @contextlib.contextmanager
+    def forgetting(self) -> Iterator[None]:
+        """What `once` computes inside is not kept."""
+        before = dict(self._known)
+        try:
+            yield
+        finally:
+            self._known = before
 
     @property
     def seeds(self) -> "list[Scored]":

@@ -60,3 +60,11 @@ def test_a_users_metric_gets_each_resample_in_row_order_with_its_weights():
     draws = bootstrap_draws(30)[:, : Metric.resamples].astype(int)
     expected = [metric.value(scored[np.repeat(np.arange(30), draw)]) for draw in draws.T]
     assert metric.replicates(scored).tolist() == expected
+
+
+def test_work_that_is_forgotten_is_done_again_and_earlier_work_is_kept():
+    scored = scored_rows(10, 1)
+    scored.once("early", lambda: 1)
+    with scored.forgetting():
+        assert scored.once("late", lambda: 2) == scored.once("late", lambda: 3)
+    assert (scored.once("early", lambda: 4), scored.once("late", lambda: 5)) == (1, 5)
