@@ -3,8 +3,8 @@
 python benchmarks/coding_study.py sentences_ml.csv USCongress.csv NYTimes.csv spam.csv [--tuning]
 
 Each seed plays a random sequence of commands through the public functions, in a store of its own,
-with the labels held back. docs/coding-history.md gives the results on seeds that played no part in
-the methods. Use --tuning while you change those.
+with the labels held back. The docstring of evaltrack/_history gives the results on seeds that
+played no part in the methods. Use --tuning while you change those.
 """
 
 import argparse

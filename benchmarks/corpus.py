@@ -2,8 +2,9 @@
 
 python benchmarks/corpus.py spam.csv USCongress.csv --cache FOLDER [--tuning]
 
-Each seed draws a coded sample and fits its models, which the cache keeps. docs/corpus.md gives
-the results on seeds that played no part in the methods. Use --tuning while you change those.
+Each seed draws a coded sample and fits its models, which the cache keeps. The docstrings of
+estimators.py and handover.py in evaltrack/_corpus give the results on seeds that played no part in
+the methods. Use --tuning while you change those.
 """
 
 import argparse

@@ -2,7 +2,8 @@
 
 python benchmarks/seeds.py FOLDER [--trials N]
 
-FOLDER has the tables of calibration_tables.py. It prints the table of docs/seeds.md.
+FOLDER has the tables of calibration_tables.py. It prints the table in the docstring of
+evaltrack/_comparison/seeds.py.
 """
 
 import argparse

@@ -1,4 +1,49 @@
-"""Models and pairs as the JSON has them. Its keys are a promise."""
+"""Models and pairs as the JSON has them. Its keys are a promise.
+
+`run`, `compare`, `finalize`, `import`, `score` and `gate` print this document with `--json`, and
+`Result.to_dict()` returns it.
+
+- `experiment` and `run_id` say where the study or the comparison is logged.
+- `task` is `classification`, `regression` or `items`, and `metric` is the one that ranks. `rows`
+  has `used` and `held_out`.
+- `finalized` is the name of the sealed model that was finalized last.
+- `held_out_looks` counts the configurations that have been scored on the held-out rows.
+- `models` and `pairs` are described below.
+- `scorers` has `higher_is_better`, `rows` and `pairs` for each guard, and for each scorer that does
+  not rank.
+- `datasets` has `mean_ranks`, `friedman`, `critical_difference`, `scores`, and each data set's
+  `pairs`.
+- `disagreement` is about the two best models: `count`, the first 1,000 `rows`, and `classes`. Of
+  items it has `a_ahead` and `b_ahead`, and in `rows` the `id`, both scores, and any `trace_a` and
+  `trace_b`.
+- `segments` has the scores in each segment, with `--by`, and is otherwise empty.
+- `row_history` says how many rows came to be labelled in each way.
+- `labels_to_check` says how many labels the models dispute.
+- `drift` has the columns that have shifted, from `score`, and is otherwise empty.
+- `reused` has the run that each model was taken from, by name, with `--reuse`. It is otherwise
+  empty.
+- `warnings` each have a `code`, a `message`, and the `link` to their page in the manual.
+- `gate` is the outcome of a gate, and comes from `gate` only.
+
+**Each of `models`**, best first, has:
+
+- `name`, `run_id`, `baseline`, `status` (`finished` or `failed`), `error` and `could_be_best`;
+- what it costs, as `fit_seconds`, `predict_seconds` and `saved_bytes`;
+- `tuning`, `more_data` and `out_of_bag`, and `seeds` if any model has several;
+- of items, `answers`, `missing` and `failed`;
+- the parts `cv`, `held_out`, `held_out_ensemble` and `bootstrap`. For each metric, a part has
+  `value`, `low` and `high`; also `folds` or `replicates`, and a `reason` where it is undefined.
+
+**Each of `pairs`** has:
+
+- the models `a` and `b`, and their `difference` (a minus b) with `low` and `high`;
+- `test`, `tested_on`, `p` and `p_holm`, and `statistics` for `5x2cv`;
+- `paired_t` and `corrected_t`;
+- `region` and `rope`;
+- `verdict` (`a_better`, `b_better`, `equivalent` or `undecided`) and `negligible`;
+- `detectable` and `rows_needed`;
+- `held_out` and `bootstrap`.
+"""
 
 from typing import Any
 

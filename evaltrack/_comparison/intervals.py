@@ -1,4 +1,26 @@
-"""One model's 95% interval: the rows test's standard error, on a scale that suits the metric."""
+"""One model's 95% interval: the rows test's standard error, on a scale that suits the metric.
+
+It comes from the model's own losses, whichever test decides. On held-out rows it describes the
+fitted model only.
+
+- A metric between 0 and 1 gets Wilson's interval, as if on value × (1 − value)/se² rows. A
+  proportion of independent, unweighted held-out rows gets the ordinary Wilson interval.
+- A loss with no upper limit, or 1 − R², gets value × exp(±t · se/value). The t of the upper end
+  grows with the skew of the losses (Hall 1992). A few held-out rows miss a heavy tail, so their
+  variance is taken as at least what the folds' rows suggest.
+- Any other metric gets value ± t · se.
+
+Two constants, neither of them tuned, bound these. One model's AUC is worth at most 4 trials for
+each row of the rarer class (Newcombe 2006). The allowance for skew stops at 5.57 times a mean loss,
+which is Poisson's upper limit if one row held all of it.
+
+Intervals are cut to the metric's range, and never shrink to a point. Where nothing varies, as for a
+perfect model, they allow for what n rows could have missed: Wilson's interval for a share, and else
+3/n from the value (the rule of three). n counts rows or groups: for a metric that is pooled or
+ranks scores, only those of the rarest class. An unbounded loss moves by 3/n of its value, and has
+no interval if that is 0. A constant's kappa and MCC are 0 on any rows, and have `null` for an
+interval.
+"""
 
 import math
 

@@ -1,4 +1,15 @@
-"""Warnings about a comparison: what its numbers and verdicts cannot be trusted for."""
+"""Warnings about a comparison: what its numbers and verdicts cannot be trusted for.
+
+Forests and text models fit every training row and still generalise, so a gap between training and
+test scores is not enough for the warning `overfitting`. Whichever metric ranks, it looks at the
+error rate or the squared error, and needs both of these:
+
+1. **The gap is wide.** The training loss is under half the test loss, and lower by more than 0.1
+   (for regression, by a quarter of the target's variance).
+2. **Less of it would help.** Either the model gains under 10% on a constant prediction, judged by
+   the Brier score where it gives probabilities. Or another model has under half the gap, and an
+   error rate or RMSE that is a quarter lower, and outside this model's interval on the rows.
+"""
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass

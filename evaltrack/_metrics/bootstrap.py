@@ -1,4 +1,36 @@
-"""Estimates from refits on resampled training rows: the refit bootstrap, and .632+."""
+"""Estimates from refits on resampled training rows: the refit bootstrap, and .632+.
+
+There are three bootstraps. All draw whole groups, and give every model the same draws.
+
+**The test-row bootstrap** resamples the scored rows 1,000 times, or 200 for your own metric. It
+refits nothing, so `compare` always has it. It shows how much the test sample matters. Two shortcuts
+bound its cost. Past 2,000 rows or groups, they are dealt at random into 2,000 blocks, which are
+drawn whole. Past 100 distinct scores among the positives, the replicates of AUC and average
+precision use binned scores. The values themselves are exact.
+
+**The refit bootstrap** (`--bootstrap B`) draws the training rows with replacement B times, refits,
+and scores the held-out set. It shows how much the training sample matters. Tuned values stay at the
+final ones, because copies of a row would straddle inner folds. The refits all share one held-out
+set and its luck, so their spread is not a confidence interval. The `low` and `high` of `bootstrap`
+therefore resample the held-out rows as well.
+
+While the study is sealed, each refit is scored on the training rows that its draw left out, so that
+the utility plot can help you choose. `low` and `high` are then the mean ± t(B − 1) standard
+deviations. With `--time` those rows may lie in the past, so the bootstrap waits for `finalize`.
+
+**The .632+ estimate** (`--out-of-bag B`; Efron and Tibshirani 1997) also refits B times, and scores
+the rows that each draw left out. It estimates the error rate or the squared error, whichever metric
+ranks, from training rows alone. It has no interval, and is refused with `--time`. A model's
+`out_of_bag` holds, under `error_rate` or `mse`:
+
+| Key | Meaning |
+|---|---|
+| `value` | The estimate |
+| `apparent` | The loss of the fit on all the training rows, on those rows |
+| `left_out` | Each row's mean loss under the refits that lack it, averaged |
+| `no_information` | The loss if the predictions were dealt to the rows at random |
+| `resamples` | B |
+"""
 
 import math
 from collections.abc import Sequence

@@ -1,6 +1,51 @@
 """Learning curves: how the folds' combine into one, and what that says of more rows.
 
-benchmarks/more_data.py checks the forecast.
+Each fold's training rows are put in a random order whose prefixes keep the class shares. A model is
+fitted on the first i, and scored on all the training rows (`train`), on those i (`seen`) and on the
+fold's test rows (`test`). The last point is the fold's own model. A size that is too small for the
+model leaves a gap. A tuned model keeps the values that its fold chose.
+
+With `--folds 0` the test rows are the held-out set, and under leave-one-out the curve has ten folds
+of its own. `--active-learning` adds a curve that starts from the same rows, and then takes those
+with the smallest margin between their two best classes.
+
+**The forecast** is the score that the same study would show with twice and four times the training
+rows. In the JSON, each model's `more_data` lists `rows`, `value`, `low` and `high` for the two
+sizes. It needs no data, so `compare` gives it for earlier runs too. With `--folds 0` it starts from
+the held-out score. With `--group` the curve adds rows of the same groups, so new groups may help
+more.
+
+The forecast assumes that the score's distance from perfect falls by a power law, whose exponent is
+fitted to the curve and multiplied by 1.2. It falls no further than to the score on the rows that
+were fitted on. The range joins the uncertainty of today's score with half of the forecast gain. It
+was set by trial, and is no confidence interval. For a metric with no known best value, the best
+that the model reached stands in; that case is not measured below.
+
+Where there is no forecast, `more_data` is null, and `more_data_reason` and the report say why. The
+curve says too little with fewer than 50 training rows, or without three sizes that span a doubling.
+There is also none with `--time`, for a baseline, for imported predictions, or when `compare` ranks
+by another metric or on fewer rows than the study did.
+
+**How well it works.**
+
+```text
+python benchmarks/more_data.py FILE... --cache FOLDER
+```
+
+It runs two quick models on four random quarters of each of 15 data sets, of at most 6,000 rows, and
+compares the forecast at four times with the cross-validated score on the whole. The script names
+the data. The seeds are not those that the rule was tuned on, and four of the data sets played no
+part in it. Errors are means, as shares of the whole's distance from a perfect score.
+
+| Cases | Count | The range holds | Error | Error of "no change" | Ratio |
+|---|---|---|---|---|---|
+| Error rate or RMSE | 120 | 92% | 12% | 37% | 0.33 |
+| Of those, on the four other data sets | 32 | 91% | 9% | 24% | 0.39 |
+| Macro F1, kappa, log loss, ROC AUC, R² or MAE | 60 | 98% | 17% | 73% | 0.24 |
+
+The gain comes from curves that are still falling. On four tables whose curves are nearly flat or
+erratic (adult, bank, credit-g and house prices), the forecast is no better than "no change": its
+ratio is 0.95 to 1.3. The range held least often on adult, in 5 of 8 cases.
 """
 
 import math

@@ -1,4 +1,27 @@
-"""The rules by which a model's scores become a class: what --decide chooses among."""
+"""The rules by which a model's scores become a class: what --decide chooses among.
+
+`--decide` with a number needs probabilities, and `min-cost` needs `--costs` too. `--decide tuned`
+and `--calibrate` also take margins. Baselines keep their own rule.
+
+For `--decide tuned` and `--calibrate`, every fit cuts its own training rows into five inner folds,
+which respect groups and time. It learns from their pooled scores, with the rows' weights. That
+includes the fits of a search, a learning curve and the bootstrap.
+
+- **The tuned threshold** lies halfway between two of those scores. Of equally good ones, the
+  nearest to 0.5 is taken, or to 0 for margins. `record.json` has each fold's, and the parameter
+  `decide.refit_threshold` has the refit's. Metrics such as `roc_auc` are the same at every
+  threshold, and cannot choose one.
+- **Calibration** is scikit-learn's sigmoid, as in `CalibratedClassifierCV(ensemble=False)`.
+- **A saved model** keeps its calibration and its threshold. A refit on all rows learns them anew.
+- **The ensemble** applies a fixed threshold, or the costs, to its mean probabilities. With tuned
+  thresholds each member votes by its own, and a tie goes by the mean score against the mean
+  threshold.
+
+Among many classes a threshold needs `--positive`; below it, the best of the other classes is
+predicted. Past 100 possible thresholds, an even sample is tried and then those around its best. A
+fit whose inner folds lack the rows of two classes goes by the model's own scores, with the warning
+`too-few-inner-rows`; on a learning curve it leaves a gap.
+"""
 
 from dataclasses import dataclass
 

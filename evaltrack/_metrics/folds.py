@@ -1,4 +1,19 @@
-"""Cross-validated metrics: each fold's value, how they combine, and how each row moves them."""
+"""Cross-validated metrics: each fold's value, how they combine, and how each row moves them.
+
+- **Mean.** The value is the mean of the folds' values. AUC and average precision belong here
+  because each fold's model has its own scale of scores. Folds where the metric is undefined are
+  skipped, with a warning.
+- **Pooling.** The metric is computed once on all the out-of-fold predictions of a repeat, and the
+  repeats are averaged. A mean of F over small folds is biased, and can reverse a ranking. So
+  `value` is not the mean of `folds` for these metrics.
+
+A pooled metric M has no fold values that average to it, so its spread comes from the jackknife. Of
+k folds, fold j has the pseudo-value
+
+    k · M(all folds) − (k − 1) · M(all folds but j)
+
+Macro averages keep the classes of the whole repeat when a fold is left out.
+"""
 
 import weakref
 from collections.abc import Callable, Hashable

@@ -1,4 +1,26 @@
-"""A metric that the user supplies: a function, a scikit-learn scorer, or a scorer's name."""
+"""A metric that the user supplies: a function, a scikit-learn scorer, or a scorer's name.
+
+- A **function**, given as `FILE.py:NAME` or in Python as `metric=`, is called with two arrays,
+  `(actual, predicted)`. The labels are as the data has them.
+- A **`make_scorer` object**, given in the same two ways, gets what it asks for: labels,
+  probabilities or margins. If evaltrack cannot tell which way is better, it goes by the scorer.
+- A **scorer's name**, such as `jaccard_macro` or `neg_median_absolute_error`, goes by the scorer's
+  direction. A loss is shown with its natural sign, and without `neg_`.
+
+It is logged under its function's name, or as `custom` for a lambda, and its folds are pooled.
+
+- **Code that a run names for its metric is never imported**, so give `--metric FILE.py:NAME` again.
+  Without it, `compare` falls back on the default metric (`metric-not-loaded`), and `gate` and a
+  refit refuse. A scorer's name needs no repeating.
+- To learn which way is better, evaltrack scores the true labels, and then shuffled, wrong and
+  constant ones. If the truth comes out neither highest nor lowest, or ties with its own shuffle, as
+  for a signed bias or under a quota, it asks for `--higher-is-better` or `--lower-is-better`. A
+  flag that contradicts the truth is refused.
+- Weights reach an argument named `sample_weight`, `weights` or `weight`, scaled to a mean of 1. A
+  function with none counts all rows alike (`unweighted-metric`).
+- If your metric raises an error or returns anything but one finite number, it is undefined there,
+  and no fit is lost.
+"""
 
 import dataclasses
 import inspect

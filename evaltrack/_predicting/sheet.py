@@ -1,4 +1,17 @@
-"""The sheet of `predict`: the rows as they were written, with the model's answers."""
+"""The sheet of `predict`: the rows as they were written, with the model's answers.
+
+An empty row of a file stays empty, unless it is among the last.
+
+In a CSV file, text that a spreadsheet would run as a formula gets a leading `'`. An `.xlsx` file
+keeps text, and a workbook's dates and times, exactly. In it, whole numbers of more than 15 digits,
+dates before March 1900 and times with a zone are text, and an error such as `#DIV/0!` is empty. A
+table that Excel cannot hold is refused, such as one with a cell of over 32,767 characters, where an
+emoji counts as two.
+
+A table of over 20,000 rows is answered in batches, with a progress bar, where that cannot change an
+answer. A model with a step of your own code gets the whole table, since that step may read other
+rows.
+"""
 
 from typing import Any
 

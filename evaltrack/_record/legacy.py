@@ -1,6 +1,17 @@
 """All that only reads what earlier releases stored: their records, models and dashboards.
 
 A saved model carries the code of its release, so it may lack an attribute or name it otherwise.
+
+- A model of format 1 is registered as it is, with no `probabilities` and no restored codes.
+- A model that was saved without a profile of its columns checks nothing when it is served.
+  `predict` and `score` make a profile while the study's file still has its rows, and say so if they
+  cannot.
+- Rows that an older `predict` picked without logging a handout must be marked with `--train-only`.
+- An older `embedding` model holds its own code, and works as it did. `finalize` and
+  `register --train-on all` check the encoder's revision, pooling, length and prompt against the
+  record, and then repeat a fit. Any encoder but the default at `1110a243` then needs the
+  `sentence-transformers` extra. They refuse an encoder that has only ONNX weights: use the release
+  that made the run, or run the study again with another encoder.
 """
 
 import contextlib

@@ -28,6 +28,8 @@ Every run has the tags `evaltrack.format` and `evaltrack.kind`. A run counts onl
 - `could_be_best_in_study`: Whether it could be best among its own study's models, if that had
   several.
 - `view`: The key of the leaderboard that lists the run.
+- `score`, `held_out_score`, `columns`: The leaderboard's cells, for people to read: the rounded
+  scores with their intervals, and which columns the model is given.
 - `model`, `saved`: The saved model's URI, and its form: `refit`, `ensemble`, or `all` for
   `--train-on all`.
 - `repeat`: On an import, its seed.

@@ -2,6 +2,43 @@
 
 The idea is Kuhn's (2014). His test needs several folds before it can start. This one reads the
 spread from the rows, so it starts after the first.
+
+In a full search every candidate runs all five inner folds, and its `score` is that on the outer
+folds. In a race every candidate runs the first inner fold, and only the survivors go on. A `score`
+is then that on the inner folds, averaged over the outer ones. A candidate that was dropped gets the
+winner's score, less its gap on the folds that it ran. `inner_fits`, in `tuning.csv` and the JSON,
+says how many it ran.
+
+Either way the best `score` gives the final values. It made the choice, so it is optimistic, and is
+logged apart as `tuning/M`. The race never sees a fold's test rows, so the nested score stays honest
+whatever it drops.
+
+**The rule.** After k of K inner folds, say that a candidate is behind the leader by d, with the
+standard error s. That error comes from each row's or group's influence on the gap, as in the rows
+test, plus one more row on which the two might differ. The candidate's lead after all K folds is
+taken to be normal around −d, with the deviation s √(1 − k/K). What it can still gain is the mean of
+max(0, that lead). It is dropped if that is under 5% of the standard error that the leader's own
+score will have. So a twin of the leader is dropped too.
+
+A race drops nobody until it has scored 100 rows in at least 10 groups or times. With `--time` it
+starts on the latest inner fold. If its leader fails on a later fold, the rivals come back.
+
+**What it costs.** `python benchmarks/racing.py DATA_FOLDER` lets both searches choose among the
+same 20 candidates, and scores both choices on the fold's test rows. These are means over ten folds
+and two seeds that the rule was not set on.
+
+| Data | Model | Metric | Full search | Race | Race − full (± its SE) | Inner fits |
+|---|---|---|---|---|---|---|
+| telco-churn.csv | tree | error_rate | 0.2072 | 0.2073 | +0.00014 ± 0.002 | 34% |
+| bank.csv | tree | f1 | 0.4572 | 0.4481 | −0.0091 ± 0.02 | 36% |
+| titanic-train.csv | tree | error_rate | 0.206 | 0.2026 | −0.0034 ± 0.003 | 37% |
+| credit-g.arff | logistic | roc_auc | 0.7922 | 0.7919 | −0.00029 ± 0.0005 | 49% |
+| soybean.arff | tree | f1_macro | 0.9417 | 0.9417 | 0 | 29% |
+| house-prices.csv | ridge | rmse | 31,690 | 31,680 | −0.88 ± 0.9 | 86% |
+| winequality-red.csv | tree | rmse | 0.6718 | 0.6706 | −0.0012 ± 0.002 | 39% |
+| NYTimes.csv | naive-bayes | error_rate | 0.4372 | 0.437 | −0.00016 ± 0.002 | 30% |
+
+No gap exceeds about one standard error, but this check would miss a loss of 0.002 in an error rate.
 """
 
 import dataclasses

@@ -1,4 +1,28 @@
-"""A key for each model of a study: all that is known beforehand to shape its record."""
+"""A key for each model of a study: all that is known beforehand to shape its record.
+
+The key is in the tag `evaltrack.recipe`. `--reuse` fits a model again after a change to any of
+these:
+
+- the model: its settings and candidates, and your own code, with the modules that it imports and
+  their constants;
+- the data: any cell, the order of the rows or columns, or a column's type or role;
+- the splits: the design, the seed, groups, times and weights;
+- the scoring: the metric and its code, the positive class, costs, `--decide` and `--calibrate`;
+- what is recorded: curves, bootstraps and `--sealed`;
+- the software: the source of evaltrack, `sklearn.set_config`, and the versions of Python, NumPy,
+  SciPy, pandas, scikit-learn, PyArrow and each other library that the model uses.
+
+These change nothing: the model's name, comments in your code, where the files are, `--jobs`,
+`--tag`, `--by`, `--save`, `--final`, and the verdict's `--alpha`, `--test` and `--rope`.
+
+Runs that are deleted, failed, unfinished, damaged or finalized are passed over. So are imports, and
+the runs of other versions of evaltrack.
+
+A reused model gets a run with a copy of the record, tagged `evaltrack.reused_from`. Its fold runs
+stay with the original. If the model is to be saved, a preset's files are copied, or else only its
+final form is fitted. Where the command would only repeat your newest study, that study is shown and
+nothing is added.
+"""
 
 import contextlib
 import functools

@@ -1,6 +1,40 @@
 """Whether a model still does what its record says, found by making a few of its fits again.
 
 No hash of code can tell: a fit may read any file, setting or service.
+
+**For `--reuse`**, two fits are made again, unless the model is a preset and the metric is not your
+own. They are the last fold (or enough folds for 20 rows), and the fit that scored the held-out set.
+The model is reused only if their predictions, and the fold's score on its training rows, are the
+recorded ones.
+
+**`finalize` and `register`** make the same check of any model, on at least 100 rows, so that a
+refit does not get the scores of another model. They refuse unless one of these holds:
+
+- **The model answers as it did.** At most one row, or 1% of them, has another class or a score that
+  moved by 1% of the scores' deviation. In a regression, no row moved by 1% of the errors'
+  deviation.
+- **The model differs from fit to fit, but scores as it did.** Up to ten folds and the held-out fit
+  are repeated, twice or for 16 fits. A t-test at 0.5% must find no gap between their scores and the
+  recorded ones.
+
+A change to a learner that is not deterministic passes if it is small beside the learner's own
+variation. The check fits the candidates that were chosen, and not the rest of a search.
+
+**How well it works.**
+
+```text
+python benchmarks/refit_check.py --trials 15 titanic-train.csv:Survived \\
+    winequality-red.csv:quality spam.csv:v1
+```
+
+This runs five folds on up to 1,500 rows, with seeds that the check was not set on, and then spoils
+what the model learns from. The table gives how many refits were refused, by how far the error rate
+rose.
+
+| Learner | Unchanged | Up to 0.05 | 0.05 to 0.1 | More |
+|---|---|---|---|---|
+| Logistic regression | 0 of 45 | 24 of 24 | 36 of 36 | 30 of 30 |
+| A forest, a random tree and SGD, with no seed | 0 of 135 | 4 of 12 | 73 of 84 | 174 of 174 |
 """
 
 import contextlib

@@ -1,4 +1,23 @@
-"""The looks that anyone has had at a held-out set. Deleted runs count."""
+"""The looks that anyone has had at a held-out set. Deleted runs count.
+
+`held_out_looks` counts the distinct configurations, other than baselines, that anyone has scored on
+these rows, in any experiment of the tracker that you may read. Deleted runs, imports and reused
+models count too.
+
+So that nobody need read every run again, a study keeps a tally every twenty looks or so. Later
+studies read only the runs that it lacks.
+
+The count follows the rows as labels are corrected and the data grows. Two held-out sets count as
+one if they share half of the smaller. Rows are recognised by `--id`, or else by their keys:
+
+- Rows with an `--id` are followed through any change, while nine in ten keep their target.
+- Rows with a text of 32 characters or more are followed through any change that leaves it alone.
+- Other rows are followed through corrected labels, and through either rows added at the end or
+  another order, but not both at once.
+
+Runs of format 1 have no keys, so only `--id` follows them. Beyond the 50 newest related held-out
+sets, only those that could add a configuration are examined, and a warning may then say "or more".
+"""
 
 import contextlib
 import itertools
