@@ -71,6 +71,7 @@ nav:
       - reference/stats.md
       - reference/tests.md
       - reference/studies.md
+      - reference/reports.md
       - reference/reading.md
       - reference/other-runs.md
       - reference/coding.md

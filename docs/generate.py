@@ -78,6 +78,14 @@ METHODS = {
         "The check before a refit": "_runners/replay.py",
         "Worse than promised": "_comparison/promise.py",
     },
+    ("reports", "Reports and figures"): {
+        "What each model costs": "_analyses/best.py",
+        "Utility plots": "_display/replicates.py",
+        "Scores by class": "_analyses/details.py",
+        "The wrong rows": "_analyses/mistakes.py",
+        "Figures": "_figures/__init__.py",
+        "The files of a run": "_publishing/layout.py",
+    },
     ("reading", "Reading and checking rows"): {
         "Files": "_data/files.py",
         "Kinds of column": "_data/columns.py",

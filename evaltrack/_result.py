@@ -7,13 +7,14 @@ from typing import TYPE_CHECKING, Any
 
 from evaltrack._commands.command import Reply
 from evaltrack._errors import InputError
-from evaltrack._publishing.outputs import check_output
+from evaltrack._publishing.outputs import check_folder, check_output
 
 if TYPE_CHECKING:
     import pandas as pd
     from matplotlib.figure import Figure
 
     from evaltrack._report.report import Report
+    from evaltrack._report.table import TableReport
 
 
 class Result:
@@ -79,9 +80,16 @@ class Result:
         """Write the self-contained HTML report to `file`."""
         from evaltrack._publishing.report_file import save_report
 
-        inputs = (each for record in self._comparison.records for each in record.inputs)
-        check_output("The report", Path(file), (), *inputs)
+        check_output("The report", Path(file), (), *self._inputs)
         save_report(self._report, os.fspath(file))
+
+    def export(self, folder: str | os.PathLike[str]) -> None:
+        """Write the report's figures, tables, methods and references to `folder`, for a paper."""
+        _export(self._report, folder, self._inputs)
+
+    @property
+    def _inputs(self) -> list[Any]:
+        return [each for record in self._comparison.records for each in record.inputs]
 
     def __bool__(self) -> bool:
         """False only for a gate that failed, so that `assert evaltrack.gate(…)` means it."""
@@ -130,10 +138,27 @@ class Findings:
 
     def save_report(self, file: str | os.PathLike[str]) -> None:
         """Write the self-contained HTML report to `file`."""
+        check_output("The report", Path(file), (), *self._inputs)
+        self._report.save(os.fspath(file))
+
+    def export(self, folder: str | os.PathLike[str]) -> None:
+        """Write the report's figures, tables, methods and references to `folder`, for a paper."""
+        _export(self._report, folder, self._inputs)
+
+    @property
+    def _report(self) -> "TableReport":
         if self._reply.report is None:
             raise InputError("Rows that were only drawn have no report.")
-        check_output("The report", Path(file), (), *self._inputs)
-        self._reply.report.save(os.fspath(file))
+        return self._reply.report
 
     def __repr__(self) -> str:
         return str(self._reply)
+
+
+def _export(
+    report: "Report | TableReport", folder: str | os.PathLike[str], inputs: Sequence[Any]
+) -> None:
+    from evaltrack._report.export import export
+
+    check_folder("The export", Path(folder), *inputs)
+    export(report, os.fspath(folder))

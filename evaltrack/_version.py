@@ -3,7 +3,7 @@
 import functools
 import platform
 
-__version__ = "0.9.0"
+__version__ = "0.10.0"
 
 
 @functools.cache

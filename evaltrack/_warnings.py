@@ -60,7 +60,7 @@ class Caution(enum.Enum):
     REVIEW_FLATTERS = (
         "Corrections after a `review` would flatter the models, so a later study scores by the "
         "earlier labels.",
-        "coding-history.md#after-a-review",
+        "labels.md#after-a-review",
     )
 
     # Splits and the held-out set
@@ -81,12 +81,15 @@ class Caution(enum.Enum):
         "With no folds, the held-out rows chose among several models.",
         "methods.md#keeping-the-held-out-set-honest",
     )
-    TUNED_ON_VALIDATION = ("The validation rows both chose values and scored them.", "tuning.md")
+    TUNED_ON_VALIDATION = (
+        "The validation rows both chose values and scored them.",
+        "methods.md#tuning",
+    )
 
     # Fits
     OVERFITTING = (
         "A model fits its training rows far better than new ones, to its cost.",
-        "methods.md#overfitting",
+        "methods.md#learning-curves-and-overfitting",
     )
     NOT_CONVERGED = ("An estimator stopped at its limit of iterations.", "methods.md#models")
     ALREADY_FITTED = (
@@ -96,11 +99,11 @@ class Caution(enum.Enum):
     FAILED_CANDIDATES = (
         "Some tuned values failed to fit, and were passed over; or none has a score, and the "
         "first was taken.",
-        "tuning.md#edge-cases",
+        "methods.md#tuning",
     )
     SEARCH_IN_BOOTSTRAP = (
         "Your own search has inner folds that copies of a row straddle.",
-        "methods.md#the-refit-bootstrap",
+        "statistics.md#the-bootstraps",
     )
     SEARCH_IGNORES_DESIGN = (
         "Your own search has inner folds that groups or time straddle.",
@@ -152,16 +155,16 @@ class Caution(enum.Enum):
     METRIC_REVERSED = (
         "The study took your metric in the other direction, and so may have tuned and saved the "
         "wrong model.",
-        "statistics.md#which-way-is-better",
+        "existing-runs.md#which-way-is-better",
     )
     INVALID_ANSWERS = (
         "A system's empty or unknown answers count as wrong.",
-        "statistics.md#predictions-that-already-exist",
+        "existing-runs.md#answers-beside-the-true-labels",
     )
     SKIPPED_ROWS = (
         "`--blank skip` left out the rows that some system had not answered, or people passed "
         "over a few of a sample.",
-        "statistics.md#predictions-that-already-exist",
+        "existing-runs.md#answers-beside-the-true-labels",
     )
 
     # Comparisons and verdicts
@@ -171,7 +174,7 @@ class Caution(enum.Enum):
     )
     ROW_TEST = (
         "A winner rests on runs that do not keep the order of their rows in time. Run them again.",
-        "statistics.md#which-test-decides",
+        "statistics.md#the-tests",
     )
     GROUPED_FOLDS = (
         "A test other than the rows test named a winner on grouped rows. Distrust a p just below "
@@ -181,12 +184,12 @@ class Caution(enum.Enum):
     REPEATED_SPLITS = (
         "Splits that test each row several times were counted as new data. Distrust a p just below "
         "alpha.",
-        "statistics.md#tables-of-scores",
+        "existing-runs.md#only-each-folds-score",
     )
     UNVERIFIED_FOLDS = (
         "It cannot be told whether other tools' runs had the same folds, each with rows of its "
         "own.",
-        "training-loops.md#runs-that-have-only-scores",
+        "existing-runs.md#only-each-folds-score",
     )
     DIFFERENT_DATA = ("The runs have the same rows but not the same columns.", "cli.md#compare")
     SHARED_ROWS = (
@@ -203,15 +206,15 @@ class Caution(enum.Enum):
     )
     OTHER_JUDGE = (
         "The runs had different judges, questions or expected answers.",
-        "existing-runs.md#which-runs-pair",
+        "existing-runs.md#genai-evaluations",
     )
     MIXED_SEEDS = (
         "Runs that count as one model's seeds may be of different models.",
-        "seeds.md#which-runs-are-one-model",
+        "existing-runs.md#seeds",
     )
     SEEDS_ONLY = (
         "A table has seeds' scores but no rows, so it can name no winner.",
-        "seeds.md#scores-without-rows",
+        "existing-runs.md#only-each-folds-score",
     )
     LEFT_OUT = ("Runs were deleted, failed, are unfinished or cannot be paired.", "cli.md#compare")
     FEW_DATASETS = (
@@ -224,7 +227,7 @@ class Caution(enum.Enum):
     )
     WEAK_SEGMENT = (
         "With `--by`, the best model does clearly worse in a segment than in the others.",
-        "segments.md",
+        "statistics.md#segments",
     )
 
     # New rows
@@ -234,17 +237,20 @@ class Caution(enum.Enum):
     )
     DRIFT = (
         "Some columns of the new rows are unlike those of the model's study.",
-        "new-rows.md#drift",
+        "production.md#drift",
     )
     UNCHECKED_ROWS = (
         "`score` cannot tell whether some of the rows trained a model.",
-        "new-rows.md#limits",
+        "production.md#rows-that-trained-the-model",
     )
     CHOSEN_ROWS = (
         "`score` left out rows that a model chose, or that `--train-only` marks.",
-        "coding-history.md",
+        "labels.md#which-rows-to-code-next",
     )
-    SEEN_ROWS = ("`score` left out rows that trained a model.", "new-rows.md#which-row-is-which")
+    SEEN_ROWS = (
+        "`score` left out rows that trained a model.",
+        "production.md#rows-that-trained-the-model",
+    )
 
     # Coding a corpus
     WEAK_CLASS = (
@@ -279,31 +285,31 @@ class Caution(enum.Enum):
     )
     NOT_RANDOM = (
         "The rows of `--next` are no random sample, so they only train.",
-        "coding-history.md",
+        "labels.md#which-rows-to-code-next",
     )
     BUNCHED_SAMPLE = (
         "The coded rows stand together in the file, whose order looks random. If it is not, they "
         "are no sample.",
-        "estimate.md#the-sample-must-be-random",
+        "corpus.md#the-sample-must-be-random",
     )
     ALL_CHECKED = (
         "People's column is full. If its gaps were filled from the machine's, nothing is "
         "corrected.",
-        "estimate.md#the-sample-must-be-random",
+        "corpus.md#the-sample-must-be-random",
     )
     NEVER_WRONG = (
-        "The machine agrees with people on every coded row, as it would if one had copied the "
-        "other.",
-        "estimate.md#the-sample-must-be-random",
+        "The machine agrees with people on every coded row, as it would if it had been corrected "
+        "in place. The estimates use people's codes alone.",
+        "corpus.md#the-sample-must-be-random",
     )
     INCOMPLETE_ROWS = (
         "Rows with an empty cell in a column of `--regress` are left out of the regression.",
-        "estimate.md#a-regression",
+        "corpus.md#a-regression",
     )
     UNRECORDED_ROWS = (
         "The rows are no table, so a later study will not know which a model chose. Mark them "
         "with `train_only`.",
-        "coding-history.md#special-cases",
+        "labels.md#which-rows-to-code-next",
     )
 
     def __init__(self, text: str, link: str) -> None:

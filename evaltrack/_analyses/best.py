@@ -1,4 +1,20 @@
-"""Which models could be best, and what each takes in time and space."""
+"""Which models could be best, and what each takes in time and space.
+
+These are keys of each model in the JSON, and metrics of its run:
+
+- `fit_seconds`: The mean over the folds. It includes the features, calibration and an embedding's
+  encoder, but not the search for tuned values.
+- `predict_seconds`: For 1,000 rows, features included. It is timed once, on training rows. A model
+  that takes over half a second for 50 rows gets only those.
+- `saved_bytes`: The size of the fitted model, without the code that is saved with it. It is `null`
+  with `--save none`.
+
+Among the models that could be best, the summary names one that is far cheaper: it fits or predicts
+at least 3 times and 0.1 s faster than the leader, and is not as much slower at the other.
+
+Times are by the clock, so compare only those of one machine. Baselines, imported predictions and
+older runs have none, and a reused model keeps those of its first run.
+"""
 
 from collections.abc import Iterator
 from typing import Any

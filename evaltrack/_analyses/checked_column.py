@@ -26,8 +26,6 @@ from evaltrack._metrics.scored import Scored
 from evaltrack._warnings import Caution, Notice
 from evaltrack._words import counted, listed
 
-_NEVER_WRONG = 100  # rows
-
 
 class ColumnAccuracy(Analysis):
     """Its accuracy and kappa, and its confusions."""
@@ -81,10 +79,11 @@ class ColumnAccuracy(Analysis):
                 "The coded rows stand together in the file. Its order looks random, and the "
                 "estimates hold only if it is, or if you moved them there."
             )
-        if self.estimates[ACCURACY].value == 1 and len(self.scored) >= _NEVER_WRONG:
+        if column.corpus.distrust:
             yield Caution.NEVER_WRONG(
-                f"{column.predicted!r} is never wrong. If its mistakes were corrected in place, or "
-                "people saw its answers, nothing here holds."
+                f"{column.predicted!r} is never wrong, as if its mistakes had been corrected in "
+                "place. So the estimates use people's codes alone. Those must have been given "
+                "without sight of its answers."
             )
 
     def conclusions(self) -> Iterator[str]:

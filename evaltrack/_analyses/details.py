@@ -1,4 +1,11 @@
-"""Where the leading models go wrong, class by class; and how good their scores are."""
+"""Where the leading models go wrong, class by class; and how good their scores are.
+
+Precision, recall and F1 are given on the out-of-fold rows and on the held-out rows. The 95%
+intervals are Wilson's; F1's is transformed from that of Jaccard's index. With groups, weights or
+repeats they use the number of plain rows that would vary as much. They take the fitted models as
+fixed, so they leave out the variation of training that the leaderboard's cross-validated intervals
+include. Their coverage has not been simulated.
+"""
 
 from collections.abc import Iterator
 

@@ -1,4 +1,11 @@
-"""Single rows, to be found in the data and read: the wrong ones, and those in dispute."""
+"""Single rows, to be found in the data and read: the wrong ones, and those in dispute.
+
+The report lists five rows behind each of the eight largest confusions, or the 15 largest errors of
+a regression. They are out-of-fold rows, from the first repeat; without folds, the held-out rows.
+
+The CSV file of all mistakes takes the place of an earlier list with the same columns, which is kept
+if you changed it. If its name belongs to an input or any other file, it ends in `-mistakes-2.csv`.
+"""
 
 import itertools
 from collections.abc import Iterable, Iterator

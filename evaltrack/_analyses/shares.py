@@ -38,9 +38,8 @@ _METHODS = {
     "much more or less common it is.",
     POWERED: "The shares are the coded sample's own, made more exact by the model's answers on "
     "all the rows. This assumes that the sample was drawn at random from these rows.",
-    SAMPLE: (
-        f"With fewer than {FEWEST_IN_PART} coded rows, the shares are those of the sample alone."
-    ),
+    SAMPLE: "The shares are those of the coded sample alone: to use the model's answers, it takes "
+    f"{FEWEST_IN_PART} coded rows and a mistake among them.",
     CODED: "All these rows are coded, so the shares are those of their codes.",
 }
 
@@ -225,7 +224,7 @@ class ClassShares(Analysis):
             ways = {
                 POWERED: f"prediction-powered, from their own {FEWEST_IN_PART} or more random rows",
                 ADJUSTED: f"adjusted, which assumes that a class looks the same whatever its {by}",
-                SAMPLE: "estimated from their own few coded rows alone",
+                SAMPLE: "estimated from their own coded rows alone",
                 CODED: "coded throughout",
             }
             used = [
@@ -285,6 +284,8 @@ def _method(shares: Shares) -> str:
 
 
 def _parts_method(whole: Shares, by: str, parts: list[CorpusPart]) -> str:
+    if whole.method == SAMPLE:
+        return "These too are those of the coded rows alone."
     if few := sum(part.shares.method == SAMPLE for part in parts):
         return (
             f"For {few:,} of these {len(parts):,}, which have fewer than {FEWEST_IN_PART} coded "

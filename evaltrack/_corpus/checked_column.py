@@ -26,7 +26,7 @@ from evaltrack._corpus.randomness import (
     numbers_rows,
 )
 from evaltrack._corpus.sampled import SampledCorpus
-from evaltrack._corpus.shares import MOST_CLASSES, Corpus, SampleEstimator, Survey
+from evaltrack._corpus.shares import FEWEST_IN_PART, MOST_CLASSES, Corpus, SampleEstimator, Survey
 from evaltrack._data.codes import Codebook, CodedSheet, ask_about_code
 from evaltrack._data.columns import Column
 from evaltrack._data.labels import plain_labels
@@ -40,6 +40,7 @@ from evaltrack._options.coding import EstimateOptions
 from evaltrack._words import counted
 
 FEWEST_CHECKED = 10
+_NEVER_WRONG = "The machine is never wrong, as if one column had been copied from the other."
 _DRAW_ANEW = "Draw a sample with --sample N, under a --target of another name."
 
 
@@ -86,8 +87,11 @@ class CheckedColumn:
         if usual not in answers and (filled := int(np.sum(codes == usual))) > len(codes) / 2:
             ask_about_code(labels[usual], filled, self.options)
         scale = labels if codebook.is_ordinal else ()
+        # A column that was corrected in place looks perfect on the sample, and is not elsewhere.
+        is_perfect = count >= FEWEST_IN_PART and (codes == answers)[self.is_checked].all()
+        distrust = _NEVER_WRONG if is_perfect else None
         corpus = SampledCorpus(
-            self.target, labels, scale, codes, answers, self._column, self.groups
+            self.target, labels, scale, codes, answers, self._column, self.groups, distrust=distrust
         )
         self._refuse_own_sheet(labels)
         self._require_random(corpus)
@@ -116,7 +120,9 @@ class CheckedColumn:
     def survey(self) -> Survey:
         checked, places = self.checked, np.where(self.is_checked, self.is_checked.cumsum() - 1, -1)
         corpus = Corpus(self._predictions, places)
-        return Survey(SampleEstimator(checked.rows, checked, corpus, checked.places))
+        estimator = SampleEstimator(checked.rows, checked, corpus, checked.places)
+        estimator.uses_machine = not self.corpus.distrust
+        return Survey(estimator)
 
     @property
     def _dropped(self) -> list[str]:

@@ -249,18 +249,23 @@ class ShareEstimator:
 class SampleEstimator(ShareEstimator):
     """One that assumes nothing but a random sample. A machine may err otherwise in each part."""
 
+    uses_machine = True
+
     def sample_in(self, positions: np.ndarray) -> np.ndarray:
         return (places := self.corpus.places[positions])[places >= 0]
 
     def _shares(self, positions: np.ndarray, sample: np.ndarray | None) -> Shares:
         found = super()._shares(positions, sample)
-        is_few = found.method == POWERED and found.coded < FEWEST_IN_PART
-        return replace(found, method=SAMPLE) if is_few else found
+        is_alone = found.method == POWERED and self._stands_alone(found.coded)
+        return replace(found, method=SAMPLE) if is_alone else found
+
+    def _stands_alone(self, coded: int) -> bool:
+        return coded < FEWEST_IN_PART or not self.uses_machine
 
     def _powered(
         self, rest: np.ndarray, sample: np.ndarray, coded: np.ndarray, chosen: np.ndarray
     ) -> tuple[ShareIntervals, float]:
-        if len(sample) < FEWEST_IN_PART:
+        if self._stands_alone(len(sample)):
             return estimators.of_sample(self.resamples, sample, len(rest)), 0.0
         return super()._powered(rest, sample, coded, chosen)
 

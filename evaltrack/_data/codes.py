@@ -3,7 +3,6 @@
 import dataclasses
 import re
 import shlex
-import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -17,7 +16,7 @@ import pyarrow.compute as pc
 from evaltrack import _limits
 from evaltrack._data.cells import spell
 from evaltrack._data.columns import Column, ColumnReader
-from evaltrack._data.labels import label_number, label_stem, match_label, ordered_labels
+from evaltrack._data.labels import label_number, match_label, ordered_labels, word_stem
 from evaltrack._data.names import find_column
 from evaltrack._data.numbers import MISSING
 from evaltrack._data.order import listed_classes, numbers_of, scale_of
@@ -213,7 +212,7 @@ def _spellings(people: Counter[str], others: list[str], options: CodeOptions) ->
 
     alike = defaultdict[str, dict[str, None]](dict)
     for word in words:
-        alike[label_stem(unicodedata.normalize("NFKC", plain(word)))][plain(word)] = None
+        alike[word_stem(plain(word))][plain(word)] = None
     first = {label: next(iter(group)) for group in alike.values() for label in group}
     classes = set(map(plain, people))
     groups = [examples(own) for own in alike.values() if len(own) > 1 and own.keys() & classes]

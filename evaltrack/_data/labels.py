@@ -109,7 +109,9 @@ class KnownWords:
     def known(self, word: str) -> str | None:
         if word in self.words:
             return word
-        return self.by_stem.get(_stem(word), None if self.has_gaps and word in GAP_WORDS else word)
+        return self.by_stem.get(
+            word_stem(word), None if self.has_gaps and word in GAP_WORDS else word
+        )
 
     def respelt(self, column: pd.Series) -> pd.Series:
         words = distinct_words(column) if self.by_stem else []
@@ -119,14 +121,14 @@ class KnownWords:
         return column.astype(object).map(lambda cell: changed.get(cell, cell))
 
 
-def _stem(word: str) -> str:
+def word_stem(word: str) -> str:
     return label_stem(unicodedata.normalize("NFKC", word))
 
 
 def _by_stem(words: Iterable[str]) -> dict[str, list[str]]:
     by_stem = defaultdict(list)
     for word in words:
-        by_stem[_stem(word)].append(word)
+        by_stem[word_stem(word)].append(word)
     return by_stem
 
 

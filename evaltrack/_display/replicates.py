@@ -1,4 +1,19 @@
-"""The paired bootstrap replicates that a utility plot shows."""
+"""The paired bootstrap replicates that a utility plot shows.
+
+The plots set the chosen model against the runner-up, the next rival that it does not beat, and the
+strongest baseline. Their panels show both models' distributions, the paired replicates, and the
+differences with their interval. A plot gives no verdict, and the share of wins is no p-value. Its
+title names the bootstrap:
+
+- **Refit**, if both models ran with `--bootstrap`. The spread shows how much the training sample
+  matters. The interval resamples the held-out rows too.
+- **Refit, on left-out training rows**: the same while sealed. The spread also shows which rows each
+  draw left out, and the interval is from the training rows alone.
+- **Test-row**, otherwise: on the held-out rows, or else the out-of-fold rows. The spread shows how
+  much the test sample matters. The interval is that of the pair's test on those rows.
+
+With `--group` whole groups are resampled. The plot counts them, and warns below 20.
+"""
 
 from dataclasses import dataclass
 

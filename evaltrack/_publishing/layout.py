@@ -1,4 +1,19 @@
-"""What each kind of run holds, as docs/record.md describes it."""
+"""What each kind of run holds.
+
+A study or a comparison has these files for people to read:
+
+- `report.html`, and its figures as `figures/*.svg`. A model's are named by its place and name, as
+  in `confusion-1-logistic.svg`.
+- `leaderboard.csv`: The ranking metric on each part, with intervals, unrounded.
+- `leaderboard.md`, `leaderboard.tex`: The summary's table. The LaTeX needs no package.
+- `disagreements.csv`: The rows on which the two best differ; for regression, the 100 furthest
+  apart.
+
+A model has `confusion.svg` or `residuals.svg`, on its out-of-fold or else its held-out rows, and
+`learning_curve.svg`. A fold has the same for itself. A tuned model has `tuning.svg`, with each
+candidate's score and how often it was chosen. With two classes, costs and scores, a model has
+`cost_threshold.svg`.
+"""
 
 import math
 from collections.abc import Iterator, Mapping

@@ -159,6 +159,20 @@ def test_from_a_drawn_sheet_to_the_estimates():
     assert "overwrite" in cli(*asked, *files, "--sample", 5, "--output", file).err
 
 
+def test_a_column_that_was_corrected_in_place_leaves_the_coded_rows_to_stand_alone():
+    table, truth = corpus()
+    errs = np.random.default_rng(1).random(len(table)) < 0.25  # in ways that cancel out
+    machine = np.where(errs, table["party"] == "right", truth)
+    table["llm"] = table["code"].fillna(pd.Series(machine * 1)).astype(int)
+    result = found(table, by="party", regress="party")
+    assert result["method"] == "sample" and "never-wrong" in codes(result)
+    assert covers(result["shares"]["1"], truth.mean())
+    right = result["segments"][1]["shares"]["1"]
+    assert covers(right, truth[table["party"] == "right"].mean())
+    assert right["counted"] > right["high"]
+    assert covers(result["regression"]["party=right"], 0)
+
+
 def keeping(rows):
     return lambda table, truth: table.assign(code=np.where(rows(table), truth, np.nan))
 
