@@ -65,7 +65,9 @@ def dashboard() -> bytes:
             assert ui.stdout is not None
             link = ui.stdout.readline().split()[-1]
             page = new_page(browser, 1440, 720)
-            page.goto(f"{link}&compareRunsMode=CHART")
+            page.goto(link)
+            board = page.get_by_role("link", name="Leaderboard of").get_attribute("href")
+            page.goto(f"{link.partition('#')[0]}{board}&compareRunsMode=CHART")
             page.get_by_role("button", name="Hide banner").click()
             page.wait_for_function("document.querySelectorAll('.scatterlayer .trace').length >= 10")
             page.mouse.move(0, 0)

@@ -48,13 +48,15 @@ def test_a_line_that_a_person_typed_anywhere_outlasts_every_rewrite(edits, has_s
 
 def test_text_inside_a_stored_experiments_list_is_kept():
     old = (
-        f"Ours.\n\n<!-- evaltrack rewrites from here -->\n\n{views._HEADING}\n\n"
+        "Ours.\n\n<!-- evaltrack rewrites from here -->\n\n"
+        "**Unfold this for each leaderboard and its latest verdict.** If a reload hides the "
+        "scores, choose the view again from the menu above.\n\n"
         "- [stale](#/experiments/7/runs?x). No verdict yet.\n- Ask Ana.\n\n<!-- to here -->"
     )
     view = {"mlflow.sharedViewState.k": '{"title": "fresh", "createdAt": 1}'}
     text = views.description("7", view | {NOTE: old})
     assert text.startswith("Ours.") and "Ask Ana." in text and "stale" not in text
-    assert text.count(views._HEADING) == 1 and views.description("7", view | {NOTE: text}) == text
+    assert text.count("Unfold this") == 1 and views.description("7", view | {NOTE: text}) == text
 
 
 @pytest.mark.parametrize(

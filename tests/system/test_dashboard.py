@@ -276,7 +276,7 @@ def test_a_model_leads_to_its_folds_its_verdict_and_the_report(page, studies):
     for name in ("Full report", "Leaderboard of"):
         page.get_by_role("link", name=name).click(trial=True)
     page.get_by_text("Show more").click()
-    row = page.get_by_role("row", name="chance")
+    row = page.get_by_role("row").filter(has_text=ODD_NAME).first
     assert row.get_by_role("cell").nth(1).evaluate(GAP) > 12
     follow(page, ODD_NAME)
     expect(page.get_by_role("heading", name=ODD_NAME, exact=True)).to_be_visible()
