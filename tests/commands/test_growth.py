@@ -4,9 +4,10 @@ import numpy as np
 import pandas as pd
 import pytest
 from mlflow import MlflowClient
+from sklearn.compose import make_column_transformer
 from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline, make_union
-from sklearn.preprocessing import FunctionTransformer
+from sklearn.preprocessing import FunctionTransformer, OrdinalEncoder
 from support import QUICK, by_name, cli, runs
 
 import evaltrack
@@ -106,6 +107,19 @@ def test_a_table_in_batches_gets_the_answers_of_the_whole(client, monkeypatch, s
     monkeypatch.setattr("evaltrack._progress.Progress.advance", lambda _, rows: done.append(rows))
     pd.testing.assert_frame_equal(evaltrack.predict(study, table, allow_changes=True), whole)
     assert len(done) == batches
+
+
+def test_written_dates_are_read_by_their_whole_column(client, monkeypatch):
+    """The first batch alone could be month first."""
+    days = pd.DataFrame({"day": pd.date_range("2020-01-01", periods=60), "kind": "a"})
+    days["kind"] = days["kind"].astype("category")  # so the model takes the caller's own types
+    model = make_pipeline(
+        make_column_transformer((OrdinalEncoder(), ["kind"])), LogisticRegression()
+    )
+    study = evaltrack.run(model, days, [0, 1] * 30, **QUICK | {"save": "all", "folds": 0})
+    monkeypatch.setattr("evaltrack._predicting.batches._BATCH", 10)
+    monkeypatch.delattr("evaltrack._predicting.batches.joined")
+    assert len(evaltrack.predict(study, days.assign(day=days["day"].dt.strftime("%d/%m/%Y")))) == 60
 
 
 def test_presets_answer_in_batches(client, monkeypatch):
