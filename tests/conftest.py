@@ -1,11 +1,17 @@
 import gc
 import os
 import shutil
+import sqlite3
 from pathlib import Path
 
 import pytest
 from hypothesis import settings
+from sqlalchemy import event
+from sqlalchemy.engine import Engine
 from support import ROOT, Server, fluent
+from threadpoolctl import threadpool_limits
+
+from evaltrack._runners.process import ONE_THREAD
 
 gc.set_threshold(200_000, 50)  # each full collection would walk all that the imports made
 os.environ["MLFLOW_DISABLE_TELEMETRY"] = "true"
@@ -13,6 +19,22 @@ for name in ("MLFLOW_TRACKING_URI", "MLFLOW_EXPERIMENT_NAME", "MLFLOW_RUN_ID"):
     os.environ.pop(name, None)
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("quick")
+# The tests keep every core busy, and idle threads of BLAS and OpenMP spin.
+os.environ.update(ONE_THREAD)
+threadpool_limits(1)  # for the libraries that are loaded already
+
+
+@event.listens_for(Engine, "connect")
+def _without_waiting_for_the_disk(connection, _):
+    """A test's store need not survive a power cut."""
+    if isinstance(connection, sqlite3.Connection):
+        connection.execute("PRAGMA synchronous = OFF")
+        connection.execute("PRAGMA journal_mode = MEMORY")
+
+
+def pytest_collection_modifyitems(items):
+    """The longest first, so that no process of xdist is left to finish them alone."""
+    items.sort(key=lambda item: item.path.parent.name != "system")
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -30,14 +52,17 @@ def public_data():
 
 
 @pytest.fixture(scope="session")
-def empty_database(tmp_path_factory):
-    """MLflow takes seconds to make a database, so tests start from a copy of one."""
-    from mlflow import MlflowClient
+def empty_database(tmp_path_factory, _own_cache):
+    """MLflow takes seconds to make a database, so tests start from a copy of one.
+
+    Making it this way also fills the cache, for the tests in which evaltrack makes the store.
+    """
+    from evaltrack._tracking.new_store import create_if_missing
 
     folder = tmp_path_factory.mktemp("empty")
     with pytest.MonkeyPatch.context() as patch:
         patch.chdir(folder)
-        MlflowClient(f"sqlite:///{folder}/mlflow.db").search_experiments()
+        create_if_missing(folder / "mlflow.db")
     return folder / "mlflow.db"
 
 

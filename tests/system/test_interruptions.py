@@ -95,7 +95,8 @@ def test_an_unreachable_tracker_stops_before_any_fit(watched):
     assert not watched.fits
 
 
-def test_a_tracker_that_drops_out(client, watched, assert_whole):
+def test_a_tracker_that_drops_out(client, watched, assert_whole, monkeypatch):
+    monkeypatch.setenv("MLFLOW_HTTP_REQUEST_BACKOFF_FACTOR", "0")
     with Server(watched.folder, client.tracking_uri) as server:
         running = watched.start_and_hold("--tracking-uri", server.uri)
         wait_until(lambda: finished_folds(client) >= 1)
