@@ -117,6 +117,7 @@ def test_a_constant_or_chatter_is_worse_however_common_one_class_is():
 
 
 @pytest.mark.draws
+@pytest.mark.slow
 def test_the_sheet_has_every_row_and_run_learns_no_codes_from_it(client):
     table = coded(90, a=0.7, b=0.7, llm=1).apply(lambda own: np.array(["<b>", "=1", "$x$"])[own])
     table.assign(size=np.random.default_rng(1).normal(size=90)).to_csv("wide.csv", index=False)

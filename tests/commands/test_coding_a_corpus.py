@@ -30,6 +30,7 @@ def coded(client):
 
 
 @pytest.mark.draws
+@pytest.mark.slow
 def test_from_a_coded_sample_to_shares_confident_rows_and_the_next_ones(coded):
     study = run(repeats=2)
     # The new rows' ids are those of coded rows, which they are not.

@@ -115,6 +115,7 @@ def test_a_week_with_no_fraud_is_scored_and_one_with_no_labels_is_not(client, fi
             evaltrack.score(rows, "own", no_log=True)
 
 
+@pytest.mark.slow
 def test_a_later_comparison_of_scores_can_be_reproduced(client, fitted):
     week(0).to_csv("old.csv", index=False)
     week(1).assign(x=lambda own: own["x"].round(3)).to_csv("new.csv", index=False)

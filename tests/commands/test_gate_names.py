@@ -30,6 +30,7 @@ def trained(client):
     return by_name(evaltrack.run(models, data="january.csv", **options).to_dict())
 
 
+@pytest.mark.slow
 def test_scores_belong_to_a_version(client, trained):
     evaltrack.register("junk", name="churn", alias="champion")
     evaltrack.register("logistic", name="churn", alias="challenger")

@@ -17,7 +17,7 @@ from support import QUICK, by_name, cli, codes
 
 import evaltrack
 
-SAVING = QUICK | {"save": "best", "target": "y"}
+SAVING = QUICK | {"save": "best", "target": "y", "folds": 2}
 STOCK = "No further comment was given by this customer."
 
 

@@ -26,6 +26,7 @@ def churn(client):
 
 
 @pytest.mark.draws
+@pytest.mark.slow
 def test_a_study_names_its_weak_segment_and_compare_cuts_it_anew(churn):
     result = evaltrack.run("logistic", **STUDY, by="Region", drop="owner", report="r.html")
     found = result.to_dict()

@@ -177,6 +177,7 @@ def test_the_suggested_repair_works_and_keeps_the_seal(table):
     assert pair_of(both, "one", "two") and both["held_out_looks"] == 0
 
 
+@pytest.mark.slow
 def test_finalize_saves_a_model_that_was_not_the_best_and_predict_marks_its_rows(client, table):
     sealed = run("--model", "ridge", "--model", "tree", "--drop", "key", "--sealed")
     assert [m["name"] for m in sealed["models"] if not m["baseline"]] == ["ridge", "tree"]
@@ -210,6 +211,7 @@ def test_one_class_among_many_is_scored_against_the_rest(client, table):
     assert "positive class: law, against all others" in methods(client, found)
 
 
+@pytest.mark.slow
 def test_the_methods_say_what_was_done(client, table):
     table.loc[:6, "topic"] = None
     table.to_csv("coded.csv", index=False)

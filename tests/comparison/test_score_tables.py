@@ -127,6 +127,7 @@ def test_too_few_data_sets_are_named(compare):
     assert codes(result) == {"few-datasets"}
 
 
+@pytest.mark.slow
 def test_scores_need_no_mlflow(tmp_path):
     (tmp_path / "scores.csv").write_text(TABLE)
     arguments = ["compare", "--scores", "scores.csv", "--test-ratio", "1/4"]

@@ -223,6 +223,7 @@ def test_match_label(given, labels, position):
     assert match_label(given, labels) == position
 
 
+@pytest.mark.slow
 def test_reading_a_csv_imports_no_other_formats_library(write):
     code = f"""
 import sys

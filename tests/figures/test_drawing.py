@@ -160,6 +160,7 @@ def test_a_figure_can_be_pickled():
     assert texts(pickle.loads(pickle.dumps(chart)).svg()) == texts(chart.svg())
 
 
+@pytest.mark.slow
 def test_workers_and_commands_that_draw_nothing_need_no_matplotlib():
     modules = "evaltrack._cli.main, evaltrack._runners.task, evaltrack._commands.gate"
     code = f"import sys, {modules}; sys.exit('matplotlib' in sys.modules)"

@@ -116,9 +116,8 @@ def test_regression(client):
 
 @pytest.mark.draws
 def test_the_record(client):
-    done = cli(
-        "run", "sklearn:iris", "--model", "tree", "--folds", 3, "--tag", "team=red", "--json"
-    )
+    flags = ("--folds", 3, "--jobs", 1, "--tag", "team=red", "--json")
+    done = cli("run", "sklearn:iris", "--model", "tree", *flags)
     assert done.status == 0 and "150 rows" in done.err
     everything = runs(client)
     assert {run.info.status for run in everything} == {"FINISHED"}

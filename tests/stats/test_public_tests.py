@@ -117,6 +117,7 @@ def test_the_example_in_the_help_is_true(name):
     assert tried and not failed
 
 
+@pytest.mark.slow
 def test_it_loads_no_tracker():
     script = "import evaltrack, sys; evaltrack.stats.paired_t; sys.exit('mlflow' in sys.modules)"
     assert process(sys.executable, "-c", script).status == 0
