@@ -41,12 +41,17 @@ class Trial:
     rng: np.random.Generator
 
     def shares(self, which: np.ndarray, sample: bool = False, checked: Any = None) -> Shares:
+        return self.estimator(which, sample, checked).whole
+
+    def estimator(
+        self, which: np.ndarray, sample: bool = False, checked: Any = None
+    ) -> ShareEstimator:
         """Of these uncoded rows, among which a copy of a coded text is found as `predict` would."""
         texts, rows = self.texts[which], self.checked.rows
         places = places_among(np.c_[texts, texts], np.c_[self.coded_texts, self.coded_texts])
         corpus = Corpus(self.predicted[which], places, texts, self.coded_texts)
         drawn = self.checked.places if sample else None
-        return ShareEstimator(rows, checked or self.checked, corpus, drawn).whole
+        return ShareEstimator(rows, checked or self.checked, corpus, drawn)
 
     def shift(self, concentration: float, count: int = CORPUS_ROWS) -> np.ndarray:
         """Uncoded rows, drawn with replacement so that their class shares are random ones."""
@@ -169,6 +174,15 @@ def small_parts(trial: Trial) -> Iterator[Line]:
     yield {"way": "same population"} | judged(shares, truth / len(part), rival)
 
 
+def hard_rows(trial: Trial) -> Iterator[Line]:
+    """How often adjusted shares are refused. The model is not refitted on the rows that go."""
+    hardest_first = np.argsort(sureness(trial.predicted), kind="stable")
+    ways = [("all rows", hardest_first), *(("shifted", trial.shift(own)) for own in SHIFTS)]
+    ways += [(f"less the hardest 1/{n}", hardest_first[len(hardest_first) // n :]) for n in (10, 4)]
+    for way, which in ways:
+        yield {"way": way, "refused": trial.estimator(which).lacks_hard_rows}
+
+
 def near_miss(seed: int) -> Iterator[Line]:
     """The hardest case: every row is right with a chance just under the target, however sure."""
     rng, count = np.random.default_rng([seed, 2]), 2000
@@ -228,7 +242,8 @@ def main() -> None:
     options.cache.mkdir(exist_ok=True)
     warnings.filterwarnings("ignore", "The least populated class")
     seeds = TUNING if options.tuning else FINAL
-    for measure in (shifted, same_population, small_parts, min_accuracy, min_accuracy_shifted):
+    measures = (shifted, same_population, small_parts, min_accuracy, min_accuracy_shifted)
+    for measure in (*measures, hard_rows):
         if options.only and measure.__name__ not in options.only:
             continue
         lines = [

@@ -16,6 +16,14 @@ from evaltrack._errors import RunError
 from evaltrack._messages import note
 
 SHARE_FILES = ("shares.csv", "differences.csv")  # of a corpus's --by
+EXPORT_FILES = (
+    "figures/*",
+    "tables/*",
+    "contents.csv",
+    "methods.t*",
+    "warnings.txt",
+    "results.json",
+)
 
 
 def write_output(name: str | os.PathLike[str], content: bytes | Iterable[bytes]) -> None:
@@ -32,15 +40,6 @@ def write_output(name: str | os.PathLike[str], content: bytes | Iterable[bytes])
             _replace(Path(name).resolve(), parts)
     except OSError as error:
         raise RunError(f"Cannot write {name}: {error.strerror}. Nothing in it is lost.") from None
-
-
-def remove_output(file: Path) -> bool:
-    """Whether it is gone: it goes only if evaltrack wrote it, and nobody has changed it."""
-    if file.is_symlink() or not file.is_file() or _hash(file) != _last_written(file.resolve()):
-        return False
-    disown(file)
-    file.unlink()
-    return True
 
 
 def is_stream(file: Path) -> bool:
@@ -63,9 +62,9 @@ def _replace(file: Path, parts: Iterable[bytes]) -> None:
             opened.writelines(parts)
             opened.flush()
             os.fsync(opened.fileno())
-        new = _hash(partial)
+        new = file_hash(partial)
         if file.exists() and file.stat().st_size:
-            old = _hash(file)
+            old = file_hash(file)
             if old != _last_written(file):
                 if old == new:
                     return
@@ -78,7 +77,7 @@ def _replace(file: Path, parts: Iterable[bytes]) -> None:
         _receipt(file).write_text(new)
 
 
-def _hash(file: Path) -> str:
+def file_hash(file: Path) -> str:
     with file.open("rb") as opened:
         return hashlib.file_digest(opened, "sha256").hexdigest()
 

@@ -263,6 +263,10 @@ class Caution(enum.Enum):
         "The shares are adjusted, and their intervals hold both estimates.",
         "corpus.md#class-shares",
     )
+    UNUSED_CODES = (
+        "The corpus has codes that the study lacks. The shares use them once you run it again.",
+        "corpus.md#class-shares",
+    )
     WEIGHTED_SAMPLE = (
         "The coded rows look like the corpus only with the study's weights, so those were taken "
         "as survey weights.",

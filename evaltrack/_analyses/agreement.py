@@ -29,6 +29,7 @@ _DIGITS = Digits(3)
 _RELIABLE, _TENTATIVE = 0.8, 0.667  # Krippendorff's (2004) advice
 _IN_SUMMARY, _ON_PAGE, _IN_FIGURE = 10, 500, 40
 _LEVEL = 0.05
+_ALL = "(all classes)"
 _VERDICTS = {
     "better": "{name} agrees with the people better than they agree with each other",
     "as_good": (
@@ -89,7 +90,9 @@ class Alpha(Analysis):
             "Where one person chose a class, its agreement is how often another did too. Its alpha "
             "is of that class against the rest."
         )
-        yield Group([*self.pictured(""), self._table])
+        whole = [_ALL, f"{len(self.codings.code):,}", share(self.agreement)]
+        lines = [[*whole, _DIGITS.estimate(self.alpha)], *self._table.lines]
+        yield Group([*self.pictured(""), dataclasses.replace(self._table, lines=lines)])
 
     @cached_property
     def _table(self) -> Table:
@@ -111,7 +114,7 @@ class Alpha(Analysis):
 
         shown = {label: own[2] for label, own in list(self._worst_first.items())[:_IN_FIGURE]}
         marks = {f"reliable ({_RELIABLE})": _RELIABLE, f"tentative ({_TENTATIVE})": _TENTATIVE}
-        estimates = {"(all classes)": self.alpha} | shown
+        estimates = {_ALL: self.alpha} | shown
         yield "alpha", estimates_chart("Agreement beyond chance", "alpha", estimates, marks)
 
     def methods(self) -> Iterator[str]:

@@ -129,9 +129,13 @@ class LeftToModel(OfCorpus):
         yield "handover", chart
 
 
+def _with_copies(coded: int) -> str:
+    return f"{counted(coded, 'row')}, with any copies of a coded one"
+
+
 def _outcome(found: Handover, coded: int) -> str:
     target, count = f"{100 * found.target:g}%", int(found.uncoded.sum())
-    besides = f" Not counted, as they are coded already: {counted(coded, 'row')}." * bool(coded)
+    besides = f" Not counted, as they are coded already: {_with_copies(coded)}." * bool(coded)
     if not count:
         return "All these rows are coded already, so none remains for people."
     if found.shifted:
@@ -192,5 +196,5 @@ class RowsToCode(OfCorpus):
         if self.options.sample:
             text = f"Drew {rows} at random. Code them from the top, without the model's answers, "
             text += "and add them to the study's data."
-        text += f" Skipped, as coded already: {counted(coded, 'row')}." * bool(coded)
+        text += f" Skipped, as coded already: {_with_copies(coded)}." * bool(coded)
         yield for_terminal(text)

@@ -13,6 +13,7 @@ from evaltrack._display.excerpts import OwnCopy
 from evaltrack._display.leaderboard import Leaderboard, PairView
 from evaltrack._display.replicates import Replicates, paired_replicates
 from evaltrack._display.tables import without_empty_columns
+from evaltrack._words import listed
 
 _MOST_PAIRS = 400
 _MOST_SIMPLEXES = 5
@@ -53,6 +54,17 @@ class Pairs(OfModels):
         yield Heading("Are the differences real?")
         if board.leading:
             yield Paragraph(" ".join(pair_wording.explanation(board, board.leading)))
+        if out := [
+            board.name(match.other)
+            for match in board.rivals
+            if match.outcome == "undecided"
+            and board.has_field
+            and match.other not in board.contenders
+        ]:
+            yield aside(
+                f"Ruled out as the best, though undecided below: {listed(out)}. To rule a model "
+                "out, only its own comparisons need be allowed for, and here every pair is."
+            )
         if best:
             matches = (board.match(best, other) for other in self.comparison.entries)
             table = pairs_table(board, [*filter(None, matches)])
@@ -94,8 +106,8 @@ class Pairs(OfModels):
             "p": "How often luck alone would give a gap this large, in either direction.",
             "Holm p": "The same, raised to allow for the number of pairs that were tested. The "
             "interval is not adjusted.",
-            "held-out A − B": "The gap on the rows that were set aside. It is a check, and does "
-            "not decide.",
+            "held-out A − B": "The gap on the rows that were set aside, between the models as "
+            "fitted once on all the others. It is a check, and does not decide.",
             "paired t": "The textbook test on the folds' scores. It finds too many differences, "
             "since the folds share training rows, so it decides only if --test names it.",
             "corrected t": "The same, allowing for the shared rows (Nadeau and Bengio).",

@@ -40,6 +40,14 @@ class PredictedShares(ClassShares):
                 "so its predictions say nothing of their shares. Code more rows, or try another "
                 "model. If the coded rows were drawn at random from these, add --same-population."
             )
+        if survey.main.whole.method == ADJUSTED and survey.main.lacks_hard_rows:
+            raise InputError(
+                "The uncoded rows are far easier for the model than the coded ones, so its "
+                "mistakes on those cannot correct these. If people coded rows because the model "
+                "was unsure of them, run the study in the folder or tracker that handed them out, "
+                "or mark them with --train-only. Otherwise, code a random sample of these rows."
+            )
+        self.unused = int(np.sum(coder.known.is_coded & (coder.matches.originals() < 0)))
         super().__init__(survey, columns, paths, in_order=False)
         for by, parts in self.parts.items():
             if fold_name(by) in map(fold_name, record.data.kinds):
@@ -48,6 +56,11 @@ class PredictedShares(ClassShares):
     def notices(self) -> Iterator[Notice]:
         survey, told = self.survey, self.survey.main.told_apart
         yield from scale_notices(survey.main.checked)
+        if self.unused:
+            yield Caution.UNUSED_CODES(
+                f"{self.unused:,} of these rows have a code that the study lacks, and the shares "
+                "do not use it. Run the study again on all the codes."
+            )
         if survey.weights == "sampling":
             yield Caution.WEIGHTED_SAMPLE(
                 "The coded rows look like these only with the study's weights, so those were taken "
@@ -57,8 +70,9 @@ class PredictedShares(ClassShares):
             yield Caution.DIFFERENT_POPULATION(
                 "The model sees these rows otherwise than the coded ones, beyond what luck "
                 "explains, so those seem to be no random sample of these. The shares are adjusted, "
-                "and their intervals allow for both cases. If you agree, leave out "
-                "--same-population."
+                "and their intervals allow for both cases. If some rows were coded because they "
+                "were hard, mark them with --train-only, and run the study again. If they are "
+                "from elsewhere, leave out --same-population."
             )
         methods = {part.shares.method for parts in self.parts.values() for part in parts}
         if ADJUSTED in {self.whole.method, *methods} and not told.all():

@@ -151,7 +151,7 @@ class ClassShares(Analysis):
             yield Group([*pictures, self._parts_table(by, self.labels)])
             if len(parts) > 1:
                 text, table = self._tests(by, self.labels, most=30)
-                yield Heading("Do they differ?", 3)
+                yield Heading(f"Differences by {by}", 3)
                 yield from (Paragraph(f"{text} {self._files_text}"), table)
 
     @property
@@ -259,7 +259,7 @@ def _estimation(whole: Shares, checked: int, provenance: str) -> Iterator[str]:
     yield (
         "Counting a model's predictions is biased (Forman, 2008; Hopkins and King, 2010), so we "
         f"corrected the class shares of the {whole.rows:,} rows by the model's answers on "
-        f"{checked:,} random coded rows{provenance}."
+        f"{checked:,} {'random ' * (whole.method == POWERED)}coded rows{provenance}."
     )
     if whole.method == POWERED:
         yield (

@@ -49,6 +49,7 @@ from evaltrack._corpus import estimators
 from evaltrack._corpus.checked import Checked, Softmax
 from evaltrack._corpus.estimators import Confusions, Resamples, ShareIntervals, Uncoded
 from evaltrack._data.rows import NO_ANSWER, Rows
+from evaltrack._metrics.metric import divided
 from evaltrack._metrics.predictions import Predictions, sureness
 from evaltrack._splits.table import Splits
 
@@ -58,6 +59,7 @@ FEWEST_IN_PART = 30  # coded rows, for a part to be a sample of its own
 _MOST_MISSING = 0.1  # of the sample; with more, those that were found may be a skewed part of it
 _MANY_COPIES = 2.0
 _MOST_TAKEN = 0.5
+_HARD = 0.25  # the share of the coded rows that counts as hard
 STRAINED = 4.0  # standard errors
 _UNLIKE = 3.0  # standard errors
 
@@ -142,6 +144,26 @@ class ShareEstimator:
     @property
     def told_apart(self) -> np.ndarray:
         return self._confusions.told_apart
+
+    @property
+    def lacks_hard_rows(self) -> bool:
+        """Whether the uncoded rows are far easier than their mix of classes explains.
+
+        That is so if people were given the hard ones, and the study does not know it.
+        """
+        checked, rest = self.checked, np.flatnonzero(self.corpus.places < 0)
+        if not len(rest) or self.rows.train_only.any() or not self._balanced.by_scores:
+            return False
+        sure, weights, classes = sureness(checked.predicted), self._weights, len(self.rows.labels)
+        cut, y_true = np.quantile(sure, _HARD), checked.rows.y_true
+        hard, rows = (
+            np.bincount(y_true, own, classes) for own in (weights * (sure < cut), weights)
+        )
+        mix = self._adjusted(rest).value
+        by_class, rows = divided(hard, rows, 0), np.maximum(rows, 1)
+        expected, found = mix @ by_class, np.mean(sureness(self.corpus.predicted[rest]) < cut)
+        variance = mix**2 @ (by_class * (1 - by_class) / rows) + expected / len(rest)
+        return bool(found < min(expected / 2, expected - STRAINED * np.sqrt(variance)))
 
     def _shares(self, positions: np.ndarray, sample: np.ndarray | None) -> Shares:
         classes, places = len(self.rows.labels), self.corpus.places[positions]

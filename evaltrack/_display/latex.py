@@ -1,5 +1,6 @@
 """Text and tables in LaTeX that needs no package, so that it can be pasted into any paper."""
 
+import re
 from collections.abc import Iterator
 
 from rich.cells import cell_len
@@ -22,7 +23,6 @@ _ESCAPES = str.maketrans(
         ">": r"\textgreater{}",
         "|": r"\textbar{}",
         "−": "$-$",
-        "\N{EN DASH}": "--",
         "²": "$^2$",
         "χ": r"$\chi$",
         "š": r"{\v s}",
@@ -31,10 +31,11 @@ _ESCAPES = str.maketrans(
 
 
 def latex(text: object) -> str:
-    return visible(text).translate(_ESCAPES)
+    escaped = re.sub("-(?=-)", "-{}", visible(text).translate(_ESCAPES))  # or two would join
+    return escaped.replace("\N{EN DASH}", "--")
 
 
-def as_latex(table: Table) -> str:
+def as_latex(table: Table, label: str = "") -> str:
     """A table that is too wide or too long for a page goes on in further ones."""
     floats: list[str] = []
     parts = table.in_parts(lambda cell: _WIDE * min(cell_len(cell), _LONGEST_CELL))
@@ -43,17 +44,19 @@ def as_latex(table: Table) -> str:
         count = max(1, _LINES // (1 + longest // _LONGEST_CELL))  # long cells wrap
         for start in range(0, len(part.lines) or 1, count):
             caption = table.caption + " (continued)" * bool(floats)
-            lines = _float(Table(part.header, part.lines[start : start + count], caption))
+            own = Table(part.header, part.lines[start : start + count], caption)
+            lines = _float(own, "" if floats else label)
             # LaTeX holds back only so many floats.
             floats.append("\\clearpage\n" * bool(start) + "\n".join(lines) + "\n")
     return "".join(floats)
 
 
-def _float(table: Table) -> Iterator[str]:
+def _float(table: Table, label: str) -> Iterator[str]:
     rows = [table.header, *table.lines]
     columns = (max(map(cell_len, column)) for column in zip(*rows, strict=True))
     kinds = "".join("l" if longest <= _LONGEST_CELL else "p{13em}" for longest in columns)
     header, *lines = (" & ".join(map(latex, line)) + r" \\" for line in rows)
     yield from (r"\begin{table}", r"\centering\footnotesize")
-    yield from (rf"\caption{{{latex(table.caption)}}}", rf"\begin{{tabular}}{{{kinds}}}")
+    yield rf"\caption{{{latex(table.caption)}}}" + rf"\label{{{label}}}" * bool(label)
+    yield rf"\begin{{tabular}}{{{kinds}}}"
     yield from (r"\hline", header, r"\hline", *lines, r"\hline", r"\end{tabular}", r"\end{table}")

@@ -59,7 +59,7 @@ def _decision(board: Leaderboard, match: PairView, evidence: Evidence, brief: bo
     test, p = capitalised(test), numbers.p_equals(evidence.p, alpha)
     if math.isnan(evidence.p):
         return f"{test} gives no p: it needs differences that vary."
-    allowing = "allowing for all pairs" + " (Holm)" * (not brief)
+    allowing = "allowing for other pairs" + " (Holm)" * (not brief)
     if evidence.p < alpha <= p_holm:
         return f"{test}: {p} alone, but {numbers.p_value(p_holm, alpha)} {allowing}."
     if (adjusted := numbers.p_equals(p_holm, alpha)) == p:

@@ -3,6 +3,8 @@
 import math
 from dataclasses import dataclass
 
+import numpy as np
+
 from evaltrack._comparison.assessment import Part
 from evaltrack._comparison.comparison import Entry
 from evaltrack._display import wording
@@ -10,9 +12,11 @@ from evaltrack._display.leaderboard import Leaderboard
 from evaltrack._display.numbers import Digits
 from evaltrack._display.text import shortened, visible
 from evaltrack._metrics.estimate import Estimate
+from evaltrack._metrics.items import ItemScore
 from evaltrack._metrics.metric import Metric
 from evaltrack._metrics.table import built_in_metrics
 from evaltrack._splits.table import Splits
+from evaltrack._words import counted
 
 # What a model does, by the metrics that are a share of rows.
 _SHARES = {
@@ -20,6 +24,7 @@ _SHARES = {
     "accuracy": "is right on {value} of {rows}",
 }
 _IN_BRIEF = {"error_rate": "wrong on", "accuracy": "right on"}
+_PASSES = "passes {value} of {rows}, by '{title}'"
 _OF_POSITIVE = {
     "precision": "is right {value} of the time when it answers {positive} for {rows}",
     "recall": "finds {value} of the {positive} cases among {rows}",
@@ -50,7 +55,7 @@ class Quote:
         model, against = board.chosen, board.against_baseline
         if model is None or model.assessment is None or awaits_finalizing(board, model):
             return None
-        if against and against.outcome == "worse" and not board.finalized:
+        if against and against.outcome == "worse" and not (board.finalized or board.metric.caution):
             return None
         record = model.assessment.record
         votes = record.options.get("final") == "ensemble" and record.held_out_ensemble
@@ -62,15 +67,22 @@ class Quote:
 
     @property
     def is_optimistic(self) -> bool:
-        """Whether the same rows chose the winner."""
+        """Whether the same rows chose the winner, and luck may have had a part in that."""
         board = self.board
-        return board.ranked_on in (self.part, "held_out") and len(board.models) > 1
+        return board.ranked_on in (self.part, "held_out") and len(board.contenders) > 1
 
     @property
     def _share(self) -> str | None:
         metric = self.board.metric
+        if isinstance(metric, ItemScore) and metric.is_pass_fail and metric.higher_is_better:
+            return _PASSES
         known = _SHARES | (_OF_POSITIVE if metric.positive is not None else {})
         return known.get(metric.name) if _is_built_in(metric) else None
+
+    def of_other(self, entry: Entry) -> Estimate | None:
+        """Another's score in the same column of the table."""
+        own = self.board.estimate(entry, self.part)
+        return own or (self.board.estimate(entry, "held_out") if self.part != "cv" else None)
 
     def beside(self, value: float) -> str:
         """Another score, to stand in brackets beside the quoted one."""
@@ -92,6 +104,13 @@ class Quote:
         return Digits(decimals)(100 * share)
 
     @property
+    def _new_rows(self) -> str:
+        rows = self.splits.tested_rows if self.part == "cv" else self.splits.held_out_rows
+        if rows.groups is None:
+            return "new rows"
+        return f"new rows, going by {counted(len(np.unique(rows.groups)), 'group')}"
+
+    @property
     def predicate(self) -> str:
         """What follows the model's name: `is wrong on 19% of new rows (95% interval …)`."""
         metric, rows, own = self.board.metric, self.splits.rows, self.estimate
@@ -101,13 +120,15 @@ class Quote:
             template = _AMOUNTS.get(metric.name)
         if template is None:
             template = "scores {value} in {title} on {rows}"
+            if rows.are_items:
+                template = "averages {value} on {rows}, by '{title}'"
             if _is_built_in(metric) and math.isfinite(metric.best):
                 scale = f", where {metric.best:g} is perfect"
         text = template.format(
             value=self._written(own.value),
-            rows=("new rows" if wording.has_training(self.splits) else these)
+            rows=(self._new_rows if wording.has_training(self.splits) else these)
             + ", by weight" * (rows.weights is not None and metric.takes_weights),
-            title="mean " * rows.are_items + visible(metric.title),
+            title=visible(metric.title),
             positive=metric.positive is not None
             and f"'{shortened(rows.labels[metric.positive], 30)}'",
         )

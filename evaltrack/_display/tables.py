@@ -63,13 +63,19 @@ def pairs_frame(comparison: Comparison) -> pd.DataFrame:
     return lines.assign(detectable=lines["detectable"].mask(lines["detectable"] == math.inf))
 
 
+def leading_parts(board: Leaderboard) -> list[Part]:
+    """The ranking score, and the held-out one of the form that is quoted."""
+    quote = Quote.of(board)
+    return ["cv", quote.part if quote and quote.part != "cv" else "held_out"]
+
+
 def leaderboard(
     board: Leaderboard, entries: Sequence[Entry], parts: Sequence[Part] | None = None
 ) -> Table:
     """By default with the ranking and the held-out score, and the number to quote marked."""
     comparison, quote = board.comparison, None if parts else Quote.of(board)
     ranks, finalized = comparison.datasets, board.finalized
-    parts = parts or ["cv", quote.part if quote and quote.part != "cv" else "held_out"]
+    parts = parts or leading_parts(board)
     header = ["model", *(["mean rank"] if ranks else [])]
     columns = list(
         dict.fromkeys(

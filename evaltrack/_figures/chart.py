@@ -37,7 +37,7 @@ _LINE = 12.0  # of text
 _OVERHANG = 22.0  # the room at each end of an x axis for half of a tick's label
 _BELOW_AXES = 30.0  # for the ticks and the margin, without the label
 _WIDEST_NAME = 130.0
-_TALLEST = 700  # of the rows of a chart that fills a printed page
+_TALLEST = 600  # of the rows of a chart that shares a printed page with its heading
 
 _DRAWING = "axes|figure|font|grid|lines|markers|patch|path|savefig|svg|text|[xy](axis|tick)"
 _STYLE: dict[Any, Any] = {
@@ -261,13 +261,21 @@ def xy_chart(
 
 
 def rows_chart(
-    title: str, subtitle: str, names: Sequence[str], x_label: str, keys: Sequence[Key] = ()
+    title: str,
+    subtitle: str,
+    names: Sequence[str],
+    x_label: str,
+    keys: Sequence[Key] = (),
+    is_narrow: bool = False,
 ) -> tuple[Chart, Axes]:
-    """A chart with a row for each name: row i is at y = i, and the first is on top."""
+    """A chart with a row for each name: row i is at y = i, and the first is on top.
+
+    One that paper would cut from its axis is made wider instead, unless it `is_narrow`.
+    """
     labels = [wrapped(name, _WIDEST_NAME) for name in names]
     widest, step = max(map(text_width, names)), 26 if len(names) < 9 else 18
     step = max(step, int(_LINE * max(map(len, labels)) + 6))
-    if step * len(names) > _TALLEST:  # wider instead, or paper would cut it from its axis
+    if step * len(names) > _TALLEST and not is_narrow:
         labels, step = [[visible(name)] for name in names], max(12, _TALLEST // len(names))
     else:
         widest = min(widest, _WIDEST_NAME)

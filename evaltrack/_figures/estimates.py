@@ -7,7 +7,7 @@ import numpy as np
 from evaltrack._corpus.shares import Shares
 from evaltrack._display.colours import BASELINE, INK, PALETTE
 from evaltrack._display.text import short_names
-from evaltrack._figures.chart import Chart, Key, rows_chart
+from evaltrack._figures.chart import WIDTH, Chart, Key, rows_chart
 from evaltrack._metrics.estimate import Estimate
 
 
@@ -26,7 +26,9 @@ def estimates_chart(
     return chart
 
 
-def shares_chart(title: str, lines: Sequence[tuple[str, Shares, int]], chosen: str) -> Chart:
+def shares_chart(
+    title: str, lines: Sequence[tuple[str, Shares, int]], chosen: str, is_narrow: bool = False
+) -> Chart:
     """Each line is a name, and one class of some shares. `chosen` says which were kept, if few."""
     value, low, high = 100 * np.array([[e[code] for e in s.estimate] for _, s, code in lines]).T
     counts = [100 * shares.counted[code] for _, shares, code in lines]
@@ -35,8 +37,10 @@ def shares_chart(title: str, lines: Sequence[tuple[str, Shares, int]], chosen: s
     count = Key("counted", PALETTE[1], "", "o", hollow=True)
     keys = [estimate, count] + [sample] * bool(np.isfinite(own).any())
     subtitle = "With 95% intervals." + f" Only the {len(lines)} {chosen}." * bool(chosen)
-    names, places = short_names([line[0] for line in lines], 36), np.arange(len(lines))
-    chart, axes = rows_chart(title, subtitle, names, "share of the rows (%)", keys)
+    names, places = short_names([line[0] for line in lines], 60), np.arange(len(lines))
+    chart, axes = rows_chart(title, subtitle, names, "share of the rows (%)", keys, is_narrow)
+    if chart.points[0] > WIDTH:
+        chart.for_phone = lambda: shares_chart(title, lines, chosen, is_narrow=True)
     axes.hlines(places, low, high, color=estimate.colour)
     axes.plot(own, places, ms=10, clip_on=False, **sample.style)
     axes.plot(counts, places, ms=6, clip_on=False, **count.style)

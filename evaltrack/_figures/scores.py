@@ -22,7 +22,7 @@ def leaderboard_chart(board: Leaderboard) -> Chart | None:
     shown = [c for c in tables.shortlist(board, _MOST_MODELS) if not c.failure]
     parts: list[Part] = [
         part
-        for part in ("cv", "held_out")
+        for part in tables.leading_parts(board)
         if any((e := board.estimate(c, part)) and e.defined for c in shown)
     ]
     if not parts:
@@ -33,6 +33,8 @@ def leaderboard_chart(board: Leaderboard) -> Chart | None:
         for part in parts
     ]
     subtitle = "95% intervals. They may overlap though the paired test finds a difference."
+    if (count := len(board.comparison.models)) > _MOST_MODELS:
+        subtitle += f" The leading {_MOST_MODELS} of {count:,} models."
     names, label = [board.name(c) for c in shown], wording.measure(board.metric)
     chart, axes = rows_chart("Leaderboard", subtitle, names, label, keys)
     for place, (part, key) in enumerate(zip(parts, keys, strict=True)):
@@ -63,6 +65,8 @@ def folds_chart(board: Leaderboard) -> Chart | None:
     subtitle = (
         "A line joins the scores on one test fold. A real difference tilts most lines one way."
     )
+    if len(board.models) > _MOST_MODELS:
+        subtitle += f" The leading {_MOST_MODELS} of {len(board.models):,} models."
     if scores.shape[1] > _MOST_FOLDS:
         subtitle += f" The first {_MOST_FOLDS} of {scores.shape[1]:,} folds."
     scores = scores[:, :_MOST_FOLDS]

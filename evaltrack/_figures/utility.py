@@ -30,7 +30,7 @@ def utility_chart(board: Leaderboard, match: PairView, found: Replicates) -> Cha
     title = f"{found.kind}: {one} against {other}"
     subtitle = (
         f"{len(found.one):,} {found.meaning} Utility is "
-        f"{'the' if metric.higher_is_better else 'minus the'} {metric.title}. "
+        f"{'the' if metric.higher_is_better else 'minus the'} score ({metric.title}). "
         "The share of wins is not a p-value."
     )
     chart = Chart(title, subtitle, 220, keys, 636)

@@ -122,7 +122,9 @@ BRIER = Brier("brier", "Brier score", False, 0, 2, needs="probabilities", **_CLA
 COST = Cost("cost", "cost per row", False, **_CLASSES)
 MSE = MeanError("mse", "mean squared error", False, 0, task="regression", loss=np.square)
 RMSE = RootMeanError("rmse", "RMSE", False, 0, task="regression", loss=np.square, pooled=True)
-MAE = MeanError("mae", "mean absolute error", False, 0, task="regression", loss=np.abs)
+MAE = MeanError(
+    "mae", "mean absolute error", False, 0, task="regression", loss=np.abs, favours_a_constant=True
+)
 
 
 class _OfMoments(SumMetric):

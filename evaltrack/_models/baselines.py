@@ -6,7 +6,7 @@
   `--baseline-by`. For a new key or a tie it predicts the overall one.
 - `best-constant` predicts the one class that scores best on the training rows. It is added with
   costs, with `precision`, `recall` or `f1`, or with your own metric of labels for up to ten
-  classes. `compare` adds it too.
+  classes. For `mae` on numbers it predicts their median. `compare` adds it too.
 
 Leaving one row out would tip a constant baseline against that row, so under leave-one-out they are
 fitted once, on all training rows.
@@ -62,8 +62,10 @@ def fit_baseline(
     if seen.train_only.any() and not seen.train_only.all():  # they would skew the class shares
         seen = seen[~seen.train_only]
     if not rows.has_classes:
-        mean = seen.mean(seen.y_true)
-        return lambda asked: Predictions(np.full(len(asked), mean))
+        value = (
+            _best_number(seen, scoring.metric) if name == BEST_CONSTANT else seen.mean(seen.y_true)
+        )
+        return lambda asked: Predictions(np.full(len(asked), value))
     shares = seen.class_totals() / len(seen)
     if name == CHANCE:
         guesses = random_stream(seed, "chance").integers(classes, size=len(rows), dtype=np.int32)
@@ -80,6 +82,16 @@ def _best_constant(rows: Rows, metric: Metric) -> int:
     utility = [metric.sign * metric.value(Scored(rows, predicted)) for predicted in constants]
     best = np.nan_to_num(utility, nan=-np.inf).round(12)
     return int(np.where(best == best.max(), rows.class_totals(), -1).argmax())
+
+
+def _best_number(rows: Rows, metric: Metric) -> float:
+    """The median or the mean, whichever scores better."""
+    median = np.quantile(rows.y_true, 0.5, weights=rows.weights, method="inverted_cdf")
+
+    def utility(value: float) -> float:
+        return metric.sign * metric.value(Scored(rows, Predictions(np.full(len(rows), value))))
+
+    return float(max(median, rows.mean(rows.y_true), key=utility))
 
 
 def _per_key(seen: Rows, seen_keys: np.ndarray, keys: np.ndarray) -> Predictor:

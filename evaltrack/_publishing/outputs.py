@@ -8,7 +8,7 @@ from typing import Any
 from evaltrack._errors import InputError
 from evaltrack._options.declare import declarations, flag
 from evaltrack._options.recorded import named_source
-from evaltrack._output import SHARE_FILES, is_stream
+from evaltrack._output import EXPORT_FILES, SHARE_FILES, is_stream
 from evaltrack._tracking.address import locate
 from evaltrack._tracking.local_store import ARTIFACTS
 
@@ -45,6 +45,8 @@ def check_folder(option: str, folder: Path, *inputs: Any) -> None:
     if not os.access(existing, os.W_OK):
         raise InputError(f"{option} cannot be written: {existing} is no folder to write in.")
     for source in (Path(each) for each in inputs if isinstance(each, str | os.PathLike)):
+        if any(_is_same(own, source) for pattern in EXPORT_FILES for own in folder.glob(pattern)):
+            raise InputError(f"{option} may overwrite {source}, which is an input.")
         # Each of its folders is a class.
         if os.path.isdir(source) and folder.resolve().is_relative_to(source.resolve()):  # noqa: PTH112
             raise InputError(f"{option} would write into {source}, which is an input.")

@@ -21,6 +21,11 @@ _MOST_NAMED = 5
 def headline(board: Leaderboard) -> tuple[str, Tone]:
     """Which model to use, and how sure that is."""
     best, against = board.best, board.against_baseline
+    if gate := board.comparison.gate:
+        new, old = (visible(side.reference) for side in (gate.candidate, gate.against))
+        if gate.passed:
+            return f"The gate passed: {new} may replace {old}.", "clear"
+        return f"The gate failed: keep {old}, and not {new}.", "bad"
     if best is None:
         return _no_winner(board)
     if board.comparison.has_only_seeds:
@@ -141,11 +146,13 @@ def conclusions(board: Leaderboard) -> list[str]:
     if board.chosen is None:
         return []
     quote = Quote.of(board)
+    is_ensemble = quote and quote.part == "held_out_ensemble"
     sentences = [
         _number_to_quote(board, board.chosen, quote),
         _ranked_higher(board),
         _baseline(board, quote),
-        pair_wording.held_out_against_folds(board),
+        # Pairs are tested on the refits, whose scores the table does not show beside an ensemble's.
+        None if is_ensemble else pair_wording.held_out_against_folds(board),
         _cheaper(board),
         _friedman(board),
         board.comparison.splits and wording.history_text(board.comparison.splits.rows.history),
@@ -181,14 +188,20 @@ def _baseline(board: Leaderboard, quote: Quote | None) -> str | None:
     if match is None:
         return f"It was not tested against {board.doing(strongest)}."
     baseline = board.doing(match.other)
-    theirs = quote and board.estimate(match.other, "cv" if quote.part == "cv" else "held_out")
-    if quote and theirs and theirs.defined:
-        baseline += f" ({quote.beside(theirs.value)})"
+    held_out, alpha = match.pair.findings.held_out, board.comparison.alpha
+    splits = board.comparison.splits
+    on_folds = f" on the {wording.part_title('cv', splits)} score"
+    # The folds decide, so a held-out score stands here only if it shows the same.
+    is_shown = held_out is None or (held_out.p < alpha) == (match.pair.winner is not None)
+    if quote and (theirs := quote.of_other(match.other)) and theirs.defined:
+        baseline += f" ({quote.beside(theirs.value)})" if is_shown else on_folds
     it = "It" if quote else board.name(match.one)  # the headline may have named several
     if match.outcome == "better":
         if match.pair.negligible:
             return f"{it} beats {baseline} by too little to matter."
         return f"{it} clearly beats {baseline}."
+    if board.metric.caution:  # a constant can win on this metric
+        return f"{visible(board.metric.title).capitalize()} alone cannot show if it is of use."
     if match.outcome == "worse":
         return f"{it} is worse than {baseline}. Do not use it."
     if match.outcome == "equivalent":

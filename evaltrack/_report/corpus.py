@@ -7,7 +7,10 @@ from evaltrack._analyses.coding import BlankRows, LeftToModel, RowsToCode
 from evaltrack._analyses.drift import CorpusDrift
 from evaltrack._analyses.predicted_shares import PredictedShares
 from evaltrack._analyses.regression import CodeRegression
+from evaltrack._comparison.assessment import Assessment, Part
+from evaltrack._display.numbers import share
 from evaltrack._display.wording import history_text
+from evaltrack._metrics.losses import ERROR_RATE
 from evaltrack._predicting.coder import Coder
 from evaltrack._predicting.sample import sampled_corpus
 from evaltrack._report.methods import data, models
@@ -65,5 +68,11 @@ class CorpusReport(TableReport):
         yield from data.features([record])
         yield from models.encodings([record])
         yield from data.design(record.splits, [record])
+        part: Part = "held_out_ensemble" if self.coder.form == "ensemble" else "held_out"
+        if rows.has_classes and (error := Assessment(record).estimate(part, ERROR_RATE)):
+            yield (
+                f"On the held-out rows, its error rate was {share(error.value)} (95% interval "
+                f"{share(error.low)} to {share(error.high)})."
+            )
         if blank := int(self.coder.asked.is_blank.sum()):
             yield f"We left out {counted(blank, 'row')} of the corpus with nothing to read."

@@ -1,6 +1,7 @@
 """A report taken apart for a paper: its figures, its tables and its methods, a file for each."""
 
 import csv
+import hashlib
 import json
 import re
 from collections.abc import Iterable, Iterator
@@ -15,7 +16,7 @@ from evaltrack._display.latex import as_latex
 from evaltrack._display.text import slug
 from evaltrack._errors import RunError, examples
 from evaltrack._messages import note
-from evaltrack._output import remove_output, write_output
+from evaltrack._output import file_hash, write_output
 from evaltrack._report.methods.section import methods_of
 from evaltrack._report.report import Report
 from evaltrack._report.table import TableReport
@@ -23,6 +24,7 @@ from evaltrack._spreadsheet import csv_bytes
 
 _CONTENTS = "contents.csv"
 _NEGATIVE = re.compile(r"^−(?=[\d.,]+%?$)")
+_PLUS = re.compile(r"\+(?=[\d.]+( to |$))")  # with which a spreadsheet's formula may begin
 
 
 class Part(NamedTuple):
@@ -36,30 +38,42 @@ class Part(NamedTuple):
 def export(report: Report | TableReport, name: str) -> None:
     """Write the folder. Like the tracker's copy of the report, it shows no feature's value."""
     folder, parts = Path(name), [*_figures(report), *_tables(report), *_texts(report)]
-    listing = pd.DataFrame([part[:2] for part in parts], columns=["file", "caption"])
+    lines = [(*part[:2], hashlib.sha256(part.content).hexdigest()) for part in parts]
+    listing = pd.DataFrame(lines, columns=["file", "caption", "sha256"])
     try:
-        stale = _listed(folder) - {part.path for part in parts}
+        changed = _clear(folder) - {part.path for part in parts}
         for each in {(folder / part.path).parent for part in parts}:
             each.mkdir(parents=True, exist_ok=True)
-        # Or a paper could take a figure of last week's models.
-        changed = [path for path in sorted(stale) if not remove_output(folder / path)]
     except OSError as error:
         raise RunError(f"Cannot write in {name}: {error.strerror}.") from None
     for part in parts:
         write_output(folder / part.path, part.content)
     write_output(folder / _CONTENTS, csv_bytes(listing))
     if changed:
-        note(f"An earlier export's {examples(changed)} may hold your changes, and are left there.")
+        note(
+            f"An earlier export's {examples(sorted(changed))} may hold your changes, and are left "
+            "there."
+        )
     note(f"Wrote {len(parts):,} files for a paper to {name}. {_CONTENTS} lists them.")
 
 
-def _listed(folder: Path) -> set[str]:
-    """The figures and tables that an earlier export left there."""
-    if not (folder / _CONTENTS).is_file():
+def _clear(folder: Path) -> set[str]:
+    """Remove an earlier export, or a paper could take a figure of last week's models.
+
+    The files that someone has changed stay, and are returned.
+    """
+    if not (index := folder / _CONTENTS).is_file():
         return set()
-    with (folder / _CONTENTS).open(encoding="utf-8-sig", errors="replace", newline="") as lines:
-        listed = {line[0] for line in csv.reader(lines) if line}
-    return listed & {file.relative_to(folder).as_posix() for file in folder.glob("*/*")}
+    with index.open(encoding="utf-8-sig", errors="replace", newline="") as lines:
+        hashes = {line.get("file"): line.get("sha256") for line in csv.DictReader(lines)}
+    changed = set()
+    for file in [*folder.glob("*"), *folder.glob("*/*")]:
+        if (path := file.relative_to(folder).as_posix()) in hashes and file.is_file():
+            if file_hash(file) == hashes[path]:
+                file.unlink()
+            else:
+                changed.add(path)
+    return changed
 
 
 def _figures(report: Report | TableReport) -> Iterator[Part]:
@@ -84,10 +98,15 @@ def _tables(report: Report | TableReport) -> Iterator[Part]:
     for name, table in named:
         names.append(name)
         name += f"-{names.count(name)}" * (names.count(name) > 1)
-        lines = [[_NEGATIVE.sub("-", cell) for cell in line] for line in table.lines]
+        lines = [[*line[: table.names], *map(_plain, line[table.names :])] for line in table.lines]
         sheet = csv_bytes(pd.DataFrame(lines, columns=table.header))
         yield Part(f"tables/{name}.csv", table.caption, sheet)
-        yield Part(f"tables/{name}.tex", table.caption, as_latex(table).encode())
+        yield Part(f"tables/{name}.tex", table.caption, as_latex(table, f"tab:{name}").encode())
+
+
+def _plain(cell: str) -> str:
+    """Numbers with signs that a spreadsheet reads."""
+    return _NEGATIVE.sub("-", _PLUS.sub("", cell) if _PLUS.match(cell) else cell)
 
 
 def _named(blocks: Iterable[Block], heading: str = "") -> Iterator[tuple[str, Table]]:
@@ -111,4 +130,6 @@ def _texts(report: Report | TableReport) -> Iterator[Part]:
     yield Part("methods.txt", "The methods, with their references", f"{methods.text}\n".encode())
     yield Part("methods.tex", "The methods, citing references.bib", methods.latex.encode())
     yield Part("references.bib", "The works that the methods cite", methods.bibtex.encode())
+    warnings = "\n\n".join(map(str, report.notices)) or "There are no warnings."
+    yield Part("warnings.txt", "What to know before you publish", f"{warnings}\n".encode())
     yield Part("results.json", "The numbers, unrounded", json.dumps(numbers, indent=1).encode())

@@ -5,6 +5,7 @@ from datetime import datetime
 from typing import Any
 
 from evaltrack._display.blocks import in_columns
+from evaltrack._display.numbers import number
 from evaltrack._display.text import shortened, visible
 
 _HEAD = ("id", "date", "user", "experiment", "data", "design", "best", "score", "state")
@@ -20,7 +21,7 @@ def study_table(studies: Sequence[dict[str, Any]]) -> str:
 def _cells(study: dict[str, Any]) -> tuple[str, ...]:
     score = ""
     if study["score"] is not None:
-        score = f"{_PARTS[study['part']]} {study['metric']} {study['score']:.4g}"
+        score = f"{_PARTS[study['part']]} {study['metric']} {number(study['score'])}"
     states = [state for state in ("unfinished", "sealed") if study[state]]
     return (
         study["run_id"][:8],

@@ -71,7 +71,7 @@ class Looks:
             advice = "Choose by cross-validation, and use --sealed while you explore."
             yield Caution.HELD_OUT_REUSED(
                 f"These held-out rows were scored on {counted(earlier, 'other occasion')}{or_more} "
-                f"({counted(self.count(own), 'configuration')} in all), and choosing by them makes "
+                f"({counted(self.count(own), 'model')} in all), and choosing by them makes "
                 f"them flattering. {advice if is_open else 'Say so when you report a score.'}",
             )
         if self.other_sets:

@@ -106,7 +106,7 @@ def test_rows_with_nothing_to_read_get_no_code(client, kind, blank):
     [
         ("--by year --output o.csv", "go with --shares"),
         ("--same-population --output o.csv", "go with --shares"),
-        ("--report o.html", "needs one of them"),
+        ("--report o.html", "so give one"),
         ("--min-accuracy 90 --output o.csv", "between 0 and 1"),
         ("--next 5 --shares", "needs --output"),
         ("--sample 5 --shares", "needs --output"),
@@ -184,6 +184,16 @@ def test_a_rare_class_on_the_floor_keeps_its_reach(client, public_data):
 
 
 @pytest.mark.slow
+def test_shares_refuse_a_corpus_of_easy_rows_and_name_codes_that_they_lack(coded):
+    study, new = run(), people(5, 1500, 0.3).drop(columns="id")
+    partly = new.assign(kind=new["kind"].where(new.index < 40))
+    table = evaltrack.predict(study, partly, shares=True)
+    assert "unused-codes" in codes(table.attrs)
+    lead = table[f"score_{ODD}"].abs()
+    with pytest.raises(evaltrack.InputError, match="far easier"):
+        evaltrack.predict(study, new[lead > lead.median()], shares=True)
+
+
 def test_regression_and_a_useless_model_are_refused(coded):
     new = people(1, 100, 0.5).drop(columns="id")
     with pytest.raises(evaltrack.InputError, match="regression"):

@@ -351,3 +351,12 @@ def test_the_recipe_for_inspect_reads_both_of_its_formats(public_data):
         text = zipfile.Path(file, "header.json") if file is packed else file
         reported = json.loads(text.read_bytes())["results"]["scores"][0]["metrics"]["accuracy"]
         assert found["models"][0]["held_out"][scorer]["value"] == pytest.approx(reported["value"])
+
+
+def test_a_system_cannot_win_by_leaving_its_failures_empty():
+    table = wide(400).assign(new=lambda own: own["fair"].sample(frac=1, random_state=0).to_numpy())
+    table = table[["item", "fair", "new"]].astype({"new": object})
+    table.loc[table.index[table["fair"] & (table["new"] == 0)][:50], "new"] = None
+    with pytest.raises(evaltrack.InputError, match="'new' beats 'fair' only if"):
+        compare(table, id="item")
+    assert compare(table, id="item", blank="wrong")["pairs"][0]["p"] == 1

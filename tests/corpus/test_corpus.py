@@ -196,6 +196,12 @@ def test_shares_hold_after_a_model_has_taken_the_hardest_rows(random):
     assert sum(held) >= 9
 
 
+def test_uncoded_rows_from_which_the_hard_ones_went_unrecorded_are_noticed():
+    coded, new = draw(0, 800, [0.6, 0.4]), draw(1, 3000, [0.2, 0.8])
+    assert not estimator(coded, new).lacks_hard_rows
+    assert estimator(coded, new[closest_calls_first(new.predicted.y_score)[1000:]]).lacks_hard_rows
+
+
 def exact(share, rows):
     value = np.array([1 - share, share])
     return Shares(rows, rows, CODED, value, ShareIntervals(value, value, value))

@@ -12,7 +12,7 @@ from report_cases import Study, coded_study
 from support import ROOT, cli
 
 from evaltrack._display.blocks import Table
-from evaltrack._display.latex import as_latex
+from evaltrack._display.latex import as_latex, latex
 from evaltrack._figures.chart import styled, xy_chart
 from evaltrack._figures.printed import printed
 from evaltrack._report.export import export
@@ -49,12 +49,14 @@ def test_every_figure_and_table_is_written_and_listed(scores):
 
 
 def test_a_second_export_leaves_no_old_table_and_loses_no_work(tmp_path, capsys):
-    export(Report(Study().compare({"svm": 3, "tree": 1})), str(tmp_path))
+    export(Report(Study().compare({"svm": 3, "tree": 1})), str(tmp_path / "first"))
+    tmp_path = (tmp_path / "first").rename(tmp_path / "moved")
     edited, own = tmp_path / "tables/tree-classes.tex", tmp_path / "tables/mine.csv"
     for file in (edited, own, tmp_path / "methods.txt"):
         file.write_text("my work")
     export(Report(Study().compare({"svm": 3, "knn": 1})), str(tmp_path))
     assert [file.name for file in tmp_path.glob("tables/tree-*")] == [edited.name]
+    assert not list(tmp_path.glob("tables/*kept*"))
     assert edited.name in capsys.readouterr().err
     for file in (edited, own, tmp_path / "methods.kept-1.txt"):
         assert file.read_text() == "my work"
@@ -68,10 +70,12 @@ def test_an_export_holds_no_feature_value(tmp_path):
 
 def test_a_folder_that_cannot_be_written_is_refused_before_any_work(scores):
     Path("texts/spam").mkdir(parents=True)
+    scores.to_csv("contents.csv")
     for command, cause in (
         ((*SCORES, "--export", "scores.csv"), "is a file"),
         ((*SCORES, "--export", "scores.csv/paper"), "is a file"),
         (("run", "texts", "--export", "texts/paper"), "which is an input"),
+        (("run", "contents.csv", "--export", "."), "which is an input"),
         (("predict", "a", "scores.csv", "--export", "paper"), "--shares"),
     ):
         done = cli(*command)
@@ -88,7 +92,8 @@ def test_a_machines_codes_are_exported_with_plain_negative_numbers(tmp_path):
     found = cli("estimate", tmp_path / "corpus.csv", *words, "--json").json
     shares = pd.read_csv(tmp_path / "tables/class-shares-of-400-rows.csv", index_col=0)["share"]
     assert shares["'=a"] == f"{found['shares']['=a']['value']:.1%}"
-    assert pd.read_csv(tmp_path / "tables/do-they-differ.csv").iloc[:, 3].dtype == float
+    assert pd.read_csv(tmp_path / "tables/differences-by-site.csv").iloc[:, 3].dtype == float
+    assert "'+" not in (tmp_path / "tables/differences-by-site.csv").read_text()
 
 
 def test_a_long_or_wide_table_goes_on_in_further_ones():
@@ -109,6 +114,7 @@ def test_every_citation_in_the_source_has_its_reference():
     cited = set(re.findall(r"(\w+|al\.), ((?:19|20)\d\d)[;)]", source))
     known = {tuple(work.citation.replace(",", "").split()[-2:]) for work in works()}
     assert len(cited) > 20 and cited <= known
+    assert latex("a--b") == "a-{}-b"
     methods = Methods([["So 50% said (Demšar, 2006)."]])
     assert r"50\% said (\citealp{demsar2006})" in methods.latex
     assert "Journal of Machine Learning Research, 7, 1\N{EN DASH}30." in methods.text

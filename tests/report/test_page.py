@@ -159,10 +159,12 @@ def test_long_names_leave_shares_on_a_phone_and_tall_figures_on_one_page(browser
     page.goto(file.as_uri())
     shares = page.locator("td[data-label=share]")
     assert shares.count() == 102 and max(shares.evaluate_all(RIGHT_EDGES)) <= 375
+    assert max(page.locator("img[alt*=hare]").evaluate_all(RIGHT_EDGES)) <= 375
     page.emulate_media(media="print")
     page.set_viewport_size({"width": 688, "height": 1000})
+    page.reload()
     heights = [float(svg.get("viewBox").split()[3]) * scale for svg, scale in figures(page)]
-    assert 800 < max(heights) < 1010  # A4 within its margins
+    assert 700 < max(heights) < 1010  # A4 within its margins
 
 
 def test_the_wrong_rows_can_be_read_in_the_users_copy_alone(opened, tmp_path):

@@ -63,7 +63,7 @@ def top_of(comparison):
         ),
         ("binary", ["predicting 'y' (no or yes)", "expected 0.5", "evaltrack predict"]),
         ("binary", ["clearly beats always giving the commonest answer (wrong on 32.0%)"]),
-        ("binary", ["Rows test: p = 0.0033, allowing for all pairs", "Paired t ="]),
+        ("binary", ["Rows test: p = 0.0033, allowing for other pairs", "Paired t ="]),
         ("close", ["Use svm", "no sure winner: 2 models could be best (", "undecided"]),
         ("close", ["forest scores better on the 100 held-out rows", "5 fits, tested on 400 rows"]),
         ("regression", ["predicting 'y' (a number)", "typical error (RMSE) of 16.8 on new rows"]),
@@ -230,6 +230,8 @@ def test_the_gate_names_the_candidate_even_where_it_ranks_second():
     summary = notes.gate_summary(
         Report(dataclasses.replace(comparison, gate=GateVerdict(False, "It is worse.", side, side)))
     )
+    failed = dataclasses.replace(comparison, gate=GateVerdict(False, "It is worse.", side, side))
+    assert advice.headline(Leaderboard(failed))[0].startswith("The gate failed: keep")
     assert summary.startswith("### evaltrack gate: failed\n\nIt is worse.")
     assert "| candidate | new |" in summary and "new is worse" in summary
 

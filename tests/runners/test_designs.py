@@ -288,3 +288,15 @@ def test_a_first_block_of_one_class_is_no_failure(client):
 def test_clean_data_gets_no_warning(client, name):
     options = QUICK | {"folds": 5, "task": "regression" if name == "diabetes" else None}
     assert codes(evaltrack.run(data=f"sklearn:{name}", **options).to_dict()) == set()
+
+
+def test_under_the_absolute_error_a_model_must_beat_the_median(client):
+    rng = np.random.default_rng(0)
+    X, y = rng.normal(size=(300, 2)), rng.lognormal(0, 1.5, 300)
+    study = evaltrack.run(["sklearn.svm:SVR"], X, y, metric="mae", **QUICK | {"held_out": 0.2})
+    splits = study._comparison.splits
+    error = np.abs(y[splits.held_out] - np.quantile(y[splits.training], 0.5, method="lower")).mean()
+    assert by_name(study.to_dict())["best-constant"]["held_out"]["mae"]["value"] == pytest.approx(
+        error
+    )
+    assert "clearly beats" not in repr(study)

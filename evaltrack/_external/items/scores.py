@@ -17,7 +17,8 @@ repeats included), `missing` and `failed`, and each scorer is a metric of `held_
 in only some runs, and a table's empty repeats. Failures are seldom random, so they may not decide
 anything in silence:
 
-- `compare` asks for `--blank wrong` or `--blank skip` if a winner would fall behind with them.
+- `compare` asks for `--blank wrong` or `--blank skip` if a winner would be none with them, or with
+  any empty cells, as the worst score.
 - A gate must pass both without them, and with them as the worst score, unless you give `--blank`.
 - If the candidate lacks other rows, a gate must pass even if it had lost all of those, unless you
   give `--blank skip`. This holds for logged predictions too.
@@ -165,24 +166,23 @@ class ItemScores:
         return corrected(CheckedScores(means, people, there), self._systems[1], rows, by)
 
     def require_rule_if_it_matters(self, options: CompareOptions) -> None:
-        """Ask for --blank if a winner would fall behind, were its failed rows counted."""
+        """Ask for --blank if a winner would be none, were the rows without a score counted."""
         if options.blank or not self.lines["score"].isna().any():
             return
         higher, skipped = self.direction(options.direction), self._means(None)
         counted_in = self._means(self._as_worst(higher))
         skipped, counted_in = (own[:, ~np.isnan(own).any(axis=0)] for own in (skipped, counted_in))
+
+        def beats(means: np.ndarray, a: int, b: int) -> bool:
+            leads = np.mean(means[a] - means[b]) * (1 if higher else -1) > 0
+            return bool(leads and stats.rows_test(means[a], means[b]).p < options.alpha)
+
         for a, b in itertools.permutations(range(len(skipped)), 2):
-            leads = [
-                np.mean(own[a] - own[b]) * (1 if higher else -1) for own in (skipped, counted_in)
-            ]
-            if (
-                leads[0] > 0 >= leads[1]
-                and stats.rows_test(skipped[a], skipped[b]).p < options.alpha
-            ):
+            if beats(skipped, a, b) and not beats(counted_in, a, b):
                 names = self._systems[1]
                 raise InputError(
-                    f"{names[a]!r} beats {names[b]!r} only if the rows on which {self.name!r} "
-                    "failed are left out. If those are bad answers, give --blank wrong. If the "
+                    f"{names[a]!r} beats {names[b]!r} only if the rows with no {self.name!r} "
+                    "are left out. If those are bad answers, give --blank wrong. If the "
                     "scorer is to blame, give --blank skip."
                 )
 

@@ -52,8 +52,7 @@ def item_records(options: CompareOptions) -> list[Record]:
     """A record for each system."""
     items = read_items(options)
     records = items.records(options)
-    if items.has_failures:
-        items.require_rule_if_it_matters(options)
+    items.require_rule_if_it_matters(options)
     model_named(options.against, [record.name for record in records])
     find_test(options.test).require_fit(records[0].splits, records[0].scoring.metric)
     return records

@@ -63,10 +63,16 @@ def _tests(board: Leaderboard) -> Iterator[str]:
     if ranks is not None:
         friedman = "Friedman's test and " if len(ranks.mean_ranks) > 2 else ""
         yield f"Ranks were compared with {friedman}Nemenyi's critical difference (Demšar, 2006)."
-    yield f"Pairs were tested with {'; or, where that did not apply, with '.join(used)}."
+    tests = "; or, where that did not apply, with ".join(used)
+    if any(record.seeds for record in comparison.records):  # `Seeds` says what is compared
+        tests = tests.replace(", which compares these fitted models", "")
+    yield f"Pairs were tested with {tests}."
     if math.isfinite(comparison.test_ratio):
         yield f"The ratio of test rows to training rows was {comparison.test_ratio:.3g}."
-    families = ", separately for the tests against baselines" if comparison.baselines else ""
+    models = {entry.name for entry in comparison.models}
+    count = sum({pair.a, pair.b} <= models for pair in comparison.pairs)
+    families = f" over the {count:,} pairs of models that were tested" * (count > 1)
+    families += ", separately for the tests against baselines" * bool(comparison.baselines)
     yield (
         f"Tests were two-sided at the {comparison.alpha:g} level, with Holm's correction (Holm, "
         f"1979){families}."
