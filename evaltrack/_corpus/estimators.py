@@ -49,6 +49,12 @@ is the sample alone. Errors are means, in points.
 The adjusted interval covers less often for USCongress.csv's largest class (90%), and for the
 refitted logistic regression on spam.csv (89%). With only held-out rows to learn the confusions
 from, the ratio on USCongress.csv is 0.89, so run the study with folds.
+
+Adjusted shares are wrong if people took the hard rows away and the study does not know it. So they
+are refused if the uncoded rows have under half as many hard ones as their mix of classes explains,
+by over four standard errors. Hard means as unsure as the least sure quarter of the coded rows. That
+refused none of 1,152 sound corpora, 99% of those that lacked their hardest quarter, and only 1% of
+those that lacked a tenth. It needs a model with scores.
 """
 
 from dataclasses import dataclass
