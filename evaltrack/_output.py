@@ -17,12 +17,8 @@ from evaltrack._messages import note
 
 SHARE_FILES = ("shares.csv", "differences.csv")  # of a corpus's --by
 EXPORT_FILES = (
-    "figures/*",
-    "tables/*",
-    "contents.csv",
-    "methods.t*",
-    "warnings.txt",
-    "results.json",
+    *("figures/*", "tables/*", "contents.csv", "methods.txt", "methods.tex", "references.bib"),
+    *("warnings.txt", "results.json"),
 )
 
 

@@ -40,7 +40,7 @@ class Result:
     """
 
     def __init__(self, report: "Report") -> None:
-        self._report = report.in_private()
+        self._public, self._report = report, report.in_private()
         self._comparison = self._report.comparison
 
     @property
@@ -85,7 +85,7 @@ class Result:
 
     def export(self, folder: str | os.PathLike[str]) -> None:
         """Write the report's figures, tables, methods and references to `folder`, for a paper."""
-        _export(self._report, folder, self._inputs)
+        _export(self._public, folder, self._inputs)
 
     @property
     def _inputs(self) -> list[Any]:

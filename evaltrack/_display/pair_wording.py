@@ -112,9 +112,9 @@ def wins_against_verdict(board: Leaderboard, match: PairView, wins: float) -> st
     elif match.outcome == "equivalent":
         why = "the gap is too small to matter"
     elif decisive.on is not Basis.HELD_OUT:
-        why = "the verdict also allows for the luck of training, and for the number of pairs"
+        why = "the verdict also allows for the luck of training, and for any other pairs"
     else:
-        why = "a test asks for more than a share of wins, and allows for the number of pairs"
+        why = "a test asks for more than a share of wins, and allows for any other pairs and seeds"
     verdict = f"{board.name(match.one)} is {outcome(match)}" if match.pair.winner else match.outcome
     most = "most" if match.pair.winner else "nearly all"
     return f"Below, {winner} wins {most} resamples, yet the verdict is '{verdict}': {why}."

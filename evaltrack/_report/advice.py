@@ -7,7 +7,7 @@ from typing import Literal
 from evaltrack._comparison.comparison import Entry
 from evaltrack._display import numbers, pair_wording, wording
 from evaltrack._display.cheapest import Saving, cheapest
-from evaltrack._display.leaderboard import Leaderboard
+from evaltrack._display.leaderboard import Leaderboard, PairView
 from evaltrack._display.numbers import duration
 from evaltrack._display.quote import Quote, awaits_finalizing
 from evaltrack._display.text import visible
@@ -188,13 +188,9 @@ def _baseline(board: Leaderboard, quote: Quote | None) -> str | None:
     if match is None:
         return f"It was not tested against {board.doing(strongest)}."
     baseline = board.doing(match.other)
-    held_out, alpha = match.pair.findings.held_out, board.comparison.alpha
-    splits = board.comparison.splits
-    on_folds = f" on the {wording.part_title('cv', splits)} score"
-    # The folds decide, so a held-out score stands here only if it shows the same.
-    is_shown = held_out is None or (held_out.p < alpha) == (match.pair.winner is not None)
     if quote and (theirs := quote.of_other(match.other)) and theirs.defined:
-        baseline += f" ({quote.beside(theirs.value)})" if is_shown else on_folds
+        folds = f" on the {wording.part_title('cv', quote.splits)} score"
+        baseline += f" ({quote.beside(theirs.value)})" if _held_out_agrees(board, match) else folds
     it = "It" if quote else board.name(match.one)  # the headline may have named several
     if match.outcome == "better":
         if match.pair.negligible:
@@ -207,6 +203,18 @@ def _baseline(board: Leaderboard, quote: Quote | None) -> str | None:
     if match.outcome == "equivalent":
         return f"{it} is practically the same as {baseline}. Do not rely on it."
     return f"Its difference from {baseline} may be luck. Do not rely on it yet."
+
+
+def _held_out_agrees(board: Leaderboard, match: PairView) -> bool:
+    """Whether those rows alone would give the verdict, so that their scores may stand beside it."""
+    if (
+        held_out := match.pair.findings.held_out
+    ) is None or held_out is match.pair.findings.decisive:
+        return True
+    if not held_out.p < board.comparison.alpha:
+        return match.pair.winner is None
+    is_ahead = board.metric.sign * match.difference(held_out)[0] > 0
+    return match.outcome == ("better" if is_ahead else "worse")
 
 
 def _friedman(board: Leaderboard) -> str | None:

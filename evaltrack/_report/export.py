@@ -2,6 +2,7 @@
 
 import csv
 import hashlib
+import itertools
 import json
 import re
 from collections.abc import Iterable, Iterator
@@ -16,13 +17,13 @@ from evaltrack._display.latex import as_latex
 from evaltrack._display.text import slug
 from evaltrack._errors import RunError, examples
 from evaltrack._messages import note
-from evaltrack._output import file_hash, write_output
+from evaltrack._output import EXPORT_FILES, file_hash, write_output
 from evaltrack._report.methods.section import methods_of
 from evaltrack._report.report import Report
 from evaltrack._report.table import TableReport
 from evaltrack._spreadsheet import csv_bytes
 
-_CONTENTS = "contents.csv"
+_CONTENTS, _COLUMNS = "contents.csv", ["file", "caption", "sha256"]
 _NEGATIVE = re.compile(r"^−(?=[\d.,]+%?$)")
 _PLUS = re.compile(r"\+(?=[\d.]+( to |$))")  # with which a spreadsheet's formula may begin
 
@@ -39,7 +40,7 @@ def export(report: Report | TableReport, name: str) -> None:
     """Write the folder. Like the tracker's copy of the report, it shows no feature's value."""
     folder, parts = Path(name), [*_figures(report), *_tables(report), *_texts(report)]
     lines = [(*part[:2], hashlib.sha256(part.content).hexdigest()) for part in parts]
-    listing = pd.DataFrame(lines, columns=["file", "caption", "sha256"])
+    listing = pd.DataFrame(lines, columns=_COLUMNS)
     try:
         changed = _clear(folder) - {part.path for part in parts}
         for each in {(folder / part.path).parent for part in parts}:
@@ -62,12 +63,12 @@ def _clear(folder: Path) -> set[str]:
 
     The files that someone has changed stay, and are returned.
     """
-    if not (index := folder / _CONTENTS).is_file():
+    index = folder / _CONTENTS
+    lines = index.read_text("utf-8-sig", "replace").splitlines() if index.is_file() else []
+    if lines[:1] != [",".join(_COLUMNS)]:  # a list of the user's own must remove nothing
         return set()
-    with index.open(encoding="utf-8-sig", errors="replace", newline="") as lines:
-        hashes = {line.get("file"): line.get("sha256") for line in csv.DictReader(lines)}
-    changed = set()
-    for file in [*folder.glob("*"), *folder.glob("*/*")]:
+    hashes, changed = {line["file"]: line["sha256"] for line in csv.DictReader(lines)}, set()
+    for file in [file for pattern in EXPORT_FILES for file in folder.glob(pattern)]:
         if (path := file.relative_to(folder).as_posix()) in hashes and file.is_file():
             if file_hash(file) == hashes[path]:
                 file.unlink()
@@ -92,12 +93,12 @@ def _figures(report: Report | TableReport) -> Iterator[Part]:
 
 def _tables(report: Report | TableReport) -> Iterator[Part]:
     blocks = [block for analysis in report.analyses for block in analysis.section(None)]
-    named, names = list(_named(blocks)), list[str]()
+    named, taken = list(_named(blocks)), set[str]()
     if isinstance(report, Report):
         named.insert(0, ("leaderboard", tables.whole_leaderboard(report.board)))
-    for name, table in named:
-        names.append(name)
-        name += f"-{names.count(name)}" * (names.count(name) > 1)
+    for wanted, table in named:
+        names = itertools.chain([wanted], (f"{wanted}-{n}" for n in itertools.count(2)))
+        taken.add(name := next(each for each in names if each not in taken))
         lines = [[*line[: table.names], *map(_plain, line[table.names :])] for line in table.lines]
         sheet = csv_bytes(pd.DataFrame(lines, columns=table.header))
         yield Part(f"tables/{name}.csv", table.caption, sheet)

@@ -189,11 +189,12 @@ def test_shares_refuse_a_corpus_of_easy_rows_and_name_codes_that_they_lack(coded
     partly = new.assign(kind=new["kind"].where(new.index < 40))
     table = evaltrack.predict(study, partly, shares=True)
     assert "unused-codes" in codes(table.attrs)
-    lead = table[f"score_{ODD}"].abs()
+    lead = table.filter(like=ODD).iloc[:, 0].abs()
     with pytest.raises(evaltrack.InputError, match="far easier"):
         evaltrack.predict(study, new[lead > lead.median()], shares=True)
 
 
+@pytest.mark.slow
 def test_regression_and_a_useless_model_are_refused(coded):
     new = people(1, 100, 0.5).drop(columns="id")
     with pytest.raises(evaltrack.InputError, match="regression"):

@@ -147,9 +147,7 @@ def test_a_question_that_was_asked_again_is_one_item(store):
 
 
 def test_failed_rows_are_counted_and_cannot_make_a_winner(store):
-    with pytest.raises(
-        evaltrack.InputError, match="only if the rows on which 'correctness' failed"
-    ):
+    with pytest.raises(evaltrack.InputError, match="only if the rows with no 'correctness'"):
         compare("fragile", "old")
     skipped, counted = (compare("fragile", "old", blank=rule) for rule in ("skip", "wrong"))
     assert by_name(skipped)["fragile"]["failed"] == 9 and "scorer-failed" in codes(skipped)

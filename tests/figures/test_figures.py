@@ -73,7 +73,12 @@ def test_a_model_gets_the_figures_that_its_record_allows():
         "tuning.svg",
         "cost_threshold.svg",
     }
-    for line in ("active learning", "baseline: commonest answer", "training rows", "lower is better"):
+    for line in (
+        "active learning",
+        "baseline: commonest answer",
+        "training rows",
+        "lower is better",
+    ):
         assert line in words(figures["learning_curve.svg"])
     gaps = whole.curve.assign(train=np.nan, seen=np.nan, test=np.nan)
     bare = study.record("m", 2, scores=False, cv=None, curve=gaps)

@@ -15,9 +15,12 @@ from evaltrack._display.blocks import Table
 from evaltrack._display.latex import as_latex, latex
 from evaltrack._figures.chart import styled, xy_chart
 from evaltrack._figures.printed import printed
+from evaltrack._output import file_hash
 from evaltrack._report.export import export
 from evaltrack._report.methods.references import Methods, works
 from evaltrack._report.report import Report
+from evaltrack._result import Result
+from evaltrack._warnings import Caution
 
 SCORES = ("compare", "--scores", "scores.csv", "--test-ratio", "1/9")
 
@@ -62,8 +65,17 @@ def test_a_second_export_leaves_no_old_table_and_loses_no_work(tmp_path, capsys)
         assert file.read_text() == "my work"
 
 
+def test_a_list_of_the_users_own_removes_nothing(tmp_path):
+    (tmp_path / "tables").mkdir()
+    (own := tmp_path / "tables/mine.csv").write_text("my work")
+    (tmp_path / "contents.csv").write_text(f"file,sha256\ntables/mine.csv,{file_hash(own)}\n")
+    export(Report(Study().compare({"svm": 3})), str(tmp_path))
+    assert own.read_text() == "my work" and (tmp_path / "contents.kept-1.csv").exists()
+
+
 def test_an_export_holds_no_feature_value(tmp_path):
-    export(Report(coded_study(tmp_path)[0]), str(tmp_path / "paper"))
+    warning = Caution.SIMILAR_CATEGORIES("Two are alike.", "'confidential' is like another.")
+    Result(Report(coded_study(tmp_path)[0].warned(warning))).export(tmp_path / "paper")
     texts = [file.read_text() for file in (tmp_path / "paper").rglob("*.*")]
     assert any("k7" in text for text in texts) and "confidential" not in "".join(texts)
 
