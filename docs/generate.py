@@ -100,6 +100,7 @@ METHODS = {
     ("other-runs", "Other tools' results"): {
         "GenAI evaluations": "_external/items/genai.py",
         "Scores of items": "_external/items/scores.py",
+        "Missing scores": "_external/items/missing.py",
         "A checked judge": "_external/items/checked.py",
         "Answers beside the true labels": "_external/answers.py",
         "Logged predictions": "_external/logged/alignment.py",

@@ -69,5 +69,7 @@ def test_a_cell_of_a_workbook_is_kept_exactly_or_refused(text):
     except InputError as error:
         assert ".csv" in str(error) and (len(text) > 16_383 or text.count("_x0") > 1)
     else:
-        sheet = CalamineWorkbook.from_filelike(io.BytesIO(content)).get_sheet_by_index(0)
+        sheet = CalamineWorkbook.from_filelike(io.BytesIO(content)).get_sheet_by_index(
+            0, load_merged_cells=False
+        )
         assert sheet.to_python() == [[text], [text]]

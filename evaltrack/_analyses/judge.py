@@ -10,7 +10,7 @@ from evaltrack._display.blocks import Block, Heading, Table
 from evaltrack._display.excerpts import OwnCopy
 from evaltrack._display.text import visible
 from evaltrack._metrics.items import Check
-from evaltrack._warnings import Caution, Notice
+from evaltrack._warnings import Caution, Notice, only
 from evaltrack._words import listed
 
 
@@ -77,3 +77,5 @@ class CheckedJudge(OfModels):
                 "(Angelopoulos et al., 2023) with the weight of least variance (Angelopoulos, "
                 "Duchi and Zrnic, 2023). Tests had the degrees of freedom of the checked items."
             )
+        if only(self.comparison.notices, Caution.NEVER_WRONG):
+            yield "Where the judge equalled people on every checked item, it was given no weight."

@@ -118,7 +118,7 @@ def gated(
         f"({level(options.alpha)} interval), and must lie above {-demands.margin or 0:g}."
     ]
     if least > -demands.margin and not demands.may_skip:
-        lacking, least = _with_lacking_rows(comparison, least)
+        lacking, least = with_lacking_rows(comparison, comparison.pairs[0].a, least)
         if not least > -demands.margin:
             reasons.append(
                 f"But the candidate has no result for {percent(lacking)} of the rows, and would "
@@ -143,9 +143,9 @@ def gated(
     )
 
 
-def _with_lacking_rows(comparison: Comparison, least: float) -> tuple[float, float]:
-    """The share of the rows that the candidate lacks; and `least`, were it to lose them all."""
-    assessment, metric = comparison.entry(comparison.pairs[0].a).assessment, comparison.metric
+def with_lacking_rows(comparison: Comparison, name: str, least: float) -> tuple[float, float]:
+    """The share of the rows that a model lacks; and its `least` lead, were it to lose them all."""
+    assessment, metric = comparison.entry(name).assessment, comparison.metric
     if assessment is None or (tally := (record := assessment.record).tally) is None:
         return 0, least
     rows = len(record.splits.rows) if comparison.has_items else tally.answers

@@ -74,11 +74,18 @@ class Tally:
                     return [Look(*line) for line in json.loads(lines)]
         return []
 
+    def _config_of(self, run: StoredRun) -> str:
+        """`score` knows a model by its fit. As a look, it is the configuration of its study."""
+        if (source := run.tags.get(tags.SCORED)) is None:
+            return run.tags[tags.CONFIG]
+        known = self._looks.get(source)
+        return known.config if known else (self._tracker.get(source) or run).tags[tags.CONFIG]
+
     def _add(self, wanted: dict[str, str], conditions: list[str], known: list[Look]) -> None:
         def read(more: list[str]) -> None:
             looked, condition = wanted | {tags.LOOKED: "true"}, " AND ".join(conditions + more)
             for run in self._tracker.search(self._everywhere, looked, condition, True):
-                own = run.tags[tags.HELD_OUT], occasion_of(run), run.tags[tags.CONFIG]
+                own = run.tags[tags.HELD_OUT], occasion_of(run), self._config_of(run)
                 self._looks[run.id] = Look(run.started, run.id, *own)
 
         try:

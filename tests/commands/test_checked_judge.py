@@ -1,7 +1,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from support import by_name, cli
+from support import by_name, cli, codes
 
 import evaltrack
 
@@ -78,3 +78,12 @@ def test_stored_runs_keep_the_correction_and_do_not_pair_with_a_bare_judge(clien
 def test_checks_that_cannot_correct_a_judge_are_refused(people, options, cause):
     with pytest.raises(evaltrack.InputError, match=cause.replace("--", "")):
         compared(judged().assign(people=people), **options)
+
+
+def test_a_judge_that_was_corrected_in_place_hides_no_bias():
+    table = judged(items=3000, checked=100)
+    table["judge"] = table["people"].fillna(table["judge"] * 1.0)
+    result = compared(table)
+    means = result.leaderboard.set_index("model")["held_out"].to_dict()
+    assert means == pytest.approx(table.groupby("system")["people"].mean().to_dict())
+    assert result.pairs["verdict"][0] == "undecided" and "never-wrong" in codes(result.to_dict())

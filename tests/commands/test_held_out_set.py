@@ -74,6 +74,12 @@ def test_looks_are_counted_across_experiments_and_deletions(client, study):
     assert "held-out-changed" not in codes(second)
 
 
+def test_scoring_a_model_again_on_its_held_out_rows_is_no_further_look(study):
+    assert study("tree", id="key", drop=None, save="best")["held_out_looks"] == 1
+    evaltrack.score("wine.csv", "tree")
+    assert study("knn", id="key", drop=None)["held_out_looks"] == 2
+
+
 @pytest.mark.slow
 def test_looks_follow_the_rows_as_data_grows(study, wine):
     shuffled = wine.sample(frac=1, random_state=0)

@@ -360,3 +360,29 @@ def test_a_system_cannot_win_by_leaving_its_failures_empty():
     with pytest.raises(evaltrack.InputError, match="'new' beats 'fair' only if"):
         compare(table, id="item")
     assert compare(table, id="item", blank="wrong")["pairs"][0]["p"] == 1
+
+
+@pytest.mark.parametrize("repeats", [1, 3])
+def test_a_system_cannot_win_by_having_no_line_for_its_failures(repeats):
+    rng = np.random.default_rng(0)
+    ease = rng.normal(size=300)
+    table = pd.concat(
+        pd.DataFrame(
+            {"model": name, "item": range(300), "n": n, "passed": ease > rng.normal(size=300)}
+        )
+        for name in ("new", "old")
+        for n in range(repeats)
+    )
+    kept = table[(table["model"] == "old") | table["passed"] | (rng.random(len(table)) < 0.3)]
+    for blank in (None, "wrong"):
+        with pytest.raises(evaltrack.InputError, match="'new' beats 'old' only if the items"):
+            compare(kept, **LONG, repeat="n", blank=blank)
+    assert compare(kept, **LONG, repeat="n", blank="skip")["pairs"][0]["verdict"] == "a_better"
+
+
+def test_a_system_that_was_asked_only_some_items_can_win_on_those():
+    table = wide(600)[["item", "good", "poor"]]
+    lines = long(table)
+    found = compare(lines[(lines["model"] == "poor") | (lines.index % 4 == 0)], **LONG)
+    assert numbers(found) == numbers(compare(table[::4], id="item"))
+    assert found["pairs"][0]["verdict"] == "a_better"

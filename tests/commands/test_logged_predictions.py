@@ -303,6 +303,19 @@ def test_a_gate_is_not_passed_by_leaving_out_the_hard_rows(tracking):
     )
 
 
+def test_a_model_cannot_win_by_leaving_out_the_hard_rows(tracking):
+    rng, y, ids = np.random.default_rng(0), np.tile(Y, 4), np.arange(4 * ROWS)
+    ease = rng.normal(0.7, 1, len(y))
+    old, new = (np.where(ease > rng.normal(size=len(y)), y, 1 - y) for _ in range(2))
+    log("old", old, y=y, ids=ids)
+    log("picky", new, new == y, y=y, ids=ids)
+    log("halved", y, slice(None, None, 2), y=y, ids=ids)
+    with pytest.raises(evaltrack.InputError, match="'picky' has no prediction for"):
+        compare("picky", "old")
+    assert pair_of(compare("picky", "old", blank="skip"), "picky", "old")["verdict"] == "a_better"
+    assert pair_of(compare("halved", "old"), "halved", "old")["verdict"] == "a_better"
+
+
 def stepped(name, scores, key="accuracy", **params):
     with mlflow.start_run(run_name=name) as run:
         mlflow.log_params(params)

@@ -167,7 +167,11 @@ def test_a_workbooks_cells_come_back_as_they_were(client):
             sheet.write_column(0, place, column, style)
     out = evaltrack.predict(study, "in.xlsx", output="out.xlsx")
     assert out["day"].dtype.kind == out["when"].dtype.kind == "M"
-    written = CalamineWorkbook.from_path("out.xlsx").get_sheet_by_index(0).to_python()
+    written = (
+        CalamineWorkbook.from_path("out.xlsx")
+        .get_sheet_by_index(0, load_merged_cells=False)
+        .to_python()
+    )
     assert [row[:6] for row in written] == cells
 
 

@@ -21,7 +21,7 @@ from evaltrack._spreadsheet import csv_bytes, xlsx_bytes
 
 def sheet_of(table):
     workbook = CalamineWorkbook.from_filelike(io.BytesIO(xlsx_bytes(table)))
-    return workbook.get_sheet_by_index(0).to_python()
+    return workbook.get_sheet_by_index(0, load_merged_cells=False).to_python()
 
 
 def test_what_excel_would_change_is_written_as_text():

@@ -30,7 +30,9 @@ def read_workbook(data: bytes, source: str, options: ReadOptions) -> Cells:
             _check_expansion(zipfile.ZipFile(io.BytesIO(data)), source)
         workbook = CalamineWorkbook.from_filelike(io.BytesIO(data))
         sheet, notes = _choose_sheet(workbook, source, options.sheet)
-        rows = workbook.get_sheet_by_name(sheet).to_python(skip_empty_area=False)
+        rows = workbook.get_sheet_by_name(sheet, load_merged_cells=False).to_python(
+            skip_empty_area=False
+        )
     except InputError:
         raise
     except Exception as error:  # zipfile, zlib and calamine each fail in many ways
@@ -89,7 +91,7 @@ def _first_table(workbook: CalamineWorkbook, names: list[str]) -> str:
     if len(names) > 1:
         for least in (2, 1):
             for name in names:
-                sheet = workbook.get_sheet_by_name(name)
+                sheet = workbook.get_sheet_by_name(name, load_merged_cells=False)
                 if min(sheet.height, sheet.width) >= least:
                     return name
     return names[0]

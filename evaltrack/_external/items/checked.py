@@ -12,6 +12,9 @@ It refuses checks that are plainly not random, such as only the judge's passes, 
 only the items on which the systems differ. It takes no `--by`, lists no differing items, and leaves
 guards and other scorers as they are. The differences between seeds are the judge's, uncorrected.
 
+A judge that is never wrong on 30 or more checked items of a system may have been corrected in
+place, which hides its bias. That system's mean is then people's alone (`never-wrong`).
+
 **How well it works.** On MBPP+ items, a simulated judge favoured one of two equal systems.
 Unchecked, a winner was named in 56% to 100% of trials. With 20 to 200 of 1,000 items checked, that
 fell to 2.8% on average, and 5.6% in the worst of 12 cells, which is within the luck of 250 trials
@@ -33,11 +36,13 @@ from evaltrack._corpus.randomness import (
     imbalance,
 )
 from evaltrack._corpus.regression import trust
+from evaltrack._corpus.shares import FEWEST_IN_PART
 from evaltrack._data.columns import Column
 from evaltrack._data.rows import Rows
 from evaltrack._data.segments import cut_column
-from evaltrack._errors import InputError
+from evaltrack._errors import InputError, examples
 from evaltrack._metrics.items import Check
+from evaltrack._warnings import Caution, Notice
 from evaltrack._words import counted
 from evaltrack.stats._classic import is_zero_one
 from evaltrack.stats._rows import FEW_ROWS
@@ -55,7 +60,7 @@ class CheckedScores(NamedTuple):
 
 def corrected(
     scores: CheckedScores, systems: Sequence[str], rows: Rows, by: str
-) -> tuple[np.ndarray, list[Check]]:
+) -> tuple[np.ndarray, list[Check], list[Notice]]:
     """The corrected scores, and how each system was checked. `by` names people's scores."""
     is_checked = np.isfinite(scores.people)
     units = np.arange(len(rows)) if rows.groups is None else rows.groups
@@ -73,17 +78,28 @@ def corrected(
     span = float(min(said.min(), scores.judge.min())), float(max(said.max(), scores.judge.max()))
     # What a mistake of the judge's is likely to be off by.
     step = 1 if is_zero_one(said) else max(said.std(), min(np.diff(np.unique(said)), default=1))
-    lines, checks = [], []
-    for judge, people, there, own, count in zip(*scores, is_checked, counts, strict=True):
+    lines, checks, perfect = [], [], []
+    for name, judge, people, there, count in zip(systems, *scores, counts, strict=True):
+        own = np.isfinite(people)
         y, f, n = people[own], there[own], int(own.sum())
-        share = trust(y - y.mean(), f - f.mean(), 0)
+        if FEWEST_IN_PART <= n < len(judge) and (y == f).all():
+            perfect.append(name)
+        share = 0 if name in perfect else trust(y - y.mean(), f - f.mean(), 0)
         line = share * judge + (y - share * f).mean()
         off = y - share * f - (y - share * f).mean()
         line[own] += off * (1 + (len(judge) / n - 1) * np.sqrt(n / (n - 2)))  # λ and δ are fitted
         lines.append(line + np.clip(line.mean(), *span) - line.mean())
         unseen = FEW_ROWS * step * max(1 / n - 1 / len(judge), 1 / len(judge))
         checks.append(Check(by, n, count, rows.mean(judge), float(unseen), *span))
-    return np.array(lines), checks
+    return np.array(lines), checks, [_never_wrong(perfect, by)] if perfect else []
+
+
+def _never_wrong(systems: Sequence[str], by: str) -> Notice:
+    return Caution.NEVER_WRONG(
+        f"The judge equals {by!r} on every checked item of {examples(systems)}, as if its mistakes "
+        "had been corrected in place. So people's scores alone give the mean there. They must "
+        "have been given without sight of the judge's."
+    )
 
 
 def _require_one_scale(scores: CheckedScores, by: str) -> None:

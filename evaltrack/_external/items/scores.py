@@ -7,25 +7,9 @@ also do, with a note, if whole repeats differ by more than their items explain.
 
 Systems of different commands pair if they have the same items. Where the ids only count the items,
 and no column `question` or `doc_hash` shows them, say so with `--same-rows`.
-
-**Missing scores.** Systems are compared on the items that all of them have a score for.
-`--blank wrong` instead counts an empty cell, or a failed row, as the worst score: 0 for a share,
-and otherwise the worst that was seen. In the JSON a model has `answers` (the scores that count,
-repeats included), `missing` and `failed`, and each scorer is a metric of `held_out`.
-
-`failed` counts the rows on which a scorer or `predict_fn` failed, those that a scorer passed over
-in only some runs, and a table's empty repeats. Failures are seldom random, so they may not decide
-anything in silence:
-
-- `compare` asks for `--blank wrong` or `--blank skip` if a winner would be none with them, or with
-  any empty cells, as the worst score.
-- A gate must pass both without them, and with them as the worst score, unless you give `--blank`.
-- If the candidate lacks other rows, a gate must pass even if it had lost all of those, unless you
-  give `--blank skip`. This holds for logged predictions too.
 """
 
 import dataclasses
-import itertools
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -35,7 +19,7 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
-from evaltrack import _limits, stats
+from evaltrack import _limits
 from evaltrack._data.cells import Cells, to_column
 from evaltrack._data.columns import ColumnReader
 from evaltrack._data.labels import ordered_labels
@@ -45,6 +29,7 @@ from evaltrack._data.segments import cut_column
 from evaltrack._digest import digest
 from evaltrack._errors import InputError, examples, refuse_first
 from evaltrack._external.items.checked import CheckedScores, corrected
+from evaltrack._external.items.missing import MissingScores
 from evaltrack._messages import note
 from evaltrack._metrics.items import Check, is_higher_better, item_score
 from evaltrack._metrics.predictions import Predictions
@@ -116,7 +101,9 @@ class ItemScores:
         rows = self._rows(shared, options)
         seeds = self._seeds(shared, means, blank)
         scores = [*means[:, shared], *(table.ravel() for _, table in seeds.values())]
-        found, checks = self._corrected(means[:, shared], shared, blank, rows, options.checked)
+        found, checks, doubts = self._corrected(
+            means[:, shared], shared, blank, rows, options.checked
+        )
         is_pass_fail = self.is_pass_fail and bool(seeds or is_zero_one(*scores))
         metric = item_score(self.name, higher, is_pass_fail, scores, checks)
         roles = {"group": rows.groups, "weight": rows.weights}
@@ -132,7 +119,7 @@ class ItemScores:
             options=recorded_options(options),
         )
         tallies = self._tallies(means, shared)
-        notices = tuple(self._notices(tallies, len(shared), blank is not None))
+        notices = (*doubts, *self._notices(tallies, len(shared), blank is not None))
         records = []
         for number, name in enumerate(self._systems[1]):
             names, own = seeds.get(number, ((), means[number, shared][None]))
@@ -155,9 +142,9 @@ class ItemScores:
 
     def _corrected(
         self, means: np.ndarray, shared: np.ndarray, blank: float | None, rows: Rows, by: str | None
-    ) -> tuple[np.ndarray, list[Check]]:
+    ) -> tuple[np.ndarray, list[Check], list[Notice]]:
         if self.people is None or by is None:
-            return means, []
+            return means, [], []
         shape, judge = (len(means), len(self._items[1])), self._scores(blank)
         people, there = (
             _cell_means(self._systems[0], self._items[0], own, shape)[:, shared]
@@ -167,24 +154,15 @@ class ItemScores:
 
     def require_rule_if_it_matters(self, options: CompareOptions) -> None:
         """Ask for --blank if a winner would be none, were the rows without a score counted."""
-        if options.blank or not self.lines["score"].isna().any():
-            return
-        higher, skipped = self.direction(options.direction), self._means(None)
-        counted_in = self._means(self._as_worst(higher))
-        skipped, counted_in = (own[:, ~np.isnan(own).any(axis=0)] for own in (skipped, counted_in))
-
-        def beats(means: np.ndarray, a: int, b: int) -> bool:
-            leads = np.mean(means[a] - means[b]) * (1 if higher else -1) > 0
-            return bool(leads and stats.rows_test(means[a], means[b]).p < options.alpha)
-
-        for a, b in itertools.permutations(range(len(skipped)), 2):
-            if beats(skipped, a, b) and not beats(counted_in, a, b):
-                names = self._systems[1]
-                raise InputError(
-                    f"{names[a]!r} beats {names[b]!r} only if the rows with no {self.name!r} "
-                    "are left out. If those are bad answers, give --blank wrong. If the "
-                    "scorer is to blame, give --blank skip."
-                )
+        higher, means = self.direction(options.direction), self._means(None)
+        cells = np.ravel_multi_index((self._systems[0], self._items[0]), means.shape)
+        is_empty = self.lines["score"].isna().to_numpy()
+        scored, empty = (
+            np.bincount(cells[own], minlength=means.size).reshape(means.shape)
+            for own in (~is_empty, is_empty)
+        )
+        names, worst = self._systems[1], self._as_worst(higher)
+        MissingScores(self.name, names, means, scored, empty, worst, higher).require_rule(options)
 
     @cached_property
     def _systems(self) -> tuple[np.ndarray, list[str]]:

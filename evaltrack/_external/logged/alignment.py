@@ -26,6 +26,7 @@ import pandas as pd
 
 from evaltrack._data.labels import ordered_labels
 from evaltrack._errors import InputError, examples
+from evaltrack._external.omissions import are_hard
 from evaltrack._warnings import Caution, Notice
 from evaltrack._words import counted, listed
 
@@ -43,6 +44,7 @@ class Aligned:
     lines: dict[str, dict[str, pd.DataFrame]]
     missing: dict[str, int]  # predictions that another model has
     notices: list[Notice]
+    choosy: list[str]  # the models that lack rows on which the others do worse
 
 
 def aligned(models: Mapping[str, pd.DataFrame]) -> Aligned:
@@ -70,7 +72,8 @@ def aligned(models: Mapping[str, pd.DataFrame]) -> Aligned:
     if not has_ids:
         notices += _unless_new_rows(*every[0])
         _refuse_hidden_repeats(*every[0])
-    return Aligned(shared.to_frame(index=False), lines, missing, notices)
+    choosy = [name for name in fits if missing[name] and _lacks_hard_rows(name, every)]
+    return Aligned(shared.to_frame(index=False), lines, missing, notices, choosy)
 
 
 def _by_seed(name: str, lines: pd.DataFrame, has_ids: bool) -> dict[str, pd.DataFrame]:
@@ -145,6 +148,18 @@ def _require_same_truth(lines: Mapping[str, Mapping[str, pd.DataFrame]]) -> None
                     f"{who} have different `y_true` for {counted(len(rows), 'id')} "
                     f"({examples(rows, 3)}), so the labels or the rows are not the same."
                 )
+
+
+def _lacks_hard_rows(name: str, every: Sequence[tuple[str, pd.DataFrame]]) -> bool:
+    others = [own for of, own in every if of != name]
+    if not others:
+        return False
+    theirs = pd.concat(others)
+    actual, predicted = theirs["actual"], theirs["predicted"]
+    losses = (actual - predicted).abs() if actual.dtype == float else actual != predicted
+    lacking = np.mean([~theirs.index.isin(own.index) for of, own in every if of == name], axis=0)
+    by_row = pd.DataFrame({"lacking": lacking, "loss": losses}).groupby(level="row").mean()
+    return are_hard(by_row["lacking"].to_numpy(), by_row["loss"].to_numpy())
 
 
 def _left_out(missing: Mapping[str, int], shared: int, anyone: int) -> Iterator[Notice]:

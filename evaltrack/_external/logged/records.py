@@ -18,6 +18,7 @@ from evaltrack._data.rows import Rows, Segments
 from evaltrack._data.segments import cut_column
 from evaltrack._data.sources import read_source
 from evaltrack._digest import digest
+from evaltrack._display.numbers import percent
 from evaltrack._errors import InputError, examples
 from evaltrack._external.logged.alignment import Aligned, aligned
 from evaltrack._external.members import Evaluations, Member
@@ -34,6 +35,7 @@ from evaltrack._record.record import DataFacts, Record, Tally
 from evaltrack._splits.designs import Given, Logged, LoggedRows
 from evaltrack._splits.structure import Fold
 from evaltrack._splits.table import Splits
+from evaltrack._stored.gate import with_lacking_rows
 from evaltrack._stored.of_runs import baseline_record
 from evaltrack._tracking.logged import read_logged
 
@@ -83,7 +85,22 @@ class LoggedPredictions(Evaluations):
         for name, config in baseline_configs(like.splits.rows, like.scoring, None).items():
             is_wanted = not alone or name == self.against
             records += [baseline_record(like, name, config, like.scoring)] if is_wanted else []
-        return compared(records, options, self.against, "").warned(*self._aligned.notices)
+        comparison = compared(records, options, self.against, "").warned(*self._aligned.notices)
+        if not alone and not options.blank:  # a gate has a stricter rule
+            self._refuse_choosy_winner(comparison)
+        return comparison
+
+    def _refuse_choosy_winner(self, comparison: Comparison) -> None:
+        for pair in comparison.pairs:
+            if pair.winner in self._aligned.choosy and (found := pair.findings.decisive):
+                least = min(abs(found.low), abs(found.high))
+                share, least = with_lacking_rows(comparison, str(pair.winner), least)
+                if not least > 0:
+                    raise InputError(
+                        f"{pair.winner!r} has no prediction for {percent(share)} of the rows, and "
+                        "the other models find those hard. It wins only if they are left out. Log "
+                        "a prediction for each or, if it was not asked them, give --blank skip."
+                    )
 
     @cached_property
     def _lines(self) -> list[pd.DataFrame]:

@@ -1,0 +1,92 @@
+"""Scores that a system lacks, which may not make a winner in silence.
+
+Systems are compared on the items that all of them have a score for. `--blank wrong` instead counts
+an empty cell, or a failed row, as the worst score: 0 for a share, and otherwise the worst that was
+seen. In the JSON a model has `answers` (the scores that count, repeats included), `missing` and
+`failed`, and each scorer is a metric of `held_out`.
+
+`failed` counts the rows on which a scorer or `predict_fn` failed, those that a scorer passed over
+in only some runs, and a table's empty repeats. Failures are seldom random, so:
+
+- `compare` asks for `--blank wrong` or `--blank skip` if a winner would be none with them, or with
+  any empty cells, as the worst score.
+- An item or a repeat that has no line at all is taken as not asked. But `compare` refuses if the
+  other systems do worse on those items (p < 0.01), and a win depends on leaving them out. That
+  misses omissions which are few, or of items that are hard for no other system.
+- A gate must pass both without the failures, and with them as the worst score, unless you give
+  `--blank`. If the candidate lacks other rows, it must pass even if it had lost all of those,
+  unless you give `--blank skip`.
+
+The rules for absent lines and rows hold for logged predictions too.
+"""
+
+import itertools
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from evaltrack import stats
+from evaltrack._errors import InputError
+from evaltrack._external.omissions import are_hard
+from evaltrack._options.groups import CompareOptions
+
+
+@dataclass(frozen=True, eq=False)
+class MissingScores:
+    """Its tables are of systems by items."""
+
+    name: str  # of the score
+    systems: Sequence[str]
+    means: np.ndarray  # of the scores that there are; NaN for none
+    scored: np.ndarray  # how many lines have a score
+    empty: np.ndarray  # and how many have none
+    worst: float
+    higher_is_better: bool
+
+    def require_rule(self, options: CompareOptions) -> None:
+        """Refuse a winner that would be none, were the missing scores counted as the worst."""
+        if options.blank == "skip":
+            return
+        with_empty = self._with_worst(self.empty)
+        everyone = range(len(self.systems))
+        if not options.blank and self.empty.any():
+            for a, b in self._lost_wins(self.means, with_empty, everyone, options.alpha):
+                raise InputError(
+                    f"{a!r} beats {b!r} only if the rows with no {self.name!r} are left out. If "
+                    "those are bad answers, give --blank wrong. If the scorer is to blame, give "
+                    "--blank skip."
+                )
+        shown, lines = with_empty if options.blank else self.means, self.scored + self.empty
+        absent = lines.max(axis=1, keepdims=True) - lines
+        choosy = [n for n in everyone if absent[n].any() and are_hard(absent[n], self._others(n))]
+        with_absent = self._with_worst(absent + self.empty * bool(options.blank))
+        for a, b in self._lost_wins(shown, with_absent, choosy, options.alpha):
+            raise InputError(
+                f"{a!r} beats {b!r} only if the items for which it has no {self.name!r} at all "
+                "are left out, and the other systems find those hard. If it failed on them, "
+                "record the worst score for each. If it was not asked them, give --blank skip."
+            )
+
+    def _with_worst(self, counts: np.ndarray) -> np.ndarray:
+        """The means, with so many of the worst score added."""
+        sums, lines = np.nan_to_num(self.means) * self.scored, self.scored + counts
+        return np.asarray((sums + self.worst * counts) / np.where(lines, lines, np.nan))
+
+    def _others(self, system: int) -> np.ndarray:
+        """Each item's mean loss in the other systems."""
+        others = np.ma.masked_invalid(np.delete(self.means, system, axis=0))
+        return np.asarray(others.mean(axis=0).filled(np.nan) * (-1 if self.higher_is_better else 1))
+
+    def _lost_wins(
+        self, shown: np.ndarray, counted_in: np.ndarray, winners: Iterable[int], alpha: float
+    ) -> Iterable[tuple[str, str]]:
+        shown, counted_in = (own[:, ~np.isnan(own).any(axis=0)] for own in (shown, counted_in))
+
+        def beats(means: np.ndarray, a: int, b: int) -> bool:
+            leads = np.mean(means[a] - means[b]) * (1 if self.higher_is_better else -1) > 0
+            return bool(leads and stats.rows_test(means[a], means[b]).p < alpha)
+
+        for a, b in itertools.product(winners, range(len(shown))):
+            if beats(shown, a, b) and not beats(counted_in, a, b):
+                yield self.systems[a], self.systems[b]
