@@ -86,13 +86,16 @@ class Alpha(Analysis):
 
     def section(self, own: OwnCopy | None) -> Iterator[Block]:
         yield Heading("Each class")
-        yield Paragraph(
-            "Where one person chose a class, its agreement is how often another did too. Its alpha "
-            "is of that class against the rest."
+        text = (
+            f"These are the {counted(self.shared, 'row')} with several codes. Where one person "
+            "chose a class, its agreement is how often another did too. Its alpha is of that class "
+            f"against the rest, and that of all classes is {self.level}. The brackets hold 95% "
+            "intervals."
         )
-        whole = [_ALL, f"{len(self.codings.code):,}", share(self.agreement)]
+        yield Paragraph(text)
+        whole = [_ALL, f"{sum(own[0] for own in self.classes.values()):,}", share(self.agreement)]
         lines = [[*whole, _DIGITS.estimate(self.alpha)], *self._table.lines]
-        yield Group([*self.pictured(""), dataclasses.replace(self._table, lines=lines)])
+        yield Group([*self.pictured(""), dataclasses.replace(self._table, lines=lines, note=text)])
 
     @cached_property
     def _table(self) -> Table:
@@ -277,6 +280,10 @@ class Systems(Analysis):
             + ", with Holm's correction over the systems (Holm, 1979)" * (len(self.verdicts) > 1)
             + "."
         )
+        if empty := [
+            f"{n:,} of {own}" for own in self.codings.systems if (n := self._missing(own))
+        ]:
+            yield f"Rows that a system had left empty were not counted for it: {listed(empty, 50)}."
 
 
 def _table(header: list[str], frame: pd.DataFrame, names: int) -> Table:

@@ -116,5 +116,7 @@ class ColumnAccuracy(Analysis):
             f"Wilson, 1927), and Cohen's kappa {Digits(3)(self.estimates[KAPPA].value)} (Cohen, "
             "1960)."
         )
+        if column.ties:
+            yield f"In {column.ties:,} coded rows people tied, and a code was drawn by lot."
         if column.groups is not None:
             yield f"Rows of one group ({column.options.group}) were not taken as independent."

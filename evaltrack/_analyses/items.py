@@ -148,13 +148,10 @@ class DifferingItems(OfModels):
             f"They differ on {counted(len(items), 'item')}: {a} (A) is ahead on "
             f"{self._leads[0]:,}, and {b} (B) on {self._leads[1]:,}."
         )
-        if len(shown) < len(items):
-            text += f" These are {len(shown)}, from both ends."
-            text += " The run has them all, as disagreements.csv." * bool(
-                self.comparison.provenance.run_id
-            )
-        yield Paragraph(text)
-        yield self._table(shown, own is not None)
+        is_cut, is_logged = len(shown) < len(items), bool(self.comparison.provenance.run_id)
+        text += f" These are {len(shown)}, from both ends." * is_cut
+        yield Paragraph(text + " The run has them all, as disagreements.csv." * is_cut * is_logged)
+        yield self._table(shown, own is not None).noted(text)
 
     def _table(self, items: pd.DataFrame, is_private: bool) -> Table:
         columns = {"item": items["id"].tolist()}

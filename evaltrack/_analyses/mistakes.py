@@ -168,9 +168,12 @@ class Disagreement(OfModels):
         yield from (Heading("Where the two best disagree"), Paragraph(text))
         rows = found.rows.head(_MOST_ROWS).rename(columns={"predicted_a": "A", "predicted_b": "B"})
         if found.classes is None:
-            yield Group([row_table(rows, own, "Furthest apart")])
+            tables = [row_table(rows, own, "Furthest apart")]
         else:
-            yield Group([_leads(found.classes), row_table(rows, own, "The first rows in dispute")])
+            tables = [_leads(found.classes), row_table(rows, own, "The first rows in dispute")]
+        yield Group(
+            [each.noted(f"A is {found.a.name} and B is {found.b.name}.") for each in tables]
+        )
 
     def _sentence(self, found: _Dispute) -> str:
         a, b = self.board.name(found.a), self.board.name(found.b)

@@ -82,7 +82,7 @@ class CodeRegression(Analysis):
         yield for_terminal(self._remark, self._table.shown(visible(self._title)))
 
     def section(self, own: OwnCopy | None) -> Iterator[Block]:
-        yield from (Heading(self._title), Paragraph(self._remark), self._table)
+        yield from (Heading(self._title), Paragraph(self._remark), self._table.noted(self._remark))
         yield Group(self.pictured(""))
 
     @property
@@ -93,8 +93,8 @@ class CodeRegression(Analysis):
     def _remark(self) -> str:
         reading = "The terms are log-odds. " * (self.link == "logistic")
         advice = (
-            "Report the corrected terms; the brackets hold 95% intervals. The uncorrected ones "
-            "take the machine's codes for the truth."
+            "The corrected terms are the result; the brackets hold 95% intervals. The uncorrected "
+            "ones take the machine's codes for the truth."
         )
         alone = self.corpus.distrust and f"{self.corpus.distrust} So only the coded rows count."
         return visible(" ".join(filter(None, [reading + advice, *self.terms.notes, alone])))
@@ -117,17 +117,18 @@ class CodeRegression(Analysis):
         label = "log-odds" if self.link == "logistic" else "coefficient"
         for n, name in list(enumerate(self.terms.names))[1 : _MOST_CHARTS + 1]:
             own = {title: self.fits[key][n] for key, title in _TITLES.items()}
-            yield f"term-{n}", estimates_chart(shortened(name, 40), label, own, {"no effect": 0})
+            title = f"The term {shortened(name, 40)}"
+            yield f"term-{n}", estimates_chart(title, label, own, {"no effect": 0})
 
     def methods(self) -> Iterator[str]:
         yield (
             f"We regressed {self.outcome.name} on {listed(self.options.regress, 50)} ({self.link} "
-            f"regression), over {len(self.terms.rows):,} rows, of which people had coded a random "
+            f"regression), over {len(self.terms.rows):,} rows, using people's codes of a random "
             f"{self.checked:,}."
         )
         yield from self.terms.notes
         if self.corpus.distrust:
-            yield "The coefficients are from the coded rows alone."
+            yield f"{self.corpus.distrust} So the coefficients are from the coded rows alone."
         else:
             yield (
                 "Since a machine's mistakes bias such coefficients (Egami et al., 2023), they were "

@@ -25,13 +25,16 @@ from evaltrack._display.blocks import Block, Group, Heading, Paragraph, Table
 from evaltrack._display.excerpts import OwnCopy
 from evaltrack._display.numbers import p_value, share
 from evaltrack._display.text import short_names, shortened, visible
+from evaltrack._errors import examples
 from evaltrack._output import SHARE_FILES
 from evaltrack._words import counted
 
 _MOST_LINES = 60  # of a figure; and of one --by in the summary, where a file has the table
 _MOST_CHARTS = 12  # for one --by
+_MOST_NAMED = 12
 _LEVEL = 0.05
 _STYLE = "figures long stacked"
+_COUNTED = "The column 'counted' merely counts the model's answers, which is biased."
 _METHODS = {
     ADJUSTED: "The shares are corrected for the model's mistakes on coded rows that did not "
     "train it. This assumes that each class looks here as it does in the coded rows, however "
@@ -138,7 +141,8 @@ class ClassShares(Analysis):
 
     def section(self, own: OwnCopy | None) -> Iterator[Block]:
         yield from (Heading(f"Class shares of {self._count}"), Paragraph(_method(self.whole)))
-        yield Group([self.pictures.get("shares"), self._whole_table(self.labels)])
+        table = self._whole_table(self.labels).noted(_method(self.whole))
+        yield Group([self.pictures.get("shares"), table])
         for number, (by, parts) in enumerate(self.parts.items(), 1):
             pictures, text = (
                 self.pictured(f"shares-{number}-"),
@@ -148,11 +152,16 @@ class ClassShares(Analysis):
                 text += f" The figures show the {len(pictures)} largest classes, and the table "
                 text += "has them all."
             yield from (Heading(f"By {by}"), Paragraph(text))
-            yield Group([*pictures, self._parts_table(by, self.labels)])
+            note = " ".join(filter(None, [_parts_method(self.whole, by, parts), _COUNTED]))
+            yield Group([*pictures, self._parts_table(by, self.labels).noted(note)])
             if len(parts) > 1:
-                text, table = self._tests(by, self.labels, most=30)
-                yield Heading(f"Differences by {by}", 3)
-                yield from (Paragraph(f"{text} {self._files_text}"), table)
+                yield from self._tests_section(by)
+
+    def _tests_section(self, by: str) -> Iterator[Block]:
+        text, table = self._tests(by, self.labels, most=30)
+        note = "The adjusted p allows for the number of comparisons, and the intervals do not."
+        yield from (Heading(f"Differences by {by}", 3), Paragraph(f"{text} {self._files_text}"))
+        yield table.noted(note, lambda: self._tests(by, self.labels, len(self.differences))[1])
 
     @property
     def _count(self) -> str:
@@ -280,27 +289,27 @@ def _method(shares: Shares) -> str:
     text = _METHODS[shares.method]
     if 0 < shares.coded < shares.rows:
         text += f" Coded rows ({shares.coded:,} here) count by their codes."
-    return f"{text} The column 'counted' merely counts the model's answers, which is biased."
+    return f"{text} {_COUNTED}"
 
 
 def _parts_method(whole: Shares, by: str, parts: list[CorpusPart]) -> str:
     if whole.method == SAMPLE:
         return "These too are those of the coded rows alone."
-    if few := sum(part.shares.method == SAMPLE for part in parts):
+    if few := [part.value for part in parts if part.shares.method == SAMPLE]:
         return (
-            f"For {few:,} of these {len(parts):,}, which have fewer than {FEWEST_IN_PART} coded "
-            "rows, the shares are those of their coded rows alone."
+            f"For {len(few):,} of these {len(parts):,} ({examples(few, _MOST_NAMED)}), which have "
+            f"fewer than {FEWEST_IN_PART} coded rows, the shares are from those rows alone."
         )
-    adjusted = sum(part.shares.method == ADJUSTED for part in parts)
+    adjusted = [part.value for part in parts if part.shares.method == ADJUSTED]
     if not adjusted:
         return ""
     assumption = f"that each class looks the same for every value of {by!r}."
     if whole.method != POWERED:
         return f"This assumes {assumption}"
     return (
-        f"{adjusted:,} of these {len(parts):,} are only corrected for the model's mistakes, "
-        f"which assumes {assumption} To do without that, a value needs {FEWEST_IN_PART} "
-        "coded rows, and the file must hold the coded sample."
+        f"{len(adjusted):,} of these {len(parts):,} ({examples(adjusted, _MOST_NAMED)}) are only "
+        f"corrected for the model's mistakes, which assumes {assumption} To do without that, a "
+        f"value needs {FEWEST_IN_PART} coded rows, and the file must hold the coded sample."
     )
 
 

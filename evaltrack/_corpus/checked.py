@@ -46,16 +46,18 @@ def weights_of(rows: Rows) -> np.ndarray:
 
 
 def checked_rows(
-    record: Record, form: str, with_held_out: bool, new: Predictions
+    record: Record, form: str, with_held_out: bool, new: Predictions, despite_review: bool = False
 ) -> Checked | None:
     """Each row once, however often it was tested. `form` is the saved model's.
 
-    `new` are its answers on the corpus. Without folds, the held-out rows are all there is.
+    `new` are its answers on the corpus. Without folds, the held-out rows are all there is. So
+    they are after a large review, unless the rows are wanted `despite_review`, for their codes.
     """
     splits = record.splits
     final = len(splits.rows) if form == "all" else len(splits.training)
     places, parts, trained, same_scale = [], [], [], True
-    if record.cv is not None and len(splits.tested) and not is_much_revised(splits):
+    uses_folds = despite_review or not is_much_revised(splits)
+    if record.cv is not None and len(splits.tested) and uses_folds:
         tests, same_scale = _tests_like_the_saved_model(record, record.cv, form)
         sizes = np.repeat([splits.train_size(fold) for fold in splits.folds], splits.fold_sizes)
         places, parts, trained = [splits.tested[tests]], [record.cv[tests]], [sizes[tests]]

@@ -125,6 +125,13 @@ class CheckedColumn:
         return Survey(estimator)
 
     @property
+    def ties(self) -> int:
+        """The coded rows that a sheet of `agreement` marks as tied."""
+        if "tie" not in majority_columns(self.sheet.names):
+            return 0
+        return int((self.sheet.words("tie") == "True")[self.is_checked].sum())
+
+    @property
     def _dropped(self) -> list[str]:
         return list(map(self.sheet.find, self.options.drop))
 

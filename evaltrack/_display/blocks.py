@@ -3,7 +3,7 @@
 import base64
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from rich.cells import cell_len, set_cell_size
@@ -22,22 +22,29 @@ class Table:
     names: int = 1  # the first columns, which say what a line is about
     links: dict[str, str] = field(default_factory=dict)  # the address of each cell with that text
     marked: tuple[int, int] | None = None  # the line and the column of the number to quote
+    # For an export, where the table stands without the page's text:
+    note: str = ""  # how to read it
+    whole: Callable[[], "Table"] | None = None  # with all its lines, if the page has only some
 
     def shown(self, caption: str, style: str = "", names: int = 1) -> "Table":
         return Table(self.header, self.lines, caption, style, names)
 
-    def in_parts(self, width: Callable[[str], float] | None = None) -> list["Table"]:
+    def noted(self, note: str, whole: Callable[[], "Table"] | None = None) -> "Table":
+        return replace(self, note=note, whole=whole)
+
+    def in_parts(self, widths: Sequence[float] = (), page: float = _PAGE) -> list["Table"]:
         """Cut evenly into as few as fit across a page. Each has the naming columns.
 
-        `width` is the least that a cell needs, if not as in the report.
+        `widths` are the least that the columns need, if not as in the report.
         """
         names, rows = self.names, [self.header, *self.lines]
-        widths = [2 + max(map(width or _least_width, column)) for column in zip(*rows, strict=True)]
+        columns = zip(*rows, strict=True)
+        widths = [*widths] or [2 + max(map(_least_width, column)) for column in columns]
         others = max(1, len(widths) - names)
         for count in range(1, others + 1):
             size = math.ceil(others / count)
             cuts = [slice(start, start + size) for start in range(names, names + others, size)]
-            if all(sum(widths[:names] + widths[cut]) <= _PAGE for cut in cuts):
+            if all(sum(widths[:names] + widths[cut]) <= page for cut in cuts):
                 break
         parts = ([row[:names] + row[cut] for row in rows] for cut in cuts)
         return [Table(header, lines) for header, *lines in parts]

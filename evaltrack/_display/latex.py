@@ -1,17 +1,22 @@
 """Text and tables in LaTeX that needs no package, so that it can be pasted into any paper."""
 
+import itertools
+import math
 import re
-from collections.abc import Iterator
+import textwrap
+from collections.abc import Iterator, Sequence
 
 from rich.cells import cell_len
 
 from evaltrack._display.blocks import Table
 from evaltrack._display.text import visible
 
-_LINES = 40  # of a table that fills a page
-_WIDE = 1.1  # a character's width on the page of an article, against the report's
-_FEW_COLUMNS = 4  # which read better whole, even if they reach into the margin
-_LONGEST_CELL = 28  # characters, past which a column wraps
+# The page of the class `article` in \footnotesize, in lines and in the widths of a digit.
+_LINES, _PAGE, _DIGIT_EMS = 44, 80, 0.5
+_GAP = 2  # between columns
+_NAME = 18  # a longer name may wrap
+_MOST_FLOATS = 12  # LaTeX holds back only so many
+_INTERVAL = re.compile(r"\([^()]{,24}\d[^()]{,12}\)|\S*\d\S* to \S*\d\S*|< \S+")
 _ESCAPES = str.maketrans(
     {character: "\\" + character for character in "&%$#_{}"}
     | {character: "{" + character + "}" for character in "[]*"}
@@ -23,6 +28,9 @@ _ESCAPES = str.maketrans(
         ">": r"\textgreater{}",
         "|": r"\textbar{}",
         "−": "$-$",
+        "≤": r"$\leq$",
+        "≥": r"$\geq$",
+        "≠": r"$\neq$",
         "²": "$^2$",
         "χ": r"$\chi$",
         "š": r"{\v s}",
@@ -32,31 +40,73 @@ _ESCAPES = str.maketrans(
 
 def latex(text: object) -> str:
     escaped = re.sub("-(?=-)", "-{}", visible(text).translate(_ESCAPES))  # or two would join
-    return escaped.replace("\N{EN DASH}", "--")
+    opened = re.sub(
+        r"""(?<![^\s(])['"](?=\S)""", lambda mark: "`" * (1 + (mark[0] == '"')), escaped
+    )
+    return opened.replace('"', "''").replace("\N{EN DASH}", "--")
 
 
 def as_latex(table: Table, label: str = "") -> str:
-    """A table that is too wide or too long for a page goes on in further ones."""
+    """A table that is too wide or too long for a page goes on in further floats."""
     floats: list[str] = []
-    parts = table.in_parts(lambda cell: _WIDE * min(cell_len(cell), _LONGEST_CELL))
-    for part in parts if len(table.header) > _FEW_COLUMNS else [table]:
-        longest = max((cell_len(cell) for line in part.lines for cell in line), default=0)
-        count = max(1, _LINES // (1 + longest // _LONGEST_CELL))  # long cells wrap
-        for start in range(0, len(part.lines) or 1, count):
-            caption = table.caption + " (continued)" * bool(floats)
-            own = Table(part.header, part.lines[start : start + count], caption)
-            lines = _float(own, "" if floats else label)
-            # LaTeX holds back only so many floats.
-            floats.append("\\clearpage\n" * bool(start) + "\n".join(lines) + "\n")
+    for part in table.in_parts([_GAP + own for own in _least_widths(table)], _PAGE):
+        widths = _widths(part, table.names)
+        for lines in list(_pages(part.lines, widths)) or [[]]:
+            caption = rf"\caption{{{latex(table.caption)}}}" + rf"\label{{{label}}}" * bool(label)
+            if floats:  # under the same number
+                caption = r"\addtocounter{table}{-1}\caption[]{(continued)}"
+            body = _float(caption, [part.header, *lines], widths, table.note * (not floats))
+            is_full = floats and not len(floats) % _MOST_FLOATS
+            floats.append("\\clearpage\n" * bool(is_full) + "\n".join(body) + "\n")
     return "".join(floats)
 
 
-def _float(table: Table, label: str) -> Iterator[str]:
-    rows = [table.header, *table.lines]
-    columns = (max(map(cell_len, column)) for column in zip(*rows, strict=True))
-    kinds = "".join("l" if longest <= _LONGEST_CELL else "p{13em}" for longest in columns)
-    header, *lines = (" & ".join(map(latex, line)) + r" \\" for line in rows)
-    yield from (r"\begin{table}", r"\centering\footnotesize")
-    yield rf"\caption{{{latex(table.caption)}}}" + rf"\label{{{label}}}" * bool(label)
-    yield rf"\begin{{tabular}}{{{kinds}}}"
-    yield from (r"\hline", header, r"\hline", *lines, r"\hline", r"\end{tabular}", r"\end{table}")
+def _unbroken(cell: str) -> list[str]:
+    """Its words. An interval is one."""
+    return _INTERVAL.sub(lambda found: found[0].replace(" ", "\0"), cell).split(" ")
+
+
+def _least_widths(table: Table) -> list[int]:
+    def least(place: int, column: Sequence[str]) -> int:
+        words = max(cell_len(word.replace("\0", " ")) for own in column for word in _unbroken(own))
+        return max(words, min(max(map(cell_len, column)), _NAME) * (place < table.names))
+
+    return list(itertools.starmap(least, enumerate(zip(table.header, *table.lines, strict=True))))
+
+
+def _widths(part: Table, names: int) -> list[int]:
+    """The widest columns give way first."""
+    least = _least_widths(Table(part.header, part.lines, names=names))
+    full = [max(map(cell_len, column)) for column in zip(part.header, *part.lines, strict=True)]
+    for most in range(_PAGE, 0, -1):
+        widths = [max(low, min(high, most)) for low, high in zip(least, full, strict=True)]
+        if sum(widths) + _GAP * len(widths) <= _PAGE:
+            break
+    return widths
+
+
+def _pages(lines: list[list[str]], widths: Sequence[int]) -> Iterator[list[list[str]]]:
+    heights = (
+        max(len(textwrap.wrap(cell, width or 1)) for cell, width in zip(line, widths, strict=True))
+        for line in lines
+    )
+    ends = list(itertools.accumulate(max(1, own) for own in heights))
+    pages = [(end - 1) * math.ceil(ends[-1] / _LINES) // ends[-1] for end in ends]  # evenly filled
+    for _, own in itertools.groupby(zip(pages, lines, strict=True), lambda each: each[0]):
+        yield [line for _, line in own]
+
+
+def _float(caption: str, rows: list[list[str]], widths: Sequence[int], note: str) -> Iterator[str]:
+    def cell(text: str, width: int) -> str:
+        if cell_len(text) <= width:
+            return latex(text)
+        words = ("~".join(map(latex, word.split("\0"))) for word in _unbroken(text))
+        return rf"\parbox[t]{{{width * _DIGIT_EMS:g}em}}{{\raggedright {' '.join(words)}\strut}}"
+
+    header, *lines = (" & ".join(map(cell, row, widths)) + r" \\" for row in rows)
+    yield from (r"\begin{table}[htbp]", r"\centering\footnotesize\setlength{\tabcolsep}{0.5em}")
+    yield from (caption, rf"\begin{{tabular}}{{{'l' * len(widths)}}}")
+    yield from (r"\hline", header, r"\hline", *lines, r"\hline", r"\end{tabular}")
+    if note:
+        yield rf"\par\smallskip\raggedright {latex(note)}"
+    yield r"\end{table}"

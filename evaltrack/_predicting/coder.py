@@ -117,10 +117,10 @@ class Coder:
         typed = self.asked.typed
         return None if typed is None else identities(typed, self.record.data.kinds)
 
-    def checked(self, flag: str, with_held_out: bool) -> Checked:
+    def checked(self, flag: str, with_held_out: bool, despite_review: bool = False) -> Checked:
         """The coded rows that show how the model errs, which `flag` cannot do without."""
         predicted = self.asked.predicted[np.flatnonzero(self.uncoded)]
-        checked = checked_rows(self.record, self.form, with_held_out, predicted)
+        checked = checked_rows(self.record, self.form, with_held_out, predicted, despite_review)
         if checked is None and is_much_revised(self.record.splits):
             raise InputError(
                 f"After a review has changed labels, {flag} needs the model's answers on held-out "

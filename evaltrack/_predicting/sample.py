@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from evaltrack._corpus.checked import Softmax
+from evaltrack._corpus.checked import Softmax, is_much_revised
 from evaltrack._corpus.randomness import imbalance
 from evaltrack._corpus.sampled import SampledCorpus
 from evaltrack._data.columns import Column
@@ -25,7 +25,8 @@ def sampled_corpus(coder: Coder) -> SampledCorpus:
     """The rows with something to read. A coded one is answered by a fit that it did not train."""
     record, options, rows = coder.record, coder.options, coder.record.splits.rows
     read = np.flatnonzero(~coder.asked.is_blank)
-    checked, places = coder.checked("--regress", with_held_out=True), coder.matches.places[read]
+    checked = coder.checked("--regress", with_held_out=True, despite_review=True)
+    places = coder.matches.places[read]
     among = pd.Index(checked.places).get_indexer(places)
     is_checked = among >= 0
     if is_checked.sum() < (1 - _MOST_LOST) * len(checked):
@@ -42,8 +43,8 @@ def sampled_corpus(coder: Coder) -> SampledCorpus:
             f"In {is_changed.sum():,} of the study's rows, {rows.target!r} has another code here. "
             "--regress goes by the study's, so run that again with the new codes."
         )
-    if added := int(np.sum((coder.typed.classes[read] >= 0) & (places < 0))):
-        note(f"--regress uses only the study's codes, and not the {added:,} others in this file.")
+    if np.any((coder.typed.classes[read] >= 0) & (places < 0)):
+        note("--regress uses only the study's codes, and not the others in this file.")
 
     def column(given: str) -> tuple[str, Column]:
         name, own = coder.column(given)
@@ -70,10 +71,10 @@ def sampled_corpus(coder: Coder) -> SampledCorpus:
             "the answers with --output, and have `estimate --sample` draw rows to check."
         )
     distrust = None
-    if np.mean((places >= 0) & ~is_checked) > _FEW_TRAINED:
-        distrust = (
-            "Rows that are no random ones trained the model, and it is too often right on them."
-        )
+    if is_much_revised(record.splits) and not record.splits.is_held_out[checked.places].all():
+        distrust = "A review changed the model's training labels, so its mistakes are unknown."
+    elif np.mean((places >= 0) & ~is_checked) > _FEW_TRAINED:
+        distrust = "Rows outside the random sample trained the model, which flatters it on them."
     elif not checked.same_scale:
         distrust = "The folds' models were not set as the saved one is."
     scale = record.scoring.order

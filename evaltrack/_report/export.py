@@ -22,10 +22,12 @@ from evaltrack._report.methods.section import methods_of
 from evaltrack._report.report import Report
 from evaltrack._report.table import TableReport
 from evaltrack._spreadsheet import csv_bytes
+from evaltrack._words import counted
 
 _CONTENTS, _COLUMNS = "contents.csv", ["file", "caption", "sha256"]
 _NEGATIVE = re.compile(r"^−(?=[\d.,]+%?$)")
 _PLUS = re.compile(r"\+(?=[\d.]+( to |$))")  # with which a spreadsheet's formula may begin
+_DETAILS = re.compile(r"[,.:] |\(| of [\d,]+ rows?$")  # which stay out of a file's name
 
 
 class Part(NamedTuple):
@@ -38,11 +40,12 @@ class Part(NamedTuple):
 
 def export(report: Report | TableReport, name: str) -> None:
     """Write the folder. Like the tracker's copy of the report, it shows no feature's value."""
-    folder, parts = Path(name), [*_figures(report), *_tables(report), *_texts(report)]
+    folder = Path(name)
+    parts = [*_figures(report), *_tables(report, slug(folder.resolve().name)), *_texts(report)]
     lines = [(*part[:2], hashlib.sha256(part.content).hexdigest()) for part in parts]
     listing = pd.DataFrame(lines, columns=_COLUMNS)
     try:
-        changed = _clear(folder) - {part.path for part in parts}
+        removed, changed = (own - {part.path for part in parts} for own in _clear(folder))
         for each in {(folder / part.path).parent for part in parts}:
             each.mkdir(parents=True, exist_ok=True)
     except OSError as error:
@@ -50,6 +53,11 @@ def export(report: Report | TableReport, name: str) -> None:
     for part in parts:
         write_output(folder / part.path, part.content)
     write_output(folder / _CONTENTS, csv_bytes(listing))
+    if removed:
+        note(
+            f"Removed {counted(len(removed), 'file')} of an earlier export from {name}. To keep "
+            "several analyses, give each a folder of its own."
+        )
     if changed:
         note(
             f"An earlier export's {examples(sorted(changed))} may hold your changes, and are left "
@@ -58,23 +66,25 @@ def export(report: Report | TableReport, name: str) -> None:
     note(f"Wrote {len(parts):,} files for a paper to {name}. {_CONTENTS} lists them.")
 
 
-def _clear(folder: Path) -> set[str]:
+def _clear(folder: Path) -> tuple[set[str], set[str]]:
     """Remove an earlier export, or a paper could take a figure of last week's models.
 
-    The files that someone has changed stay, and are returned.
+    It returns the files that it removed, and those that stay because someone has changed them.
     """
     index = folder / _CONTENTS
     lines = index.read_text("utf-8-sig", "replace").splitlines() if index.is_file() else []
     if lines[:1] != [",".join(_COLUMNS)]:  # a list of the user's own must remove nothing
-        return set()
-    hashes, changed = {line["file"]: line["sha256"] for line in csv.DictReader(lines)}, set()
+        return set(), set()
+    hashes = {line["file"]: line["sha256"] for line in csv.DictReader(lines)}
+    removed, changed = set(), set()
     for file in [file for pattern in EXPORT_FILES for file in folder.glob(pattern)]:
         if (path := file.relative_to(folder).as_posix()) in hashes and file.is_file():
             if file_hash(file) == hashes[path]:
                 file.unlink()
+                removed.add(path)
             else:
                 changed.add(path)
-    return changed
+    return removed, changed
 
 
 def _figures(report: Report | TableReport) -> Iterator[Part]:
@@ -91,7 +101,8 @@ def _figures(report: Report | TableReport) -> Iterator[Part]:
         note(f"No installed font has {examples(sorted(undrawn))}, so figures show them as boxes.")
 
 
-def _tables(report: Report | TableReport) -> Iterator[Part]:
+def _tables(report: Report | TableReport, folder: str) -> Iterator[Part]:
+    """Their labels have the `folder`, since one paper may take several exports."""
     blocks = [block for analysis in report.analyses for block in analysis.section(None)]
     named, taken = list(_named(blocks)), set[str]()
     if isinstance(report, Report):
@@ -101,8 +112,9 @@ def _tables(report: Report | TableReport) -> Iterator[Part]:
         taken.add(name := next(each for each in names if each not in taken))
         lines = [[*line[: table.names], *map(_plain, line[table.names :])] for line in table.lines]
         sheet = csv_bytes(pd.DataFrame(lines, columns=table.header))
-        yield Part(f"tables/{name}.csv", table.caption, sheet)
-        yield Part(f"tables/{name}.tex", table.caption, as_latex(table, f"tab:{name}").encode())
+        caption = " ".join(filter(None, [table.caption, table.note]))
+        yield Part(f"tables/{name}.csv", caption, sheet)
+        yield Part(f"tables/{name}.tex", caption, as_latex(table, f"tab:{folder}:{name}").encode())
 
 
 def _plain(cell: str) -> str:
@@ -118,9 +130,10 @@ def _named(blocks: Iterable[Block], heading: str = "") -> Iterator[tuple[str, Ta
         elif isinstance(block, Group):
             yield from _named(block.blocks, block.summary or heading)
         elif isinstance(block, Table) and block.lines:
-            words = (slug(re.split(r"[,.:] |\(", text)[0]) for text in (heading, block.caption))
+            words = (slug(_DETAILS.split(text)[0]) for text in (heading, block.caption))
             caption = " ".join(filter(None, [heading + "." * (heading[-1:] != "?"), block.caption]))
-            yield "-".join(filter(None, words)) or "table", block.shown(caption, names=block.names)
+            table = (block.whole() if block.whole else block).shown(caption, names=block.names)
+            yield "-".join(filter(None, words)) or "table", table.noted(block.note)
 
 
 def _texts(report: Report | TableReport) -> Iterator[Part]:

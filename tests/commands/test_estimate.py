@@ -250,6 +250,25 @@ def test_the_example_goes_from_double_coding_to_a_regression():
     assert covers(term, 0) and term["uncorrected"]["high"] < 0
     second.save_report("page.html")
     assert "Egami, N." in Path("page.html").read_text() and "term-1" in second.figures
+    assert f"In {first.to_dict()['ties']} coded rows people tied" in Path("page.html").read_text()
+
+
+@pytest.mark.slow
+def test_after_a_review_a_regression_has_every_random_row_with_its_first_code(client):
+    table, _ = corpus(rows=1500)
+    table["clue"] = table.pop("llm") + np.random.default_rng(0).normal(0, 0.2, len(table))
+    table.to_csv("coded.csv", index=False)
+    options = QUICK | {"target": "code", "id": "id", "feature": "clue", "save": "all"}
+    study = evaltrack.run("logistic", data="coded.csv", **options)
+    doubted = table["id"].isin(evaltrack.review(study, output="review.csv")["id"][:20].astype(int))
+    table.assign(code=table["code"].mask(doubted, 1 - table["code"])).to_csv(
+        "coded.csv", index=False
+    )
+    study = evaltrack.run("logistic", data="coded.csv", **options)
+    found = evaltrack.predict(study, "coded.csv", regress="party").attrs
+    means = table.groupby("party")["code"].mean()
+    assert found["outcome"]["coded"] == 300
+    assert found["regression"]["party=right"]["value"] == pytest.approx(means.diff().iloc[1])
 
 
 @pytest.mark.slow

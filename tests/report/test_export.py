@@ -11,6 +11,7 @@ import pytest
 from report_cases import Study, coded_study
 from support import ROOT, cli
 
+import evaltrack
 from evaltrack._display.blocks import Table
 from evaltrack._display.latex import as_latex, latex
 from evaltrack._figures.chart import styled, xy_chart
@@ -60,7 +61,7 @@ def test_a_second_export_leaves_no_old_table_and_loses_no_work(tmp_path, capsys)
     export(Report(Study().compare({"svm": 3, "knn": 1})), str(tmp_path))
     assert [file.name for file in tmp_path.glob("tables/tree-*")] == [edited.name]
     assert not list(tmp_path.glob("tables/*kept*"))
-    assert edited.name in capsys.readouterr().err
+    assert edited.name in (said := capsys.readouterr().err) and "Removed " in said
     for file in (edited, own, tmp_path / "methods.kept-1.txt"):
         assert file.read_text() == "my work"
 
@@ -102,7 +103,7 @@ def test_a_machines_codes_are_exported_with_plain_negative_numbers(tmp_path):
     table.to_csv(tmp_path / "corpus.csv", index=False)
     words = ("--target", "people", "--predicted", "llm", "--by", "site", "--export", tmp_path)
     found = cli("estimate", tmp_path / "corpus.csv", *words, "--json").json
-    shares = pd.read_csv(tmp_path / "tables/class-shares-of-400-rows.csv", index_col=0)["share"]
+    shares = pd.read_csv(tmp_path / "tables/class-shares.csv", index_col=0)["share"]
     assert shares["'=a"] == f"{found['shares']['=a']['value']:.1%}"
     assert pd.read_csv(tmp_path / "tables/differences-by-site.csv").iloc[:, 3].dtype == float
     assert "'+" not in (tmp_path / "tables/differences-by-site.csv").read_text()
@@ -113,7 +114,26 @@ def test_a_long_or_wide_table_goes_on_in_further_ones():
     source = as_latex(Table(["name", *map(str, range(20))], lines, "Caption"))
     assert len(set(re.findall(r"cell\d+x\d+", source))) == source.count("cell") == 2000
     for part in source.split(r"\begin{table}")[1:]:
-        assert part.count(r"\\") <= 41 and max(map(len, part.splitlines())) < 100
+        assert part.count(r"\\") <= 45 and max(map(len, part.splitlines())) < 100
+    assert source.count(r"\addtocounter{table}{-1}") == source.count(r"\begin{table}") - 1
+
+
+def test_long_cells_wrap_around_their_intervals_and_keep_the_table_whole():
+    line = ['the "family" of a very long name ≥ 65', *["−0.0138 (−0.0500 to 0.0223)"] * 2, "0.45"]
+    source = as_latex(Table(["term", "corrected", "alone", "p"], [line], note="Read 5% so."))
+    assert source.count(r"\begin{table}") == 1 and r"Read 5\% so." in source
+    assert "($-$0.0500~to~0.0223)" in source and "``family''" in source and r"$\geq$" in source
+
+
+def test_every_difference_is_exported_and_not_only_the_surest(tmp_path):
+    rng = np.random.default_rng(0)
+    codes, site = rng.choice(list("abc"), 1200), np.arange(1200) % 6
+    table = pd.DataFrame({"llm": np.where(rng.random(1200) < 0.8, codes, "b"), "site": site})
+    table["people"] = np.where(rng.random(1200) < 0.5, codes, None)
+    found = evaltrack.estimate(table, target="people", predicted="llm", by="site")
+    found.export(tmp_path)
+    assert len(pd.read_csv(tmp_path / "tables/differences-by-site.csv")) == 3 * 15
+    assert "is biased" in (tmp_path / "tables/by-site.tex").read_text()
 
 
 def test_every_citation_in_the_source_has_its_reference():

@@ -72,7 +72,8 @@ class Methods:
         text = "\n\n".join(map(latex, self.paragraphs))
         for work in self.cited:
             text = text.replace(latex(work.citation), rf"\citealp{{{work.key}}}")
-        return f"% Needs \\usepackage{{natbib}} and references.bib.\n{text}\n"
+        needs = r"\usepackage{natbib}, \usepackage[T1]{fontenc} and references.bib"
+        return f"% Needs {needs}.\n{text}\n"
 
     @property
     def bibtex(self) -> str:
