@@ -41,9 +41,11 @@ print(json.dumps(found["score:yes"].tolist()))
 @pytest.fixture(autouse=True)
 def weights(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setenv("HF_HUB_OFFLINE", "1")
     monkeypatch.setenv("EVALTRACK_CACHE_DIR", str(tmp_path / "cache"))
-    return tiny_default(tmp_path / "hub", monkeypatch)
+    file = tiny_default(tmp_path / "hub", monkeypatch)
+    # Only now that the hub's client is imported, or it would stay offline for later tests.
+    monkeypatch.setenv("HF_HUB_OFFLINE", "1")
+    return file
 
 
 def build(*specs, table=TABLE):
