@@ -89,7 +89,7 @@ class Pairs(OfModels):
         yield aside(
             "Utility is the score, turned so that more is better. The rows are drawn again at "
             "random many times, to show how far luck moves it. The verdicts come from the tests "
-            "above."
+            "above." + " These are the refitted models, not the ensembles." * self.board.is_ensemble
         )
         for name, (match, found) in self._plotted.items():
             wins = found.wins + found.ties / 2
@@ -106,8 +106,8 @@ class Pairs(OfModels):
             "p": "How often luck alone would give a gap this large, in either direction.",
             "Holm p": "The same, raised to allow for the number of pairs that were tested. The "
             "interval is not adjusted.",
-            "held-out A − B": "The gap on the rows that were set aside, between the models as "
-            "fitted once on all the others. It is a check, and does not decide.",
+            _held_out_gap(self.board): "The gap on the rows that were set aside, between the "
+            "models as fitted once on all the others. It is a check, and does not decide.",
             "paired t": "The textbook test on the folds' scores. It finds too many differences, "
             "since the folds share training rows, so it decides only if --test names it.",
             "corrected t": "The same, allowing for the shared rows (Nadeau and Bengio).",
@@ -126,7 +126,13 @@ def pairs_table(board: Leaderboard, matches: Sequence[PairView]) -> Table:
     alpha, digits, splits = board.comparison.alpha, board.digits, board.comparison.splits
     interval = "" if board.comparison.datasets else f" ({numbers.level(alpha)} interval)"
     header = ["A", "B", "A is", f"A − B{interval}", "test", "p", "Holm p"]
-    header += ["held-out A − B", "statistics", "paired t", "corrected t", "region"]
+    header += [
+        _held_out_gap(board),
+        "statistics",
+        "paired t",
+        "corrected t",
+        "region",
+    ]
     header += ["A / equal / B", "detects", "rows to tell apart"]
     lines = []
     for match in matches:
@@ -154,6 +160,10 @@ def pairs_table(board: Leaderboard, matches: Sequence[PairView]) -> Table:
             ]
         lines.append(line + [""] * (len(header) - len(line)))
     return without_empty_columns(Table(header, lines))
+
+
+def _held_out_gap(board: Leaderboard) -> str:
+    return "held-out A − B" + ", refitted" * board.is_ensemble
 
 
 def _detectable(board: Leaderboard, gap: float) -> str:

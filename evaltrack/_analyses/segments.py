@@ -60,24 +60,35 @@ class BySegment(OfModels):
         return {"segments": segments}
 
     def notices(self) -> Iterator[Notice]:
-        def score(each: SegmentScores) -> float:
-            return each.estimates[str(each.best)].value
+        if not (weak := self._worst_first(each for each in self.segments if each.is_weak)):
+            return
+        sentences = [f"{examples([weak[0].best])} does worse in {counted(len(weak), 'segment')}."]
+        sentences += [f"Where {self._against_others(each)}." for each in weak[:_MOST_NAMED]]
+        sentences += ["The report and --json have the rest."] * (len(weak) > _MOST_NAMED)
+        yield Caution.WEAK_SEGMENT(" ".join(sentences))
 
+    def _worst_first(self, segments: Iterable[SegmentScores]) -> list[SegmentScores]:
+        sign = self.board.metric.sign
+        return sorted(segments, key=lambda each: sign * each.estimates[str(each.best)].value)
+
+    def _against_others(self, segment: SegmentScores) -> str:
         def shown(value: float) -> str:
             return f"{value:,.0f}" if abs(value) >= 100 else f"{value:#.3g}" if value else "0"
 
-        metric, weak = self.board.metric, [each for each in self.segments if each.is_weak]
-        if not weak:
-            return
-        weak.sort(key=lambda each: metric.sign * score(each))
-        sentences = [f"{examples([weak[0].best])} does worse in {counted(len(weak), 'segment')}."]
-        sentences += [
-            f"Where {each.title}, its {metric.title} is {shown(score(each))} on "
-            f"{counted(each.rows, 'row')}, against {shown(each.elsewhere)} elsewhere."
-            for each in weak[:_MOST_NAMED]
-        ]
-        sentences += ["The report and --json have the rest."] * (len(weak) > _MOST_NAMED)
-        yield Caution.WEAK_SEGMENT(" ".join(sentences))
+        metric, own = self.board.metric, segment.estimates[str(segment.best)]
+        # Only for a mean of rows is that the score on the other rows.
+        others = "elsewhere" if metric.is_row_mean else "on average in the other segments"
+        return (
+            f"{segment.title}, its {metric.title} is {shown(own.value)} on "
+            f"{counted(segment.rows, 'row')}, against {shown(segment.elsewhere)} {others}"
+        )
+
+    def _looks_weak(self, segment: SegmentScores) -> bool:
+        """By its own interval, which does not allow for the number of segments."""
+        if not segment.was_tested:
+            return False
+        own, sign = segment.estimates[str(segment.best)], self.board.metric.sign
+        return all(sign * (end - segment.elsewhere) < 0 for end in (own.low, own.high))
 
     def conclusions(self) -> Iterator[str]:
         """The segments that have another winner. A weak one is a warning."""
@@ -98,6 +109,8 @@ class BySegment(OfModels):
             tested = {shortened(each.by, 30) for each in segments if each.was_tested}
             if by := listed([name for name in names if name in tested]):
                 yield f"By {by}, no segment is clearly weak or has another winner."
+            for each in self._worst_first(filter(self._looks_weak, segments))[:1]:
+                yield f"It may be luck, but where {visible(self._against_others(each))}."
             if by := listed([name for name in names if name not in tested]):
                 yield f"By {by}, no two segments have the rows that a test needs."
 

@@ -69,6 +69,11 @@ class Assessment:
         return [self._on_held_out(replicate) for replicate in self.record.bootstrap]
 
     @property
+    def has_new_rule(self) -> bool:
+        """Whether it is judged under a decision rule that the model itself does not apply."""
+        return self.scoring.rule not in (None, self.record.scoring.rule)
+
+    @property
     def refits_left_out(self) -> bool:
         """Whether `bootstrap` is on the training rows that each draw left out."""
         return bool(
@@ -136,7 +141,7 @@ class Assessment:
     def _train(self) -> dict[str, np.ndarray]:
         """The folds' resubstitution scores, but for those that this scoring would change."""
         train, then = self.record.train, self.record.scoring
-        if train is None or self.scoring.rule not in (None, then.rule):
+        if train is None or self.has_new_rule:
             return {}
         return {
             name: train[name].to_numpy(float)

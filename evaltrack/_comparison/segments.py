@@ -21,7 +21,8 @@ unless that would run code.
   the leaderboard's. AUC and R² are often lower in every segment than overall.
 - With `--group` or `--time`, a segment's interval is wide if it has few groups or times. With only
   one it has none and is not tested, unless `--by` names that very column: then its rows count.
-- A segment that lacks a class which the metric needs is not tested.
+- A segment that lacks a class which the metric needs is not tested. Nor is one of under five rows
+  by R², or by your own metric; it has no interval, and is not in the others' `elsewhere`.
 - Your own metric, or a scorer, is called about 65 times for each model in each segment.
 - `by` takes column names, not arrays. It does not go with `--scores`, `--foreign` or several data
   sets.
@@ -52,6 +53,7 @@ from evaltrack.stats._best import holm
 from evaltrack.stats._result import student
 from evaltrack.stats._rows import FEW_ROWS, Variation, over_seeds
 
+_FEWEST_ROWS = 5
 _REPEATS_FOR_SPREAD = 3  # more would narrow it a little, at the cost of as many passes
 
 
@@ -78,11 +80,16 @@ class InSegment:
         self.metric, self.first, self._few = metric, repeats[0], repeats[:_REPEATS_FOR_SPREAD]
         self._values = np.array([metric.value(each) for each in repeats])
         self.value = mean_of_defined(self._values)
+        # On so few rows R² can be anything, and they show nothing of its spread.
+        is_wild = math.isinf(metric.low) and not metric.is_row_mean
+        self._is_too_small = is_wild and len(self.first) < _FEWEST_ROWS
 
     def estimate(self) -> Estimate:
         """The interval takes the fits as fixed."""
         if math.isnan(self.value):
             return Estimate(self.value, reason=self.metric.why_undefined(self.first))
+        if self._is_too_small:
+            return Estimate(self.value)
         reaches = [
             np.subtract(interval_on_rows(scored, self.metric, value), value)
             for scored, value in zip(self._few, self._values, strict=False)
@@ -99,7 +106,7 @@ class InSegment:
 
     @cached_property
     def _units(self) -> float:
-        return informative_units(self.metric, self.first)
+        return 0 if self._is_too_small else informative_units(self.metric, self.first)
 
     def standing(self) -> tuple[float, ...]:
         """A line of a `Standing`."""

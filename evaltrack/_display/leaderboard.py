@@ -145,7 +145,11 @@ class Leaderboard:
 
     @property
     def chosen(self) -> Entry | None:
-        """The model that the summary and the report lead with."""
+        """The model that the summary and the report lead with. A gate's is the one to use."""
+        if gate := self.comparison.gate:
+            pair = self.comparison.pairs[0]
+            kept = (own for own in self.models if own.name == (pair.a if gate.passed else pair.b))
+            return next(kept, self.best)
         return self.finalized or self.best
 
     @cached_property
@@ -157,6 +161,14 @@ class Leaderboard:
     def detailed(self) -> list[tuple[Entry, Assessment]]:
         """The models that a report shows in full. Each model's own run has its figures."""
         return [(c, c.assessment) for c in self.chosen_first[:_MOST_DETAILED] if c.assessment]
+
+    @property
+    def is_ensemble(self) -> bool:
+        """Whether the chosen model is saved as its folds' vote, whose held-out score counts."""
+        record = self.chosen.assessment.record if self.chosen and self.chosen.assessment else None
+        return bool(
+            record and record.options.get("final") == "ensemble" and record.held_out_ensemble
+        )
 
     @property
     def chosen_first(self) -> list[Entry]:

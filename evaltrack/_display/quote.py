@@ -58,8 +58,10 @@ class Quote:
         if against and against.outcome == "worse" and not (board.finalized or board.metric.caution):
             return None
         record = model.assessment.record
-        votes = record.options.get("final") == "ensemble" and record.held_out_ensemble
-        parts: list[Part] = ["held_out_ensemble" if votes else "held_out", board.ranked_on]
+        parts: list[Part] = [
+            "held_out_ensemble" if board.is_ensemble else "held_out",
+            board.ranked_on,
+        ]
         for part in parts:
             if (estimate := board.estimate(model, part)) and estimate.defined:
                 return cls(board, model, part, estimate, record.splits)
@@ -133,7 +135,8 @@ class Quote:
             and f"'{shortened(rows.labels[metric.positive], 30)}'",
         )
         if math.isnan(own.low + own.high):
-            return text + scale
+            units = "times" if rows.times is not None else "groups" * (rows.groups is not None)
+            return text + scale + f", with too few {units} for an interval" * bool(units)
         low = self._points(own.low) if self._share else self._written(own.low)
         return f"{text} (95% interval {low} to {self._written(own.high)}){scale}"
 

@@ -64,9 +64,8 @@ def pairs_frame(comparison: Comparison) -> pd.DataFrame:
 
 
 def leading_parts(board: Leaderboard) -> list[Part]:
-    """The ranking score, and the held-out one of the form that is quoted."""
-    quote = Quote.of(board)
-    return ["cv", quote.part if quote and quote.part != "cv" else "held_out"]
+    """The ranking score, and the held-out one of the form that is saved."""
+    return ["cv", "held_out_ensemble" if board.is_ensemble else "held_out"]
 
 
 def leaderboard(

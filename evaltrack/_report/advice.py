@@ -48,7 +48,7 @@ def headline(board: Leaderboard) -> tuple[str, Tone]:
     if against and (against.outcome != "better" or against.pair.negligible):
         verb = {"undecided": "does not clearly beat", "better": "barely beats"}
         subject = f"The best model, {name}," if len(board.models) > 1 else name
-        beats = verb.get(against.outcome, "does not beat")
+        beats = verb.get("" if _is_behind(board, against) else against.outcome, "does not beat")
         return f"{subject} {beats} {board.doing(against.other)}.", "bad"
 
     if board.has_field and len(board.contenders) > 1:
@@ -59,13 +59,20 @@ def headline(board: Leaderboard) -> tuple[str, Tone]:
         return f"Use {name}: it {leads}, but may be no better than {close}.", "open"
     if not board.has_field and (same := others("equivalent")):
         return f"Use {name}: it {leads}, but is practically the same as {same}.", "clear"
+    if len(board.models) == 1 and against:
+        return f"Use {name}: it is the only model with a score.", "clear"
     if len(board.models) == 1:
-        return f"Use {name}: it is the only model with a score.", "clear" if against else "open"
+        return f"{name} is the only model with a score.", "open"
     if not board.rivals:
         return f"{name} {leads}, but was not tested against the other models.", "open"
     if slight := [board.name(m.other) for m in board.rivals if m.pair.negligible]:
         return f"Use {name}, though it beats {listed(slight)} by too little to matter.", "clear"
     return f"Use {name}: it is better than {others('better')}.", "clear"
+
+
+def _is_behind(board: Leaderboard, match: PairView) -> bool:
+    evidence = match.pair.findings.decisive
+    return evidence is not None and board.metric.sign * match.difference(evidence)[0] < 0
 
 
 def _could_be_best(board: Leaderboard, best: Entry, leads: str) -> tuple[str, Tone]:
@@ -146,13 +153,14 @@ def conclusions(board: Leaderboard) -> list[str]:
     if board.chosen is None:
         return []
     quote = Quote.of(board)
-    is_ensemble = quote and quote.part == "held_out_ensemble"
     sentences = [
         _number_to_quote(board, board.chosen, quote),
+        _new_rule(board, board.chosen),
         _ranked_higher(board),
         _baseline(board, quote),
+        _others_beat_baseline(board),
         # Pairs are tested on the refits, whose scores the table does not show beside an ensemble's.
-        None if is_ensemble else pair_wording.held_out_against_folds(board),
+        None if board.is_ensemble else pair_wording.held_out_against_folds(board),
         _cheaper(board),
         _friedman(board),
         board.comparison.splits and wording.history_text(board.comparison.splits.rows.history),
@@ -172,6 +180,15 @@ def _number_to_quote(board: Leaderboard, model: Entry, quote: Quote | None) -> s
     return sentence
 
 
+def _new_rule(board: Leaderboard, model: Entry) -> str | None:
+    if not (model.assessment and model.assessment.has_new_rule):
+        return None
+    return (
+        f"These scores hold only with the rule of --decide, which {board.name(model)} does not "
+        "apply itself. For a model that does, run its study again with that option."
+    )
+
+
 def _ranked_higher(board: Leaderboard) -> str | None:
     chosen = board.finalized
     if chosen is None or chosen is board.best:
@@ -184,7 +201,13 @@ def _ranked_higher(board: Leaderboard) -> str | None:
 def _baseline(board: Leaderboard, quote: Quote | None) -> str | None:
     match, strongest = board.against_baseline, board.baseline
     if strongest is None:
-        return None
+        comparison = board.comparison
+        could_be = comparison.splits and not (comparison.has_items or comparison.gate)
+        return (
+            "No baseline is among these runs, so a fixed answer may do as well."
+            if could_be
+            else None
+        )
     if match is None:
         return f"It was not tested against {board.doing(strongest)}."
     baseline = board.doing(match.other)
@@ -202,7 +225,19 @@ def _baseline(board: Leaderboard, quote: Quote | None) -> str | None:
         return f"{it} is worse than {baseline}. Do not use it."
     if match.outcome == "equivalent":
         return f"{it} is practically the same as {baseline}. Do not rely on it."
+    if _is_behind(board, match):
+        baseline = board.doing(match.other)  # its held-out score may say otherwise
+        return f"{it} ranks below {baseline}, though that may be luck. Do not rely on it."
     return f"Its difference from {baseline} may be luck. Do not rely on it yet."
+
+
+def _others_beat_baseline(board: Leaderboard) -> str | None:
+    """A model with a smaller lead may have a surer one."""
+    if (ours := board.against_baseline) is None or ours.outcome != "undecided":
+        return None
+    matches = (board.match(model, ours.other) for model in board.models)
+    sure = [board.name(own.one) for own in matches if own and own.outcome == "better"]
+    return f"The baseline is clearly beaten by {listed(sure, _MOST_NAMED)}." if sure else None
 
 
 def _held_out_agrees(board: Leaderboard, match: PairView) -> bool:
@@ -231,6 +266,8 @@ def next_commands(board: Leaderboard) -> list[tuple[str, str]]:
     """What can be done with the winner: a label and a command for each."""
     provenance, commands = board.comparison.provenance, []
     best = board.chosen or next(iter(board.comparison.models), None)
+    if best and best.assessment and best.assessment.has_new_rule:
+        return []  # these commands would use it without the rule
     if best and best.run_id and best.assessment and awaits_finalizing(board, best):
         commands.append(("Finalize", f"evaltrack finalize {best.run_id[:8]}{_own_metric(best)}"))
     if best and best.run_id and best.name in board.comparison.saved_models:

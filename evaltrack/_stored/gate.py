@@ -123,6 +123,8 @@ def gated(
             reasons.append(
                 f"But the candidate has no result for {percent(lacking)} of the rows, and would "
                 "not pass if it did badly on those. To leave them out, give --blank skip."
+                + " If only a third system of its table lacked them, compare the two again alone."
+                * bool(_lost_to_others(comparison))
             )
     guards, beside = [], []
     for name, side in demands.directions.items():
@@ -150,7 +152,7 @@ def with_lacking_rows(comparison: Comparison, name: str, least: float) -> tuple[
         return 0, least
     rows = len(record.splits.rows) if comparison.has_items else tally.answers
     # Those on which a GenAI run's scorer failed are tried as the worst score instead.
-    missing = max(0, tally.missing - tally.failed)
+    missing = max(0, tally.missing - tally.failed) + _lost_to_others(comparison)
     share = missing / (rows + missing)
     if record.traces is None and "blank" not in record.options:
         share += (1 - share) * tally.failed / (tally.answers + tally.failed)
@@ -160,6 +162,14 @@ def with_lacking_rows(comparison: Comparison, name: str, least: float) -> tuple[
     if math.isinf(reach) and comparison.has_items:
         reach = np.ptp([own.held_out.y_pred for own in comparison.records if own.held_out])
     return share, (1 - share) * least - share * reach
+
+
+def _lost_to_others(comparison: Comparison) -> int:
+    """The items that these systems have, but that were not stored, as a third one lacked them."""
+    warnings = only(comparison.records[0].notices, Caution.MISSING_ITEMS)
+    found = (re.search(r"and ([\d,]+) are left out", own.message) for own in warnings)
+    left_out = sum(int(own[1].replace(",", "")) for own in found if own)  # only that has the count
+    return max(0, left_out - sum(own.tally.missing for own in comparison.records if own.tally))
 
 
 def _by_guard(

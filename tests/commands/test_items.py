@@ -335,10 +335,9 @@ def test_a_mean_is_that_of_the_shared_items_means(lines):
     table = pd.DataFrame(lines, columns=["model", "item", "try", "passed"])
     expected = table.pivot_table("passed", "item", "model").dropna()
     if len(expected) > 1:
-        found = evaltrack.compare(items=table, **LONG, repeat="try", no_log=True).leaderboard
-        assert dict(zip(found["model"], found["held_out"], strict=True)) == pytest.approx(
-            expected.mean().to_dict()
-        )
+        found = evaltrack.compare(items=table, **LONG, repeat="try", blank="skip", no_log=True)
+        means = found.leaderboard.set_index("model")["held_out"]
+        assert means.to_dict() == pytest.approx(expected.mean().to_dict())
 
 
 def test_the_recipe_for_inspect_reads_both_of_its_formats(public_data):
@@ -386,3 +385,23 @@ def test_a_system_that_was_asked_only_some_items_can_win_on_those():
     found = compare(lines[(lines["model"] == "poor") | (lines.index % 4 == 0)], **LONG)
     assert numbers(found) == numbers(compare(table[::4], id="item"))
     assert found["pairs"][0]["verdict"] == "a_better"
+
+
+@pytest.mark.parametrize("is_absent", [False, True])
+def test_the_last_system_cannot_rank_first_by_leaving_out_its_failures(is_absent):
+    table = wide(300)[["item", "good", "fair"]].astype({"fair": object})
+    table.loc[table.index[~table["fair"].astype(bool)][::2], "fair"] = None
+    lines = long(table).dropna() if is_absent else long(table)
+    with pytest.raises(evaltrack.InputError, match="'fair' ranks first only if"):
+        compare(lines, **LONG)
+
+
+def test_a_gate_is_not_passed_on_the_few_items_that_a_third_system_has(client):
+    n = np.arange(400)
+    table = pd.DataFrame(
+        {"item": n, "new": (n < 40) | (n % 2 == 1), "old": n >= 30, "stopped": n % 2 == 0}
+    )
+    evaltrack.compare(items=long(table).query("model != 'stopped' or item < 40"), **LONG)
+    done = cli("gate", "new", "--against", "old")
+    assert done.status == 1 and "for 90% of the rows" in " ".join(done.out.split())
+    assert "To quote: old" in done.out

@@ -79,3 +79,16 @@ def test_segments_change_no_score_and_last_through_finalize_and_score(churn):
     assert {each["value"]: each["rows"] for each in scored["segments"]} == sizes
     later = evaltrack.compare(scored["run_id"], by="region", no_log=True).to_dict()
     assert [each["value"] for each in later["segments"] if each["weak"]] == [HARD]
+
+
+def test_a_tiny_segment_is_not_weak_and_a_suspect_one_is_named(client):
+    rng, site = np.random.default_rng(0), np.repeat([1, 2, 3, 4], [2, 12, 200, 200])
+    y = np.append([1, 1.01], rng.normal(size=412))
+    off = np.append([1, 1.1], rng.normal(0, 0.3, 412)) * np.where(site == 2, 6, 1)
+    table = pd.DataFrame({"y": y, "model": y + off, "site": site})
+    found = evaltrack.compare(predictions=table, target="y", by="site", metric="r2", no_log=True)
+    tiny, odd, *rest = found.to_dict()["segments"]
+    assert not tiny["weak"] and tiny["models"]["model"]["low"] is None
+    assert odd["elsewhere"] == pytest.approx(sum(s["models"]["model"]["value"] for s in rest) / 2)
+    text = " ".join(str(found).split())
+    assert "'2', its R²" in text and "on average in the other segments" in text

@@ -19,11 +19,15 @@ from scipy import stats
 from evaltrack._analyses.pairs import Pairs
 from evaltrack._comparison.assessment import Assessment
 from evaltrack._comparison.comparison import GateVerdict, Judged
+from evaltrack._comparison.of_records import compare_records
 from evaltrack._display import numbers, pair_wording, tables
 from evaltrack._display.blocks import Paragraph
 from evaltrack._display.leaderboard import Leaderboard
 from evaltrack._metrics.estimate import Estimate
+from evaltrack._metrics.predictions import Predictions
+from evaltrack._metrics.scoring import Scoring
 from evaltrack._metrics.table import built_in_metrics
+from evaltrack._options.groups import VerdictOptions
 from evaltrack._progress import Progress
 from evaltrack._report import advice, notes
 from evaltrack._report.methods.section import methods_of
@@ -90,6 +94,25 @@ def top_of(comparison):
 def test_the_summary_says(name, phrases):
     for phrase in phrases:
         assert phrase in flat(case(name))
+
+
+def test_a_rule_that_the_saved_model_lacks_is_not_passed_off_as_its_own():
+    study = Study()
+    record, rows = study.record("svm", 2), study.splits.rows
+    scoring = Scoring.of(rows, study.scoring.metric, 1, decide=0.3)
+    found = compare_records([Assessment(record, scoring)], VerdictOptions(), None)
+    text = flat(dataclasses.replace(found, saved_models=("svm",)))
+    assert "only with the rule of --decide" in text and "evaltrack predict" not in text
+    assert "No baseline is among these runs" in text and "Use svm" not in text
+
+
+def test_a_model_behind_the_baseline_is_said_to_be():
+    study = Study()
+    wrong = np.flatnonzero(study.splits.tested_rows.y_true == 0)[:2]
+    y_pred = np.isin(np.arange(len(study.splits.tested)), wrong).astype(np.int32)
+    y_pred[np.flatnonzero(study.splits.tested_rows.y_true == 1)[0]] = 1
+    text = flat(study.compare({}, [study.record("svm", 1, cv=Predictions(y_pred))]))
+    assert "svm does not beat always" in text and "ranks below" in text
 
 
 @pytest.mark.parametrize("name", CASES)

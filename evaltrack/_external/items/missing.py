@@ -11,8 +11,8 @@ in only some runs, and a table's empty repeats. Failures are seldom random, so:
 - `compare` asks for `--blank wrong` or `--blank skip` if a winner would be none with them, or with
   any empty cells, as the worst score.
 - An item or a repeat that has no line at all is taken as not asked. But `compare` refuses if the
-  other systems do worse on those items (p < 0.01), and a win depends on leaving them out. That
-  misses omissions which are few, or of items that are hard for no other system.
+  other systems do worse on those items (p < 0.01), and a win or the first place depends on leaving
+  them out. That misses omissions which are few, or of items that are hard for no other system.
 - A gate must pass both without the failures, and with them as the worst score, unless you give
   `--blank`. If the candidate lacks other rows, it must pass even if it had lost all of those,
   unless you give `--blank skip`.
@@ -21,7 +21,7 @@ The rules for absent lines and rows hold for logged predictions too.
 """
 
 import itertools
-from collections.abc import Iterable, Sequence
+from collections.abc import Container, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -48,25 +48,27 @@ class MissingScores:
         """Refuse a winner that would be none, were the missing scores counted as the worst."""
         if options.blank == "skip":
             return
-        with_empty = self._with_worst(self.empty)
-        everyone = range(len(self.systems))
+        with_empty, lines = self._with_worst(self.empty), self.scored + self.empty
         if not options.blank and self.empty.any():
-            for a, b in self._lost_wins(self.means, with_empty, everyone, options.alpha):
+            everyone, choosy = range(len(self.systems)), self._choosy(self.empty)
+            for claim in self._lost_claims(self.means, with_empty, everyone, choosy, options.alpha):
                 raise InputError(
-                    f"{a!r} beats {b!r} only if the rows with no {self.name!r} are left out. If "
-                    "those are bad answers, give --blank wrong. If the scorer is to blame, give "
-                    "--blank skip."
+                    f"{claim} only if the rows with no {self.name!r} are left out. If those are "
+                    "bad answers, give --blank wrong. If the scorer is to blame, give --blank skip."
                 )
-        shown, lines = with_empty if options.blank else self.means, self.scored + self.empty
-        absent = lines.max(axis=1, keepdims=True) - lines
-        choosy = [n for n in everyone if absent[n].any() and are_hard(absent[n], self._others(n))]
+        shown = with_empty if options.blank else self.means
+        choosy = self._choosy(absent := lines.max(axis=1, keepdims=True) - lines)
         with_absent = self._with_worst(absent + self.empty * bool(options.blank))
-        for a, b in self._lost_wins(shown, with_absent, choosy, options.alpha):
+        for claim in self._lost_claims(shown, with_absent, choosy, choosy, options.alpha):
             raise InputError(
-                f"{a!r} beats {b!r} only if the items for which it has no {self.name!r} at all "
-                "are left out, and the other systems find those hard. If it failed on them, "
-                "record the worst score for each. If it was not asked them, give --blank skip."
+                f"{claim} only if the items for which it has no {self.name!r} at all are left "
+                "out, and the other systems find those hard. If it failed on them, record the "
+                "worst score for each. If it was not asked them, give --blank skip."
             )
+
+    def _choosy(self, lacking: np.ndarray) -> list[int]:
+        """The systems that lack scores where the others do worse."""
+        return [n for n, own in enumerate(lacking) if own.any() and are_hard(own, self._others(n))]
 
     def _with_worst(self, counts: np.ndarray) -> np.ndarray:
         """The means, with so many of the worst score added."""
@@ -78,15 +80,25 @@ class MissingScores:
         others = np.ma.masked_invalid(np.delete(self.means, system, axis=0))
         return np.asarray(others.mean(axis=0).filled(np.nan) * (-1 if self.higher_is_better else 1))
 
-    def _lost_wins(
-        self, shown: np.ndarray, counted_in: np.ndarray, winners: Iterable[int], alpha: float
-    ) -> Iterable[tuple[str, str]]:
-        shown, counted_in = (own[:, ~np.isnan(own).any(axis=0)] for own in (shown, counted_in))
+    def _lost_claims(
+        self,
+        shown: np.ndarray,
+        counted_in: np.ndarray,
+        winners: Iterable[int],
+        leaders: Container[int],
+        alpha: float,
+    ) -> Iterator[str]:
+        """The wins of `winners`, and a first place among `leaders`, that hold only as `shown`."""
+        sign = 1 if self.higher_is_better else -1
+        shown, counted_in = (sign * x[:, ~np.isnan(x).any(axis=0)] for x in (shown, counted_in))
 
         def beats(means: np.ndarray, a: int, b: int) -> bool:
-            leads = np.mean(means[a] - means[b]) * (1 if self.higher_is_better else -1) > 0
+            leads = np.mean(means[a] - means[b]) > 0
             return bool(leads and stats.rows_test(means[a], means[b]).p < alpha)
 
         for a, b in itertools.product(winners, range(len(shown))):
             if beats(shown, a, b) and not beats(counted_in, a, b):
-                yield self.systems[a], self.systems[b]
+                yield f"{self.systems[a]!r} beats {self.systems[b]!r}"
+        first, means = int(shown.mean(axis=1).argmax()), counted_in.mean(axis=1)
+        if first in leaders and means[first] < means.max():
+            yield f"{self.systems[first]!r} ranks first"

@@ -295,6 +295,8 @@ class ItemScores:
             yield Caution.MISSING_ITEMS(
                 f"By {self.name!r}, the systems are compared on the {shared:,} items that all "
                 f"have, and {left_out:,} are left out. Missing: {of_each('missing')}."
+                + " --blank wrong counts only empty scores, and not absent lines."
+                * as_worst
             )
 
 

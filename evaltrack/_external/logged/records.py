@@ -91,15 +91,19 @@ class LoggedPredictions(Evaluations):
         return comparison
 
     def _refuse_choosy_winner(self, comparison: Comparison) -> None:
+        """Neither a win nor the first place may rest on rows that the model has left out."""
         for pair in comparison.pairs:
-            if pair.winner in self._aligned.choosy and (found := pair.findings.decisive):
-                least = min(abs(found.low), abs(found.high))
-                share, least = with_lacking_rows(comparison, str(pair.winner), least)
+            first = comparison.models[0].name
+            name, found = pair.winner or first, pair.findings.decisive
+            if found and name in self._aligned.choosy and name in (pair.a, pair.b):
+                ends = (found.low, found.high) if pair.winner else (found.difference,)
+                share, least = with_lacking_rows(comparison, name, min(map(abs, ends)))
                 if not least > 0:
                     raise InputError(
-                        f"{pair.winner!r} has no prediction for {percent(share)} of the rows, and "
-                        "the other models find those hard. It wins only if they are left out. Log "
-                        "a prediction for each or, if it was not asked them, give --blank skip."
+                        f"{name!r} has no prediction for {percent(share)} of the rows, and the "
+                        "other models find those hard. It may lead only because they are left "
+                        "out. Log a prediction for each or, if it was not asked them, give "
+                        "--blank skip."
                     )
 
     @cached_property
