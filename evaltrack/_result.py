@@ -93,7 +93,7 @@ class Result:
 
     def __bool__(self) -> bool:
         """False only for a gate that failed, so that `assert evaltrack.gate(…)` means it."""
-        return self.passed is not False
+        return self.passed is None or bool(self.passed)
 
     def __repr__(self) -> str:
         from evaltrack._report.terminal import summary_text

@@ -4,6 +4,7 @@ import itertools
 import math
 import re
 import textwrap
+import unicodedata
 from collections.abc import Iterator, Sequence
 
 from rich.cells import cell_len
@@ -17,9 +18,15 @@ _GAP = 2  # between columns
 _NAME = 18  # a longer name may wrap
 _MOST_FLOATS = 12  # LaTeX holds back only so many
 _INTERVAL = re.compile(r"\([^()]{,24}\d[^()]{,12}\)|\S*\d\S* to \S*\d\S*|< \S+")
+_LIGATURE = re.compile(r"([-,'`])(?=\1)|[!?](?=`)")  # pairs that TeX would join into one sign
+_GREEK = "alpha beta gamma delta epsilon eta theta kappa lambda mu pi rho sigma tau phi chi omega"
 _ESCAPES = str.maketrans(
     {character: "\\" + character for character in "&%$#_{}"}
     | {character: "{" + character + "}" for character in "[]*"}
+    | {
+        unicodedata.lookup(f"greek small letter {name.replace('lambda', 'lamda')}"): f"$\\{name}$"
+        for name in _GREEK.split()
+    }
     | {
         "\\": r"\textbackslash{}",
         "^": r"\textasciicircum{}",
@@ -32,14 +39,13 @@ _ESCAPES = str.maketrans(
         "≥": r"$\geq$",
         "≠": r"$\neq$",
         "²": "$^2$",
-        "χ": r"$\chi$",
         "š": r"{\v s}",
     }
 )
 
 
 def latex(text: object) -> str:
-    escaped = re.sub("-(?=-)", "-{}", visible(text).translate(_ESCAPES))  # or two would join
+    escaped = _LIGATURE.sub(r"\g<0>{}", visible(text).translate(_ESCAPES))
     opened = re.sub(
         r"""(?<![^\s(])['"](?=\S)""", lambda mark: "`" * (1 + (mark[0] == '"')), escaped
     )

@@ -50,11 +50,14 @@ class Quote:
     def of(cls, board: Leaderboard) -> "Quote | None":
         """The chosen model's: held out if it can be, and for the form that is saved.
 
-        There is none while that is sealed, nor for a model that is worse than a baseline.
+        There is none while that is sealed, nor for a model that a baseline has beaten.
         """
         model, against = board.chosen, board.against_baseline
         if model is None or model.assessment is None or awaits_finalizing(board, model):
             return None
+        gate = board.comparison.gate
+        if gate and not gate.passed and model.name == board.comparison.pairs[0].a:
+            return None  # it lost to a baseline
         if against and against.outcome == "worse" and not (board.finalized or board.metric.caution):
             return None
         record = model.assessment.record
@@ -71,6 +74,8 @@ class Quote:
     def is_optimistic(self) -> bool:
         """Whether the same rows chose the winner, and luck may have had a part in that."""
         board = self.board
+        if board.comparison.gate:  # it names its two models beforehand
+            return False
         return board.ranked_on in (self.part, "held_out") and len(board.contenders) > 1
 
     @property

@@ -205,7 +205,8 @@ def _items(record: Record) -> dict[str, Any] | None:
     if not (record.tally and isinstance(metric, ItemScore)):
         return None
     kind = {"higher_is_better": metric.higher_is_better, "is_pass_fail": metric.is_pass_fail}
-    return kind | {"tally": dataclasses.asdict(record.tally)}
+    tally = dataclasses.asdict(record.tally)
+    return kind | {"absent": tally.pop("absent"), "tally": tally}  # 0.9.0 takes no more in `tally`
 
 
 def _metric(name: str, supplied: dict[str, Any] | None) -> Metric:
@@ -307,7 +308,7 @@ class Decoder:
             footprint=Footprint(**facts["footprint"] or {}),
             seed=facts["seed"],
             seeds=tuple(facts["seeds"]),
-            tally=items and Tally(**items["tally"]),
+            tally=items and Tally(**items["tally"], absent=items.get("absent", 0)),
             check=check,
             sealed=facts["sealed"],
             origin=origin,

@@ -192,6 +192,7 @@ class Tally:
     answers: int  # scores that went into them, repeats included
     missing: int = 0  # items that another system has a score for, and this one has not
     failed: int = 0  # of those, and of its repeats, the ones on which the scorer failed
+    absent: int = 0  # repeats of the compared items that have no line in its table
 
 
 @dataclass(frozen=True, eq=False)

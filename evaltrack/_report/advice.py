@@ -228,7 +228,8 @@ def _baseline(board: Leaderboard, quote: Quote | None) -> str | None:
     if _is_behind(board, match):
         baseline = board.doing(match.other)  # its held-out score may say otherwise
         return f"{it} ranks below {baseline}, though that may be luck. Do not rely on it."
-    return f"Its difference from {baseline} may be luck. Do not rely on it yet."
+    whose = "Its difference" if quote else f"The difference of {it}"
+    return f"{whose} from {baseline} may be luck. Do not rely on it yet."
 
 
 def _others_beat_baseline(board: Leaderboard) -> str | None:

@@ -84,7 +84,7 @@ def _leaderboard(board: Leaderboard, width: int) -> Iterator[Text]:
     if row is not None and column is not None:
         table.lines[row][column] += _MARK
     widths = _widths(lines)
-    names = short_names([line[0] for line in lines], max(16, _room_for_names(lines, width)))
+    names = short_names([line[0] for line in lines], max(17, _room_for_names(lines, width)))
     widths[0] = max(map(cell_len, names))
     styles = ["underline", *("red" if c.failure else "dim" if c.baseline else "" for c in shown)]
     for number, (name, line, style) in enumerate(zip(names, lines, styles, strict=True), -1):

@@ -33,9 +33,8 @@ import re
 from collections.abc import Callable, Sequence
 from typing import TypeVar
 
-import numpy as np
-
 from evaltrack._comparison.comparison import Comparison, GateVerdict, Guard, Judged
+from evaltrack._comparison.lacking import lost_to_others, with_lacking_rows
 from evaltrack._data.labels import match_label
 from evaltrack._display.numbers import level, percent
 from evaltrack._display.wording import measure
@@ -120,22 +119,22 @@ def gated(
     if least > -demands.margin and not demands.may_skip:
         lacking, least = with_lacking_rows(comparison, comparison.pairs[0].a, least)
         if not least > -demands.margin:
-            reasons.append(
-                f"But the candidate has no result for {percent(lacking)} of the rows, and would "
-                "not pass if it did badly on those. To leave them out, give --blank skip."
-                + " If only a third system of its table lacked them, compare the two again alone."
-                * bool(_lost_to_others(comparison))
-            )
+            reasons.append(_unless_skipped(comparison, lacking))
     guards, beside = [], []
     for name, side in demands.directions.items():
         beside.append(own := _by_guard(compare, options, name, side))
         low, high = _improvement(own, sides)
-        guards.append(Guard(own.metric.name, own.pairs[0].verdict != "b_better", low, high))
+        holds = own.pairs[0].verdict != "b_better"
         reasons.append(
-            f"The guard {measure(own.metric)} is {'not ' * guards[-1].passed}surely worse: its "
-            f"improvement is between {low:.3g} and {high:.3g}."
+            f"The guard {measure(own.metric)} is {'not ' * holds}surely worse: its improvement is "
+            f"between {low:.3g} and {high:.3g}."
         )
-    passed = least > -demands.margin and all(guard.passed for guard in guards)
+        lacking, at_worst = with_lacking_rows(own, own.pairs[0].a, high)
+        if holds and lacking and at_worst < 0 and not demands.may_skip:
+            holds = False
+            reasons.append(_unless_skipped(own, lacking))
+        guards.append(Guard(own.metric.name, holds, low, high))
+    passed = bool(least > -demands.margin) and all(guard.passed for guard in guards)
     notices = dict.fromkeys(n for own in (comparison, *beside) for n in own.notices)
     return dataclasses.replace(
         comparison,
@@ -145,31 +144,14 @@ def gated(
     )
 
 
-def with_lacking_rows(comparison: Comparison, name: str, least: float) -> tuple[float, float]:
-    """The share of the rows that a model lacks; and its `least` lead, were it to lose them all."""
-    assessment, metric = comparison.entry(name).assessment, comparison.metric
-    if assessment is None or (tally := (record := assessment.record).tally) is None:
-        return 0, least
-    rows = len(record.splits.rows) if comparison.has_items else tally.answers
-    # Those on which a GenAI run's scorer failed are tried as the worst score instead.
-    missing = max(0, tally.missing - tally.failed) + _lost_to_others(comparison)
-    share = missing / (rows + missing)
-    if record.traces is None and "blank" not in record.options:
-        share += (1 - share) * tally.failed / (tally.answers + tally.failed)
-    if not share or record.options.get("blank") == "skip":
-        return 0, least
-    reach = metric.high - metric.low
-    if math.isinf(reach) and comparison.has_items:
-        reach = np.ptp([own.held_out.y_pred for own in comparison.records if own.held_out])
-    return share, (1 - share) * least - share * reach
-
-
-def _lost_to_others(comparison: Comparison) -> int:
-    """The items that these systems have, but that were not stored, as a third one lacked them."""
-    warnings = only(comparison.records[0].notices, Caution.MISSING_ITEMS)
-    found = (re.search(r"and ([\d,]+) are left out", own.message) for own in warnings)
-    left_out = sum(int(own[1].replace(",", "")) for own in found if own)  # only that has the count
-    return max(0, left_out - sum(own.tally.missing for own in comparison.records if own.tally))
+def _unless_skipped(comparison: Comparison, lacking: float) -> str:
+    alone = " If only a third system of its table lacked them, compare the two again alone."
+    return (
+        f"But the candidate has no result for {percent(lacking)} of the rows, and might not pass "
+        "if it did badly on those. To leave them out, give --blank skip."
+        + alone
+        * bool(lost_to_others(comparison))
+    )
 
 
 def _by_guard(

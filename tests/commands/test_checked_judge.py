@@ -87,3 +87,15 @@ def test_a_judge_that_was_corrected_in_place_hides_no_bias():
     means = result.leaderboard.set_index("model")["held_out"].to_dict()
     assert means == pytest.approx(table.groupby("system")["people"].mean().to_dict())
     assert result.pairs["verdict"][0] == "undecided" and "never-wrong" in codes(result.to_dict())
+
+
+def test_checks_from_which_one_systems_failures_were_removed_are_refused():
+    rng, ids = np.random.default_rng(0), np.arange(600)
+    ease, tables = rng.normal(size=600), []
+    for name in "ab":
+        truth = pd.Series(ease + rng.normal(0, 0.5, 600) > 0) * 1.0
+        is_kept = (ids % 4 == 0) & ((name == "b") | (truth == 1) | (rng.random(600) < 0.4))
+        columns = {"judge": rng.random(600) < 0.7, "people": truth.where(is_kept)}
+        tables.append(pd.DataFrame({"system": name, "id": ids, **columns}))
+    with pytest.raises(evaltrack.InputError, match="'a' lacks 'people' for items"):
+        compared(pd.concat(tables, ignore_index=True))

@@ -405,3 +405,17 @@ def test_a_gate_is_not_passed_on_the_few_items_that_a_third_system_has(client):
     done = cli("gate", "new", "--against", "old")
     assert done.status == 1 and "for 90% of the rows" in " ".join(done.out.split())
     assert "To quote: old" in done.out
+
+
+@pytest.mark.parametrize("role", ["repeat", "weight"])
+def test_a_gate_is_not_passed_by_dropping_repeats_or_heavy_items(client, role):
+    rng, n = np.random.default_rng(0), np.arange(600)
+    table = pd.DataFrame({"item": n, "new": rng.random(600) < 0.7, "old": rng.random(600) < 0.5})
+    if role == "repeat":
+        table = table.assign(item=n // 5, repeat=n % 5, old=rng.random(600) < 0.7)
+        lines = long(table, [role]).query("model == 'old' or passed or repeat == 0")
+    else:
+        lines = long(table.assign(weight=np.where(n < 5, 200, 1)), [role])[5:]
+    found = evaltrack.compare(items=lines, **LONG, **{role: role}).to_dict()
+    assert "missing-items" in codes(found) and not evaltrack.gate("new", against="old")
+    assert evaltrack.gate("new", against="old", blank="skip")

@@ -316,6 +316,24 @@ def test_a_model_cannot_win_by_leaving_out_the_hard_rows(tracking):
     assert pair_of(compare("halved", "old"), "halved", "old")["verdict"] == "a_better"
 
 
+def test_a_gate_or_its_guard_is_not_passed_by_leaving_out_rare_positives(tracking):
+    ids = np.arange(2000)
+    y = (ids < 100).astype(int)
+    log("old", ((ids >= 15) & (ids < 130)).astype(int), y=y, ids=ids)
+    log("new", (ids < 50).astype(int), (ids < 50) | (ids >= 100), y=y, ids=ids)
+    for demands in ({"metric": "f1"}, {"metric": "accuracy", "margin": 0.1, "guard": "recall"}):
+        assert not evaltrack.gate("new", against="old", **demands)
+        assert evaltrack.gate("new", against="old", **demands, blank="skip")
+
+
+def test_seeds_that_each_lack_another_row_still_share_their_test_set(tracking):
+    for seed in range(3):
+        log("old", guesses(1, seed), ids=IDS, repeat=seed)
+        log("new", guesses(2, seed), np.arange(ROWS) != seed, ids=IDS, repeat=seed)
+    found = compare("new", "old")
+    assert len(by_name(found)["new"]["seeds"]) == 3 and "missing-items" in codes(found)
+
+
 def stepped(name, scores, key="accuracy", **params):
     with mlflow.start_run(run_name=name) as run:
         mlflow.log_params(params)

@@ -146,7 +146,7 @@ def test_every_citation_in_the_source_has_its_reference():
     cited = set(re.findall(r"(\w+|al\.), ((?:19|20)\d\d)[;)]", source))
     known = {tuple(work.citation.replace(",", "").split()[-2:]) for work in works()}
     assert len(cited) > 20 and cited <= known
-    assert latex("a--b") == "a-{}-b"
+    assert latex("a--b,,c!`\N{GREEK SMALL LETTER LAMDA}") == r"a-{}-b,{},c!{}`$\lambda$"
     methods = Methods([["So 50% said (Demšar, 2006)."]])
     assert r"50\% said (\citealp{demsar2006})" in methods.latex
     assert "Journal of Machine Learning Research, 7, 1\N{EN DASH}30." in methods.text

@@ -41,6 +41,7 @@ from evaltrack._data.columns import Column
 from evaltrack._data.rows import Rows
 from evaltrack._data.segments import cut_column
 from evaltrack._errors import InputError, examples
+from evaltrack._external.omissions import are_hard
 from evaltrack._metrics.items import Check
 from evaltrack._warnings import Caution, Notice
 from evaltrack._words import counted
@@ -150,6 +151,12 @@ def _require_random(scores: CheckedScores, systems: Sequence[str], rows: Rows, b
         "the gap between the systems", Column("number", np.ptp(scores.judge, axis=0))
     )
     for name, judge, own in zip(systems, scores.judge, is_checked, strict=True):
+        for theirs in scores.people[(is_checked >= own).all(axis=1)]:
+            if any(are_hard(~own, side * theirs) for side in (1, -1)):
+                raise InputError(
+                    f"{name!r} lacks {by!r} for items that people checked in another system, and "
+                    "not at random: those have unusual scores there. Check them for it too."
+                )
         columns = [cut_column("the judge's score", Column("number", judge)), apart]
         if found := imbalance(own, columns, rows.groups, PLAINLY / len(systems)):
             raise InputError(

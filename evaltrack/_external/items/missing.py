@@ -2,8 +2,8 @@
 
 Systems are compared on the items that all of them have a score for. `--blank wrong` instead counts
 an empty cell, or a failed row, as the worst score: 0 for a share, and otherwise the worst that was
-seen. In the JSON a model has `answers` (the scores that count, repeats included), `missing` and
-`failed`, and each scorer is a metric of `held_out`.
+seen. In the JSON a model has `answers` (the scores that count, repeats included), `missing`,
+`failed` and `absent` (repeats with no line), and each scorer is a metric of `held_out`.
 
 `failed` counts the rows on which a scorer or `predict_fn` failed, those that a scorer passed over
 in only some runs, and a table's empty repeats. Failures are seldom random, so:
@@ -14,8 +14,9 @@ in only some runs, and a table's empty repeats. Failures are seldom random, so:
   other systems do worse on those items (p < 0.01), and a win or the first place depends on leaving
   them out. That misses omissions which are few, or of items that are hard for no other system.
 - A gate must pass both without the failures, and with them as the worst score, unless you give
-  `--blank`. If the candidate lacks other rows, it must pass even if it had lost all of those,
-  unless you give `--blank skip`.
+  `--blank`. If the candidate lacks other rows or repeats, it must pass, guards and all, even if it
+  had lost all of those, unless you give `--blank skip`. That includes items which a third system of
+  its table lacked. With `--weight` no item may be lacking, as its weight is not stored.
 
 The rules for absent lines and rows hold for logged predictions too.
 """

@@ -64,6 +64,7 @@ class ItemScores:
     people: np.ndarray | None = None  # for each line: their score, or NaN
     has_seeds: bool = False  # the repeats are known to be trainings
     has_failures: bool = False  # a line with no score is one on which the scorer failed
+    is_table: bool = False  # in which a failure may have left no line at all
 
     @cached_property
     def is_pass_fail(self) -> bool:
@@ -155,12 +156,8 @@ class ItemScores:
     def require_rule_if_it_matters(self, options: CompareOptions) -> None:
         """Ask for --blank if a winner would be none, were the rows without a score counted."""
         higher, means = self.direction(options.direction), self._means(None)
-        cells = np.ravel_multi_index((self._systems[0], self._items[0]), means.shape)
         is_empty = self.lines["score"].isna().to_numpy()
-        scored, empty = (
-            np.bincount(cells[own], minlength=means.size).reshape(means.shape)
-            for own in (~is_empty, is_empty)
-        )
+        scored, empty = self._counts(~is_empty), self._counts(is_empty)
         names, worst = self._systems[1], self._as_worst(higher)
         MissingScores(self.name, names, means, scored, empty, worst, higher).require_rule(options)
 
@@ -276,7 +273,19 @@ class ItemScores:
             np.bincount(systems[among], minlength=len(means)).tolist()
             for among in (is_used, is_blank & self.has_failures)
         )
-        return list(map(Tally, answers, np.isnan(means).sum(axis=1).tolist(), failed))
+        absent = self._absent(shared).tolist()
+        return list(map(Tally, answers, np.isnan(means).sum(axis=1).tolist(), failed, absent))
+
+    def _absent(self, shared: np.ndarray) -> np.ndarray:
+        """By system: the lines that the shared items lack, against its most repeated one."""
+        lines = self._counts(np.ones(len(self.lines), bool))[:, shared]
+        return np.asarray((lines.max(axis=1, keepdims=True) - lines).sum(axis=1) * self.is_table)
+
+    def _counts(self, among: np.ndarray) -> np.ndarray:
+        """Systems by items: how many of these lines."""
+        shape = len(self._systems[1]), len(self._items[1])
+        cells = np.ravel_multi_index((self._systems[0][among], self._items[0][among]), shape)
+        return np.bincount(cells, minlength=shape[0] * shape[1]).reshape(shape)
 
     def _notices(self, tallies: list[Tally], shared: int, as_worst: bool) -> Iterator[Notice]:
         def of_each(key: str) -> str:
@@ -290,6 +299,11 @@ class ItemScores:
                 fate = "They are not counted; --blank wrong would count them as the worst score."
             yield Caution.SCORER_FAILED(
                 f"{self.name!r} failed on rows: {of_each('failed')}. {fate}"
+            )
+        if any(own.absent for own in tallies):
+            yield Caution.MISSING_ITEMS(
+                f"Some items have fewer repeats than others. Absent: {of_each('absent')}. If those "
+                "are failures, record them: leaving them out flatters the system."
             )
         if left_out := len(self._items[1]) - shared:
             yield Caution.MISSING_ITEMS(

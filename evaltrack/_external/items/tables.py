@@ -92,6 +92,7 @@ def read_items(options: CompareOptions) -> ItemScores:
         questions=_QUESTIONS,
         people=people,
         has_seeds=any(word in fold_name(options.repeat) for word in ("seed", "randomstate")),
+        is_table=True,
         has_failures=options.repeat is not None,  # or an item's other repeats would hide them
     )
 

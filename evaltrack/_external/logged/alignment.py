@@ -33,6 +33,7 @@ from evaltrack._words import counted, listed
 # What one row's prediction is known by. `round` is the repeat, if repeats had splits of their own.
 PLACE = ["round", "fold", "row"]
 _USUAL_FOLDS = 10
+_NEARLY_ALL = 0.9
 _IDS = "Give `ids` to `log_predictions`"
 
 
@@ -97,8 +98,9 @@ def _by_seed(name: str, lines: pd.DataFrame, has_ids: bool) -> dict[str, pd.Data
 
 
 def _is_split_anew(lines: pd.DataFrame) -> bool:
-    """Whether the repeats tested different rows or folds. One may simply be incomplete."""
-    return bool(len(lines.drop_duplicates(["fold", "row"])) > lines["seed"].value_counts().max())
+    """Whether the repeats tested different rows or folds. Each may simply be incomplete."""
+    every = len(lines.drop_duplicates(["fold", "row"]))
+    return bool(_NEARLY_ALL * every > lines["seed"].value_counts().max())
 
 
 def _require_same_order(every: Sequence[tuple[str, pd.DataFrame]]) -> None:

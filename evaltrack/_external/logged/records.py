@@ -9,6 +9,7 @@ import pandas as pd
 
 from evaltrack import _limits
 from evaltrack._comparison.comparison import Comparison
+from evaltrack._comparison.lacking import with_lacking_rows
 from evaltrack._comparison.seeds import joined_seeds
 from evaltrack._data.cells import Cells, spell, to_column
 from evaltrack._data.columns import ColumnReader
@@ -35,7 +36,6 @@ from evaltrack._record.record import DataFacts, Record, Tally
 from evaltrack._splits.designs import Given, Logged, LoggedRows
 from evaltrack._splits.structure import Fold
 from evaltrack._splits.table import Splits
-from evaltrack._stored.gate import with_lacking_rows
 from evaltrack._stored.of_runs import baseline_record
 from evaltrack._tracking.logged import read_logged
 
