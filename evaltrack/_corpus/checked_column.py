@@ -19,6 +19,7 @@ from evaltrack._corpus.checked import Checked
 from evaltrack._corpus.checking import blind_table, with_returned_sheets
 from evaltrack._corpus.randomness import (
     MOST_TESTED,
+    NEVER_WRONG,
     are_bunched,
     changes_along,
     descriptions,
@@ -26,7 +27,7 @@ from evaltrack._corpus.randomness import (
     numbers_rows,
 )
 from evaltrack._corpus.sampled import SampledCorpus
-from evaltrack._corpus.shares import FEWEST_IN_PART, MOST_CLASSES, Corpus, SampleEstimator, Survey
+from evaltrack._corpus.shares import MOST_CLASSES, Corpus, SampleEstimator, Survey
 from evaltrack._data.codes import Codebook, CodedSheet, ask_about_code
 from evaltrack._data.columns import Column
 from evaltrack._data.labels import plain_labels
@@ -40,7 +41,7 @@ from evaltrack._options.coding import EstimateOptions
 from evaltrack._words import counted
 
 FEWEST_CHECKED = 10
-_NEVER_WRONG = "The machine is never wrong, as if one column had been copied from the other."
+_AS_IF_COPIED = "The machine is never wrong, as if one column had been copied from the other."
 _DRAW_ANEW = "Draw a sample with --sample N, under a --target of another name."
 
 
@@ -88,8 +89,8 @@ class CheckedColumn:
             ask_about_code(labels[usual], filled, self.options)
         scale = labels if codebook.is_ordinal else ()
         # A column that was corrected in place looks perfect on the sample, and is not elsewhere.
-        is_perfect = count >= FEWEST_IN_PART and (codes == answers)[self.is_checked].all()
-        distrust = _NEVER_WRONG if is_perfect else None
+        is_perfect = count >= NEVER_WRONG and (codes == answers)[self.is_checked].all()
+        distrust = _AS_IF_COPIED if is_perfect else None
         corpus = SampledCorpus(
             self.target, labels, scale, codes, answers, self._column, self.groups, distrust=distrust
         )

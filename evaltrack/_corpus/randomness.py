@@ -30,6 +30,7 @@ from evaltrack._data.columns import Column
 from evaltrack._data.rows import Segments
 from evaltrack._data.segments import BLANK, cut_column
 
+NEVER_WRONG = 30  # checked rows, from which on a machine with no mistake is distrusted
 PLAINLY = 1e-4  # how often a sample that is random is refused, at most
 MOST_TESTED = 200  # columns
 _STRETCHES = 20

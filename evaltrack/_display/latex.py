@@ -17,7 +17,7 @@ _LINES, _PAGE, _DIGIT_EMS = 44, 80, 0.5
 _GAP = 2  # between columns
 _NAME = 18  # a longer name may wrap
 _MOST_FLOATS = 12  # LaTeX holds back only so many
-_INTERVAL = re.compile(r"\([^()]{,24}\d[^()]{,12}\)|\S*\d\S* to \S*\d\S*|< \S+")
+_INTERVAL = re.compile(r"\([^()]{,24}\d[^()]{,12}\)|[\d%] to \S?\d|< \S")
 _LIGATURE = re.compile(r"([-,'`])(?=\1)|[!?](?=`)")  # pairs that TeX would join into one sign
 _GREEK = "alpha beta gamma delta epsilon eta theta kappa lambda mu pi rho sigma tau phi chi omega"
 _ESCAPES = str.maketrans(

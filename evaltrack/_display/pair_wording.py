@@ -139,11 +139,8 @@ def _t_tests(match: PairView, alpha: float, brief: bool) -> str | None:
     paired, corrected = match.pair.findings.paired_t, match.pair.findings.corrected_t
     if paired is None:
         return None
-    text, decisive = (
-        f"Paired t = {t_result(paired, match.sign, alpha)}",
-        match.pair.findings.decisive,
-    )
-    if decisive and decisive.difference * paired.t < 0:
+    text = f"Paired t = {t_result(paired, match.sign, alpha)}"
+    if (decisive := match.pair.findings.decisive) and decisive.difference * paired.t < 0:
         text += ", on the folds' separate scores, whose mean leans the other way"
     if corrected and not brief:
         text += f"; corrected t = {t_result(corrected, match.sign, alpha)}"

@@ -132,7 +132,7 @@ def _named(blocks: Iterable[Block], heading: str = "") -> Iterator[tuple[str, Ta
         elif isinstance(block, Table) and block.lines:
             words = (slug(_DETAILS.split(text)[0]) for text in (heading, block.caption))
             caption = " ".join(
-                filter(None, [heading + "." * (heading[-1:] not in "?"), block.caption])
+                filter(None, [heading + "." * (heading[-1:] not in ("", "?")), block.caption])
             )
             table = (block.whole() if block.whole else block).shown(caption, names=block.names)
             yield "-".join(filter(None, words)) or "table", table.noted(block.note)

@@ -149,9 +149,7 @@ def _unless_skipped(comparison: Comparison, lacking: float) -> str:
     return (
         f"But the candidate has no result for {percent(lacking)} of the rows, and might not pass "
         "if it did badly on those. To leave them out, give --blank skip."
-        + alone
-        * bool(lost_to_others(comparison))
-    )
+    ) + alone * bool(lost_to_others(comparison))
 
 
 def _by_guard(

@@ -29,6 +29,7 @@ import pandas as pd
 import scipy  # loads `stats` only when it is used
 
 from evaltrack._corpus.randomness import (
+    NEVER_WRONG,
     PLAINLY,
     are_bunched,
     changes_along,
@@ -36,7 +37,6 @@ from evaltrack._corpus.randomness import (
     imbalance,
 )
 from evaltrack._corpus.regression import trust
-from evaltrack._corpus.shares import FEWEST_IN_PART
 from evaltrack._data.columns import Column
 from evaltrack._data.rows import Rows
 from evaltrack._data.segments import cut_column
@@ -83,7 +83,7 @@ def corrected(
     for name, judge, people, there, count in zip(systems, *scores, counts, strict=True):
         own = np.isfinite(people)
         y, f, n = people[own], there[own], int(own.sum())
-        if FEWEST_IN_PART <= n < len(judge) and (y == f).all():
+        if NEVER_WRONG <= n < len(judge) and (y == f).all():
             perfect.append(name)
         share = 0 if name in perfect else trust(y - y.mean(), f - f.mean(), 0)
         line = share * judge + (y - share * f).mean()

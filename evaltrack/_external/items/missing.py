@@ -47,7 +47,7 @@ class MissingScores:
 
     def require_rule(self, options: CompareOptions) -> None:
         """Refuse a winner that would be none, were the missing scores counted as the worst."""
-        if options.blank == "skip":
+        if options.blank == "skip" or not (self.empty.any() or np.ptp(self.scored, axis=1).any()):
             return
         with_empty, lines = self._with_worst(self.empty), self.scored + self.empty
         if not options.blank and self.empty.any():
