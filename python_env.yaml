@@ -16,7 +16,7 @@ dependencies:
   - filelock>=3.15.1
   - rich>=13.7
   - jinja2>=3.1
-  - python-calamine>=0.11
+  - python-calamine>=0.12
   - liac-arff>=2.5
   - pyreadstat>=1.3.3
   - beautifulsoup4>=4.12
