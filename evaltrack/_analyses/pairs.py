@@ -126,13 +126,7 @@ def pairs_table(board: Leaderboard, matches: Sequence[PairView]) -> Table:
     alpha, digits, splits = board.comparison.alpha, board.digits, board.comparison.splits
     interval = "" if board.comparison.datasets else f" ({numbers.level(alpha)} interval)"
     header = ["A", "B", "A is", f"A − B{interval}", "test", "p", "Holm p"]
-    header += [
-        _held_out_gap(board),
-        "statistics",
-        "paired t",
-        "corrected t",
-        "region",
-    ]
+    header += [_held_out_gap(board), "statistics", "paired t", "corrected t", "region"]
     header += ["A / equal / B", "detects", "rows to tell apart"]
     lines = []
     for match in matches:

@@ -148,11 +148,11 @@ class ClassShares(Analysis):
                 self.pictured(f"shares-{number}-"),
                 _parts_method(self.whole, by, parts),
             )
+            note = f"{text} {_COUNTED}".lstrip()
             if 1 < len(pictures) < len(self.labels):
                 text += f" The figures show the {len(pictures)} largest classes, and the table "
                 text += "has them all."
             yield from (Heading(f"By {by}"), Paragraph(text))
-            note = " ".join(filter(None, [_parts_method(self.whole, by, parts), _COUNTED]))
             yield Group([*pictures, self._parts_table(by, self.labels).noted(note)])
             if len(parts) > 1:
                 yield from self._tests_section(by)

@@ -125,7 +125,7 @@ class CheckedColumn:
         estimator.uses_machine = not self.corpus.distrust
         return Survey(estimator)
 
-    @property
+    @cached_property
     def ties(self) -> int:
         """The coded rows that a sheet of `agreement` marks as tied."""
         if "tie" not in majority_columns(self.sheet.names):

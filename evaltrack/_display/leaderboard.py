@@ -165,10 +165,12 @@ class Leaderboard:
     @property
     def is_ensemble(self) -> bool:
         """Whether the chosen model is saved as its folds' vote, whose held-out score counts."""
-        record = self.chosen.assessment.record if self.chosen and self.chosen.assessment else None
-        return bool(
-            record and record.options.get("final") == "ensemble" and record.held_out_ensemble
-        )
+        own = self.chosen.assessment if self.chosen else None
+        return own is not None and own.record.is_ensemble
+
+    @property
+    def held_out_part(self) -> Part:
+        return "held_out_ensemble" if self.is_ensemble else "held_out"
 
     @property
     def chosen_first(self) -> list[Entry]:
@@ -193,6 +195,10 @@ class Leaderboard:
         if one is None or other is None or (pair := self.comparison.pair(one, other)) is None:
             return None
         return PairView(one, other, pair)
+
+    def lead(self, match: PairView, evidence: Evidence) -> float:
+        """How much better `one` is than `other`, whichever way the metric runs."""
+        return self.metric.sign * match.difference(evidence)[0]
 
     def as_tested(self, pair: Pair) -> PairView:
         return PairView(self.comparison.entry(pair.a), self.comparison.entry(pair.b), pair)

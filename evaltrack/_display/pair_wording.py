@@ -74,7 +74,7 @@ def held_out_against_folds(board: Leaderboard) -> str | None:
         if not (decisive and held_out) or decisive.on is Basis.HELD_OUT:
             continue
         one, other = board.name(match.one), board.name(match.other)
-        lead = board.metric.sign * match.difference(held_out)[0]
+        lead = board.lead(match, held_out)
         scores = (board.estimate(each, "held_out") for each in (match.one, match.other))
         if lead < 0 and len({board.digits(each.value) for each in scores if each}) > 1:
             return f"{other} scores better {_only_held_out(board)}."

@@ -61,11 +61,7 @@ class Quote:
         if against and against.outcome == "worse" and not (board.finalized or board.metric.caution):
             return None
         record = model.assessment.record
-        parts: list[Part] = [
-            "held_out_ensemble" if board.is_ensemble else "held_out",
-            board.ranked_on,
-        ]
-        for part in parts:
+        for part in (board.held_out_part, board.ranked_on):
             if (estimate := board.estimate(model, part)) and estimate.defined:
                 return cls(board, model, part, estimate, record.splits)
         return None

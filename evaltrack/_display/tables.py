@@ -65,7 +65,7 @@ def pairs_frame(comparison: Comparison) -> pd.DataFrame:
 
 def leading_parts(board: Leaderboard) -> list[Part]:
     """The ranking score, and the held-out one of the form that is saved."""
-    return ["cv", "held_out_ensemble" if board.is_ensemble else "held_out"]
+    return ["cv", board.held_out_part]
 
 
 def leaderboard(

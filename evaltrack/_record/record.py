@@ -249,6 +249,11 @@ class Record:
     traces: Traces | None = None
 
     @property
+    def is_ensemble(self) -> bool:
+        """Whether it is saved as its folds' vote, and that has a held-out score."""
+        return self.options.get("final") == "ensemble" and bool(self.held_out_ensemble)
+
+    @property
     def state(self) -> str:
         return "sealed" if self.sealed else "scored"
 

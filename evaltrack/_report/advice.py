@@ -48,7 +48,8 @@ def headline(board: Leaderboard) -> tuple[str, Tone]:
     if against and (against.outcome != "better" or against.pair.negligible):
         verb = {"undecided": "does not clearly beat", "better": "barely beats"}
         subject = f"The best model, {name}," if len(board.models) > 1 else name
-        beats = verb.get("" if _is_behind(board, against) else against.outcome, "does not beat")
+        is_close = against.outcome in verb and not _is_behind(board, against)
+        beats = verb[against.outcome] if is_close else "does not beat"
         return f"{subject} {beats} {board.doing(against.other)}.", "bad"
 
     if board.has_field and len(board.contenders) > 1:
@@ -72,7 +73,7 @@ def headline(board: Leaderboard) -> tuple[str, Tone]:
 
 def _is_behind(board: Leaderboard, match: PairView) -> bool:
     evidence = match.pair.findings.decisive
-    return evidence is not None and board.metric.sign * match.difference(evidence)[0] < 0
+    return evidence is not None and board.lead(match, evidence) < 0
 
 
 def _could_be_best(board: Leaderboard, best: Entry, leads: str) -> tuple[str, Tone]:
@@ -249,7 +250,7 @@ def _held_out_agrees(board: Leaderboard, match: PairView) -> bool:
         return True
     if not held_out.p < board.comparison.alpha:
         return match.pair.winner is None
-    is_ahead = board.metric.sign * match.difference(held_out)[0] > 0
+    is_ahead = board.lead(match, held_out) > 0
     return match.outcome == ("better" if is_ahead else "worse")
 
 

@@ -156,8 +156,7 @@ class ItemScores:
     def require_rule_if_it_matters(self, options: CompareOptions) -> None:
         """Ask for --blank if a winner would be none, were the rows without a score counted."""
         higher, means = self.direction(options.direction), self._means(None)
-        is_empty = self.lines["score"].isna().to_numpy()
-        scored, empty = self._counts(~is_empty), self._counts(is_empty)
+        scored, empty = self._counts
         names, worst = self._systems[1], self._as_worst(higher)
         MissingScores(self.name, names, means, scored, empty, worst, higher).require_rule(options)
 
@@ -278,14 +277,20 @@ class ItemScores:
 
     def _absent(self, shared: np.ndarray) -> np.ndarray:
         """By system: the lines that the shared items lack, against its most repeated one."""
-        lines = self._counts(np.ones(len(self.lines), bool))[:, shared]
+        lines = self._counts.sum(axis=0)[:, shared]
         return np.asarray((lines.max(axis=1, keepdims=True) - lines).sum(axis=1) * self.is_table)
 
-    def _counts(self, among: np.ndarray) -> np.ndarray:
-        """Systems by items: how many of these lines."""
-        shape = len(self._systems[1]), len(self._items[1])
-        cells = np.ravel_multi_index((self._systems[0][among], self._items[0][among]), shape)
-        return np.bincount(cells, minlength=shape[0] * shape[1]).reshape(shape)
+    @cached_property
+    def _counts(self) -> np.ndarray:
+        """Two tables of systems by items: how many lines have a score, and how many have none."""
+        shape, is_empty = (
+            (2, len(self._systems[1]), len(self._items[1])),
+            self.lines["score"].isna(),
+        )
+        cells = np.ravel_multi_index(
+            (is_empty.astype(int), self._systems[0], self._items[0]), shape
+        )
+        return np.bincount(cells, minlength=np.prod(shape)).reshape(shape)
 
     def _notices(self, tallies: list[Tally], shared: int, as_worst: bool) -> Iterator[Notice]:
         def of_each(key: str) -> str:

@@ -93,8 +93,7 @@ class LoggedPredictions(Evaluations):
     def _refuse_choosy_winner(self, comparison: Comparison) -> None:
         """Neither a win nor the first place may rest on rows that the model has left out."""
         for pair in comparison.pairs:
-            first = comparison.models[0].name
-            name, found = pair.winner or first, pair.findings.decisive
+            name, found = pair.winner or comparison.models[0].name, pair.findings.decisive
             if found and name in self._aligned.choosy and name in (pair.a, pair.b):
                 ends = (found.low, found.high) if pair.winner else (found.difference,)
                 share, least = with_lacking_rows(comparison, name, min(map(abs, ends)))

@@ -25,7 +25,7 @@ def _final_fits(fitted: list[Record]) -> Iterator[str]:
     ways: dict[tuple[bool, bool], list[str]] = {}
     for record in fitted:
         if record.held_out is not None:
-            votes = record.options.get("final") == "ensemble" and bool(record.held_out_ensemble)
+            votes = record.is_ensemble
             ways.setdefault((bool(record.options.get("sealed")), votes), []).append(record.name)
     for (was_sealed, votes), names in ways.items():
         who = "every model" if len(names) == len(fitted) > 1 else listed(names, ALL)
