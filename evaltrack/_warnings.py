@@ -197,7 +197,8 @@ class Caution(enum.Enum):
         "methods.md#splits",
     )
     MISSING_ITEMS = (
-        "Some system has no score or prediction for some items, which are left out for all.",
+        "Some system has no score or prediction for some items, which are left out for all; or "
+        "some items have fewer repeats than others.",
         "existing-runs.md#missing-scores",
     )
     SCORER_FAILED = (
@@ -302,8 +303,8 @@ class Caution(enum.Enum):
         "corpus.md#the-sample-must-be-random",
     )
     NEVER_WRONG = (
-        "The machine agrees with people on every coded row, as it would if it had been corrected "
-        "in place. The estimates use people's codes alone.",
+        "The machine or the judge agrees with people on every coded row, as it would if it had "
+        "been corrected in place. The estimates use people's codes alone.",
         "corpus.md#the-sample-must-be-random",
     )
     INCOMPLETE_ROWS = (

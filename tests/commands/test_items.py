@@ -379,6 +379,16 @@ def test_a_system_cannot_win_by_having_no_line_for_its_failures(repeats):
     assert compare(kept, **LONG, repeat="n", blank="skip")["pairs"][0]["verdict"] == "a_better"
 
 
+def test_absent_repeats_make_no_winner_though_no_other_system_finds_them_hard():
+    rng, n = np.random.default_rng(0), np.arange(600)
+    table = pd.DataFrame(
+        {"item": n // 5, "n": n % 5, "new": rng.random(600) < 0.7, "old": n % 5 < 4}
+    )
+    lines = long(table, ["n"]).query("model == 'old' or passed or n == 0")
+    with pytest.raises(evaltrack.InputError, match="'new' beats 'old' only if the items' absent"):
+        compare(lines, **LONG, repeat="n")
+
+
 def test_a_system_that_was_asked_only_some_items_can_win_on_those():
     table = wide(600)[["item", "good", "poor"]]
     lines = long(table)
@@ -412,7 +422,7 @@ def test_a_gate_is_not_passed_by_dropping_repeats_or_heavy_items(client, role):
     rng, n = np.random.default_rng(0), np.arange(600)
     table = pd.DataFrame({"item": n, "new": rng.random(600) < 0.7, "old": rng.random(600) < 0.5})
     if role == "repeat":
-        table = table.assign(item=n // 5, repeat=n % 5, old=rng.random(600) < 0.7)
+        table = table.assign(item=n // 5, repeat=n % 5)
         lines = long(table, [role]).query("model == 'old' or passed or repeat == 0")
     else:
         lines = long(table.assign(weight=np.where(n < 5, 200, 1)), [role])[5:]

@@ -9,8 +9,9 @@ In the JSON a model also has its count of checked items as `checked`, and the ju
 `uncorrected`.
 
 It refuses checks that are plainly not random, such as only the judge's passes, only overrides, or
-only the items on which the systems differ. It takes no `--by`, lists no differing items, and leaves
-guards and other scorers as they are. The differences between seeds are the judge's, uncorrected.
+only the items on which the systems differ; or another system's checks without the unusual ones. It
+takes no `--by`, lists no differing items, and leaves guards and other scorers as they are. The
+differences between seeds are the judge's, uncorrected.
 
 A judge that is never wrong on 30 or more checked items of a system may have been corrected in
 place, which hides its bias. That system's mean is then people's alone (`never-wrong`).

@@ -10,7 +10,9 @@ in only some runs, and a table's empty repeats. Failures are seldom random, so:
 
 - `compare` asks for `--blank wrong` or `--blank skip` if a winner would be none with them, or with
   any empty cells, as the worst score.
-- An item or a repeat that has no line at all is taken as not asked. But `compare` refuses if the
+- It refuses a win that depends on absent repeats, where a system has fewer lines for some items
+  than for others, unless you give `--blank skip`.
+- An item that has no line at all is taken as not asked. But `compare` refuses if the
   other systems do worse on those items (p < 0.01), and a win or the first place depends on leaving
   them out. That misses omissions which are few, or of items that are hard for no other system.
 - A gate must pass both without the failures, and with them as the worst score, unless you give
@@ -18,7 +20,7 @@ in only some runs, and a table's empty repeats. Failures are seldom random, so:
   had lost all of those, unless you give `--blank skip`. That includes items which a third system of
   its table lacked. With `--weight` no item may be lacking, as its weight is not stored.
 
-The rules for absent lines and rows hold for logged predictions too.
+The rules for absent items hold for logged predictions too.
 """
 
 import itertools
@@ -58,8 +60,21 @@ class MissingScores:
                     "bad answers, give --blank wrong. If the scorer is to blame, give --blank skip."
                 )
         shown = with_empty if options.blank else self.means
-        choosy = self._choosy(absent := lines.max(axis=1, keepdims=True) - lines)
-        with_absent = self._with_worst(absent + self.empty * bool(options.blank))
+        absent, as_worst = (
+            lines.max(axis=1, keepdims=True) - lines,
+            self.empty * bool(options.blank),
+        )
+        repeats = absent * (lines > 0)  # of items that it was surely asked
+        uneven, with_repeats = (
+            np.flatnonzero(repeats.any(axis=1)),
+            self._with_worst(repeats + as_worst),
+        )
+        for claim in self._lost_claims(shown, with_repeats, uneven, (), options.alpha):
+            raise InputError(
+                f"{claim} only if the items' absent repeats are left out. If it failed on those, "
+                "record the worst score for each. If they were never run, give --blank skip."
+            )
+        choosy, with_absent = self._choosy(absent), self._with_worst(absent + as_worst)
         for claim in self._lost_claims(shown, with_absent, choosy, choosy, options.alpha):
             raise InputError(
                 f"{claim} only if the items for which it has no {self.name!r} at all are left "
