@@ -13,7 +13,7 @@ one if they share half of the smaller. Rows are recognised by `--id`, or else by
 - Rows with an `--id` are followed through any change, while nine in ten keep their target.
 - Rows with a text of 32 characters or more are followed through any change that leaves it alone.
 - Other rows are followed through corrected labels, and through either rows added at the end or
-  another order, but not both at once.
+  another order, but not both at once. Saved as a file of their own, they start a new count.
 
 Runs of format 1 have no keys, so only `--id` follows them. Beyond the 50 newest related held-out
 sets, only those that could add a configuration are examined, and a warning may then say "or more".
@@ -153,12 +153,13 @@ def _relation_to(
 def _relation(then: Splits, now: Splits, by_id: bool) -> tuple[bool, bool]:
     """Whether it held out mostly the same rows, and whether it trained on more than a few."""
     before = _earlier_places(then.rows, now.rows, by_id)
-    if 2 * (before >= 0).sum() < min(len(then.rows), len(now.rows)):
-        return False, False
+    # Studies of different training rows may still share a test file.
+    is_same_data = 2 * (before >= 0).sum() >= min(len(then.rows), len(now.rows))
     known = before[now.held_out][before[now.held_out] >= 0]
     shared = then.is_held_out[known].sum()
     smaller = min(len(then.held_out), len(now.held_out))
-    return shared >= _MOSTLY * smaller, len(known) - shared > _FEW * len(now.held_out)
+    has_trained = len(known) - shared > _FEW * len(now.held_out)
+    return shared >= _MOSTLY * smaller, is_same_data and has_trained
 
 
 def _earlier_places(then: Rows, now: Rows, by_id: bool) -> np.ndarray:

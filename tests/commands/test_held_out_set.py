@@ -80,6 +80,16 @@ def test_scoring_a_model_again_on_its_held_out_rows_is_no_further_look(study):
     assert study("knn", id="key", drop=None)["held_out_looks"] == 2
 
 
+def test_looks_at_a_test_file_count_whatever_rows_trained_the_models(study, wine):
+    shuffled, options = wine.sample(frac=1, random_state=0), {"id": "key", "drop": None}
+    shuffled[:100].to_csv("one.csv", index=False)
+    shuffled[100:].to_csv("other.csv", index=False)
+    lines = evaltrack.splits(study("tree", "one.csv", **options)["run_id"])
+    held_out = lines.query("part == 'held_out' and role == 'test'")["row"]
+    shuffled.iloc[held_out].to_csv("test.csv", index=False)
+    assert study("knn", "other.csv", test_data="test.csv", **options)["held_out_looks"] == 2
+
+
 @pytest.mark.slow
 def test_looks_follow_the_rows_as_data_grows(study, wine):
     shuffled = wine.sample(frac=1, random_state=0)
